@@ -1,0 +1,3 @@
+#pragma once
+
+#define STREW_API __attribute__((visibility("default")))

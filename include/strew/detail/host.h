@@ -1,0 +1,57 @@
+// What strew's own Python module and PyTorch bridge need beyond the public API. It is exported,
+// but may change in any release.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "strew/ops.h"
+
+namespace strew::detail {
+
+/// Every form of scatter and index_add.
+struct ScatterCall {
+  const View& out;
+  /// If set, `out` takes these values first, once every argument has passed its checks.
+  const ConstView* start = nullptr;
+  int dim = 0;
+  const ConstView& index;
+  /// Null for a scalar source.
+  const ConstView* src = nullptr;
+  /// The source if `src` is null, otherwise index_add's alpha.
+  Scalar value = 1;
+  /// Whether `index` is a list of slices, as in index_add.
+  bool whole_slices = false;
+  ScatterOptions options = {};
+};
+STREW_API void scatter(const ScatterCall& call, const Stream& stream);
+
+/// The dtype of the tensor that `bincount` returns.
+STREW_API DType bincount_dtype(const ConstView& x, const BincountOptions& options);
+
+/// Throws the `IndexError` that the stream's device has recorded, if any. Costs one load.
+STREW_API void raise_bad_index(const Stream& stream);
+
+struct BackendStatus {
+  bool available = false;
+  /// The versions in use, or why there is no device.
+  std::string detail;
+};
+STREW_API BackendStatus status_of(DeviceKind kind);
+
+/// The hardware, in words.
+STREW_API std::string describe(Device device);
+
+/// Adds a folder in which to look for NVRTC, ahead of the system's. Too late once a GPU is in use.
+STREW_API void add_compiler_folder(const std::filesystem::path& folder);
+
+/// The folder `name` in the user's cache, made if need be. Nothing if it cannot be had or other
+/// users could write to it, since what it holds will be run.
+STREW_API std::optional<std::filesystem::path> cache_folder(const std::string& name);
+
+/// How many kernels this process has compiled rather than found in a cache.
+STREW_API int64_t kernels_compiled();
+
+}  // namespace strew::detail

@@ -1,0 +1,25 @@
+#include "core/fail.h"
+
+#include <utility>
+
+namespace strew {
+
+std::string format_message(fmt::string_view format, fmt::format_args args) {
+  return fmt::vformat(format, args);
+}
+
+IndexError::IndexError(std::string op, int dim, int64_t index, int64_t position, int64_t bound)
+    : Error(fmt::format("{}: index {} is out of bounds for dimension {} with size {} "
+                        "(at position {} of the index)",
+                        op, index, dim, bound, position)),
+      op_(std::move(op)),
+      dim_(dim),
+      index_(index),
+      position_(position),
+      bound_(bound) {}
+
+std::string name_of(Device device) {
+  return device.kind == DeviceKind::Cpu ? "cpu" : fmt::format("cuda:{}", device.index);
+}
+
+}  // namespace strew

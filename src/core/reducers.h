@@ -1,0 +1,129 @@
+// The arithmetic of scatter, on `Wide` types, for every backend.
+//
+// GPU kernels include this file too, so it uses no standard header.
+#pragma once
+
+#include "core/element.h"
+
+namespace strew {
+
+template <typename T>
+T infinity() {
+  return static_cast<T>(bit_cast<float>(0x7f800000U));
+}
+
+template <typename T>
+T highest() {
+  if constexpr (kNativeFloat<T>) {
+    return infinity<T>();
+  } else {
+    return static_cast<T>((1ULL << (8 * sizeof(T) - 1)) - 1);
+  }
+}
+
+struct Set {
+  template <typename T>
+  static T apply(T /*old*/, T value) {
+    return value;
+  }
+};
+
+struct Sum {
+  /// -0.0 rather than +0.0, because adding it changes nothing, not even -0.0.
+  template <typename T>
+  static T identity() {
+    if constexpr (kComplex<T>) {
+      return {-0.0, -0.0};
+    } else {
+      return static_cast<T>(-0.0);
+    }
+  }
+  template <typename T>
+  static T apply(T a, T b) {
+    if constexpr (kComplex<T>) {
+      return {a.re + b.re, a.im + b.im};
+    } else if constexpr (kNativeFloat<T>) {
+      return a + b;
+    } else {
+      return static_cast<T>(static_cast<u64>(a) + static_cast<u64>(b));
+    }
+  }
+};
+
+struct Prod {
+  template <typename T>
+  static T identity() {
+    return convert<T>(1);
+  }
+  template <typename T>
+  static T apply(T a, T b) {
+    if constexpr (kComplex<T>) {
+      return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    } else if constexpr (kNativeFloat<T>) {
+      return a * b;
+    } else {
+      return static_cast<T>(static_cast<u64>(a) * static_cast<u64>(b));
+    }
+  }
+};
+
+struct Min {
+  template <typename T>
+  static T identity() {
+    return highest<T>();
+  }
+  template <typename T>
+  static T apply(T a, T b) {
+    return b < a || b != b ? b : a;
+  }
+};
+
+struct Max {
+  template <typename T>
+  static T identity() {
+    return -highest<T>() - 1;
+  }
+  template <typename T>
+  static T apply(T a, T b) {
+    return b > a || b != b ? b : a;
+  }
+};
+
+/// Where probing for `destination` starts in a hash table of fewer than 2^32 `slots`. Two rounds of
+/// multiplying spread any arithmetic progression.
+inline i64 home_slot(i64 destination, i64 slots) {
+  constexpr u64 kGoldenRatio = 0x9e3779b97f4a7c15ULL;
+  const u64 once = static_cast<u64>(destination) * kGoldenRatio;
+  const u64 twice = (once ^ (once >> 32)) * kGoldenRatio;
+  return static_cast<i64>(((twice >> 32) * static_cast<u64>(slots)) >> 32);
+}
+
+/// The mean of `count` values of type T whose sum is `sum`. An integer sum wraps to T first.
+template <typename T>
+Wide<T> mean_of(Wide<T> sum, i64 count) {
+  if constexpr (kComplex<T>) {
+    using Part = typename Wide<T>::Part;
+    return {mean_of<Part>(sum.re, count), mean_of<Part>(sum.im, count)};
+  } else if constexpr (kNativeFloat<Wide<T>>) {
+    return sum / static_cast<Wide<T>>(count);
+  } else {
+    const auto wrapped = convert<i64>(convert<T>(sum));
+    return static_cast<Wide<T>>(wrapped / count - (wrapped % count < 0 ? 1 : 0));
+  }
+}
+
+/// The new value of an element that held `self` and received `count` values, reduced to `total`.
+template <typename Op, typename T>
+T settle(T self, Wide<T> total, i64 count, bool include_self, bool mean) {
+  if (include_self) {
+    total = Op::apply(convert<Wide<T>>(self), total);
+  } else if constexpr (kSame<Op, Sum>) {
+    total = Sum::apply(Wide<T>{}, total);  // A lone -0.0 sums to +0.0.
+  }
+  if constexpr (kSame<Op, Sum>) {
+    if (mean) total = mean_of<T>(total, count + (include_self ? 1 : 0));
+  }
+  return convert<T>(total);
+}
+
+}  // namespace strew

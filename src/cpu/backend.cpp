@@ -1,0 +1,65 @@
+#include "cpu/backend.h"
+
+#include <cstring>
+#include <new>
+
+#include "cpu/families.h"
+#include "cpu/threads.h"
+
+namespace strew::cpu {
+namespace {
+
+constexpr std::align_val_t kCacheLine{64};
+
+void release(void* memory) { operator delete(memory, kCacheLine); }
+
+class CpuBackend final : public Backend {
+ public:
+  void* allocate(size_t bytes, const Stream& /*stream*/) override {
+    return operator new(bytes, kCacheLine, std::nothrow);
+  }
+  void deallocate(void* memory, const Stream& /*stream*/) noexcept override { release(memory); }
+
+  detail::BackendStatus status() override { return {true, default_pool_name()}; }
+  int device_count() override { return 1; }
+  std::string describe(Device /*device*/) override {
+    return fmt::format("{} threads", concurrency({}));
+  }
+
+  std::shared_ptr<void> create_storage(Device /*device*/, size_t bytes) override {
+    return {allocate(bytes, {}), release};
+  }
+  std::shared_ptr<void> create_stream(Device /*device*/) override { return nullptr; }
+
+  // Work is done, and its errors thrown, by the time a call returns.
+  void synchronize() override {}
+  void synchronize(const Stream& /*stream*/) override {}
+  void raise_bad_index(const Stream& /*stream*/) override {}
+
+  void transfer(void* dst, const void* src, size_t bytes, const Stream& /*stream*/) override {
+    std::memcpy(dst, src, bytes);
+  }
+
+  void copy(const CopyPlan& plan, const Stream& stream) override { cpu::copy(plan, stream); }
+  void fill(const FillPlan& plan, const Stream& stream) override { cpu::fill(plan, stream); }
+  void gather(const WordPlan& plan, const Stream& stream) override { cpu::gather(plan, stream); }
+  void check_supported(const ScatterPlan& /*plan*/) override {}
+  void scatter(const ScatterPlan& plan, const Stream& stream) override {
+    if (!bincount_private(plan, stream)) cpu::scatter(plan, stream);
+  }
+  void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
+    cpu::softmax(plan, stream);
+  }
+  int64_t largest(const Walk& list, const Stream& stream) override {
+    return cpu::largest(list, stream);
+  }
+};
+
+}  // namespace
+
+Backend& backend() {
+  static auto* const instance = new CpuBackend;  // Outlives any static that calls strew.
+  return *instance;
+}
+
+}  // namespace strew::cpu

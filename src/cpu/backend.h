@@ -1,0 +1,9 @@
+#pragma once
+
+#include "plan/backend.h"
+
+namespace strew::cpu {
+
+Backend& backend();
+
+}  // namespace strew::cpu

@@ -1,0 +1,178 @@
+#include "ops/checks.h"
+
+#include <cmath>
+#include <limits>
+
+#include "plan/overlap.h"
+
+namespace strew {
+namespace {
+
+template <typename T>
+double largest_finite() {
+  if constexpr (kSame<T, Half>) {
+    return to_float(Half{0x7bff});
+  } else if constexpr (kSame<T, BFloat16>) {
+    return to_float(BFloat16{0x7f7f});
+  } else {
+    return static_cast<double>(std::numeric_limits<T>::max());
+  }
+}
+
+// PyTorch's rule, under which uint8 takes the integer -1, but not -1.0.
+template <typename T, typename Number>
+bool in_range(Number x) {
+  if constexpr (kSame<T, Bool>) {
+    return true;
+  } else if constexpr (kSame<Number, std::complex<double>> && kComplex<T>) {
+    return in_range<T>(x.real()) && in_range<T>(x.imag());
+  } else if constexpr (kSame<Number, std::complex<double>>) {
+    return x.imag() == 0 && in_range<T>(x.real());
+  } else if constexpr (kComplex<T>) {
+    return in_range<typename T::Part>(x);
+  } else if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    constexpr bool kWraps = !Limits::is_signed && std::is_integral_v<Number>;
+    return x >= static_cast<Number>(kWraps ? -Limits::max() : Limits::min()) &&
+           x <= static_cast<Number>(Limits::max());
+  } else {
+    return !std::isfinite(x) || std::abs(static_cast<double>(x)) <= largest_finite<T>();
+  }
+}
+
+template <typename Number>
+std::string text_of(Number x) {
+  return fmt::format("{}", x);
+}
+std::string text_of(std::complex<double> x) { return fmt::format("{}{:+}j", x.real(), x.imag()); }
+
+DType dtype_of(int64_t /*x*/) { return DType::Int64; }
+DType dtype_of(double /*x*/) { return DType::Float64; }
+DType dtype_of(std::complex<double> /*x*/) { return DType::Complex128; }
+
+}  // namespace
+
+int wrap_dim(const char* op, int64_t dim, int rank) {
+  const int count = std::max(rank, 1);
+  if (dim < -count || dim >= count) {
+    fail<ShapeError>("{}: dim {} is out of range for rank {}; it must lie in [{}, {}]", op, dim,
+                     rank, -count, count - 1);
+  }
+  return static_cast<int>(dim < 0 ? dim + count : dim);
+}
+
+Checks::Checks(const char* op, const Stream& stream) : op_(op), device_(stream.device()) {
+  backend_of(stream).raise_bad_index(stream);
+}
+
+void Checks::usable(Named x) const {
+  if (x.view.device() != device_) {
+    fail<DeviceError>("{}: {} is on {}, but the stream is on {}; they must be on one device", op_,
+                      x.name, x.view.device(), device_);
+  }
+  addressable(x);
+}
+
+void Checks::addressable(Named x) const {
+  const ConstView& view = x.view;
+  if (view.empty()) return;
+  if (view.data() == nullptr) {
+    fail<ValueError>("{}: {} has shape {}, but its pointer is null", op_, x.name, view.shape());
+  }
+  const bool in_parts = is_complex(view.dtype()) && view.device().kind == DeviceKind::Cpu;
+  const int alignment = size_of(view.dtype()) / (in_parts ? 2 : 1);
+  if ((Operand(view).address & (alignment - 1)) != 0) {
+    fail<ValueError>("{}: {} starts at {}, but {} on {} must be aligned to {} bytes", op_, x.name,
+                     view.data(), view.dtype(), view.device(), alignment);
+  }
+}
+
+void Checks::same_dtype(Named a, Named b) const {
+  if (a.view.dtype() != b.view.dtype()) {
+    fail<DTypeError>("{}: {} is {}, but {} is {}; they must have one dtype", op_, a.name,
+                     a.view.dtype(), b.name, b.view.dtype());
+  }
+}
+
+void Checks::same_shape(Named a, Named b) const {
+  if (a.view.shape() != b.view.shape()) {
+    fail<ShapeError>("{}: {} is {}, but {} is {}; they must have one shape", op_, a.name,
+                     a.view.shape(), b.name, b.view.shape());
+  }
+}
+
+void Checks::numeric(Named x) const {
+  if (is_opaque(x.view.dtype())) {
+    fail<DTypeError>("{}: {} is {}, which can only be moved unconverted", op_, x.name,
+                     x.view.dtype());
+  }
+}
+
+void Checks::no_self_overlap(Named out) const {
+  if (overlaps_itself(out.view)) {
+    fail<OverlapError>(
+        "{}: {} has shape {} and strides {}, so its elements may share memory; "
+        "an output must have one place for each",
+        op_, out.name, out.view.shape(), out.view.strides());
+  }
+}
+
+void Checks::disjoint(Named out, Named in) const {
+  if (overlaps(out.view, in.view)) {
+    fail<OverlapError>("{}: {} overlaps {} in memory; copy one of them first", op_, out.name,
+                       in.name);
+  }
+}
+
+void Checks::identical_or_disjoint(Named out, Named in) const {
+  if (!coincides(out.view, in.view)) disjoint(out, in);
+}
+
+void Checks::index_dtype(const ConstView& index) const {
+  if (index.dtype() != DType::Int32 && index.dtype() != DType::Int64) {
+    fail<DTypeError>("{}: index is {}; it must be int32 or int64", op_, index.dtype());
+  }
+}
+
+void Checks::index_within(const ConstView& index, Named x, int free_dim) const {
+  const int rank = std::max(index.rank(), 1);
+  if (rank != std::max(x.view.rank(), 1)) {
+    fail<ShapeError>("{}: index is {}, but {} is {}; they must have one rank", op_, index.shape(),
+                     x.name, x.view.shape());
+  }
+  for (int d = 0; d < rank; ++d) {
+    if (d == free_dim || extent_of(index, d) <= extent_of(x.view, d)) continue;
+    fail<ShapeError>("{}: index {} is larger than {} {} in dimension {}; it may be larger {}", op_,
+                     index.shape(), x.name, x.view.shape(), d,
+                     free_dim < 0 ? "in none" : fmt::format("only in dimension {}", free_dim));
+  }
+}
+
+void Checks::slices_of(Named slices, Named table, int dim, const ConstView& index) const {
+  if (index.rank() > 1) {
+    fail<ShapeError>("{}: index is {}; its rank must be 0 or 1", op_, index.shape());
+  }
+  bool matches = slices.view.rank() == table.view.rank();
+  for (int d = 0; matches && d < std::max(table.view.rank(), 1); ++d) {
+    matches = extent_of(slices.view, d) == (d == dim ? index.count() : table.view.size(d));
+  }
+  if (!matches) {
+    fail<ShapeError>(
+        "{}: {} is {}; it must have the shape of {}, {}, with the length of index, {}, "
+        "in dimension {}",
+        op_, slices.name, slices.view.shape(), table.name, table.view.shape(), index.count(), dim);
+  }
+}
+
+Value Checks::scalar(const char* name, const Scalar& value, DType dtype, DType stored) const {
+  const auto convert_number = [&](auto number) {
+    if (!visit_dtype(dtype, [&]<typename T> { return in_range<T>(number); })) {
+      fail<ValueError>("{}: {} {} cannot be converted to {} without overflow", op_, name,
+                       text_of(number), dtype);
+    }
+    return convert_value(Value::of(number), dtype_of(number), stored);
+  };
+  return std::visit(convert_number, value.value());
+}
+
+}  // namespace strew

@@ -1,0 +1,66 @@
+// The argument checks that the operators share. Each names the operator and the argument.
+#pragma once
+
+#include "core/dtypes.h"
+#include "ops/backends.h"
+
+namespace strew {
+
+/// An argument, as the caller spells it.
+struct Named {
+  const char* name;
+  const ConstView& view;
+};
+
+/// `dim` as a dimension in [0, rank). Rank 0 acts as rank 1.
+int wrap_dim(const char* op, int64_t dim, int rank);
+
+/// The extent of a dimension that `wrap_dim` returned.
+inline int64_t extent_of(const Layout& layout, int dim) {
+  return layout.rank() == 0 ? 1 : layout.size(dim);
+}
+
+/// Whether reading `from` and writing `to` changes the sign of imaginary parts.
+inline bool conjugates(const ConstView& to, const ConstView& from) {
+  return is_complex(to.dtype()) && is_complex(from.dtype()) &&
+         to.is_conjugate() != from.is_conjugate();
+}
+
+class Checks {
+ public:
+  /// Starts a call, which first raises any bad index that earlier ones left on the device.
+  Checks(const char* op, const Stream& stream);
+
+  const char* op() const { return op_; }
+  int dim(int dim, const Layout& layout) const { return wrap_dim(op_, dim, layout.rank()); }
+
+  /// The view is on the stream's device, and `addressable`.
+  void usable(Named x) const;
+  /// The view's pointer is aligned and not null, unless it is empty.
+  void addressable(Named x) const;
+
+  void same_dtype(Named a, Named b) const;
+  void same_shape(Named a, Named b) const;
+  /// The dtype is not opaque.
+  void numeric(Named x) const;
+
+  void no_self_overlap(Named out) const;
+  void disjoint(Named out, Named in) const;
+  void identical_or_disjoint(Named out, Named in) const;
+
+  /// `index` holds int32 or int64.
+  void index_dtype(const ConstView& index) const;
+  /// `index` has the rank of `x`, and is no larger in any dimension but `free_dim`.
+  void index_within(const ConstView& index, Named x, int free_dim = -1) const;
+  /// `index` is a list, and `slices` has the shape of `table` with the list's length in `dim`.
+  void slices_of(Named slices, Named table, int dim, const ConstView& index) const;
+
+  /// `value` as an element of `stored`, provided that it lies in the range of `dtype`.
+  Value scalar(const char* name, const Scalar& value, DType dtype, DType stored) const;
+
+ private:
+  const char* op_;
+  Device device_;
+};
+
+}  // namespace strew

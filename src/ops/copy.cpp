@@ -1,0 +1,63 @@
+#include "ops/checks.h"
+#include "ops/transfer.h"
+#include "plan/overlap.h"
+
+namespace strew {
+namespace {
+
+void check_broadcast(const Checks& check, const Layout& dst, const Layout& src) {
+  bool fits = src.rank() <= dst.rank();
+  for (int s = 0; fits && s < src.rank(); ++s) {
+    fits = src.size(s) == 1 || src.size(s) == dst.size(s + dst.rank() - src.rank());
+  }
+  if (!fits) {
+    fail<ShapeError>(
+        "{}: src {} does not broadcast to dst {}; from the last dimension on, "
+        "each of its extents must be 1 or that of dst",
+        check.op(), src.shape(), dst.shape());
+  }
+}
+
+void copy_through_scratch(Walk walk, bool conjugate, const Stream& stream) {
+  constexpr int kHeld = 2;
+  Backend& backend = backend_of(stream);
+  walk.simplify();
+  const Operand src = walk.operands[kSrc];
+  const Scratch held(walk.pack(kHeld, kSrc) * src.size(), stream, backend);
+  walk.operands[kHeld] = {held.data(), src.dtype};
+  backend.copy(plan_copy(walk.pair(kHeld, kSrc)), stream);
+  backend.copy(plan_copy(walk.pair(kDst, kHeld), conjugate), stream);
+}
+
+}  // namespace
+
+void copy(const View& dst, const ConstView& src, const Stream& stream) {
+  const Checks check{"copy", stream};
+  const bool uploads = dst.device() != Device::cpu() && src.device() == Device::cpu();
+  const bool downloads = dst.device() == Device::cpu() && src.device() != Device::cpu();
+  downloads ? check.addressable({"dst", dst}) : check.usable({"dst", dst});
+  uploads ? check.addressable({"src", src}) : check.usable({"src", src});
+  if (dst.dtype() != src.dtype()) {
+    check.numeric({"dst", dst});
+    check.numeric({"src", src});
+  }
+  check_broadcast(check, dst, src);
+  check.no_self_overlap({"dst", dst});
+  if (dst.empty()) return;
+
+  const Walk walk = walk_of(dst, src);
+  const bool conjugate = conjugates(dst, src);
+  if (uploads) {
+    upload(walk, conjugate, stream);
+  } else if (downloads) {
+    download(walk, conjugate, stream);
+  } else if (coincides(dst, src)) {
+    if (conjugate) backend_of(stream).copy(plan_copy(walk, conjugate), stream);
+  } else if (overlaps(dst, src)) {
+    copy_through_scratch(walk, conjugate, stream);
+  } else {
+    backend_of(stream).copy(plan_copy(walk, conjugate), stream);
+  }
+}
+
+}  // namespace strew

@@ -1,0 +1,58 @@
+#include "ops/checks.h"
+
+namespace strew {
+namespace {
+
+void fill_with(const View& x, const Value& value, const Stream& stream) {
+  if (!x.empty()) backend_of(stream).fill(plan_fill(x, value), stream);
+}
+
+// The same memory with each repeat, by a zero stride, visited once.
+View without_repeats(const View& x) {
+  std::array<int64_t, kMaxRank> shape;
+  for (int d = 0; d < x.rank(); ++d) {
+    shape[d] = x.stride(d) == 0 ? std::min<int64_t>(x.size(d), 1) : x.size(d);
+  }
+  const Layout layout({shape.data(), x.shape().size()}, x.strides());
+  return {x.data(), x.dtype(), layout, x.device(), x.is_conjugate()};
+}
+
+}  // namespace
+
+void fill(const View& x, const Scalar& value, const Stream& stream) {
+  const Checks check{"fill", stream};
+  check.usable({"x", x});
+  check.numeric({"x", x});
+  const Value element = check.scalar("value", value, x.dtype(), x.dtype());
+  fill_with(x, convert_value(element, x.dtype(), x.dtype(), x.is_conjugate()), stream);
+}
+
+void fill(const View& x, const ConstView& value, const Stream& stream) {
+  const Checks check{"fill", stream};
+  const bool on_host = value.device() == Device::cpu();
+  check.usable({"x", x});
+  on_host ? check.addressable({"value", value}) : check.usable({"value", value});
+  if (value.rank() != 0) fail<ShapeError>("fill: value is {}; its rank must be 0", value.shape());
+  if (x.dtype() != value.dtype()) {
+    check.numeric({"x", x});
+    check.numeric({"value", value});
+  }
+
+  if (on_host) {
+    Value element;
+    copy(View(&element, x.dtype(), {}, {}, x.is_conjugate()), value);
+    fill_with(x, element, stream);
+  } else {
+    const View distinct = without_repeats(x);
+    check.no_self_overlap({"x", distinct});
+    copy(distinct, value, stream);
+  }
+}
+
+void zero(const View& x, const Stream& stream) {
+  const Checks check{"zero", stream};
+  check.usable({"x", x});
+  fill_with(x, {}, stream);
+}
+
+}  // namespace strew

@@ -1,0 +1,45 @@
+#include "ops/checks.h"
+
+namespace strew {
+namespace {
+
+void gather_into(const char* op, const View& out, const ConstView& x, int dim,
+                 const ConstView& index, bool whole_slices, const Stream& stream) {
+  const Checks check{op, stream};
+  check.usable({"out", out});
+  check.usable({"x", x});
+  check.usable({"index", index});
+  check.same_dtype({"out", out}, {"x", x});
+  dim = check.dim(dim, x);
+  if (whole_slices) {
+    check.index_dtype(index);
+    check.slices_of({"out", out}, {"x", x}, dim, index);
+  } else {
+    check.same_shape({"out", out}, {"index", index});
+    if (index.empty()) return;
+    check.index_dtype(index);
+    check.index_within(index, {"x", x}, dim);
+  }
+  check.no_self_overlap({"out", out});
+  check.disjoint({"out", out}, {"x", x});
+  check.disjoint({"out", out}, {"index", index});
+  if (out.empty()) return;
+
+  Backend& backend = backend_of(stream);
+  backend.gather(plan_words(plan_index(op, out, index, x, dim, whole_slices)), stream);
+  if (conjugates(out, x)) backend.copy(plan_copy(walk_of(out, out), true), stream);
+}
+
+}  // namespace
+
+void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
+            const Stream& stream) {
+  gather_into("gather", out, x, dim, index, false, stream);
+}
+
+void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
+                  const Stream& stream) {
+  gather_into("index_select", out, x, dim, index, true, stream);
+}
+
+}  // namespace strew

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/dtypes.h"
+#include "plan/walk.h"
+
+namespace strew {
+
+/// The operands of a copy. A fill has only the first.
+inline constexpr int kDst = 0;
+inline constexpr int kSrc = 1;
+
+enum class CopyPattern : uint8_t {
+  /// One run of bytes, unchanged.
+  Dense,
+  /// The source moves fastest along another axis than the destination.
+  Transpose,
+  /// Both move fastest along the first axis, or the source is broadcast along it.
+  Rows,
+};
+
+/// The walk follows the destination. A copy that converts nothing moves opaque words.
+struct CopyPlan {
+  Walk walk;
+  bool conjugate;
+  CopyPattern pattern;
+  /// The axis along which the source moves fastest.
+  int source_axis;
+};
+
+/// The walk over `dst` and `src`, which broadcasts to it.
+Walk walk_of(const ConstView& dst, const ConstView& src);
+
+CopyPlan plan_copy(const Walk& walk, bool conjugate = false);
+
+/// The walk is over opaque words, and `pattern` fills any of them.
+struct FillPlan {
+  Walk walk;
+  Value pattern;
+};
+
+FillPlan plan_fill(const View& x, const Value& value);
+
+}  // namespace strew

@@ -1,0 +1,84 @@
+// Plans for the operators that go through an index: gather, scatter and bincount.
+#pragma once
+
+#include <optional>
+
+#include "core/dtypes.h"
+#include "plan/walk.h"
+
+namespace strew {
+
+/// What gather writes and scatter reads, element for element with the index.
+inline constexpr int kValues = 0;
+inline constexpr int kIndex = 1;
+/// What the index points into.
+inline constexpr int kTable = 2;
+/// Counts through the index in row-major order, for error messages.
+inline constexpr int kPosition = 3;
+
+/// The indexed dimension of the table.
+struct TableAxis {
+  int64_t bound;
+  int64_t stride;
+  /// For error messages. `op` is a string literal.
+  const char* op;
+  int dim;
+
+  Axis reach() const { return {std::max<int64_t>(bound, 1), {0, 0, stride}}; }
+};
+
+/// Each lane is an independent one-dimensional problem: its entries point into its own line of the
+/// table. `index_select` and `index_add` have one index for all lanes, by zero strides.
+struct IndexPlan {
+  Walk lanes;
+  /// The table stays put along this axis.
+  Axis entries;
+  TableAxis table;
+
+  /// One walk over every entry of every lane, in the order that suits memory.
+  Walk flatten() const;
+};
+
+/// `index` has the rank of the other two, or with `whole_slices` is a list along `dim`.
+IndexPlan plan_index(const char* op, const ConstView& values, const ConstView& index,
+                     const ConstView& table, int dim, bool whole_slices);
+
+/// An index plan whose values are moved unchanged, as the widest words possible, in any order.
+struct WordPlan {
+  Walk walk;
+  TableAxis table;
+};
+
+WordPlan plan_words(const IndexPlan& plan);
+
+/// The values may have another dtype than the table, and are converted to it.
+struct ScatterPlan : IndexPlan {
+  ScatterOptions options;
+  /// Stands for every value, in the dtype of operand `kValues`, whose strides are zero.
+  std::optional<Value> constant = std::nullopt;
+  /// Multiplies every value, in the table's wide dtype.
+  std::optional<Value> alpha = std::nullopt;
+  bool conjugate = false;
+
+  DType dtype() const { return lanes.operands[kTable].dtype; }
+  /// Whether values must be reduced in scratch, and settled into the table afterwards.
+  bool is_staged() const;
+  /// Whether the order of the entries cannot change the result.
+  bool commutes() const;
+};
+
+/// How a staged scatter lays out its scratch. Each lane gets `slots` accumulators.
+struct Staging {
+  /// Few entries into a long table get their slots from a hash table, so that the cost follows the
+  /// entries. Otherwise a slot is a destination, counted from the start of a window of them.
+  bool hashed;
+  int64_t slots;
+  /// How many lanes fit in the scratch at once: a power of two.
+  int64_t lanes;
+};
+
+inline constexpr int64_t kScratchLimit = int64_t{1} << 30;
+
+Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes);
+
+}  // namespace strew
