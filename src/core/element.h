@@ -44,6 +44,17 @@ inline constexpr bool kSame = false;
 template <typename A>
 inline constexpr bool kSame<A, A> = true;
 
+template <bool kFirst, typename A, typename B>
+struct Selection {
+  using Type = A;
+};
+template <typename A, typename B>
+struct Selection<false, A, B> {
+  using Type = B;
+};
+template <bool kFirst, typename A, typename B>
+using Select = typename Selection<kFirst, A, B>::Type;
+
 template <typename T>
 inline constexpr bool kComplex = false;
 template <typename T>
@@ -54,22 +65,10 @@ inline constexpr bool kNativeFloat = kSame<T, float> || kSame<T, double>;
 template <typename T>
 inline constexpr bool kShortFloat = kSame<T, Half> || kSame<T, BFloat16>;
 
-template <typename T>
-constexpr auto wide_value() {
-  if constexpr (kShortFloat<T>) {
-    return float{};
-  } else if constexpr (kSame<T, Complex<Half>>) {
-    return Complex<float>{};
-  } else if constexpr (sizeof(T) < 4) {
-    return i32{};
-  } else {
-    return T{};
-  }
-}
-
 /// The type that arithmetic on T is done in. It holds every T exactly.
 template <typename T>
-using Wide = decltype(wide_value<T>());
+using Wide = Select<kShortFloat<T>, float,
+                    Select<kSame<T, Complex<Half>>, Complex<float>, Select<(sizeof(T) < 4), i32, T>>>;
 
 template <typename To, typename From>
 To bit_cast(const From& from) {

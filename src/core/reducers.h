@@ -89,6 +89,23 @@ struct Max {
   }
 };
 
+template <typename T>
+bool same_bits(T a, T b) {
+  using Bits = Select<sizeof(T) == 4, u32, u64>;
+  return bit_cast<Bits>(a) == bit_cast<Bits>(b);
+}
+
+/// Whether `x` has the very bits of the identity.
+template <typename Op, typename T>
+bool is_identity(T x) {
+  const T identity = Op::template identity<T>();
+  if constexpr (kComplex<T>) {
+    return same_bits(x.re, identity.re) && same_bits(x.im, identity.im);
+  } else {
+    return same_bits(x, identity);
+  }
+}
+
 /// Where probing for `destination` starts in a hash table of fewer than 2^32 `slots`. Two rounds of
 /// multiplying spread any arithmetic progression.
 inline i64 home_slot(i64 destination, i64 slots) {

@@ -13,12 +13,7 @@ constexpr std::array kKinds{DeviceKind::Cpu, DeviceKind::Cuda};
 constexpr const char* kLeftOut = "strew was built without the CUDA headers";
 
 Backend* find_backend(DeviceKind kind) {
-  if (kind == DeviceKind::Cpu) return &cpu::backend();
-#ifdef STREW_CUDA
-  return &cuda::backend();
-#else
-  return nullptr;
-#endif
+  return kind == DeviceKind::Cpu ? &cpu::backend() : cuda::backend();
 }
 
 }  // namespace

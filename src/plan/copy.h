@@ -5,10 +5,6 @@
 
 namespace strew {
 
-/// The operands of a copy. A fill has only the first.
-inline constexpr int kDst = 0;
-inline constexpr int kSrc = 1;
-
 enum class CopyPattern : uint8_t {
   /// One run of bytes, unchanged.
   Dense,

@@ -65,8 +65,8 @@ bool ScatterPlan::commutes() const {
 }
 
 Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes) {
-  // Beside its accumulator a slot may need a count, a key, and half of an entry's slot number.
-  const int64_t most_slots = scratch_bytes / (size_of(wide_dtype(plan.dtype())) + 8 + 8 + 2);
+  // Beside its accumulator a slot may need a count, a key, and an entry's slot number.
+  const int64_t most_slots = scratch_bytes / (size_of(wide_dtype(plan.dtype())) + 8 + 8 + 4);
   const int64_t entries = plan.entries.extent;
   const bool hashed = plan.table.bound / 8 > entries && entries <= most_slots / 2;
   const int64_t slots = hashed ? 2 * entries : std::clamp<int64_t>(plan.table.bound, 1, most_slots);

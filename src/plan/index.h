@@ -8,14 +8,6 @@
 
 namespace strew {
 
-/// What gather writes and scatter reads, element for element with the index.
-inline constexpr int kValues = 0;
-inline constexpr int kIndex = 1;
-/// What the index points into.
-inline constexpr int kTable = 2;
-/// Counts through the index in row-major order, for error messages.
-inline constexpr int kPosition = 3;
-
 /// The indexed dimension of the table.
 struct TableAxis {
   int64_t bound;
@@ -61,6 +53,7 @@ struct ScatterPlan : IndexPlan {
   bool conjugate = false;
 
   DType dtype() const { return lanes.operands[kTable].dtype; }
+  bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }
   /// Whether values must be reduced in scratch, and settled into the table afterwards.
   bool is_staged() const;
   /// Whether the order of the entries cannot change the result.

@@ -4,12 +4,6 @@
 
 namespace strew {
 
-inline constexpr int kOut = 0;
-/// The forward pass's `x`, or the backward pass's `grad`.
-inline constexpr int kInput = 1;
-/// The backward pass's `y`. The forward pass repeats `x` here.
-inline constexpr int kSaved = 2;
-
 struct SoftmaxForm {
   bool log;
   bool backward;

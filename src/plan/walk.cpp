@@ -101,14 +101,16 @@ bool Walk::is_packed(int k) const {
   return true;
 }
 
-bool Walk::fits_32_bits(const Axis& inner) const {
+bool Walk::fits_32_bits(std::initializer_list<Axis> inner) const {
   constexpr int64_t kLimit = (int64_t{1} << 31) - (int64_t{1} << 24);
   for (int k = 0; k < kOperands; ++k) {
-    int64_t reach = (inner.extent - 1) * std::abs(inner.stride[k]);
+    int64_t reach = 0;
+    for (const Axis& axis : inner) reach += (axis.extent - 1) * std::abs(axis.stride[k]);
     for (const Axis& axis : axes) reach += (axis.extent - 1) * std::abs(axis.stride[k]);
     if (reach > kLimit) return false;
   }
-  return count() <= kLimit && inner.extent <= kLimit;
+  return count() <= kLimit &&
+         std::ranges::all_of(inner, [](const Axis& axis) { return axis.extent <= kLimit; });
 }
 
 int Walk::widest_vector(std::initializer_list<int> moved, int64_t other_stride) const {

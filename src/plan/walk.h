@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "plan/operands.h"
 #include "strew/view.h"
 
 namespace strew {
 
-inline constexpr int kOperands = 4;
 inline constexpr int kWidestWord = 16;
 
 /// One offset or stride per operand, in that operand's elements.
@@ -70,7 +70,7 @@ struct Walk {
 
   /// Whether 32 bits hold the count and every offset, with room for a block of threads to
   /// overshoot, if the operands also move along `inner`.
-  bool fits_32_bits(const Axis& inner = kUnitAxis) const;
+  bool fits_32_bits(std::initializer_list<Axis> inner) const;
 
   /// The most elements along the first axis that the operands in `moved` can access as one aligned
   /// word of at most 16 bytes, while the other operands stay put. It divides `other_stride` too.

@@ -1,0 +1,39 @@
+# Each dependency is the installed library if there is one, and otherwise a pinned release.
+include(FetchContent)
+
+set(FMT_INSTALL OFF)
+FetchContent_Declare(fmt
+  GIT_REPOSITORY https://github.com/fmtlib/fmt GIT_TAG 11.0.2 GIT_SHALLOW ON
+  SYSTEM FIND_PACKAGE_ARGS 9)
+
+set(TBB_TEST OFF CACHE BOOL "")
+set(TBB_STRICT OFF CACHE BOOL "")
+set(TBB_INSTALL OFF CACHE BOOL "")
+set(TBBMALLOC_BUILD OFF CACHE BOOL "")
+FetchContent_Declare(TBB
+  GIT_REPOSITORY https://github.com/uxlfoundation/oneTBB GIT_TAG v2021.13.0 GIT_SHALLOW ON
+  SYSTEM FIND_PACKAGE_ARGS 2021 CONFIG)
+FetchContent_MakeAvailable(fmt TBB)
+
+# xxHash has no CMake package, and strew needs only its header.
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  FetchContent_Declare(xxhash
+    GIT_REPOSITORY https://github.com/Cyan4973/xxHash GIT_TAG v0.8.2 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(xxhash)
+  set(XXHASH_INCLUDE_DIR "${xxhash_SOURCE_DIR}")
+endif()
+
+# Of CUDA, the build needs two headers: from NVIDIA's Python packages, or else from a toolkit.
+set(cuda_hints "")
+if(Python_EXECUTABLE)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import nvidia; print(*nvidia.__path__, sep=';')"
+    OUTPUT_VARIABLE cuda_hints OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+find_path(CUDA_HEADER_DIR cuda.h
+  HINTS ${cuda_hints} ENV CUDA_HOME PATHS /usr/local/cuda
+  PATH_SUFFIXES cu13/include cuda_runtime/include include)
+find_path(NVRTC_HEADER_DIR nvrtc.h
+  HINTS ${cuda_hints} ENV CUDA_HOME PATHS /usr/local/cuda
+  PATH_SUFFIXES cu13/include cuda_nvrtc/include include)

@@ -1,0 +1,53 @@
+# The objects are a target of their own so that tests can reach what the library does not export.
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp cpu/*.cpp)
+add_library(strew_objects OBJECT ${sources})
+target_include_directories(strew_objects PUBLIC . ../include)
+target_include_directories(strew_objects SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
+target_compile_definitions(strew_objects PUBLIC XXH_INLINE_ALL)
+target_link_libraries(strew_objects PUBLIC fmt::fmt-header-only TBB::tbb ${CMAKE_DL_LIBS})
+# Without contraction, results do not depend on which instructions a processor has. Buffers are
+# read under several types, and no floating-point trap is ever enabled.
+target_compile_options(strew_objects PUBLIC
+  -ffp-contract=off -fno-strict-aliasing -fno-trapping-math -fopenmp-simd)
+
+if(STREW_CUDA)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" cuda/kernels/*)
+  list(APPEND kernels core/element.h core/reducers.h plan/operands.h)
+  set(embed "${PROJECT_SOURCE_DIR}/cmake/embed_sources.cmake")
+  add_custom_command(
+    OUTPUT kernel_sources.cpp
+    COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}"
+            -DOUTPUT=kernel_sources.cpp -P "${embed}"
+    DEPENDS ${kernels} "${embed}"
+    VERBATIM)
+
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp cuda/runtime/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/absent.cpp$")
+  target_sources(strew_objects PRIVATE ${sources} kernel_sources.cpp)
+  target_include_directories(strew_objects SYSTEM PUBLIC "${CUDA_HEADER_DIR}" "${NVRTC_HEADER_DIR}")
+else()
+  target_sources(strew_objects PRIVATE cuda/absent.cpp)
+endif()
+
+add_library(strew SHARED)
+add_library(strew::strew ALIAS strew)
+target_link_libraries(strew PRIVATE $<BUILD_INTERFACE:strew_objects>)
+target_compile_features(strew PUBLIC cxx_std_20)
+target_include_directories(strew PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Its handlers for fork and exit must outlive any dlclose.
+target_link_options(strew PRIVATE LINKER:-z,nodelete)
+
+include(CMakePackageConfigHelpers)
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/strew")
+write_basic_package_version_file(strewConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS strew EXPORT strew)
+install(EXPORT strew NAMESPACE strew:: FILE strewConfig.cmake DESTINATION "${package_folder}")
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/strewConfigVersion.cmake" DESTINATION "${package_folder}")
+install(DIRECTORY ../include/ TYPE INCLUDE)
+
+# A wheel carries oneTBB, and so does any installation that had to build it.
+get_target_property(tbb_is_installed TBB::tbb IMPORTED)
+if(SKBUILD OR NOT tbb_is_installed)
+  install(FILES $<TARGET_FILE:TBB::tbb> TYPE LIB RENAME $<TARGET_SONAME_FILE_NAME:TBB::tbb>)
+endif()

@@ -1,0 +1,12 @@
+// Stands in for this folder in a build without the CUDA headers.
+#include "cuda/backend.h"
+
+namespace strew {
+
+Backend* cuda::backend() { return nullptr; }
+
+void detail::add_compiler_folder(const std::filesystem::path& /*folder*/) {}
+
+int64_t detail::kernels_compiled() { return 0; }
+
+}  // namespace strew

@@ -1,0 +1,16 @@
+// CUDA's half of each operator family, as `Backend` describes them: from a plan and the device's
+// limits to a strategy, and from that to launches.
+#pragma once
+
+#include "cuda/queue.h"
+
+namespace strew::cuda {
+
+void copy(const CopyPlan& plan, Queue& queue);
+void fill(const FillPlan& plan, Queue& queue);
+void gather(const WordPlan& plan, Queue& queue);
+void scatter(const ScatterPlan& plan, Queue& queue);
+void softmax(const SoftmaxPlan& plan, Queue& queue);
+int64_t largest(const Walk& list, Queue& queue);
+
+}  // namespace strew::cuda

@@ -1,0 +1,178 @@
+// What the host passes to kernels, and the sizes that both must agree on.
+//
+// Every kernel takes its own arguments and then a walk, which holds the operands' addresses.
+#pragma once
+
+#include "core/element.h"
+#include "plan/operands.h"
+
+namespace strew::kernels {
+
+inline constexpr int kWarp = 32;
+inline constexpr int kMostThreads = 1024;
+/// The block size of kernels whose threads work alone.
+inline constexpr int kThreads = 256;
+
+/// Steps that a thread loads before it uses any, so that a multiprocessor has the 32 KB or more in
+/// flight that hide the latency of memory.
+constexpr int unroll_for(int bytes_per_step) { return bytes_per_step < 4 ? 8 : 4; }
+
+/// The same for kernels that stream through a list, with `kMostThreads` to a block.
+inline constexpr int kListUnroll = 4;
+
+struct alignas(16) Word128 {
+  u32 parts[4];
+};
+
+struct DeviceAxis {
+  i64 extent;
+  i64 stride[kOperands];
+  /// n / extent is (n + the high half of n * multiplier) >> shift, in the walk's width.
+  u64 multiplier;
+  i64 shift;
+};
+
+/// A `Walk` of at most `kCapacity` axes whose count and offsets fit in `OffsetType`. A smaller
+/// capacity is a prefix of a larger one. Capacities up to 2 are padded with unit axes.
+template <typename OffsetType, int kCapacity>
+struct DeviceWalk {
+  using Offset = OffsetType;
+  static constexpr int kAxes = kCapacity;
+
+  void* data[kOperands];
+  i64 count;
+  i64 rank;
+  DeviceAxis axes[kCapacity];
+};
+
+using List = DeviceWalk<i64, 1>;
+using MatrixWalk = DeviceWalk<i32, 2>;
+using ShortWalk = DeviceWalk<i32, 6>;
+/// More axes would mean more than 2^48 steps.
+using AnyWalk = DeviceWalk<i64, 48>;
+
+/// In a walk over the slots of rows, the counter of a slot's first column.
+inline constexpr int kColumn = 2;
+/// In a walk over tiles, the counter of a tile's first row, beside `kColumn`.
+inline constexpr int kRow = 3;
+
+/// One dimension of a copy.
+struct CopyAxis {
+  i64 extent;
+  i64 dst_stride;
+  i64 src_stride;
+};
+
+struct CopyRowsArgs {
+  CopyAxis row;
+  bool conjugate;
+};
+
+struct CopyTransposeArgs {
+  /// Where the destination and the source move fastest.
+  CopyAxis columns;
+  CopyAxis rows;
+  bool conjugate;
+};
+
+struct FillArgs {
+  Word128 pattern;
+  i64 row_length;
+};
+
+/// A device's first bad index, in host memory that the device can write.
+struct BadIndex {
+  static constexpr u32 kEmpty = 0;
+  static constexpr u32 kClaimed = 1;
+  static constexpr u32 kWritten = 2;
+
+  u32 state;
+  i32 dim;
+  const char* op;
+  i64 index;
+  i64 position;
+  i64 bound;
+};
+
+/// The indexed dimension of a table.
+struct TableArgs {
+  i64 bound;
+  i64 stride;
+  /// Null if an earlier kernel has reported this index.
+  BadIndex* record;
+  /// A host address, only ever copied.
+  const char* op;
+  i32 dim;
+};
+
+struct ScatterArgs {
+  TableArgs table;
+  /// The table holds only these destinations. Entries for others are skipped.
+  i64 window_start;
+  i64 window_size;
+  /// Stands for every value, if operand `kValues` is null.
+  Word128 constant;
+  Word128 alpha;
+  bool has_alpha;
+  bool conjugate;
+};
+
+struct HashArgs {
+  TableArgs table;
+  i64 slots;
+};
+
+/// Marks a slot of a hash table that no destination has claimed.
+inline constexpr i64 kNoKey = -1;
+
+/// The operands of a walk over accumulators, after `kOut`. Counts may be null.
+inline constexpr int kTotals = 1;
+inline constexpr int kCounts = 2;
+
+struct SettleArgs {
+  /// Each hashed slot's destination, laid out as the counts are. Null if slots are destinations.
+  const i64* keys;
+  i64 key_stride;
+  bool include_self;
+  bool mean;
+};
+
+struct BincountArgs {
+  TableArgs table;
+  /// What an entry adds, if there are no weights.
+  i64 constant;
+  /// A block has 2^copies_log2 copies of each bin.
+  i32 copies_log2;
+};
+
+struct LargestArgs {
+  u64* result;
+};
+
+/// How a block's threads form teams. A team's members lie 2^spacing_log2 threads apart, so that
+/// many teams interleave.
+struct TeamShape {
+  i32 members_log2;
+  i32 spacing_log2;
+};
+
+enum class SoftmaxPhase : u8 {
+  Whole,
+  /// A line that is cut into parts takes two launches: one summarises each part into scratch, and
+  /// the next merges the summaries and writes each part.
+  Summarise,
+  Finish,
+};
+
+struct SoftmaxArgs {
+  i64 length;
+  i64 stride[3];
+  /// A chunk is what a team holds in registers at once.
+  i64 chunks;
+  i64 chunks_per_part;
+  void* summaries;
+  TeamShape team;
+  SoftmaxPhase phase;
+};
+
+}  // namespace strew::kernels

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cuda/kernels/list.cuh"
+#include "cuda/kernels/team.cuh"
+
+namespace strew::kernels {
+
+// bincount_largest: finds the number of bins and any negative value in one pass.
+//
+// Work:      values are compared as unsigned, so that negative ones beat all others.
+// Requires:  `result` is zero.
+// Compiled:  per Index and kCount.
+template <typename Index, int kCount>
+__global__ void __launch_bounds__(kMostThreads)
+    bincount_largest(const LargestArgs args, const __grid_constant__ List list) {
+  using Unsigned = Word<sizeof(Wide<Index>)>;
+  const auto larger = [](Unsigned a, Unsigned b) { return a > b ? a : b; };
+  const auto fetch = [&](const ListSlot<kCount>& slot) {
+    return slot.template load<Index>(list, 0);
+  };
+  Unsigned most = 0;
+  stream_list<kCount, Index>(list, 0, fetch, [&](const auto& /*slot*/, const auto& pack) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) most = larger(most, convert<Wide<Index>>(pack[i]));
+  });
+
+  most = Team({.members_log2 = 10, .spacing_log2 = 0}).reduce(most, larger);
+  if (threadIdx.x == 0) atomicMax(args.result, static_cast<u64>(static_cast<Wide<Index>>(most)));
+}
+
+}  // namespace strew::kernels

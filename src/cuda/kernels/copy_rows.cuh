@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/walk.cuh"
+
+namespace strew::kernels {
+
+// copy_rows: the copy that takes any layout, in the destination's order.
+//
+// Work:      a thread moves slots of kCount elements, each stored as one aligned word. The source
+//            is read as words too wherever it is dense and aligned alike.
+// Requires:  `slots` steps through every row's slots, counting their columns in kColumn. Unless
+//            kCount is 1, the destination's rows are dense.
+// Compiled:  per pair of types, kCount and class of walk. An unconverted copy's types are words.
+// Otherwise: copy_transpose, when the source moves fastest along another axis.
+template <typename To, typename From, int kCount, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    copy_rows(const CopyRowsArgs args, const __grid_constant__ Walk slots) {
+  using Offset = typename Walk::Offset;
+  constexpr int kUnroll = unroll_for(sizeof(From) * kCount);
+  To* const dst = operand<To>(slots, kDst);
+  const From* const src = operand<From>(slots, kSrc);
+  const auto src_stride = static_cast<Offset>(args.row.src_stride);
+
+  Slot<kCount> slot[kUnroll];
+  Offset target[kUnroll];
+  Pack<From, kCount> pack[kUnroll];
+  for_each_own_step<kUnroll>(slots, [&](int u, Offset step) {
+    const Place<Offset> at = locate(slots, step);
+    const int head = misalignment<kCount>(dst + at[kDst]);
+    if constexpr (kCount > 1) slot[u] = {at[kColumn] - head, static_cast<Offset>(args.row.extent)};
+    target[u] = at[kDst] - head;
+    pack[u] = slot[u].load(src + (at[kSrc] - head * src_stride), src_stride);
+  });
+  for_each_own_step<kUnroll>(slots, [&](int u, Offset /*step*/) {
+    slot[u].store(dst + target[u], Pack<To, kCount>::of([&](int i) {
+                    return conjugate_if<To>(args.conjugate, pack[u][i]);
+                  }));
+  });
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/walk.cuh"
+
+namespace strew::kernels {
+
+// fill_rows: writes a pattern to any layout.
+//
+// Work:      a thread stores slots of kCount words, whole but for those at a row's ends.
+// Requires:  as copy_rows.
+// Compiled:  per word, kCount and class of walk. The value is a run-time argument.
+// Otherwise: the driver's memset, for one run of equal bytes.
+template <typename T, int kCount, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    fill_rows(const FillArgs args, const __grid_constant__ Walk slots) {
+  using Offset = typename Walk::Offset;
+  const auto pack = leading<Pack<T, kCount>>(args.pattern);
+  for_each_own_step<unroll_for(sizeof(pack))>(slots, [&](int /*u*/, Offset step) {
+    const Place<Offset> at = locate(slots, step);
+    T* const address = operand<T>(slots, kDst) + at[kDst];
+    const int head = misalignment<kCount>(address);
+    Slot<kCount> slot;
+    if constexpr (kCount > 1) slot = {at[kColumn] - head, static_cast<Offset>(args.row_length)};
+    slot.store(address - head, pack);
+  });
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cuda/kernels/bad_index.cuh"
+
+namespace strew::kernels {
+
+// gather_words: the gather that takes any layout.
+//
+// Work:      a thread moves a few words, all loaded before any is stored. Where lanes share their
+//            index a word is up to 16 bytes of a row, and a warp reads the row in whole sectors.
+// Result:    zero for a bad index.
+// Compiled:  per word, Index and class of walk.
+template <typename T, typename Index, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    gather_words(const TableArgs table, const __grid_constant__ Walk walk) {
+  using Offset = typename Walk::Offset;
+  constexpr int kUnroll = unroll_for(sizeof(T));
+  IndexGuard<Index, Walk> guard(table, walk);
+
+  Place<Offset> at[kUnroll];
+  i64 index[kUnroll];
+  T word[kUnroll] = {};
+  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
+    at[u] = locate(walk, step);
+    index[u] = guard.read(at[u]);
+  });
+  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
+    if (!guard.admits(index[u], step)) return;
+    const Offset row = static_cast<Offset>(index[u]) * static_cast<Offset>(table.stride);
+    word[u] = operand<T>(walk, kTable)[at[u][kTable] + row];
+  });
+  for_each_own_step<kUnroll>(walk, [&](int u, Offset /*step*/) {
+    store_streaming(operand<T>(walk, kValues) + at[u][kValues], word[u]);
+  });
+  guard.report();
+}
+
+}  // namespace strew::kernels

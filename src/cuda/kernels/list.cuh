@@ -1,0 +1,43 @@
+// Streaming through a list of any length with a grid that just fills the device.
+#pragma once
+
+#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/walk.cuh"
+
+namespace strew::kernels {
+
+/// A slot of a list, and where it starts.
+template <int kCount>
+struct ListSlot : Slot<kCount> {
+  i64 first;
+
+  template <typename T>
+  Pack<T, kCount> load(const List& list, int k) const {
+    const i64 stride = list.axes[0].stride[k];
+    return Slot<kCount>::load(operand<T>(list, k) + first * stride, stride);
+  }
+};
+
+/// Cuts the list into slots aligned in operand `lead`, of type Lead, and calls
+/// `use(slot, fetch(slot))` on this thread's share. Several are fetched before any is used.
+template <int kCount, typename Lead, typename Fetch, typename Use>
+void stream_list(const List& list, int lead, Fetch&& fetch, Use&& use) {
+  constexpr int kRound = kMostThreads * kCount;
+  const i64 head = misalignment<kCount>(operand<Lead>(list, lead));
+  const i64 leap = i64{gridDim.x} * kListUnroll * kRound;
+  for (i64 start = i64{blockIdx.x} * kListUnroll * kRound + threadIdx.x * kCount - head;
+       start < list.count; start += leap) {
+    ListSlot<kCount> slot[kListUnroll];
+    decltype(fetch(slot[0])) fetched[kListUnroll];
+#pragma unroll
+    for (int u = 0; u < kListUnroll; ++u) {
+      const i64 first = start + u * kRound;
+      slot[u] = {{first, list.count}, first};
+      fetched[u] = fetch(slot[u]);
+    }
+#pragma unroll
+    for (int u = 0; u < kListUnroll; ++u) use(slot[u], fetched[u]);
+  }
+}
+
+}  // namespace strew::kernels

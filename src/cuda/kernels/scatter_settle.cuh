@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/reducers.h"
+#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/walk.cuh"
+
+namespace strew::kernels {
+
+// scatter_settle: ends a staged scatter, rounding each accumulator into the output once.
+//
+// Work:      a step is kCount neighbouring accumulators with one count.
+// Requires:  counts, for a mean or without include_self. Packs above 1 are aligned on both sides.
+// Result:    elements that no entry named keep their bits.
+// Compiled:  per reducer, T, kCount and class of walk.
+template <typename Op, typename T, int kCount, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    scatter_settle(const SettleArgs args, const __grid_constant__ Walk cells) {
+  using Offset = typename Walk::Offset;
+  using Totals = Pack<Wide<T>, kCount>;
+  using Elements = Pack<T, kCount>;
+  constexpr int kUnroll = unroll_for(sizeof(Totals));
+  const i64* const counts = operand<i64>(cells, kCounts);
+
+  Elements* target[kUnroll];
+  Elements self[kUnroll];
+  Totals totals[kUnroll];
+  i64 count[kUnroll];
+  for_each_own_step<kUnroll>(cells, [&](int u, Offset step) {
+    const Place<Offset> at = locate(cells, step);
+    const i64 key = args.keys != nullptr ? args.keys[at[kCounts]] : 0;
+    count[u] = 0;
+    if (key == kNoKey) return;
+    count[u] = counts != nullptr ? counts[at[kCounts]] : 1;
+    target[u] =
+        reinterpret_cast<Elements*>(operand<T>(cells, kOut) + at[kOut] + key * args.key_stride);
+    self[u] = *target[u];
+    totals[u] = *reinterpret_cast<const Totals*>(operand<Wide<T>>(cells, kTotals) + at[kTotals]);
+  });
+
+  for_each_own_step<kUnroll>(cells, [&](int u, Offset /*step*/) {
+    if (count[u] == 0) return;
+    store_whole(target[u], Elements::of([&](int i) {
+                  // Without counts, an untouched accumulator shows that no entry came.
+                  const bool untouched = counts == nullptr && is_identity<Op>(totals[u][i]);
+                  return untouched ? self[u][i]
+                                   : settle<Op>(self[u][i], totals[u][i], count[u],
+                                                args.include_self, args.mean);
+                }));
+  });
+}
+
+}  // namespace strew::kernels

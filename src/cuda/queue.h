@@ -1,0 +1,81 @@
+// All that a family's strategies see of a GPU. Tests stand in a queue that only records.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "cuda/kernels/arguments.h"
+#include "plan/backend.h"
+
+namespace strew::cuda {
+
+struct Limits {
+  /// 90 for compute capability 9.0.
+  int architecture;
+  int multiprocessors;
+  /// The most that one block may have.
+  int shared_bytes;
+  int l2_bytes;
+};
+
+/// A type, named by a string literal, or a number.
+struct TemplateArgument {
+  const char* type = nullptr;
+  int64_t number = INT64_MIN;
+
+  TemplateArgument() = default;
+  TemplateArgument(const char* name) : type(name) {}
+  TemplateArgument(int value) : number(value) {}
+  /// The element type. An opaque dtype is a plain word.
+  TemplateArgument(DType dtype);
+  /// The reducer that accumulates it.
+  TemplateArgument(Reduce reduce);
+
+  friend bool operator==(const TemplateArgument&, const TemplateArgument&) = default;
+};
+
+/// An instance of the template `name`, which `cuda/kernels/<name>.cuh` defines.
+struct KernelId {
+  const char* name;
+  std::array<TemplateArgument, 7> arguments;
+
+  /// Such as "copy_rows<Half, float, 4, MatrixWalk>".
+  std::string text() const;
+
+  friend bool operator==(const KernelId&, const KernelId&) = default;
+};
+
+struct Grid {
+  int64_t blocks;
+  int threads = kernels::kThreads;
+  /// The second dimension.
+  int parts = 1;
+  int shared_bytes = 0;
+};
+
+/// One stream of one GPU, for the length of one call.
+class Queue {
+ public:
+  Queue(const Limits& limits, kernels::BadIndex* record) : limits_(limits), record_(record) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  const Limits& limits() const { return limits_; }
+  kernels::BadIndex* record() const { return record_; }
+
+  /// `arguments` points to the kernel's first parameter.
+  virtual void launch(const KernelId& kernel, const Grid& grid, const void* arguments,
+                      const kernels::AnyWalk& walk) = 0;
+  /// Either side may be on the host.
+  virtual void copy_bytes(void* dst, const void* src, size_t bytes) = 0;
+  virtual void set_bytes(void* dst, uint8_t value, size_t bytes) = 0;
+  virtual Scratch scratch(int64_t bytes) = 0;
+  virtual void wait() = 0;
+
+ private:
+  const Limits& limits_;
+  kernels::BadIndex* record_;
+};
+
+}  // namespace strew::cuda

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+#include "cuda/runtime/library.h"
+
+#define STREW_DRIVER_FUNCTIONS(X)       \
+  X(cuCtxGetCurrent)                    \
+  X(cuCtxPopCurrent)                    \
+  X(cuCtxPushCurrent)                   \
+  X(cuCtxSynchronize)                   \
+  X(cuDeviceGet)                        \
+  X(cuDeviceGetAttribute)               \
+  X(cuDeviceGetCount)                   \
+  X(cuDeviceGetName)                    \
+  X(cuDevicePrimaryCtxRetain)           \
+  X(cuDriverGetVersion)                 \
+  X(cuFuncGetAttribute) \
+  X(cuFuncSetAttribute)                 \
+  X(cuGetErrorString)                   \
+  X(cuInit)                             \
+  X(cuLaunchKernel)                     \
+  X(cuMemAlloc)                         \
+  X(cuMemAllocFromPoolAsync)            \
+  X(cuMemFree)                          \
+  X(cuMemFreeAsync)                     \
+  X(cuMemHostAlloc)                     \
+  X(cuMemPoolCreate)                    \
+  X(cuMemPoolSetAttribute)              \
+  X(cuMemcpyAsync)                      \
+  X(cuMemsetD8Async)                    \
+  X(cuModuleGetFunction)                \
+  X(cuModuleLoadData)                   \
+  X(cuStreamCreate)                     \
+  X(cuStreamDestroy)                    \
+  X(cuStreamIsCapturing)                \
+  X(cuStreamSynchronize)                \
+  X(cuThreadExchangeStreamCaptureMode)
+
+namespace strew::cuda {
+
+/// The CUDA driver's API.
+struct Driver {
+  /// Loads and starts the driver, but no context. Throws `DeviceError` if there is no driver or
+  /// GPU, or in the child of a process that has started it.
+  static const Driver& get();
+
+  /// Throws `DeviceError` unless `result` is success.
+  void check(CUresult result, const char* doing) const;
+
+  int major_version() const { return version / 1000; }
+  std::string name() const;
+  bool is_inherited() const;
+
+  STREW_DRIVER_FUNCTIONS(STREW_DECLARE)
+  int version = 0;
+  int device_count = 0;
+  int generation = 0;
+};
+
+inline CUdeviceptr device_pointer(const void* address) {
+  return reinterpret_cast<CUdeviceptr>(address);
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,49 @@
+#include "cuda/runtime/stream_queue.h"
+
+namespace strew::cuda {
+
+StreamQueue::StreamQueue(Gpu& gpu, const Stream& stream, Allocator& fallback)
+    : Queue(gpu.limits(), gpu.bad_index().address()),
+      gpu_(gpu),
+      driver_(gpu.driver()),
+      stream_(stream),
+      fallback_(fallback),
+      inside_(gpu.enter()) {}
+
+void StreamQueue::launch(const KernelId& kernel, const Grid& grid, const void* arguments,
+                         const kernels::AnyWalk& walk) {
+  if (grid.blocks > INT32_MAX) {
+    fail<UnsupportedError>("{} needs {} blocks, more than a GPU's limit of 2^31 - 1", kernel.name,
+                           grid.blocks);
+  }
+  std::array<void*, 2> parameters{const_cast<void*>(arguments),
+                                  const_cast<kernels::AnyWalk*>(&walk)};
+  driver_.check(
+      driver_.cuLaunchKernel(gpu_.function(kernel), grid.blocks, grid.parts, 1, grid.threads, 1, 1,
+                             grid.shared_bytes, native(stream_), parameters.data(), nullptr),
+      "launching a kernel");
+}
+
+void StreamQueue::copy_bytes(void* dst, const void* src, size_t bytes) {
+  driver_.check(
+      driver_.cuMemcpyAsync(device_pointer(dst), device_pointer(src), bytes, native(stream_)),
+      "copying");
+}
+
+void StreamQueue::set_bytes(void* dst, uint8_t value, size_t bytes) {
+  driver_.check(driver_.cuMemsetD8Async(device_pointer(dst), value, bytes, native(stream_)),
+                "filling");
+}
+
+void StreamQueue::wait() {
+  driver_.check(driver_.cuStreamSynchronize(native(stream_)), "waiting for a stream");
+  gpu_.bad_index().raise();
+}
+
+bool StreamQueue::is_capturing() const {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  driver_.check(driver_.cuStreamIsCapturing(native(stream_), &status), "asking about a stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,63 @@
+#include "cuda/steps.h"
+
+#include "core/arithmetic.h"
+
+namespace strew::cuda {
+namespace {
+
+// Granlund and Montgomery's division by an invariant, exact for numerators below 2^(bits - 1).
+kernels::DeviceAxis encode(const Axis& axis, int bits) {
+  kernels::DeviceAxis encoded{axis.extent, {}, 0, 0};
+  std::ranges::copy(axis.stride, encoded.stride);
+  const auto divisor = static_cast<uint64_t>(axis.extent);
+  encoded.shift = static_cast<int>(std::bit_width(divisor - 1));
+  const __uint128_t excess = (uint64_t{1} << encoded.shift) - divisor;
+  encoded.multiplier = static_cast<uint64_t>((excess << bits) / divisor) + 1;
+  return encoded;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): kernels never read the unused axes.
+Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
+  const int rank = walk.axes.size();
+  if (rank > kernels::AnyWalk::kAxes) {
+    fail<UnsupportedError>("{} elements are more than a GPU's limit of 2^48", walk.count());
+  }
+  const bool narrow = rank <= kernels::ShortWalk::kAxes && walk.fits_32_bits({inner, second});
+  type_ = !narrow ? "AnyWalk" : rank <= kernels::MatrixWalk::kAxes ? "MatrixWalk" : "ShortWalk";
+
+  for (int k = 0; k < kOperands; ++k) encoded_.data[k] = walk.operands[k].at();
+  encoded_.count = walk.count();
+  encoded_.rank = rank;
+  for (int d = 0; d < std::max(rank, kernels::MatrixWalk::kAxes); ++d) {
+    encoded_.axes[d] = encode(d < rank ? walk.axes[d] : kUnitAxis, narrow ? 32 : 64);
+  }
+}
+
+Grid Steps::grid(int unroll) const {
+  return {ceil_div(count(), int64_t{kernels::kThreads} * unroll)};
+}
+
+bool stays_aligned(const Walk& walk, int k, int count, int first) {
+  uint64_t multiples = walk.operands[k].address / walk.operands[k].size();
+  for (int d = first; d < walk.axes.size(); ++d) multiples |= walk.axes[d].stride[k];
+  return multiples % count == 0;
+}
+
+Slots cut_into_slots(const Walk& walk, int widest) {
+  const Axis row = walk.axes[0];
+  const bool aligned = stays_aligned(walk, kDst, widest, 1);
+  // The slots at a row's ends move element by element, and a short row has little else.
+  const bool has_body = row.extent >= 4 * widest || (aligned && row.extent % widest == 0);
+  if (widest == 1 || row.stride[kDst] != 1 || !has_body) return {1, Steps(walk)};
+
+  Walk slots = walk;
+  slots.vectorise(widest);
+  slots.axes[0].extent = ceil_div(row.extent + (aligned ? 0 : widest - 1), widest);
+  slots.axes[0].stride[kernels::kColumn] = widest;
+  slots.merge();
+  return {widest, Steps(slots, {widest, row.stride})};
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,41 @@
+// Walks in the form that kernels take them.
+#pragma once
+
+#include "cuda/queue.h"
+
+namespace strew::cuda {
+
+/// A walk, encoded for the smallest class of `DeviceWalk` that holds it.
+class Steps {
+ public:
+  /// At each step the kernel also moves along `inner`, and along `second` if it has two such axes.
+  explicit Steps(const Walk& walk, const Axis& inner = kUnitAxis, const Axis& second = kUnitAxis);
+
+  /// The class's name, for a `KernelId`.
+  const char* type() const { return type_; }
+  const kernels::AnyWalk& encoded() const { return encoded_; }
+  int64_t count() const { return encoded_.count; }
+
+  /// For threads that work alone on `unroll` steps each.
+  Grid grid(int unroll) const;
+
+ private:
+  const char* type_;
+  kernels::AnyWalk encoded_;
+};
+
+/// Whether operand `k` starts on a boundary between packs of `count`, at every step of `walk` from
+/// axis `first` on.
+bool stays_aligned(const Walk& walk, int k, int count, int first = 0);
+
+/// A walk's rows, cut into the slots of kernels/pack.cuh.
+struct Slots {
+  /// Elements in a slot.
+  int count;
+  Steps steps;
+};
+
+/// Slots are aligned in operand `kDst`, and as wide as `widest` where rows are dense and long.
+Slots cut_into_slots(const Walk& walk, int widest);
+
+}  // namespace strew::cuda
