@@ -97,7 +97,7 @@ std::string Compiler::target_for(int architecture) const {
   check(nvrtcGetSupportedArchs(known.data()));
   std::erase_if(known, [&](int a) { return a < kOldestArchitecture || a > architecture; });
   if (known.empty()) {
-    fail<DeviceError>("this GPU's architecture, sm_{}, is too old for strew with {}", architecture,
+    fail<UnsupportedError>("this GPU's architecture, sm_{}, is too old for strew with {}", architecture,
                       name_);
   }
   const int nearest = std::ranges::max(known);

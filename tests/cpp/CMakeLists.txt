@@ -1,0 +1,27 @@
+set(INSTALL_GTEST OFF)
+FetchContent_Declare(googletest
+  GIT_REPOSITORY https://github.com/google/googletest GIT_TAG v1.15.2 GIT_SHALLOW ON
+  SYSTEM FIND_PACKAGE_ARGS NAMES GTest)
+FetchContent_MakeAvailable(googletest)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(strew_test_support OBJECT ${sources})
+target_include_directories(strew_test_support PUBLIC . ../../include)
+target_link_libraries(strew_test_support PUBLIC GTest::gmock)
+target_compile_options(strew_test_support INTERFACE -O1)  # Tests compile for longer than they run.
+# NVIDIA's packages keep the compiler beside its header.
+target_compile_definitions(strew_test_support PRIVATE NVRTC_FOLDER="${NVRTC_HEADER_DIR}/../lib")
+
+# The exam that every backend sits, through the public API of the shared library.
+file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp)
+add_executable(strew_suite ${sources})
+target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
+add_test(NAME suite COMMAND strew_suite)
+
+file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
+if(NOT STREW_CUDA)
+  list(FILTER sources EXCLUDE REGEX "/cuda_[^/]*$")
+endif()
+add_executable(strew_internal ${sources})
+target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
+add_test(NAME internal COMMAND strew_internal)

@@ -1,0 +1,97 @@
+// NVRTC needs no GPU, so every kernel is compiled even where none can run.
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <set>
+
+#include "cuda/runtime/compiler.h"
+#include "cuda/runtime/sources.h"
+#include "internal/recorder.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+
+const cuda::Compiler& compiler() {
+  constexpr int kAnyVersion = 20;
+  return cuda::Compiler::get(kAnyVersion);
+}
+
+// Each strategy, on walks of `rank` axes and with values of `dtype`.
+void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
+  const auto gappy = [&](DType type, bool transposed = false) {
+    Shape shape{128, 128};
+    Shape strides = transposed ? Shape{1, 128} : Shape{256, 1};
+    for (int64_t span = 1 << 16; std::ssize(shape) < rank; span *= 3) {
+      shape.insert(shape.begin(), 2);
+      strides.insert(strides.begin(), span);
+    }
+    return imagined(type, shape, strides);
+  };
+  const View x = gappy(dtype);
+  const View index = gappy(Int64);
+  gpu.copy(x, gappy(dtype == Float32 ? Float64 : Float32));
+  gpu.copy(gappy(Float16), gappy(dtype, true));
+  gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
+  gpu.gather(x, x, 0, index);
+  for (const Reduce reduce : {Reduce::Set, Reduce::Mean, Reduce::Prod, Reduce::Amin, Reduce::Amax}) {
+    if (!is_complex(dtype) || reduce < Reduce::Amin) gpu.scatter(x, index, x, {reduce});
+  }
+  gpu.scatter(imagined(dtype, {9000, 8}), imagined(Int32, {9}), imagined(dtype, {9, 8}), {Reduce::Mean});
+  gpu.scatter(imagined(dtype, {9}), imagined(Int64, {99}), imagined(dtype, {99}), {Reduce::Sum});
+  if (is_integral(dtype)) {
+    gpu.count(9, imagined(dtype, {99}));
+    gpu.largest(imagined(dtype, {99}));
+  }
+  for (int form = 0; is_floating(dtype) && form < 4; ++form) {
+    gpu.softmax(x, x, rank - 1 - (form + rank) % 2, {form >= 2, form == 1 || form == 2});
+  }
+}
+
+void expect_all_compile(const Recorder& gpu) {
+  for (const cuda::KernelId& kernel : gpu.kernels) {
+    EXPECT_THAT(compiler().build(kernel, gpu.limits().architecture).symbol, testing::HasSubstr(kernel.name));
+  }
+}
+
+TEST(CudaCompile, EveryKernelForEveryDType) {
+  Recorder gpu;
+  for (const DType dtype : kDTypes) use_every_strategy(gpu, dtype, 2);
+  expect_all_compile(gpu);
+
+  std::set<std::string> compiled;
+  std::set<std::string> defined;
+  for (const cuda::KernelId& kernel : gpu.kernels) compiled.insert(kernel.name);
+  for (const cuda::Source& source : cuda::kernel_sources()) {
+    if (std::string_view(source.text).find("__global__") == std::string_view::npos) continue;
+    defined.insert(std::filesystem::path(source.path).stem());
+  }
+  EXPECT_EQ(compiled, defined);
+}
+
+TEST(CudaCompile, DeepWalksOnOldAndUnknownArchitectures) {
+  constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20};
+  for (const auto& [limits, rank] : {std::pair{&kTuring, 5}, {&kFuture, 9}}) {
+    Recorder gpu(*limits);
+    use_every_strategy(gpu, BFloat16, rank);
+    expect_all_compile(gpu);
+  }
+}
+
+TEST(CudaCompile, AKernelComesFromTheDiskTheSecondTime) {
+  const cuda::KernelId kernel{"fill_rows", {"u8", 2, "AnyWalk"}};
+  const cuda::Binary first = compiler().build(kernel, 80);
+  const int64_t compiled = detail::kernels_compiled();
+  EXPECT_EQ(compiler().build(kernel, 80).image, first.image);
+  EXPECT_EQ(detail::kernels_compiled(), compiled);
+  EXPECT_NE(compiler().build(kernel, 90).image, first.image);
+}
+
+TEST(CudaCompile, FailuresAreErrors) {
+  EXPECT_THROW(compiler().build({"fill_rows", {"u8", 2, "AnyWalk"}}, 52), UnsupportedError);
+  EXPECT_THROW(compiler().build({"fill_rows", {"Missing"}}, 90), DeviceError);
+}
+
+}  // namespace
+}  // namespace strew::test

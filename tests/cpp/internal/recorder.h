@@ -1,0 +1,94 @@
+// Runs CUDA's choice of strategy with no GPU, on views of memory that does not exist.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cuda/families.h"
+#include "support/array.h"
+
+namespace strew::test {
+
+inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20};
+inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20};
+
+/// Row-major, `offset` elements past an aligned address.
+inline View imagined(DType dtype, const Shape& shape, int offset = 0) {
+  return {Operand(nullptr, dtype).at((int64_t{1} << 40) + offset), dtype, Layout(shape)};
+}
+
+inline View imagined(DType dtype, const Shape& shape, const Shape& strides) {
+  return {imagined(dtype, {}).data(), dtype, Layout(shape, strides)};
+}
+
+class Recorder : public cuda::Queue, private Allocator {
+ public:
+  explicit Recorder(const cuda::Limits& limits = kHopper) : Queue(limits, nullptr) {}
+
+  /// Each returns the operations that it queued, one to a line.
+  std::string copy(const View& dst, const View& src, bool conjugate = false) {
+    cuda::copy(plan_copy(walk_of(dst, src), conjugate), *this);
+    return take();
+  }
+  std::string fill(const View& x, const Value& value) {
+    cuda::fill(plan_fill(x, value), *this);
+    return take();
+  }
+  std::string gather(const View& out, const View& x, int dim, const View& index) {
+    cuda::gather(plan_words(plan_index("gather", out, index, x, dim, index.rank() == 1)), *this);
+    return take();
+  }
+  std::string scatter(const View& out, const View& index, const View& src, ScatterOptions options,
+                      std::optional<Value> constant = {}) {
+    const IndexPlan plan = plan_index("scatter", src, index, out, 0, src.rank() > index.rank());
+    cuda::scatter({plan, options, constant}, *this);
+    return take();
+  }
+  std::string count(int64_t bins, const View& x) {
+    return scatter(imagined(DType::Int64, {bins}), x, View(nullptr, DType::Int64, {}),
+                   {Reduce::Sum}, Value::of(int64_t{1}));
+  }
+  std::string largest(const View& x) {
+    cuda::largest(walk_of(x, x), *this);
+    return take();
+  }
+  std::string softmax(const View& out, const View& x, int dim, SoftmaxForm form = {}) {
+    cuda::softmax(plan_softmax(form, out, x, x, dim), *this);
+    return take();
+  }
+
+  /// Each distinct kernel so far.
+  std::vector<cuda::KernelId> kernels;
+  cuda::Grid last_grid{0};
+  size_t most_scratch = 0;
+
+ private:
+  void launch(const cuda::KernelId& kernel, const cuda::Grid& grid, const void* /*arguments*/,
+              const kernels::AnyWalk& /*walk*/) override {
+    EXPECT_GT(grid.blocks, 0);
+    EXPECT_LE(grid.parts, 65535);
+    EXPECT_LE(grid.threads, kernels::kMostThreads);
+    EXPECT_LE(grid.shared_bytes, limits().shared_bytes);
+    if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
+    last_grid = grid;
+    note(kernel.text());
+  }
+  void copy_bytes(void* /*dst*/, const void* /*src*/, size_t /*bytes*/) override { note("memcpy"); }
+  void set_bytes(void* /*dst*/, uint8_t /*value*/, size_t /*bytes*/) override { note("memset"); }
+  void wait() override { note("wait"); }
+  Scratch scratch(int64_t bytes) override { return {bytes, stream_, *this}; }
+
+  void* allocate(size_t bytes, const Stream& /*stream*/) override {
+    most_scratch = std::max(most_scratch, bytes);
+    return imagined(DType::UInt8, {}).data();
+  }
+  void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override {}
+
+  void note(const std::string& operation) { log_ += (log_.empty() ? "" : "\n") + operation; }
+  std::string take() { return std::exchange(log_, ""); }
+
+  Stream stream_;
+  std::string log_;
+};
+
+}  // namespace strew::test

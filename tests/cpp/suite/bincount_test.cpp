@@ -1,0 +1,104 @@
+#include "support/backend.h"
+#include "support/reference.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+
+class Bincount : public OnEachBackend {
+ protected:
+  void check(const Array& x, int64_t bins, Style style, std::optional<DType> weight = {}, DType result = Int64) {
+    const Array weights = weight ? random.indices(*weight, x.shape, 9) : Array::full(Int64, x.shape, 1);
+    const Guarded input = place(x, style);
+    const Guarded out = poisoned(result, {bins}, style);
+    const Guarded scales = place(weights, any_style());
+    SCOPED_TRACE(describe(input) + " into " + describe(out) + " by " + describe(scales));
+    bincount(out, input, weight ? BincountOptions{scales} : BincountOptions{}, stream);
+    EXPECT_TRUE(identical(out.read(), reference::scatter(Array::full(result, {bins}, 0), 0, x, weights, {Reduce::Sum})));
+  }
+};
+
+STREW_INSTANTIATE(Bincount);
+
+TEST_P(Bincount, CountsEveryIntegerDTypeInAnyLayout) {
+  for (const DType dtype : kIntegers) {
+    const int64_t bins = dtype == UInt8 ? 256 : 100;
+    for (const int64_t length : {1, 99, 257, 70'001}) {
+      for (const Style style : {Style::Dense, Style::Offset, Style::Scrambled, Style::Scrambled}) {
+        check(random.indices(dtype, {length}, bins), bins, style);
+      }
+    }
+  }
+}
+
+TEST_P(Bincount, CountsIntoFewAndManyBins) {
+  for (const int64_t bins : {1, 361, 3000, 12'000, 50'257, 60'000, 300'000}) {
+    check(random.indices(Int32, {200'000}, bins), bins, Style::Dense);
+  }
+}
+
+TEST_P(Bincount, SumsWeightsOfEveryRealDType) {
+  for (const int64_t bins : {50, 4000}) {
+    const Array x = random.indices(Int64, {3001}, bins);
+    for (const DType weight : kFloats) check(x, bins, Style::Dense, weight, Float64);
+    for (const DType weight : kIntegers) check(x, bins, Style::Offset, weight, Int64);
+    check(x, bins, Style::Dense, Float32, Float32);
+    check(x.to(Int16), bins, Style::Offset, Int64, Float32);
+  }
+}
+
+TEST_P(Bincount, FindsItsLength) {
+  for (const DType dtype : {UInt8, Int8, Int16, Int32, Int64}) {
+    for (const int64_t place_of_largest : {0, 50'000, 100'002}) {
+      Array x = random.indices(dtype, {100'003}, 100);
+      x.values[place_of_largest] = 120;
+      EXPECT_EQ(bincount_length(place(x, any_style()), 5, stream), 121) << dtype;
+      if (dtype == UInt8) continue;
+      x.values[place_of_largest] = -3;
+      EXPECT_ERROR(ValueError, "x holds -3", bincount_length(place(x, any_style()), 500, stream));
+    }
+  }
+  EXPECT_EQ(bincount_length(list(UInt8, {255}), 0, stream), 256);
+  EXPECT_EQ(bincount_length(list(Int64, {3}), 9, stream), 9);
+  EXPECT_ERROR(ValueError, "overflows", bincount_length(list(Int64, {4, INT64_MAX}), 0, stream));
+}
+
+TEST_P(Bincount, ChoosesPyTorchsResultDType) {
+  const Guarded x = list(Int64, {2, 0, 2});
+  const Tensor counts = bincount(x, 4, {}, stream);
+  const Guarded result = poisoned(counts.dtype(), {4});
+  copy(result, counts, stream);
+  EXPECT_TRUE(identical(result.read(), Array::list(Int64, {1, 0, 2, 0})));
+  EXPECT_EQ(counts.dtype(), Int64);
+  EXPECT_EQ(bincount(x, 0, {list(Float32, {1, 2, 3})}, stream).dtype(), Float32);
+  EXPECT_EQ(bincount(x, 0, {list(Float16, {1, 2, 3})}, stream).dtype(), Float64);
+  EXPECT_EQ(bincount(list(Int64, {}), 3, {list(Float32, {})}, stream).dtype(), Int64);
+}
+
+TEST_P(Bincount, ReportsAValuePastAFixedLength) {
+  for (const int64_t bins : {4, 4000}) {
+    Array values = Array::full(Int32, {100}, 1);
+    values.values[77] = static_cast<Real>(bins);
+    const Guarded x = place(values, Style::Offset);
+    const Guarded out = poisoned(Int64, {bins});
+    const auto error = bad_index_of([&] { bincount(out, x, {}, stream); });
+    ASSERT_TRUE(error);
+    EXPECT_EQ(std::tuple(error->op(), error->index(), error->position()), std::tuple("bincount", bins, 77));
+    out.read();
+  }
+}
+
+TEST_P(Bincount, RejectsBadArgumentsBeforeWriting) {
+  const Guarded out = poisoned(Int64, {4});
+  const Guarded x = list(Int64, {1, 2});
+  EXPECT_ERROR(DTypeError, "integers or bools", bincount(out, list(Float32, {1}), {}, stream));
+  EXPECT_ERROR(DTypeError, "int64 for integer weights", bincount(out, x, {list(Float32, {1, 2})}, stream));
+  EXPECT_ERROR(ShapeError, "its rank must be 1", bincount(out, x.unsqueeze(0), {}, stream));
+  EXPECT_ERROR(ShapeError, "one shape", bincount(out, x, {list(Int8, {1})}, stream));
+  EXPECT_ERROR(ValueError, "minlength is -1", bincount(x, -1, {}, stream));
+  EXPECT_TRUE(out.is_untouched());
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,176 @@
+// What every operator promises about memory, threads and size.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "support/backend.h"
+#include "support/reference.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using Contracts = OnEachBackend;
+STREW_INSTANTIATE(Contracts);
+
+// Lends up to `limit` bytes at a time, and remembers the largest loan.
+class Lender : public Allocator {
+ public:
+  explicit Lender(size_t limit) : limit_(limit) {}
+
+  void* allocate(size_t bytes, const Stream& stream) override {
+    if (bytes > limit_) return nullptr;
+    largest = std::max(largest, bytes);
+    ++outstanding;
+    return loans_.emplace_back(Tensor::allocate({static_cast<int64_t>(bytes)}, UInt8, stream.device())).data();
+  }
+  void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override { --outstanding; }
+
+  size_t largest = 0;
+  int outstanding = 0;
+
+ private:
+  size_t limit_;
+  std::vector<Tensor> loans_;
+};
+
+// Claims any number of threads, but runs the tasks on one, from the last to the first.
+class Backwards : public Executor {
+ public:
+  explicit Backwards(int threads) : threads_(threads) {}
+
+  int concurrency() const override { return threads_; }
+  void run(int count, Task task, void* context) override {
+    tasks += count;
+    while (count-- > 0) task(context, count);
+  }
+
+  int tasks = 0;
+
+ private:
+  int threads_;
+};
+
+TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
+  const Tensor table = Tensor::allocate({1'000'000, 8}, Float16, GetParam());
+  zero(table, stream);
+  Lender lender(SIZE_MAX);
+  scatter(table, 0, place(random.indices(Int64, {100, 1}, 1'000'000)).expand({100, 8}),
+          place(Array::full(Float16, {100, 8}, 1)), {Reduce::Mean}, stream.with(lender));
+  EXPECT_THAT(lender.largest, testing::AllOf(testing::Gt(0), testing::Lt(64 << 10)));
+  EXPECT_EQ(lender.outstanding, 0);
+}
+
+TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
+  EXPECT_ERROR(MemoryError, "out of memory", Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
+  const Guarded out = list(Float16, {1, 2});
+  const Guarded index = list(Int64, {1});
+  Lender broke(0);
+  EXPECT_ERROR(MemoryError, "out of memory", scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
+  EXPECT_TRUE(out.is_untouched());
+  scatter(out, 0, index, 3, {Reduce::Mean}, stream);
+  EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 2.5})));
+}
+
+TEST_P(Contracts, EmptyTensorsNeedNoMemory) {
+  const View nothing(nullptr, Float32, Layout({0, 3}), GetParam());
+  const View no_index(nullptr, Int64, Layout({0, 3}), GetParam());
+  const Guarded table = poisoned(Float32, {2, 3});
+  copy(nothing, table.select(0, 0), stream);
+  fill(nothing, 1, stream);
+  softmax(nothing, nothing, 0, stream);
+  gather(nothing, table, 0, no_index, stream);
+  scatter(table, 0, no_index, nothing, {Reduce::Amax, false}, stream);
+  EXPECT_TRUE(table.is_untouched());
+}
+
+TEST_P(Contracts, OffsetsPast32BitsWork) {
+  constexpr int64_t kStep = (int64_t{1} << 31) + 64;
+  const Tensor pool = Tensor::allocate({2 * kStep + 64}, UInt8, GetParam());
+  const Tensor far = pool.as_strided({3, 40}, {kStep, 1});
+  const Array values = random.values(UInt8, {3, 40});
+  const Array index = Array::list(Int32, {2, 0, 1});
+  const Guarded out = poisoned(UInt8, {3, 40});
+
+  copy(far, place(values, Style::Transposed), stream);
+  index_select(out, far, 0, place(index), stream);
+  EXPECT_TRUE(identical(out.read(), reference::gather(values, 0, reference::spread(index, 0, values.shape))));
+  fill(far, 0, stream);
+  index_add(far, 0, place(index), out, {}, stream);
+  copy(out, far, stream);
+  EXPECT_TRUE(identical(out.read(), values));
+
+  const View halves(pool.data(), Float16, Layout({2, 4}, {kStep, 1}), GetParam());
+  const Guarded quarters = poisoned(Float16, {2, 4});
+  fill(halves, 3, stream);
+  softmax(halves, halves, 1, stream);
+  copy(quarters, halves, stream);
+  EXPECT_TRUE(identical(quarters.read(), Array::full(Float16, {2, 4}, 0.25)));
+}
+
+TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
+  std::vector<std::jthread> threads;
+  for (const DType dtype : kDTypes) {
+    threads.emplace_back([dtype] {
+      Random own;
+      const Stream queue = Stream::create(GetParam());
+      const Array values = own.values(dtype, {150, 301});
+      const Guarded src(dtype, values.shape, Style::Transposed, own, queue, &values);
+      const Guarded dst(dtype, values.shape, Style::Dense, own, queue);
+      for (int repeat = 0; repeat < 5; ++repeat) copy(dst, src, queue);
+      EXPECT_TRUE(identical(dst.read(), values));
+    });
+  }
+}
+
+TEST_P(Contracts, AForkedChildHasTheCpuAndIsToldAboutTheGpu) {
+  const Guarded x = poisoned(Float32, {1 << 20});
+  fill(x, 1, stream);
+  stream.synchronize();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    try {
+      fill(x, 2, stream);
+      _exit(on_cpu() && static_cast<float*>(x.data())[x.count() - 1] == 2 ? 0 : 1);
+    } catch (const DeviceError& error) {
+      _exit(!on_cpu() && std::string(error.what()).find("spawn") != std::string::npos ? 0 : 1);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Cpu, BitsDoNotDependOnTheThreads) {
+  Random random;
+  const auto place = [&](const Array& array) {
+    return Guarded(array.dtype, array.shape, Style::Dense, random, {}, &array);
+  };
+  const Guarded values = place(random.values(Float32, {4000, 100}));
+  const Guarded rows = place(random.indices(Int64, {4000}, 50));
+  const Guarded bins = place(random.indices(Int64, {400'000}, 50));
+  const auto results = [&](int threads) {
+    Backwards executor(threads);
+    const Stream stream = Stream().with(executor);
+    const Guarded sums = place(Array::full(Float32, {50, 100}, 0));
+    const Guarded counts = place(Array::full(Float32, {50}, 0));
+    const Guarded line = place(Array::full(Float32, {400'000}, 0));
+    index_add(sums, 0, rows, values, {}, stream);
+    bincount(counts, bins, {values.reshape({-1})}, stream);
+    softmax(line, values.reshape({-1}), 0, stream);
+    EXPECT_TRUE(threads == 1 || executor.tasks > 1);
+    return std::array{sums.read().values, counts.read().values, line.read().values};
+  };
+  const auto alone = results(1);
+  for (const int threads : {2, 7, 64}) EXPECT_TRUE(results(threads) == alone) << threads;
+}
+
+TEST(Devices, TheCpuIsFirstAndAnAbsentGpuIsAnError) {
+  EXPECT_EQ(devices().front(), Device::cpu());
+  EXPECT_THROW(Tensor::allocate({1}, Float32, Device::cuda(63)), DeviceError);
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,184 @@
+#include "support/backend.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using Copy = OnEachBackend;
+STREW_INSTANTIATE(Copy);
+
+void check_copy(const Guarded& dst, const Guarded& src, const Stream& stream) {
+  SCOPED_TRACE(describe(src) + " to " + describe(dst));
+  copy(dst, src, stream);
+  const Array result = dst.read();
+  EXPECT_TRUE(identical(result, src.read().expand(result.shape).to(dst.dtype())));
+}
+
+TEST_P(Copy, ConvertsEveryPairOfDTypes) {
+  for (const DType from : kDTypes) {
+    const Guarded src = place(random.values(from, {5, 77}), Style::Padded);
+    for (const DType to : kDTypes) check_copy(poisoned(to, {5, 77}, Style::Padded), src, stream);
+  }
+}
+
+TEST_P(Copy, ConvertsInsideATranspose) {
+  for (const DType dtype : kDTypes) {
+    for (const auto& [from, to] : {std::pair{dtype, Float16}, {UInt8, dtype}}) {
+      check_copy(poisoned(to, {72, 136}), place(random.values(from, {72, 136}), Style::Transposed),
+                 stream);
+    }
+  }
+}
+
+TEST_P(Copy, MovesRandomLayouts) {
+  for (int trial = 0; trial < 400; ++trial) {
+    const DType dtype = random.pick(kWidths);
+    const Shape shape = random.shape(random.between(0, 8), 20'000);
+    check_copy(poisoned(dtype, shape, any_style()), place(random.values(dtype, shape), any_style()),
+               stream);
+  }
+}
+
+TEST_P(Copy, BroadcastsRandomLayouts) {
+  for (int trial = 0; trial < 150; ++trial) {
+    const DType to = random.pick(kWidths);
+    const Shape shape = random.shape(random.between(1, 5), 20'000);
+    Shape smaller(shape.begin() + random.between(0, 1), shape.end());
+    for (int64_t& extent : smaller) extent = random.coin() ? extent : 1;
+    check_copy(poisoned(to, shape, any_style()),
+               place(random.values(random.coin() ? to : BFloat16, smaller), any_style()), stream);
+  }
+}
+
+TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
+  for (const DType dtype : kWidths) {
+    for (const int64_t rows : {2, 7, 8, 31, 32, 33, 64, 65, 132}) {
+      for (const int64_t columns : {3, 32, 62, 128, 260}) {
+        const Shape shape{2, rows, columns};
+        const Guarded src = place(random.values(dtype, {2, columns, rows}));
+        const Guarded dst = poisoned(dtype, shape);
+        SCOPED_TRACE(describe(dst));
+        copy(dst, src.permute({0, 2, 1}), stream);
+        const Array before = src.read();
+        Array expected = Array::full(dtype, shape, 0);
+        for_each_element(shape, [&](const Shape& at, int64_t i) {
+          expected.values[i] = before.at({at[0], at[2], at[1]});
+        });
+        EXPECT_TRUE(identical(dst.read(), expected));
+      }
+    }
+  }
+}
+
+TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
+  for (const DType dtype : {UInt8, Float16, Float32}) {
+    for (const int64_t width : {1, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1001}) {
+      const Array values = random.values(dtype, {19, width});
+      check_copy(poisoned(dtype, values.shape, Style::Padded), place(values), stream);
+      check_copy(poisoned(dtype, values.shape), place(values, Style::Padded), stream);
+    }
+  }
+}
+
+TEST_P(Copy, SharesLargeJobsOut) {
+  const Array values = random.values(Float32, {700, 901});
+  for (const Style style : kStyles) {
+    check_copy(poisoned(Float32, values.shape), place(values, style), stream);
+  }
+  check_copy(poisoned(BFloat16, values.shape), place(values), stream);
+}
+
+TEST_P(Copy, TakesRank64) {
+  Shape shape(kMaxRank, 1);
+  for (int d = 0; d < kMaxRank; d += 5) shape[d] = 2;
+  check_copy(poisoned(Int16, shape), place(random.values(Int16, shape), Style::Transposed), stream);
+}
+
+TEST_P(Copy, RoundsAndTruncatesAsPyTorchDoes) {
+  const auto converted = [&](DType from, DType to, const std::vector<Number>& values) {
+    const Guarded dst = poisoned(to, {std::ssize(values)});
+    copy(dst, list(from, values), stream);
+    return dst.read();
+  };
+  EXPECT_TRUE(identical(converted(Float64, Float16, {65519, 65520, 1 + 0x1p-11 + 0x1p-30, -0.0, 0x1p-24, kNan}),
+                        Array::list(Float16, {65504, kInf, 1, -0.0, 0x1p-24, kNan})));
+  EXPECT_TRUE(identical(converted(Float32, BFloat16, {1 + 0x1p-8, 1 + 0x3p-8, 0x1p-133, kNan}),
+                        Array::list(BFloat16, {1, 1 + 0x1p-6, 0x1p-133, kNan})));
+  EXPECT_TRUE(identical(converted(Float32, UInt8, {-2.7, 300}), Array::list(UInt8, {254, 44})));
+  EXPECT_TRUE(identical(converted(Float32, Int32, {kNan, kInf, 1e20, -2.7}),
+                        Array::list(Int32, {INT32_MIN, INT32_MIN, INT32_MIN, -2})));
+  EXPECT_TRUE(identical(converted(Complex64, Bool, {kNan, -0.0, {0, 1}}), Array::list(Bool, {1, 0, 1})));
+}
+
+TEST_P(Copy, MovesBitsUnchanged) {
+  // Random bits include signalling NaNs, which any arithmetic would quieten.
+  const Guarded src = place(random.values(Int16, {200, 300}), Style::Transposed);
+  for (const DType dtype : {Float16, BFloat16, Bits16}) {
+    const Guarded dst = poisoned(Int16, {200, 300});
+    copy(View(dst.data(), dtype, dst, dst.device()), View(src.data(), dtype, src, src.device()), stream);
+    EXPECT_TRUE(identical(dst.read(), src.read()));
+  }
+}
+
+TEST_P(Copy, Conjugates) {
+  for (const DType dtype : kComplexes) {
+    const Array values = random.values(dtype, {40, 50});
+    for (const Style style : {Style::Dense, Style::Transposed}) {
+      const Guarded src = place(values, style);
+      const Guarded dst = poisoned(dtype, values.shape);
+      copy(dst, src.conj(), stream);
+      EXPECT_TRUE(identical(dst.read(), values.conj()));
+      copy(dst.conj(), src.conj(), stream);
+      EXPECT_TRUE(identical(dst.read(), values));
+      copy(dst.conj(), dst, stream);
+      EXPECT_TRUE(identical(dst.read(), values.conj()));
+    }
+  }
+}
+
+TEST_P(Copy, ReadsAnOverlappingSourceFirst) {
+  const Array values = random.values(Int32, {300, 300});
+  const auto moved = [&](const auto& source_of) {
+    Array expected = values;
+    for_each_element(values.shape, [&](const Shape& at, int64_t i) {
+      expected.values[i] = values.at(source_of(at[0], at[1]));
+    });
+    return expected;
+  };
+  const Guarded shifted = place(values);
+  copy(shifted.slice(1, 1, {}), shifted.slice(1, 0, -1), stream);
+  EXPECT_TRUE(identical(shifted.read(), moved([](int64_t i, int64_t j) { return Shape{i, j > 0 ? j - 1 : 0}; })));
+  const Guarded turned = place(values);
+  copy(turned, turned.permute({1, 0}), stream);
+  EXPECT_TRUE(identical(turned.read(), moved([](int64_t i, int64_t j) { return Shape{j, i}; })));
+}
+
+TEST_P(Copy, CrossesToAndFromTheHostInAnyLayout) {
+  for (int trial = 0; trial < 60; ++trial) {
+    const Shape shape = random.shape(random.between(0, 4), 5000);
+    const Array values = random.values(Float32, shape);
+    const Guarded host(Float32, shape, any_style(), random, {}, &values);
+    const Guarded device = poisoned(random.coin() ? Float32 : Float16, shape, any_style());
+    check_copy(device, host, stream);
+    check_copy(Guarded(Float32, shape, any_style(), random, {}), device, stream);
+  }
+}
+
+TEST_P(Copy, RejectsBadArgumentsBeforeWriting) {
+  const Guarded dst = poisoned(Float32, {2, 3});
+  const Guarded src = poisoned(Float32, {2, 3});
+  const Device device = dst.device();
+  EXPECT_ERROR(ShapeError, "src [3, 2] does not broadcast to dst [2, 3]", copy(dst, src.permute({1, 0}), stream));
+  EXPECT_ERROR(ShapeError, "does not broadcast", copy(dst, src.unsqueeze(0), stream));
+  EXPECT_ERROR(OverlapError, "may share memory", copy(dst.select(0, 0).expand({2, 3}), src, stream));
+  EXPECT_ERROR(OverlapError, "may share memory", copy(dst.as_strided({2, 3}, {1, 1}), src, stream));
+  EXPECT_ERROR(DTypeError, "only be moved unconverted", copy(dst, ConstView(src.data(), Bits32, src, device), stream));
+  EXPECT_ERROR(ValueError, "pointer is null", copy(dst, ConstView(nullptr, Float32, src, device), stream));
+  EXPECT_ERROR(ValueError, "aligned to 4 bytes",
+               copy(dst, ConstView(static_cast<char*>(src.data()) + 1, Float32, src, device), stream));
+  EXPECT_ERROR(DeviceError, "on one device", copy(dst, ConstView(src.data(), Float32, src, Device::cuda(9)), stream));
+  EXPECT_TRUE(dst.is_untouched());
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,245 @@
+#include "support/backend.h"
+#include "support/reference.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using enum Reduce;
+constexpr std::array kReductions{Sum, Prod, Mean, Amin, Amax};
+
+bool is_defined(Reduce reduce, DType dtype) {
+  if (holds_complex(dtype)) return reduce != Amin && reduce != Amax;
+  return dtype != Bool || reduce != Mean;
+}
+
+class Scatter : public OnEachBackend {
+ protected:
+  // Floats whose sums and products are exact in float32, so that no order can change them.
+  Array operands(DType dtype, const Shape& shape, Reduce reduce) {
+    if (holds_integers(dtype) || (reduce != Sum && reduce != Mean && reduce != Prod)) {
+      return random.values(dtype, shape);
+    }
+    return Array::of(dtype, shape, [&](int64_t /*i*/) {
+      const auto eighths = [&] { return static_cast<Real>(random.between(-40, 40)) / 8; };
+      if (reduce != Prod) return Number{eighths(), eighths()};
+      const Number unit = holds_complex(dtype) && random.coin() ? Number{0, 1} : -1;
+      return unit * (random.between(0, 9) > 0 ? 1 : random.pick(std::array{0.5L, 2.0L}));
+    });
+  }
+
+  // Signs of zero depend on the order, and a mean is rounded twice.
+  static testing::AssertionResult agree(const Array& actual, const Array& expected, Reduce reduce) {
+    return close(actual, expected, [&](int64_t i) {
+      const bool rounds = reduce == Mean && !holds_integers(expected.dtype);
+      return rounds ? 2 * epsilon_of(expected.dtype) * std::abs(expected.values[i]) : 0;
+    });
+  }
+
+  // `stored` is the index's shape before it is expanded to `shape`.
+  void check(DType dtype, const Shape& table, int dim, const Shape& shape, const Shape& stored,
+             ScatterOptions options, bool scrambled) {
+    const auto style = [&] { return scrambled ? any_style() : Style::Dense; };
+    const Array before = operands(dtype, table, options.reduce);
+    const Array index = random.indices(scrambled && random.coin() ? Int32 : Int64, stored, table[dim]);
+    const Array full_index = index.expand(shape);
+    // Which duplicate a GPU sets is open, so duplicates agree.
+    const Array src = options.reduce == Set && !on_cpu()
+                          ? reference::gather(random.values(dtype, table), dim, full_index)
+                          : operands(dtype, shape, options.reduce);
+
+    const Guarded out = place(before, style());
+    const Guarded values = place(src, style());
+    const Tensor where = place(index, style()).expand(shape);
+    SCOPED_TRACE(testing::Message() << describe(values) << " by " << describe(where) << " along "
+                                    << dim << " into " << describe(out) << ", reduction "
+                                    << static_cast<int>(options.reduce) << ", include_self "
+                                    << options.include_self);
+    scatter(out, dim, where, values, options, stream);
+    EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full_index, src, options), options.reduce));
+  }
+
+  Array reduced(DType dtype, const std::vector<Number>& self, const std::vector<Number>& index,
+                const std::vector<Number>& src, ScatterOptions options) {
+    const Guarded out = list(dtype, self);
+    scatter(out, 0, list(Int64, index), list(dtype, src), options, stream);
+    return out.read();
+  }
+};
+
+STREW_INSTANTIATE(Scatter);
+
+TEST_P(Scatter, ReducesEveryDType) {
+  for (const DType dtype : kDTypes) {
+    check(dtype, {9, 24}, 0, {30, 24}, {30, 24}, {}, false);
+    for (const Reduce reduce : kReductions) {
+      if (!is_defined(reduce, dtype)) continue;
+      for (const bool include_self : {true, false}) {
+        check(dtype, {20, 24}, 0, {30, 24}, {30, 24}, {reduce, include_self}, false);
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, MatchesTheReferenceOnRandomLayouts) {
+  for (int trial = 0; trial < 300; ++trial) {
+    const Shape table = random.shape(random.between(1, 5), 4000);
+    const auto dim = static_cast<int>(random.between(0, std::ssize(table) - 1));
+    Shape shape = table;
+    for (int64_t& extent : shape) extent = random.coin() ? extent : random.between(1, extent);
+    shape[dim] = random.between(1, 30);
+    Shape stored = shape;
+    for (int64_t& extent : stored) extent = random.between(0, 2) == 0 ? 1 : extent;
+    const ScatterOptions options{random.pick(std::array{Set, Sum, Mean, Amax}), random.coin()};
+    check(random.coin() ? Float32 : BFloat16, table, dim, shape, stored, options, true);
+  }
+}
+
+TEST_P(Scatter, ReducesRowsOfEveryWidth) {
+  for (const DType dtype : {Float32, Float16}) {
+    for (const int64_t width : {3, 4, 64, 1030}) {
+      for (const Reduce reduce : {Set, Sum, Mean, Amin}) {
+        check(dtype, {50, width}, 0, {200, width}, {200, 1}, {reduce, reduce != Mean}, false);
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, ReducesLongListsIntoFewAndManyBins) {
+  for (const DType dtype : {Float32, BFloat16, Float64, Int64}) {
+    for (const int64_t bins : {1, 100, 20'000, 70'000}) {
+      check(dtype, {bins}, 0, {100'000}, {100'000}, {Sum}, false);
+    }
+  }
+  check(Float32, {300}, 0, {100'000}, {100'000}, {Mean, false}, false);
+  check(Int32, {300}, 0, {100'000}, {100'000}, {Amax}, false);
+}
+
+TEST_P(Scatter, ReducesFewEntriesIntoALongTable) {
+  for (const int64_t rows : {800, 808, 5000}) {  // On both sides of the switch to hashing.
+    for (const Reduce reduce : kReductions) {
+      check(Float16, {rows, 8}, 0, {100, 8}, {100, 1}, {reduce, false}, false);
+      check(Int8, {3, rows}, 1, {3, 100}, {3, 100}, {reduce, true}, false);
+    }
+  }
+}
+
+TEST_P(Scatter, ReducesManyWideRowsInPieces) {
+  check(BFloat16, {16'000, 600}, 0, {2100, 600}, {2100, 1}, {Sum}, false);
+}
+
+TEST_P(Scatter, TakesAScalarSource) {
+  for (const DType dtype : {UInt8, Int64, Float16, Float32, Complex128}) {
+    for (const Reduce reduce : {Set, Sum, Prod}) {
+      for (const Shape& table : {Shape{40, 16}, Shape{40, 1}}) {
+        const Array before = operands(dtype, table, reduce);
+        const Array index = random.indices(Int64, {60, 1}, 40);
+        const Shape shape{60, table[1]};
+        const Guarded out = place(before);
+        scatter(out, 0, place(index).expand(shape), 2, {reduce}, stream);
+        const Array twos = Array::full(dtype, shape, 2);
+        EXPECT_TRUE(agree(out.read(), reference::scatter(before, 0, index.expand(shape), twos, {reduce}), reduce))
+            << describe(out);
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, AddsScaledSlices) {
+  for (const DType dtype : {Bool, Int16, Int64, BFloat16, Float32, Complex64}) {
+    for (const int dim : {0, 1, 2}) {
+      for (const int alpha : {1, -2}) {
+        const Array before = operands(dtype, {6, 7, 8}, Sum);
+        Shape shape = before.shape;
+        shape[dim] = 20;
+        const Array index = random.indices(Int32, {20}, before.shape[dim]);
+        const Array src = Array::of(dtype, shape, [](int64_t i) { return Number(i % 7, i % 3); });
+        const Array scaled = Array::of(dtype, shape, [&](int64_t i) { return src.values[i] * Real(alpha); });
+        const Guarded out = place(before, any_style());
+        index_add(out, dim, place(index, any_style()), place(src, any_style()), {alpha}, stream);
+        EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, reference::spread(index, dim, shape), scaled, {Sum}), Sum))
+            << describe(out);
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, KeepsPyTorchsCorners) {
+  for (const DType dtype : kFloats) {
+    SCOPED_TRACE(dtype);
+    for (const Reduce reduce : {Amax, Amin, Prod}) {
+      EXPECT_TRUE(identical(reduced(dtype, {1, 1, kNan}, {0, 0, 1, 1, 2}, {kNan, 2, 2, -kNan, 3}, {reduce}),
+                            Array::full(dtype, {3}, kNan)));
+    }
+    EXPECT_TRUE(identical(reduced(dtype, {kNan, 7, 7}, {0, 2, 0}, {-9, -kInf, -4}, {Amax, false}),
+                          Array::list(dtype, {-4, 7, -kInf})));
+    EXPECT_TRUE(identical(reduced(dtype, {-0.0, -0.0, -0.0}, {0, 1}, {-0.0, 0.0}, {Sum}),
+                          Array::list(dtype, {-0.0, 0.0, -0.0})));
+    EXPECT_TRUE(identical(reduced(dtype, {5}, {0}, {-0.0}, {Sum, false}), Array::list(dtype, {0.0})));
+    const Real tiny = tiniest_of(dtype);
+    EXPECT_TRUE(identical(reduced(dtype, {tiny, tiny, 0, 0}, {0, 1, 2}, {tiny, 0, tiny}, {Sum}),
+                          Array::list(dtype, {2 * tiny, tiny, tiny, 0})));
+  }
+  EXPECT_TRUE(identical(reduced(Int8, {9, 9}, {0, 0, 1, 1}, {-1, -2, 100, 100}, {Mean, false}),
+                        Array::list(Int8, {-2, -28})));
+  const std::vector<Number> zeros(70'000, 0);
+  EXPECT_TRUE(identical(reduced(Float16, {0}, zeros, std::vector<Number>(zeros.size(), 0.5), {Mean, false}),
+                        Array::list(Float16, {0.5})));
+  EXPECT_TRUE(identical(reduced(Bool, {0}, zeros, std::vector<Number>(zeros.size(), 1), {Sum}), Array::list(Bool, {1})));
+}
+
+TEST_P(Scatter, Conjugates) {
+  const Guarded out = list(Complex64, {{1, 2}, {3, 4}});
+  scatter(out.conj(), 0, list(Int64, {1}), list(Complex64, {{0, 1}}), {Sum}, stream);
+  scatter(out, 0, list(Int64, {0}), list(Complex64, {{5, 6}}).conj(), {}, stream);
+  EXPECT_TRUE(identical(out.read(), Array::list(Complex64, {{5, -6}, {3, 3}})));
+}
+
+TEST_P(Scatter, IsRepeatableOnRequestOrRefuses) {
+  EXPECT_TRUE(identical(reduced(Int32, {0}, {0, 0}, {3, 4}, {.reduce = Sum, .deterministic = true}),
+                        Array::list(Int32, {7})));
+  const auto set = [&] { return reduced(Int32, {0}, {0, 0}, {3, 4}, {.deterministic = true}); };
+  if (on_cpu()) {
+    EXPECT_TRUE(identical(set(), Array::list(Int32, {4})));
+  } else {
+    EXPECT_ERROR(UnsupportedError, "depends on the order", set());
+    EXPECT_ERROR(UnsupportedError, "depends on the order",
+                 reduced(Float32, {0}, {0, 0}, {3, 4}, {.reduce = Sum, .deterministic = true}));
+  }
+}
+
+TEST_P(Scatter, ReportsABadIndexOnEveryRoute) {
+  for (const DType dtype : {Float32, Float16}) {
+    for (const Reduce reduce : {Set, Sum, Mean}) {
+      for (const int64_t bound : {0, 10, 100, 5000}) {
+        Array index = Array::full(Int64, {bound == 0 ? 1 : 50}, 3);
+        index.values.back() = static_cast<Real>(bound);
+        const Guarded out = place(Array::full(dtype, {bound}, 0));
+        const Guarded where = place(index);
+        const Guarded src = place(Array::full(dtype, index.shape, 1));
+        const auto error = bad_index_of([&] { scatter(out, 0, where, src, {reduce}, stream); });
+        ASSERT_TRUE(error) << describe(out);
+        EXPECT_EQ(std::tuple(error->index(), error->position(), error->bound()),
+                  std::tuple(bound, index.count() - 1, bound));
+        out.read();  // Checks the guards, and that the error is raised only once.
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, RejectsBadArgumentsBeforeWriting) {
+  const Guarded out = poisoned(Complex64, {5, 2});
+  const Guarded index = place(Array::full(Int64, {4, 2}, 0));
+  const Guarded src = poisoned(Complex64, {4, 2});
+  EXPECT_ERROR(ShapeError, "index [4, 2] is larger than src [3, 2]", scatter(out, 0, index, src.slice(0, 0, 3), {}, stream));
+  EXPECT_ERROR(ShapeError, "larger than out", scatter(out.slice(1, 0, 1), 0, index, src, {}, stream));
+  EXPECT_ERROR(ShapeError, "with the length of index", index_add(out, 0, index.select(0, 0), src, {}, stream));
+  EXPECT_ERROR(DTypeError, "one dtype", scatter(out, 0, index, index, {}, stream));
+  EXPECT_ERROR(DTypeError, "need a real dtype", scatter(out, 0, index, src, {Amax}, stream));
+  EXPECT_ERROR(OverlapError, "out overlaps src", scatter(out, 0, index, out, {}, stream));
+  EXPECT_ERROR(ValueError, "without overflow", scatter(out, 0, index, 1e300, {}, stream));
+  EXPECT_TRUE(out.is_untouched());
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,91 @@
+#include "support/array.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace strew::test {
+namespace {
+
+int64_t count_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies{});
+}
+
+bool same(Real a, Real b) {
+  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+}
+
+}  // namespace
+
+Array Array::of(DType dtype, const Shape& shape, const std::function<Number(int64_t)>& value) {
+  Array array{dtype, shape, std::vector<Number>(count_of(shape))};
+  for (int64_t i = 0; i < array.count(); ++i) array.values[i] = cast(value(i), dtype);
+  return array;
+}
+
+Array Array::list(DType dtype, const std::vector<Number>& values) {
+  return of(dtype, {std::ssize(values)}, [&](int64_t i) { return values[i]; });
+}
+
+Array Array::full(DType dtype, const Shape& shape, Number value) {
+  return {dtype, shape, std::vector<Number>(count_of(shape), cast(value, dtype))};
+}
+
+int64_t Array::position(const Shape& coordinates) const {
+  const size_t missing = coordinates.size() - shape.size();
+  int64_t position = 0;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    position = position * shape[d] + (shape[d] == 1 ? 0 : coordinates[missing + d]);
+  }
+  return position;
+}
+
+Array Array::to(DType other) const {
+  return of(other, shape, [&](int64_t i) { return values[i]; });
+}
+
+Array Array::expand(const Shape& larger) const {
+  Array array = full(dtype, larger, 0);
+  for_each_element(larger, [&](const Shape& where, int64_t i) { array.values[i] = at(where); });
+  return array;
+}
+
+Array Array::conj() const {
+  return of(dtype, shape, [&](int64_t i) { return std::conj(values[i]); });
+}
+
+void for_each_element(const Shape& shape, const std::function<void(const Shape&, int64_t)>& visit) {
+  Shape coordinates(shape.size());
+  const int64_t count = count_of(shape);
+  for (int64_t i = 0; i < count; ++i) {
+    visit(coordinates, i);
+    for (size_t d = shape.size(); d-- > 0 && ++coordinates[d] == shape[d];) coordinates[d] = 0;
+  }
+}
+
+testing::AssertionResult identical(const Array& actual, const Array& expected) {
+  return close(actual, expected, [](int64_t /*position*/) { return Real{-1}; });
+}
+
+testing::AssertionResult close(const Array& actual, const Array& expected,
+                               const std::function<Real(int64_t)>& allowance) {
+  if (actual.shape != expected.shape) {
+    return testing::AssertionFailure() << "the shape is " << testing::PrintToString(actual.shape)
+                                       << ", not " << testing::PrintToString(expected.shape);
+  }
+  int64_t wrong = 0;
+  int64_t first = 0;
+  for (int64_t i = 0; i < actual.count(); ++i) {
+    const Number a = actual.values[i];
+    const Number e = expected.values[i];
+    if (same(a.real(), e.real()) && same(a.imag(), e.imag())) continue;
+    const Real error = std::abs(a.real() - e.real()) + std::abs(a.imag() - e.imag());
+    if (std::isfinite(error) && error <= allowance(i)) continue;
+    if (wrong++ == 0) first = i;
+  }
+  if (wrong == 0) return testing::AssertionSuccess();
+  return testing::AssertionFailure()
+         << wrong << " of " << actual.count() << " values are wrong; the first, at " << first
+         << ", is " << actual.values[first] << " and should be " << expected.values[first];
+}
+
+}  // namespace strew::test

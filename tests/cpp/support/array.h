@@ -1,0 +1,44 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <vector>
+
+#include "support/numbers.h"
+
+namespace strew::test {
+
+using Shape = std::vector<int64_t>;
+
+/// A tensor's values in row-major order, each one exact in its dtype.
+struct Array {
+  DType dtype;
+  Shape shape;
+  std::vector<Number> values;
+
+  /// `value(i)` for each position i, cast.
+  static Array of(DType dtype, const Shape& shape, const std::function<Number(int64_t)>& value);
+  static Array list(DType dtype, const std::vector<Number>& values);
+  static Array full(DType dtype, const Shape& shape, Number value);
+
+  int64_t count() const { return std::ssize(values); }
+  /// Dimensions of size 1, and missing leading ones, broadcast.
+  int64_t position(const Shape& coordinates) const;
+  Number at(const Shape& coordinates) const { return values[position(coordinates)]; }
+
+  Array to(DType other) const;
+  Array expand(const Shape& larger) const;
+  Array conj() const;
+};
+
+/// Calls `visit(coordinates, position)` on each element of `shape`, in row-major order.
+void for_each_element(const Shape& shape, const std::function<void(const Shape&, int64_t)>& visit);
+
+/// Whether the values are the same, down to the sign of zero. Any NaN equals any other.
+testing::AssertionResult identical(const Array& actual, const Array& expected);
+/// Whether each value is within `allowance(position)` of the expected one, or is that very one.
+testing::AssertionResult close(const Array& actual, const Array& expected,
+                               const std::function<Real(int64_t)>& allowance);
+
+}  // namespace strew::test

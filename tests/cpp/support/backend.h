@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "strew/detail/host.h"
+#include "support/guarded.h"
+
+namespace strew {
+
+inline std::ostream& operator<<(std::ostream& out, Device device) { return out << name_of(device); }
+
+namespace test {
+
+/// A test that runs on each backend, and is skipped where the machine lacks one.
+class OnEachBackend : public testing::TestWithParam<Device> {
+ protected:
+  void SetUp() override {
+    const detail::BackendStatus status = detail::status_of(GetParam().kind);
+    if (!status.available) GTEST_SKIP() << status.detail;
+    stream = Stream::create(GetParam());
+  }
+
+  static bool on_cpu() { return GetParam() == Device::cpu(); }
+
+  Guarded place(const Array& array, Style style = Style::Dense) {
+    return {array.dtype, array.shape, style, random, stream, &array};
+  }
+  Guarded list(DType dtype, const std::vector<Number>& values) {
+    return place(Array::list(dtype, values));
+  }
+  Guarded poisoned(DType dtype, const Shape& shape, Style style = Style::Dense) {
+    return {dtype, shape, style, random, stream};
+  }
+  Style any_style() { return random.pick(kStyles); }
+
+  /// The `IndexError` that `call` leads to, wherever the backend raises it.
+  template <typename Call>
+  std::optional<IndexError> bad_index_of(Call&& call) {
+    try {
+      call();
+      stream.synchronize();
+    } catch (const IndexError& error) {
+      return error;
+    }
+    return std::nullopt;
+  }
+
+  Stream stream;
+  Random random;
+};
+
+template <typename E>
+auto throws(const std::string& words) {
+  return testing::ThrowsMessage<E>(testing::HasSubstr(words));
+}
+
+}  // namespace test
+}  // namespace strew
+
+#define STREW_INSTANTIATE(Suite)                                                      \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(Device::cpu(), Device::cuda()), \
+                           [](const auto& test) { return test.index == 0 ? "cpu" : "cuda"; })
+
+#define EXPECT_ERROR(Type, words, ...) EXPECT_THAT([&] { __VA_ARGS__; }, throws<Type>(words))

@@ -1,0 +1,25 @@
+// Each operator as a plain loop over coordinates, in at least float64.
+#pragma once
+
+#include "strew/ops.h"
+#include "support/array.h"
+
+namespace strew::test::reference {
+
+Array gather(const Array& x, int dim, const Array& index);
+Array scatter(Array out, int dim, const Array& index, const Array& src, ScatterOptions options);
+
+/// The list `index` laid along `dim` and repeated to `shape`, which turns index_select into gather
+/// and index_add into scatter.
+Array spread(Array index, int dim, const Shape& shape);
+
+struct Approximation {
+  Array values;
+  /// What a result's rounding errors are relative to: the sizes of the terms that make it.
+  std::vector<Real> scales;
+};
+
+Approximation softmax(const Array& x, int dim, bool log);
+Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool log);
+
+}  // namespace strew::test::reference
