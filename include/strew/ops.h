@@ -8,6 +8,7 @@
 
 #include <optional>
 
+#include "strew/error.h"
 #include "strew/scalar.h"
 #include "strew/stream.h"
 #include "strew/tensor.h"

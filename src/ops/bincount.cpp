@@ -84,7 +84,7 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
   const int64_t largest = backend_of(stream).largest(list, stream);
   if (largest < 0) fail<ValueError>("bincount: x holds {}; it must be non-negative", largest);
   if (largest == INT64_MAX) {
-    fail<ValueError>("bincount: x holds {}, so the number of bins overflows", largest);
+    fail<ShapeError>("bincount: x holds {}, so the number of bins overflows", largest);
   }
   return std::max(largest + 1, minlength);
 }

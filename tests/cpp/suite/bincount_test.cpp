@@ -61,7 +61,7 @@ TEST_P(Bincount, FindsItsLength) {
   }
   EXPECT_EQ(bincount_length(list(UInt8, {255}), 0, stream), 256);
   EXPECT_EQ(bincount_length(list(Int64, {3}), 9, stream), 9);
-  EXPECT_ERROR(ValueError, "overflows", bincount_length(list(Int64, {4, INT64_MAX}), 0, stream));
+  EXPECT_ERROR(ShapeError, "overflows", bincount_length(list(Int64, {4, INT64_MAX}), 0, stream));
 }
 
 TEST_P(Bincount, ChoosesPyTorchsResultDType) {

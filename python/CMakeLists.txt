@@ -1,0 +1,10 @@
+find_package(nanobind CONFIG REQUIRED)
+# Our warnings are for our source, not for nanobind's, which is built here too.
+get_directory_property(warnings COMPILE_OPTIONS)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cpp)
+target_compile_options(_core PRIVATE ${warnings})
+target_link_libraries(_core PRIVATE strew::strew)
+target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+install(TARGETS _core LIBRARY DESTINATION .)

@@ -1,0 +1,52 @@
+// The extension module strew._core, which strew/_core.pyi describes.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "strew/detail/host.h"
+
+namespace {
+
+namespace nb = nanobind;
+using strew::DeviceKind;
+
+std::vector<std::pair<std::string, std::string>> devices() {
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const strew::Device device : strew::devices()) {
+    found.emplace_back(name_of(device), strew::detail::describe(device));
+  }
+  return found;
+}
+
+std::map<std::string, std::pair<bool, std::string>> backends() {
+  const auto status = [](DeviceKind kind) {
+    const auto [available, detail] = strew::detail::status_of(kind);
+    return std::pair{available, detail};
+  };
+  return {{"cpu", status(DeviceKind::Cpu)}, {"cuda", status(DeviceKind::Cuda)}};
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const strew::IndexError& error) {
+    PyErr_SetString(PyExc_IndexError, error.what());
+  }
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  nb::register_exception_translator(translate);
+  module.attr("version") = STREW_VERSION;
+  module.def("devices", devices);
+  module.def("backends", backends);
+  module.def("synchronize", strew::synchronize, nb::call_guard<nb::gil_scoped_release>());
+  module.def("add_compiler_folder", strew::detail::add_compiler_folder);
+  module.def("cache_folder", strew::detail::cache_folder);
+  module.def("kernels_compiled", strew::detail::kernels_compiled);
+}

@@ -1,0 +1,30 @@
+"""Tensor operators that move data, at memory speed. `strew.torch` puts them into PyTorch."""
+
+import importlib.util as _importing
+import pathlib as _pathlib
+
+from strew import _core
+
+__all__ = ["devices", "synchronize"]
+__version__ = _core.version
+
+
+def devices() -> list[str]:
+    """The devices that strew can use, such as `["cpu", "cuda:0"]`."""
+    return [name for name, _ in _core.devices()]
+
+
+def synchronize() -> None:
+    """Waits for the GPUs that strew has used, then raises `IndexError` if one met a bad index."""
+    _core.synchronize()
+
+
+def _offer_packaged_compilers() -> None:
+    """NVRTC comes with PyTorch's CUDA builds, in one of NVIDIA's packages."""
+    nvidia = _importing.find_spec("nvidia")
+    for root in (nvidia and nvidia.submodule_search_locations) or ():
+        for library in sorted(_pathlib.Path(root).glob("*/lib/libnvrtc.so.*")):
+            _core.add_compiler_folder(library.parent)
+
+
+_offer_packaged_compilers()

@@ -1,0 +1,37 @@
+"""`python -m strew info | bench`."""
+
+import argparse
+import importlib.util
+import sys
+from pathlib import Path
+
+from strew._info import describe_installation
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m strew")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("info", help="show devices and versions, and why a backend is unavailable")
+    bench = commands.add_parser("bench", help="time strew beside eager PyTorch and the floor")
+    bench.add_argument(
+        "filters", nargs="*", metavar="FILTER", help="run only workloads whose name contains one"
+    )
+    bench.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
+    arguments = parser.parse_args()
+
+    if arguments.command == "info":
+        print(describe_installation())
+        return 0
+    if importlib.util.find_spec("torch") is None:
+        bench.error("the benchmark needs PyTorch: pip install torch")
+    from strew._bench.run import UsageError, run
+
+    try:
+        return 0 if run(arguments.filters, arguments.device, arguments.json) else 1
+    except UsageError as error:
+        bench.error(str(error))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

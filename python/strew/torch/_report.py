@@ -1,0 +1,30 @@
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Report:
+    """Counts of calls. It prints as a table, and `later - earlier` counts those in between."""
+
+    taken: Counter[str] = field(default_factory=Counter)
+    """By operator, such as "index_add_"."""
+    declined: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By operator and reason. PyTorch's own kernels ran these."""
+
+    def __sub__(self, earlier: "Report") -> "Report":
+        return Report(self.taken - earlier.taken, self.declined - earlier.declined)
+
+    def __str__(self) -> str:
+        operators = sorted({*self.taken, *(operator for operator, _ in self.declined)})
+        if not operators:
+            return "strew has seen no calls"
+        width = max(map(len, [*operators, "operator"]))
+        lines = [f"{'operator':<{width}}  {'taken':>9}  declined"]
+        for operator in operators:
+            reasons = ", ".join(
+                f"{count} ({reason})"
+                for (name, reason), count in self.declined.most_common()
+                if name == operator
+            )
+            lines.append(f"{operator:<{width}}  {self.taken[operator]:>9}  {reasons}".rstrip())
+        return "\n".join(lines)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/core/ivalue.h>
+
+#include <climits>
+
+#include "host.h"
+#include "reason.h"
+
+namespace strew::bridge {
+
+/// Where an overload puts its result.
+enum class Form : uint8_t { Functional, InPlace, Out };
+
+/// One call from PyTorch's dispatcher, in any form. Its first argument is a tensor.
+class Call {
+ public:
+  Call(c10::ArrayRef<c10::IValue> arguments, Form form)
+      : inputs_(arguments.slice(0, arguments.size() - (form == Form::Out ? 1 : 0))),
+        form_(form),
+        host_(tensor(0).device()) {
+    if (form != Form::Functional) result_ = (form == Form::Out ? arguments.back() : inputs_[0]).toTensor();
+  }
+
+  /// The arguments but `out`.
+  size_t count() const { return inputs_.size(); }
+  const c10::IValue& operator[](size_t i) const { return inputs_[i]; }
+  const at::Tensor& tensor(size_t i) const { return inputs_[i].toTensor(); }
+  int dim(size_t i) const {
+    return static_cast<int>(std::clamp<int64_t>(inputs_[i].toInt(), INT_MIN, INT_MAX));
+  }
+
+  bool in_place() const { return form_ == Form::InPlace; }
+  const Stream& stream() const { return host_.stream(); }
+
+  /// Makes the result a new row-major tensor, or fits the given one to `shape` if it is empty.
+  /// PyTorch would warn or fail for any other.
+  Reason prepare_result(at::IntArrayRef shape, at::ScalarType dtype) {
+    if (form_ == Form::Functional) {
+      const auto key = tensor(0).is_cpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
+      result_ = at::detail::empty_generic(shape, &host_.memory(), c10::DispatchKeySet(key), dtype, {});
+    } else if (result_.scalar_type() != dtype) {
+      return Reason::DType;
+    } else if (result_.sizes() != shape) {
+      if (result_.numel() != 0) return Reason::Resize;
+      result_.resize_(shape);
+    }
+    return Reason::None;
+  }
+  View out() const { return write(result_); }
+  at::Tensor take_result() { return std::move(result_); }
+
+ private:
+  c10::ArrayRef<c10::IValue> inputs_;
+  Form form_;
+  Host host_;
+  at::Tensor result_;
+};
+
+}  // namespace strew::bridge

@@ -1,0 +1,183 @@
+// PyTorch's operators in terms of strew's. The library checks the arguments, so a handler declines
+// only what strew would accept and PyTorch would reject or warn about.
+#pragma once
+
+#include <ATen/Context.h>
+#include <ATen/MemoryOverlap.h>
+
+#include <map>
+#include <string_view>
+
+#include "call.h"
+#include "strew/detail/host.h"
+
+namespace strew::bridge {
+
+inline bool is_deterministic() { return at::globalContext().deterministicAlgorithms(); }
+
+/// Opaque dtypes of one size look alike to strew, and PyTorch warns of a dropped imaginary part.
+inline bool casts_quietly(const at::Tensor& dst, const at::Tensor& src) {
+  if (dst.scalar_type() == src.scalar_type()) return true;
+  return !is_opaque(dst) && !is_opaque(src) && (dst.is_complex() || !src.is_complex());
+}
+
+/// (self, src, non_blocking)
+inline Reason run_copy(Call& call) {
+  const at::Tensor& src = call.tensor(1);
+  if (!casts_quietly(call.tensor(0), src)) return Reason::DType;
+  if (at::get_overlap_status(call.tensor(0), src) == at::MemOverlapStatus::Partial) {
+    return Reason::Overlap;
+  }
+  copy(call.out(), read(src), call.stream());
+  return Reason::None;
+}
+
+/// (self, value)
+inline Reason run_fill(Call& call) {
+  if (call[1].isScalar()) {
+    fill(call.out(), scalar_of(call[1].toScalar()), call.stream());
+    return Reason::None;
+  }
+  const at::Tensor& value = call.tensor(1);
+  if (!casts_quietly(call.tensor(0), value)) return Reason::DType;
+  if (value.dim() != 0) return Reason::Shape;
+  if (value.device() != call.tensor(0).device()) {
+    if (is_opaque(value)) return Reason::DType;
+    fill(call.out(), scalar_of(value.item()), call.stream());  // Checks the range, as PyTorch does.
+    return Reason::None;
+  }
+  if (at::has_internal_overlap(call.tensor(0)) == at::MemOverlap::Yes) return Reason::Overlap;
+  fill(call.out(), read(value), call.stream());
+  return Reason::None;
+}
+
+/// (self)
+inline Reason run_zero(Call& call) {
+  zero(call.out(), call.stream());
+  return Reason::None;
+}
+
+/// Prepares the result, and if that succeeds calls `compute(out)`.
+template <typename Compute>
+Reason produce(Call& call, at::IntArrayRef shape, at::ScalarType dtype, Compute compute) {
+  const Reason reason = call.prepare_result(shape, dtype);
+  if (reason == Reason::None) compute(call.out());
+  return reason;
+}
+
+/// (self, dim, index, sparse_grad)
+inline Reason run_gather(Call& call) {
+  const at::Tensor& self = call.tensor(0);
+  const at::Tensor& index = call.tensor(2);
+  return produce(call, index.sizes(), self.scalar_type(), [&](const View& out) {
+    gather(out, read(self), call.dim(1), read(index), call.stream());
+  });
+}
+
+/// (self, dim, index)
+inline Reason run_index_select(Call& call) {
+  const at::Tensor& self = call.tensor(0);
+  const at::Tensor& index = call.tensor(2);
+  const int dim = call.dim(1);
+  // On the CPU, PyTorch checks the indices even if the slices that they select are empty.
+  if (index.dim() > 1 || (self.is_cpu() && self.numel() == 0 && index.numel() != 0)) {
+    return Reason::Shape;
+  }
+  at::DimVector shape(self.sizes());
+  if (dim >= -self.dim() && dim < self.dim()) shape[dim < 0 ? dim + self.dim() : dim] = index.numel();
+  return produce(call, shape, self.scalar_type(), [&](const View& out) {
+    index_select(out, read(self), dim, read(index), call.stream());
+  });
+}
+
+/// (self, dim, index, src or value, ...). With an `alpha`, the index is a list of slices.
+inline Reason scatter_with(Call& call, Reduce reduce, bool include_self = true,
+                           std::optional<Scalar> alpha = {}) {
+  const at::Tensor& self = call.tensor(0);
+  return produce(call, self.sizes(), self.scalar_type(), [&](const View& out) {
+    const ConstView start = read(self);
+    const auto src = call[3].isTensor() ? std::optional(read(call.tensor(3))) : std::nullopt;
+    detail::scatter({.out = out,
+                     .start = call.in_place() ? nullptr : &start,
+                     .dim = call.dim(1),
+                     .index = read(call.tensor(2)),
+                     .src = src ? &*src : nullptr,
+                     .value = src ? alpha.value_or(1) : scalar_of(call[3].toScalar()),
+                     .whole_slices = alpha.has_value(),
+                     .options = {reduce, include_self, is_deterministic()}},
+                    call.stream());
+  });
+}
+
+/// (self, dim, index, src or value[, reduce])
+inline Reason run_scatter(Call& call) {
+  if (call.count() == 4) return scatter_with(call, Reduce::Set);
+  const std::string_view name = call[4].toStringView();
+  if (name != "add" && name != "multiply") return Reason::Value;
+  return scatter_with(call, name == "add" ? Reduce::Sum : Reduce::Prod);
+}
+
+/// (self, dim, index, src)
+inline Reason run_scatter_add(Call& call) { return scatter_with(call, Reduce::Sum); }
+
+/// (self, dim, index, src, reduce, include_self)
+inline Reason run_scatter_reduce(Call& call) {
+  static const std::map<std::string_view, Reduce> reductions{
+      {"sum", Reduce::Sum},   {"prod", Reduce::Prod}, {"mean", Reduce::Mean}, {"amin", Reduce::Amin},
+      {"min", Reduce::Amin}, {"amax", Reduce::Amax}, {"max", Reduce::Amax}};
+  const auto found = reductions.find(call[4].toStringView());
+  return found == reductions.end() ? Reason::Value : scatter_with(call, found->second, call[5].toBool());
+}
+
+/// (self, dim, index, source, alpha)
+inline Reason run_index_add(Call& call) {
+  return scatter_with(call, Reduce::Sum, true, scalar_of(call[4].toScalar()));
+}
+
+/// The only change of dtype that PyTorch's softmax kernels make.
+inline bool widens(const at::Tensor& any, at::ScalarType narrow, at::ScalarType wide) {
+  return any.is_cuda() && narrow == at::kHalf && wide == at::kFloat;
+}
+
+/// (self, dim, half_to_float)
+template <auto kSoftmax>
+Reason run_softmax(Call& call) {
+  const at::Tensor& self = call.tensor(0);
+  const bool half_to_float = call[2].toBool();
+  if (half_to_float && !widens(self, self.scalar_type(), at::kFloat)) return Reason::DType;
+  return produce(call, self.sizes(), half_to_float ? at::kFloat : self.scalar_type(),
+                 [&](const View& out) { kSoftmax(out, read(self), call.dim(1), call.stream()); });
+}
+
+/// (grad_output, output, dim, input_dtype)
+template <auto kBackward>
+Reason run_softmax_backward(Call& call) {
+  const at::Tensor& grad = call.tensor(0);
+  const at::ScalarType dtype = call[3].toScalarType();
+  if (dtype != grad.scalar_type() && !widens(grad, dtype, grad.scalar_type())) return Reason::DType;
+  return produce(call, grad.sizes(), dtype, [&](const View& out) {
+    kBackward(out, read(grad), read(call.tensor(1)), call.dim(2), call.stream());
+  });
+}
+
+/// Of a list. PyTorch's CUDA kernel does not notice an overflow, so that cannot be left to it.
+inline int64_t count_bins(const ConstView& x, int64_t minlength, const Stream& stream) try {
+  return bincount_length(x, minlength, stream);
+} catch (const ShapeError& error) {
+  TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
+}
+
+/// (self, weights, minlength). PyTorch's `out=` form calls this one.
+inline Reason run_bincount(Call& call) {
+  if (call.tensor(0).scalar_type() == at::kBool) return Reason::DType;
+  if (call.tensor(0).dim() != 1) return Reason::Shape;
+  const ConstView x = read(call.tensor(0));
+  BincountOptions options{.deterministic = is_deterministic()};
+  if (call[1].isTensor() && call.tensor(1).defined() && !x.empty()) options.weights = read(call.tensor(1));
+  const DType dtype = detail::bincount_dtype(x, options);
+  return produce(call, {count_bins(x, call[2].toInt(), call.stream())},
+                 dtype == DType::Int64 ? at::kLong : (dtype == DType::Float32 ? at::kFloat : at::kDouble),
+                 [&](const View& out) { bincount(out, x, options, call.stream()); });
+}
+
+}  // namespace strew::bridge

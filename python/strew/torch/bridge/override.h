@@ -1,0 +1,136 @@
+// A kernel that stands in for one of PyTorch's, and passes on to it whatever strew declines.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <atomic>
+
+#include "operators.h"
+
+namespace strew::bridge {
+
+inline std::atomic<bool> enabled;
+
+/// How many calls met each `Reason`.
+using Tally = std::array<std::atomic<int64_t>, kReasonNames.size()>;
+
+struct Operator {
+  /// In namespace aten.
+  const char* name;
+  std::vector<const char*> overloads;
+  /// Null if the operator is only watched.
+  Reason (*handler)(Call&);
+  /// Whether PyTorch takes complex32 and opaque dtypes here.
+  bool any_dtype = false;
+  /// Whether it can hand a GPU's values to the host, which must not get past a bad index.
+  bool downloads = false;
+  /// Whether its value may be on the CPU whatever the device.
+  bool takes_host_value = false;
+  Tally tally = {};
+};
+
+class Override final : public c10::OperatorKernel {
+ public:
+  Override(Operator& op, const c10::OperatorHandle& handle, c10::DispatchKey key)
+      : op_(op),
+        original_(handle.getComputedKernelForDispatchKey(key)),
+        count_(handle.schema().arguments().size()),
+        form_(form_of(handle.schema())),
+        on_gpu_(key == c10::DispatchKey::CUDA) {}
+
+  void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet keys,
+                  torch::jit::Stack* stack) const try {
+    const auto arguments = torch::jit::last(*stack, count_);
+    if (op_.handler != nullptr && enabled.load(std::memory_order_relaxed)) {
+      at::Tensor result;
+      Reason reason = screen(arguments);
+      if (reason == Reason::None) reason = attempt(arguments, result);
+      op_.tally[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+      if (reason == Reason::None) {
+        torch::jit::drop(*stack, count_);
+        stack->emplace_back(std::move(result));
+        return;
+      }
+    }
+    const auto gpu = on_gpu_ && op_.downloads ? source_gpu(arguments) : std::nullopt;
+    original_.callBoxed(handle, keys, stack);
+    if (gpu) detail::raise_bad_index(current_stream(*gpu));
+  } catch (const IndexError& error) {
+    // The types and words of PyTorch's errors on the CPU.
+    TORCH_CHECK_INDEX(error.op() != "index_select", "index out of range in self: ", error.what());
+    TORCH_CHECK(false, error.what());
+  }
+
+ private:
+  static Form form_of(const c10::FunctionSchema& schema) {
+    if (schema.arguments().back().is_out()) return Form::Out;
+    return schema.is_mutable() ? Form::InPlace : Form::Functional;
+  }
+
+  /// The device of the last tensor, if that is a GPU.
+  static std::optional<c10::Device> source_gpu(c10::ArrayRef<c10::IValue> arguments) {
+    const auto last = std::find_if(arguments.rbegin(), arguments.rend(), std::mem_fn(&c10::IValue::isTensor));
+    const c10::Device device = last->toTensor().device();
+    return device.is_cuda() ? std::optional(device) : std::nullopt;
+  }
+
+  static bool has_cuda_backend() {
+    static const detail::BackendStatus status = detail::status_of(DeviceKind::Cuda);
+    if (!status.available) TORCH_WARN_ONCE("strew leaves the GPU to PyTorch. ", status.detail);
+    return status.available;
+  }
+
+  /// Named tensors are not in every PyTorch.
+  static bool has_names(const auto& tensor) {
+    if constexpr (requires { tensor.has_names(); }) return tensor.has_names();
+    return false;
+  }
+
+  /// What rules a call out whatever its operator.
+  Reason screen(c10::ArrayRef<c10::IValue> arguments) const {
+    if (on_gpu_ && !has_cuda_backend()) return Reason::Unsupported;
+    for (const c10::IValue& argument : arguments) {
+      if (argument.isUnsigned()) return Reason::Value;  // An integer above INT64_MAX.
+      if (!argument.isTensor()) continue;
+      const at::Tensor& tensor = argument.toTensor();
+      if (!tensor.defined()) continue;
+      if (tensor.device() != arguments[0].toTensor().device() && !(op_.takes_host_value && tensor.is_cpu())) {
+        return Reason::Devices;
+      }
+      if (tensor.is_neg() || tensor._is_zerotensor()) return Reason::Lazy;
+      if (has_names(tensor)) return Reason::Names;
+      if (!op_.any_dtype && (is_opaque(tensor) || tensor.scalar_type() == at::kComplexHalf)) {
+        return Reason::DType;
+      }
+    }
+    return Reason::None;
+  }
+
+  /// The errors caught here come before strew writes anything that PyTorch would read.
+  Reason attempt(c10::ArrayRef<c10::IValue> arguments, at::Tensor& result) const try {
+    Call call(arguments, form_);
+    const Reason reason = op_.handler(call);
+    result = call.take_result();
+    return reason;
+  } catch (const ShapeError&) {
+    return Reason::Shape;
+  } catch (const DTypeError&) {
+    return Reason::DType;
+  } catch (const ValueError&) {
+    return Reason::Value;
+  } catch (const OverlapError&) {
+    return Reason::Overlap;
+  } catch (const MemoryError&) {
+    return Reason::Memory;
+  } catch (const UnsupportedError&) {
+    return is_deterministic() ? Reason::Deterministic : Reason::Unsupported;
+  }
+
+  Operator& op_;
+  c10::SafeKernelFunction original_;
+  size_t count_;
+  Form form_;
+  bool on_gpu_;
+};
+
+}  // namespace strew::bridge

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace strew::bridge {
+
+/// Why a call goes to PyTorch's own kernel. docs/pytorch.md explains each to users.
+enum class Reason : uint8_t {
+  None,
+  Shape,
+  DType,
+  Value,
+  Overlap,
+  Devices,
+  Lazy,
+  Names,
+  Resize,
+  Deterministic,
+  Memory,
+  Unsupported,
+};
+
+inline constexpr auto kReasonNames = std::to_array<const char*>(
+    {nullptr, "shape", "dtype", "value", "overlap", "between devices", "negated or zero tensor",
+     "named tensor", "resizing out", "deterministic", "out of memory", "unsupported device"});
+
+}  // namespace strew::bridge

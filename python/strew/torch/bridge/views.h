@@ -1,0 +1,61 @@
+// PyTorch's tensors and numbers as strew's.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <bit>
+
+#include "strew/scalar.h"
+#include "strew/view.h"
+
+namespace strew::bridge {
+
+/// A dtype that strew cannot compute with is opaque bits.
+inline DType dtype_of(const at::Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kBool: return DType::Bool;
+    case at::kByte: return DType::UInt8;
+    case at::kChar: return DType::Int8;
+    case at::kShort: return DType::Int16;
+    case at::kInt: return DType::Int32;
+    case at::kLong: return DType::Int64;
+    case at::kHalf: return DType::Float16;
+    case at::kBFloat16: return DType::BFloat16;
+    case at::kFloat: return DType::Float32;
+    case at::kDouble: return DType::Float64;
+    case at::kComplexHalf: return DType::Complex32;
+    case at::kComplexFloat: return DType::Complex64;
+    case at::kComplexDouble: return DType::Complex128;
+    default: return DType(static_cast<int>(DType::Bits8) + std::countr_zero(tensor.itemsize()));
+  }
+}
+
+inline bool is_opaque(const at::Tensor& tensor) { return dtype_of(tensor) >= DType::Bits8; }
+
+inline Device device_of(c10::Device device) {
+  return device.is_cuda() ? Device::cuda(device.index()) : Device::cpu();
+}
+
+inline Layout layout_of(const at::Tensor& tensor) {
+  const auto ints = [](at::IntArrayRef list) { return Ints(list.data(), list.size()); };
+  return {ints(tensor.sizes()), ints(tensor.strides())};
+}
+
+inline ConstView read(const at::Tensor& tensor) {
+  return {tensor.const_data_ptr(), dtype_of(tensor), layout_of(tensor), device_of(tensor.device()),
+          tensor.is_conj()};
+}
+
+/// Unlike `read`, this gives a copy-on-write tensor its own memory.
+inline View write(const at::Tensor& tensor) {
+  return {tensor.mutable_data_ptr(), dtype_of(tensor), layout_of(tensor),
+          device_of(tensor.device()), tensor.is_conj()};
+}
+
+inline Scalar scalar_of(const at::Scalar& number) {
+  if (number.isComplex()) return std::complex<double>(number.toComplexDouble());
+  if (number.isFloatingPoint()) return number.toDouble();
+  return number.toLong();
+}
+
+}  // namespace strew::bridge

@@ -1,0 +1,212 @@
+"""What the bridge takes and declines, and how it lives with the rest of PyTorch."""
+
+import threading
+import warnings
+
+import pytest
+import torch
+from watching import run_python, taking, watched
+
+import strew.torch
+
+
+def is_on():
+    before = strew.torch.report()
+    torch.empty(1).zero_()
+    return bool((strew.torch.report() - before).taken)
+
+
+def test_switching_nests_and_survives_errors():
+    assert not is_on()
+    with strew.torch.enabled():
+        with pytest.raises(KeyError), strew.torch.enabled():
+            raise KeyError
+        assert is_on()
+    assert not is_on()
+    strew.torch.enable()
+    strew.torch.enable()
+    assert is_on()
+    strew.torch.disable()
+    assert not is_on()
+
+
+def test_the_report_counts_and_prints():
+    x, y = torch.ones(4), torch.ones(4, dtype=torch.float8_e5m2)
+    with watched() as calls:
+        x.softmax(0), x.softmax(0), x.copy_(y), x.copy_(x.neg())
+    assert calls.taken == {"_softmax": 2, "copy_": 1}
+    assert calls.declined == {("copy_", "dtype"): 1}
+    assert str(calls).splitlines() == [
+        "operator      taken  declined",
+        "_softmax          2",
+        "copy_             1  1 (dtype)",
+    ]
+
+
+def outcome(program, device):
+    """The values and strides that a program returns or the error that it raises, and its warnings."""
+    x = torch.arange(12.0).view(3, 4).to(device)
+    index = torch.tensor([[0, 2, 1, 0]]).to(device)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            y = program(x, index)
+            result = y.dtype, y.stride(), y.tolist()
+        except (RuntimeError, IndexError) as error:
+            result = type(error), str(error)
+    return result, [str(warning.message) for warning in caught]
+
+
+e4m3, e5m2 = torch.float8_e4m3fn, torch.float8_e5m2
+DECLINED = [
+    ("copy_", "overlap", lambda x, i: x[1:].copy_(x[:-1])),
+    ("copy_", "overlap", lambda x, i: x[:1].expand(3, 4).copy_(x.clone())),
+    ("copy_", "shape", lambda x, i: x[0].copy_(x[1:2])),
+    ("copy_", "shape", lambda x, i: x.view(12, *[1] * 70).clone()),
+    ("copy_", "dtype", lambda x, i: x.to(e4m3).to(e5m2).float()),
+    ("copy_", "negated or zero tensor", lambda x, i: x.copy_(x.clone()._neg_view())),
+    ("fill_", "value", lambda x, i: i.to(torch.int8).fill_(300)),
+    ("fill_", "value", lambda x, i: i.fill_(2**63)),
+    ("fill_", "shape", lambda x, i: x.fill_(x[0])),
+    ("fill_", "dtype", lambda x, i: i.to(torch.uint16).fill_(7)),
+    ("gather", "shape", lambda x, i: x.gather(2, i)),
+    ("gather", "shape", lambda x, i: x.gather(2**32, i)),
+    ("gather", "dtype", lambda x, i: x.gather(0, i.short())),
+    ("gather", "dtype", lambda x, i: torch.gather(x, 0, i, out=i.double())),
+    ("gather", "resizing out", lambda x, i: torch.gather(x, 0, i, out=x.new_ones(2))),
+    ("index_select", "shape", lambda x, i: x.index_select(0, i)),
+    ("index_add_", "shape", lambda x, i: x.index_add_(0, i[0], x.clone())),
+    ("scatter_", "overlap", lambda x, i: x.scatter_(0, i, x)),
+    ("scatter", "value", lambda x, i: x.scatter(0, i, 1, reduce="sum")),
+    ("scatter_reduce", "value", lambda x, i: x.scatter_reduce(0, i, x, "add")),
+    ("_softmax", "dtype", lambda x, i: i.softmax(0)),
+    ("_softmax", "dtype", lambda x, i: torch._softmax(x, 0, True)),
+    ("bincount", "value", lambda x, i: (-i[0]).bincount()),
+    ("bincount", "dtype", lambda x, i: x[0].bincount()),
+]
+
+
+@pytest.mark.parametrize(("operator", "reason", "program"), DECLINED)
+def test_a_declined_call_is_just_as_without_strew(operator, reason, program, device):
+    with watched() as calls:
+        actual = outcome(program, device)
+    assert (operator, reason) in calls.declined
+    assert actual == outcome(program, device)
+
+
+TAKEN = [
+    ("copy_", lambda x, i: x.to(e4m3).t().contiguous().float()),
+    ("copy_", lambda x, i: x._lazy_clone().copy_(i) + x),
+    ("fill_", lambda x, i: x.fill_(torch.tensor(3))),
+    ("fill_", lambda x, i: x.fill_(i[0, 1])),
+    ("scatter_", lambda x, i: x.scatter_(0, i, 2, reduce="multiply")),
+    ("scatter_add", lambda x, i: torch.scatter_add(x, 0, i, x.clone(), out=x)),
+    ("scatter_reduce", lambda x, i: x.t().scatter_reduce(1, i.t(), x.t(), "max")),
+    ("index_add", lambda x, i: x.t().index_add(0, i[0], x.new_ones(4, 3), alpha=-3)),
+    ("index_select", lambda x, i: x[0, 1].index_select(0, i[0, 0])),
+    ("bincount", lambda x, i: torch.ops.aten.bincount.out(i[0], None, 5, out=i.new_empty(0))),
+]
+
+
+@pytest.mark.parametrize(("operator", "program"), TAKEN)
+def test_a_taken_call_is_just_as_without_strew(operator, program, device):
+    with watched() as calls:
+        actual = outcome(program, device)
+    assert operator in calls.taken
+    assert actual == outcome(program, device)
+
+
+def test_a_shifted_copy_does_not_smear(device):
+    x = torch.arange(8.0, device=device).view(2, 4)
+    with taking("copy_"):
+        x[:, 1:].copy_(x[:, :-1])
+    assert x.tolist() == [[0, 0, 1, 2], [4, 4, 5, 6]]
+
+
+def model(x, index):
+    messages = x.t().contiguous().log_softmax(0).index_select(0, index).softmax(1)
+    return x.new_zeros(8, 6).index_add(0, index, messages).gather(0, index.view(-1, 2)).square()
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        torch.func.jacrev,
+        torch.func.jacfwd,
+        lambda f: lambda x, i: torch.vmap(f, (0, None))(torch.stack([x, -x]), i),
+        lambda f: torch.compile(f, backend="aot_eager", fullgraph=True),
+    ],
+    ids=["reverse", "forward", "vmap", "compile"],
+)
+def test_transforms_sit_above_the_bridge(transform, device):
+    x, index = torch.randn(6, 8, device=device), torch.randint(8, (20,), device=device)
+    with watched() as calls:
+        actual = transform(model)(x, index)
+    assert {"_softmax", "gather", "copy_"} <= set(calls.taken)
+    torch.testing.assert_close(actual, transform(model)(x, index))
+
+
+def test_backward_passes_are_taken(device):
+    x = torch.randn(6, 8, device=device, requires_grad=True)
+    index = torch.randint(8, (20,), device=device)
+    with taking("_softmax_backward_data", "_log_softmax_backward_data"):
+        (actual,) = torch.autograd.grad(model(x, index).sum(), x)
+    torch.testing.assert_close(actual, *torch.autograd.grad(model(x, index).sum(), x))
+
+
+def test_the_deterministic_flag_is_followed(device):
+    src, index = torch.randn(50_000, 4, device=device), torch.randint(9, (50_000,), device=device)
+    declined = [("index_add_", "deterministic")] if device == "cuda" else []
+    torch.use_deterministic_algorithms(True)
+    try:
+        with taking("scatter_reduce_", declined=declined):
+            sums = [src.new_zeros(9, 4).index_add_(0, index, src) for _ in range(2)]
+            src.new_zeros(9).scatter_reduce_(0, index, src[:, 0], "amax")
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert torch.equal(*sums)
+
+
+def test_switching_while_other_threads_compute(device):
+    x = torch.randn(300, 400, device=device)
+    verdicts = []
+
+    def work():
+        verdicts.extend(torch.equal(x.t().contiguous(), x.t()) for _ in range(50))
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    with taking("copy_"):
+        for thread in threads:
+            thread.start()
+        work()
+    while any(thread.is_alive() for thread in threads):
+        with strew.torch.enabled():
+            pass
+    assert verdicts == [True] * 250
+
+
+def test_the_cpu_work_runs_on_pytorchs_threads():
+    out, _ = run_python("""
+        import os, torch, strew.torch
+        torch.set_num_threads(3)
+        x = torch.empty(2000, 2000)
+        strew.torch.enable()
+        counts = [len(os.listdir("/proc/self/task"))]
+        x.fill_(1)
+        counts.append(len(os.listdir("/proc/self/task")))
+        x.sin_()
+        counts.append(len(os.listdir("/proc/self/task")))
+        print(counts[0] < counts[1] == counts[2])
+    """)
+    assert out == "True\n"
+
+
+def test_forked_data_loader_workers_keep_working():
+    rows = torch.randn(4, 300, 400)
+    with strew.torch.enabled():
+        expected = rows.softmax(1)
+        loader = torch.utils.data.DataLoader(
+            rows, batch_size=None, collate_fn=lambda x: x.softmax(0), num_workers=1, timeout=60,
+            multiprocessing_context="fork",
+        )
+        assert torch.equal(torch.stack(list(loader)), expected)

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from watching import run_python
+
+import strew
+import strew.torch
+from strew._bench.measure import measure
+from strew._bench.workloads import WORKLOADS, Case, Maker
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+def test_importing_loads_no_torch_and_no_driver_and_starts_no_thread():
+    out, _ = run_python("""
+        import os, pathlib, sys, strew
+        maps = pathlib.Path("/proc/self/maps").read_text()
+        print("torch" in sys.modules, "libcuda" in maps, len(os.listdir("/proc/self/task")))
+    """)
+    assert out == "False False 1\n"
+
+
+def test_info_names_each_device_or_why_there_is_none():
+    out = python("-m", "strew", "info").stdout
+    assert strew.__version__ in out
+    assert all(f"  {device} " in out for device in strew.devices())
+    assert ("sm_" in out) == torch.cuda.is_available()
+    assert ("CUDA is unavailable" in out or "CUDA error" in out) != torch.cuda.is_available()
+
+
+def test_bench_filters_and_writes_json(device, tmp_path):
+    path = tmp_path / "results.json"
+    done = python("-m", "strew", "bench", "tiny", "--device", device, "--json", path)
+    assert done.returncode == 0, done.stderr
+    assert "2/2" in done.stdout
+    results = json.loads(path.read_text())["results"]
+    assert [(row["workload"], row["correct"], row["declined"]) for row in results] == [
+        ("latency/tiny_transpose", True, []),
+        ("latency/tiny_scatter_sum", True, []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["transposs"], "no workload's name contains 'transposs'"),
+        (["--device", "tpu"], "'tpu' is not one of the usable devices"),
+        (["--json", "absent/results.json"], "cannot write to absent/results.json"),
+    ],
+)
+def test_bench_rejects_bad_arguments_before_measuring(arguments, words):
+    done = python("-m", "strew", "bench", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr
+
+
+def test_every_workload_passes_its_check_in_miniature():
+    maker = Maker(torch.device("cpu"), shrink=512)
+    assert len(WORKLOADS) == 57
+    assert [name for name, make in WORKLOADS.items() if not measure(name, make(maker), 1).correct] == []
+
+
+@pytest.mark.parametrize("magnitude", [None, torch.abs])
+def test_bench_notices_a_wrong_result(magnitude):
+    def off_under_strew(x):
+        before = strew.torch.report()
+        return x.clone() + 0.001 * (strew.torch.report() - before).taken["copy_"]
+
+    assert not measure("wrong", Case(off_under_strew, (torch.ones(3),), 1, magnitude), 1).correct
+
+
+def test_the_demo_agrees_with_itself():
+    done = python(Path(__file__).parents[2] / "examples/demo.py")
+    assert done.returncode == 0, done.stderr
+    assert "The losses agree." in done.stdout
+    assert "index_add_" in done.stdout

@@ -1,0 +1,101 @@
+"""Streams, graphs, memory and kernel caches."""
+
+import random
+
+import pytest
+import torch
+from watching import run_python, taking
+
+from strew import _core
+
+
+def program(x, index):
+    rows = x.t().contiguous().index_select(0, index)
+    sums = rows.new_zeros(64, rows.shape[1]).index_add_(0, index, rows)
+    return sums.float().softmax(1)
+
+
+def operands(cuda):
+    x = torch.randint(-1, 2, (40_000, 64), device=cuda).half()
+    return x, torch.randint(64, (90,), device=cuda)
+
+
+def test_work_is_queued_on_the_current_stream(cuda):
+    x, index = operands(cuda)
+    expected, late = program(x, index), torch.zeros_like(x)
+    with taking("index_add_"):
+        program(x, index)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(100_000_000)
+            actual = program(late.add_(x), index).cpu()
+    torch.testing.assert_close(actual, expected.cpu())
+
+
+def test_a_graph_replays_kernels_first_met_during_its_capture(cuda):
+    x, index = operands(cuda)
+    x, index, graph = x.bfloat16(), index.int(), torch.cuda.CUDAGraph()
+    with taking("index_add_", "_softmax"), torch.cuda.graph(graph):
+        actual = program(x, index)
+    for _ in range(2):
+        x.neg_()
+        graph.replay()
+        torch.testing.assert_close(actual, program(x, index))
+
+
+def test_scratch_comes_from_pytorchs_allocator(cuda):
+    src = torch.ones(4096, 64, device=cuda).half()
+    out, index = torch.zeros_like(src), torch.arange(4096, device=cuda)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    with taking("index_add_"):
+        out.index_add_(0, index, src)
+    assert torch.cuda.max_memory_allocated() >= before + 2 * out.nbytes
+    assert torch.cuda.memory_allocated() == before
+
+
+def test_a_call_whose_scratch_cannot_be_had_is_declined(cuda):
+    src = torch.ones(1 << 20, 64, device=cuda).half()
+    out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(0.0)
+    try:
+        with taking(declined=[("index_add_", "out of memory")]):
+            out.index_add_(0, index, src)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.equal(out, src)
+
+
+def test_a_tensor_on_another_gpu_is_computed_there(cuda):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("needs two GPUs")
+    x, index = operands("cuda:1")
+    with taking("index_add_"):
+        actual = program(x, index)
+    assert torch.cuda.current_device() == 0
+    torch.testing.assert_close(actual, program(x, index))
+
+
+def test_a_thousand_shapes_compile_few_kernels(cuda):
+    draw, before = random.Random(0), _core.kernels_compiled()
+    for _ in range(1000):
+        shape = [draw.randint(1, 2 ** draw.randint(1, 7)) for _ in range(draw.randint(1, 3))]
+        x, dim = torch.randn(shape, device=cuda), draw.randrange(len(shape))
+        with taking("_softmax"):
+            actual = x.softmax(dim)
+        torch.testing.assert_close(actual, x.softmax(dim))
+    assert _core.kernels_compiled() - before <= 36
+
+
+@pytest.mark.usefixtures("cuda")
+def test_a_second_process_compiles_nothing(tmp_path):
+    source = f"""
+        import os, torch, strew.torch
+        strew.torch.enable()
+        os.environ["STREW_CACHE_DIR"] = {str(tmp_path)!r}  # For kernels; the bridge is loaded.
+        torch.ones(50, 70, device="cuda").t().contiguous().softmax(1).cpu()
+        print(strew._core.kernels_compiled())
+    """
+    assert int(run_python(source)[0]) > 0
+    assert run_python(source) == ("0\n", "")

@@ -1,0 +1,50 @@
+"""A bridge that declined everything would pass every comparison, so tests watch what it takes."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+
+import strew.torch
+
+
+@contextlib.contextmanager
+def watched():
+    """Enables strew, and on leaving fills the report that it yields with the calls made inside."""
+    calls, before = strew.torch.Report(), strew.torch.report()
+    try:
+        with strew.torch.enabled():
+            yield calls
+    finally:
+        vars(calls).update(vars(strew.torch.report() - before))
+
+
+@contextlib.contextmanager
+def taking(*operators, declined=()):
+    """Checks that strew takes `operators`, and declines exactly `declined`, transfers aside."""
+    with watched() as calls:
+        yield
+    assert set(operators) <= set(calls.taken)
+    assert set(calls.declined) - {("copy_", "between devices")} == set(declined)
+
+
+def start_python(source, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(source)],
+        env={**os.environ, **{name: str(value) for name, value in environment.items()}},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """Returns what a process that must succeed wrote to stdout and stderr."""
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    return out, err
+
+
+def run_python(source, **environment):
+    return finish(start_python(source, **environment))
