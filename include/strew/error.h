@@ -52,7 +52,8 @@ class STREW_API DeviceError : public Error {
   using Error::Error;
 };
 
-/// An allocation failed. The process, the device and the operator's output are unharmed.
+/// An allocation failed. The process and the device are unharmed, and so is every value that the
+/// operator would have read, so the call can be repeated.
 class STREW_API MemoryError : public Error {
  public:
   using Error::Error;

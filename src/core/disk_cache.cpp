@@ -55,7 +55,7 @@ std::optional<fs::path> detail::cache_folder(const std::string& name) {
   fs::create_directories(*root, ignored);
   mkdir(folder.c_str(), S_IRWXU);
 
-  struct stat status {};
+  struct stat status{};
   const bool is_private = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
                           status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
   if (!is_private) return std::nullopt;

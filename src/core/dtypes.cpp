@@ -3,10 +3,10 @@
 namespace strew {
 
 std::string_view name_of(DType dtype) {
-  constexpr std::array kNames{"bool",    "uint8",   "int8",      "int16",     "int32",
-                              "int64",   "float16", "bfloat16",  "float32",   "float64",
-                              "complex32", "complex64", "complex128", "bits8", "bits16",
-                              "bits32",  "bits64",  "bits128"};
+  constexpr std::array kNames{"bool",      "uint8",     "int8",       "int16",   "int32",
+                              "int64",     "float16",   "bfloat16",   "float32", "float64",
+                              "complex32", "complex64", "complex128", "bits8",   "bits16",
+                              "bits32",    "bits64",    "bits128"};
   return kNames.at(static_cast<size_t>(dtype));
 }
 

@@ -67,8 +67,9 @@ inline constexpr bool kShortFloat = kSame<T, Half> || kSame<T, BFloat16>;
 
 /// The type that arithmetic on T is done in. It holds every T exactly.
 template <typename T>
-using Wide = Select<kShortFloat<T>, float,
-                    Select<kSame<T, Complex<Half>>, Complex<float>, Select<(sizeof(T) < 4), i32, T>>>;
+using Wide =
+    Select<kShortFloat<T>, float,
+           Select<kSame<T, Complex<Half>>, Complex<float>, Select<(sizeof(T) < 4), i32, T>>>;
 
 template <typename To, typename From>
 To bit_cast(const From& from) {

@@ -53,8 +53,8 @@ void Layout::assign(Ints shape, Ints strides) {
 
   for (size_t d = 0; d < shape.size(); ++d) {
     int64_t reach = 0;
-    if (__builtin_mul_overflow(shape[d] - 1, strides[d], &reach) ||
-        reach > kMaxSpan - highest_ || reach < -kMaxSpan - lowest_) {
+    if (__builtin_mul_overflow(shape[d] - 1, strides[d], &reach) || reach > kMaxSpan - highest_ ||
+        reach < -kMaxSpan - lowest_) {
       fail<ShapeError>("layout: shape {} with strides {} overflows the limit of 2^57 on offsets",
                        shape, strides);
     }

@@ -10,7 +10,7 @@ namespace strew::cpu {
 inline float exponential(float x) {
   constexpr float kUnderflow = -104.0F;
   constexpr float kOverflow = 89.0F;
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+  constexpr float kRounder = 0x1.8p23F;     // Adding it leaves the nearest integer in the low bits.
   constexpr float kLn2High = 0x1.62e4p-1F;  // Short enough that n * kLn2High is exact.
   constexpr float kLn2Low = 0x1.7f7d1cp-20F;
 
@@ -30,7 +30,8 @@ inline float exponential(float x) {
   // 2^n in two factors, each of which is a normal number.
   const u32 biased = bit_cast<u32>(rounded) - bit_cast<u32>(kRounder) + 2 * 127;
   const u32 half = biased >> 1;
-  const float result = series * bit_cast<float>(half << 23) * bit_cast<float>((biased - half) << 23);
+  const float result =
+      series * bit_cast<float>(half << 23) * bit_cast<float>((biased - half) << 23);
   return bit_cast<float>(blend(vanishes, 0, bit_cast<u32>(result)));
 }
 

@@ -138,7 +138,8 @@ class Lines {
   void fold(std::array<T, kLanes>& lanes, const Combine& combine) const {
     if (!wrapped_) return;
     for (int half = kLanes / 2; half > 0; half /= 2) {
-      for (int lane = 0; lane < half; ++lane) lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+      for (int lane = 0; lane < half; ++lane)
+        lanes[lane] = combine(lanes[lane], lanes[lane + half]);
     }
     lanes.fill(T{lanes[0]});
   }

@@ -15,7 +15,8 @@ struct Window {
 /// The table's dtype is wide, unless the plan only sets. Of the options, only `reduce` counts.
 void accumulate(const ScatterPlan& plan, Window window, Queue& queue);
 
-/// Does so in bins private to a block, if the plan is a sum that suits them. Returns whether it did.
+/// Does so in bins private to a block, if the plan is a sum that suits them. Returns whether it
+/// did.
 bool bincount_shared(const ScatterPlan& plan, Queue& queue);
 
 }  // namespace strew::cuda

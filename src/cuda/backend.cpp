@@ -85,8 +85,9 @@ class CudaBackend final : public Backend {
   int64_t largest(const Walk& list, const Stream& stream) override {
     StreamQueue queue(stream, *this);
     if (queue.is_capturing()) {
-      fail<UnsupportedError>("bincount: finding the length waits for the stream, which a graph "
-                             "capture forbids; give the output instead");
+      fail<UnsupportedError>(
+          "bincount: finding the length waits for the stream, which a graph "
+          "capture forbids; give the output instead");
     }
     return cuda::largest(list, queue);
   }

@@ -54,9 +54,9 @@ bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   grid.shared_bytes = static_cast<int>(bins * copies * bin_size);
 
   const Value constant = plan.constant.value_or(Value{});
-  const kernels::BincountArgs args{
-      table_args(plan.table, queue), convert_value(constant, weights.dtype, DType::Int64).as<i64>(),
-      std::countr_zero(static_cast<uint64_t>(copies))};
+  const kernels::BincountArgs args{table_args(plan.table, queue),
+                                   convert_value(constant, weights.dtype, DType::Int64).as<i64>(),
+                                   std::countr_zero(static_cast<uint64_t>(copies))};
   const TemplateArgument weight = counts ? TemplateArgument("void") : weights.dtype;
   queue.launch({"bincount_shared", {plan.dtype(), weight, index.dtype, count}}, grid, &args,
                Steps(list).encoded());

@@ -63,7 +63,8 @@ void copy_transpose(const CopyPlan& plan, Tile tile, Queue& queue) {
   const Axis rows = plan.walk.axes[plan.source_axis];
   const int64_t span = int64_t{tile.cell} * tile.side;
   Walk tiles = plan.walk;
-  for (const auto& [d, counter] : {std::pair{0, kernels::kColumn}, {plan.source_axis, kernels::kRow}}) {
+  for (const auto& [d, counter] :
+       {std::pair{0, kernels::kColumn}, {plan.source_axis, kernels::kRow}}) {
     Axis& axis = tiles.axes[d];
     axis.stride[counter] = 1;
     axis = {ceil_div(axis.extent, span), advanced({}, axis, span)};

@@ -5,9 +5,24 @@
 namespace strew::cuda {
 
 TemplateArgument::TemplateArgument(DType dtype) {
-  static constexpr std::array kTypes{
-      "Bool", "u8", "i8", "i16", "i32", "i64", "Half", "BFloat16", "float", "double",
-      "Complex<Half>", "Complex<float>", "Complex<double>", "u8", "u16", "u32", "u64", "Word128"};
+  static constexpr std::array kTypes{"Bool",
+                                     "u8",
+                                     "i8",
+                                     "i16",
+                                     "i32",
+                                     "i64",
+                                     "Half",
+                                     "BFloat16",
+                                     "float",
+                                     "double",
+                                     "Complex<Half>",
+                                     "Complex<float>",
+                                     "Complex<double>",
+                                     "u8",
+                                     "u16",
+                                     "u32",
+                                     "u64",
+                                     "Word128"};
   type = kTypes.at(static_cast<size_t>(dtype));
 }
 

@@ -26,9 +26,9 @@ int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); 
 
 // `line_slots` is the most that a line has, and `fewest` the smallest team worth having.
 Shape share_out(int count, int64_t line_slots, int fewest, int most_slots, int spacing) {
-  const int64_t members = std::min<int64_t>(
-      std::max<int64_t>(ceil_pow2(ceil_div(line_slots, most_slots)), fewest),
-      kernels::kMostThreads / spacing);
+  const int64_t members =
+      std::min<int64_t>(std::max<int64_t>(ceil_pow2(ceil_div(line_slots, most_slots)), fewest),
+                        kernels::kMostThreads / spacing);
   int64_t slots = std::min<int64_t>(ceil_pow2(ceil_div(line_slots, members)), most_slots);
   if (count == 1) slots = slots > most_slots / 4 ? most_slots : most_slots / 4;  // Fewer kernels.
   return {count, static_cast<int>(slots), static_cast<int>(members), spacing,

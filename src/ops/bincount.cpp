@@ -97,7 +97,7 @@ DType detail::bincount_dtype(const ConstView& x, const BincountOptions& options)
 Tensor bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
                 const Stream& stream) {
   Tensor out = Tensor::allocate({bincount_length(x, minlength, stream)},
-                             detail::bincount_dtype(x, options), stream.device());
+                                detail::bincount_dtype(x, options), stream.device());
   bincount(out, x, x.empty() ? BincountOptions{} : options, stream);
   return out;
 }

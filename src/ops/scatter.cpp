@@ -53,7 +53,8 @@ int check_arguments(const Checks& check, const detail::ScatterCall& call) {
 std::optional<Value> check_alpha(const Checks& check, const Scalar& alpha, const View& out) {
   const DType wide = wide_dtype(out.dtype());
   const DType stored = out.dtype() == DType::Bool ? DType::Bool : wide;
-  const Value value = convert_value(check.scalar("alpha", alpha, out.dtype(), stored), stored, wide);
+  const Value value =
+      convert_value(check.scalar("alpha", alpha, out.dtype(), stored), stored, wide);
   if (value == identity_of(Reduce::Prod, wide)) return std::nullopt;
   if (is_integral(wide) && !std::holds_alternative<int64_t>(alpha.value())) {
     fail<DTypeError>("{}: out is {}, so alpha must be an integer", check.op(), out.dtype());

@@ -74,7 +74,8 @@ class Crossing {
     backend_of(stream_).copy(plan_copy(walk, conjugate_), stream_);
   }
   void cross(const Walk& piece, int to, int from, size_t bytes) const {
-    backend_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes, stream_);
+    backend_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes,
+                                 stream_);
   }
 
   Walk walk_;

@@ -59,7 +59,9 @@ class SubsetSum {
   int budget_ = 1 << 20;
 };
 
-uintptr_t first_byte(const ConstView& view) { return Operand(view).address_at(view.lowest_offset()); }
+uintptr_t first_byte(const ConstView& view) {
+  return Operand(view).address_at(view.lowest_offset());
+}
 
 uintptr_t last_byte(const ConstView& view) {
   return Operand(view).address_at(view.highest_offset() + 1) - 1;

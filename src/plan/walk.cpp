@@ -127,7 +127,9 @@ int Walk::widest_vector(std::initializer_list<int> moved, int64_t other_stride) 
   return axes[0].stride == expected ? 1 << std::countr_zero(multiples) : 1;
 }
 
-void Walk::vectorise(int width) { axes[0] = {axes[0].extent / width, advanced({}, axes[0], width)}; }
+void Walk::vectorise(int width) {
+  axes[0] = {axes[0].extent / width, advanced({}, axes[0], width)};
+}
 
 int Walk::widen(std::initializer_list<int> moved, int64_t other_stride) {
   const int width = widest_vector(moved, other_stride);

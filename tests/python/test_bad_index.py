@@ -11,7 +11,11 @@ PROGRAMS = {
     "scatter": (RuntimeError, BOUNDS, lambda x, i: x.scatter(0, i, x)),
     "scatter_add": (RuntimeError, BOUNDS, lambda x, i: x.half().scatter_add(0, i, x.half())),
     "index_add": (RuntimeError, BOUNDS, lambda x, i: x.index_add(0, i[:, 0], x[:2])),
-    "index_select": (IndexError, "index out of range in self", lambda x, i: x.index_select(0, i[:, 0])),
+    "index_select": (
+        IndexError,
+        "index out of range in self",
+        lambda x, i: x.index_select(0, i[:, 0]),
+    ),
 }
 
 

@@ -206,7 +206,11 @@ def test_forked_data_loader_workers_keep_working():
     with strew.torch.enabled():
         expected = rows.softmax(1)
         loader = torch.utils.data.DataLoader(
-            rows, batch_size=None, collate_fn=lambda x: x.softmax(0), num_workers=1, timeout=60,
+            rows,
+            batch_size=None,
+            collate_fn=lambda x: x.softmax(0),
+            num_workers=1,
+            timeout=60,
             multiprocessing_context="fork",
         )
         assert torch.equal(torch.stack(list(loader)), expected)

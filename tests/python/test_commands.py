@@ -63,7 +63,9 @@ def test_bench_rejects_bad_arguments_before_measuring(arguments, words):
 def test_every_workload_passes_its_check_in_miniature():
     maker = Maker(torch.device("cpu"), shrink=512)
     assert len(WORKLOADS) == 57
-    assert [name for name, make in WORKLOADS.items() if not measure(name, make(maker), 1).correct] == []
+    assert [
+        name for name, make in WORKLOADS.items() if not measure(name, make(maker), 1).correct
+    ] == []
 
 
 @pytest.mark.parametrize("magnitude", [None, torch.abs])

@@ -6,6 +6,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 from watching import watched
 
+pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to warn.
+
 # What each OpInfo must lead to in its functional form.
 OPERATORS = {
     "_softmax_backward_data": "_softmax_backward_data",
@@ -25,20 +27,18 @@ OPERATORS = {
 }
 OPS = [op for op in op_db if op.name in OPERATORS]
 MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
-
-
-def expected_declines(op, dtype, sample):
-    """The whole list of valid samples that strew leaves to PyTorch."""
-    if OPERATORS[op.name] not in ("copy_", "zero_") and dtype not in COMPUTABLE:
-        return {"dtype"}
-    return set()
-
-
 COMPUTABLE = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
     *(torch.complex64, torch.complex128),
 }
+
+
+def expected_declines(op, dtype):
+    """The whole list of valid samples that strew leaves to PyTorch."""
+    computes = OPERATORS[op.name] not in ("copy_", "zero_")
+    drops_imaginary_part = op.variant_test_name == "with_dtype" and dtype.is_complex
+    return {"dtype"} if drops_imaginary_part or (computes and dtype not in COMPUTABLE) else set()
 
 
 def name_of(op):
@@ -87,11 +87,10 @@ def check_sample(op, dtype, sample):
     for result in results:
         assert_right(op, result, stock, sample)
     reasons = {reason for _, reason in calls.declined} - {"between devices"}
-    assert reasons <= expected_declines(op, dtype, sample), calls
+    assert reasons <= expected_declines(op, dtype), calls
     return set(calls.taken)
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("op", OPS, ids=name_of)
 def test_samples_give_pytorchs_results(op, device):
     for dtype in sorted(op.supported_dtypes(device), key=str):

@@ -183,7 +183,9 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "copy/nchw_to_nhwc_bf16": lambda m: m.permute((32, 256, 112, 112), (0, 2, 3, 1), bf16),
     "copy/images_u8_to_chw_f32": lambda m: m.permute((32, 1024, 1024, 3), (0, 3, 1, 2), u8, f32),
     "copy/heads_bf16": lambda m: m.permute((8, 4096, 32, 128), (0, 2, 1, 3), bf16),
-    "copy/patchify_rank6_bf16": lambda m: m.permute((512, 3, 14, 16, 14, 16), (0, 2, 4, 3, 5, 1), bf16),
+    "copy/patchify_rank6_bf16": lambda m: m.permute(
+        (512, 3, 14, 16, 14, 16), (0, 2, 4, 3, 5, 1), bf16
+    ),
     "copy/pixel_shuffle_f16": lambda m: m.permute((8, 32, 2, 2, 270, 480), (0, 1, 4, 2, 5, 3), f16),
     "copy/cast_f32_to_bf16": lambda m: m.permute((128 * M,), (0,), f32, bf16),
     "copy/cast_u8_to_f16": lambda m: m.permute((128 * M,), (0,), u8, f16),
@@ -208,7 +210,9 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "scatter/sum_1k_bins_f32": lambda m: m.scatter((64 * M,), K, f32),
     "scatter/sum_1m_bins_f32": lambda m: m.scatter((64 * M,), M, f32),
     "ordered/sum_rows_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, ordered=True),
-    "ordered/sum_rows_zipf_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, law="zipf", ordered=True),
+    "ordered/sum_rows_zipf_f32": lambda m: m.scatter(
+        (4 * M, 128), 256 * K, f32, law="zipf", ordered=True
+    ),
     "ordered/moe_combine_bf16": lambda m: m.scatter((64 * K, 4096), 16 * K, bf16, ordered=True),
     "ordered/sum_1k_bins_f32": lambda m: m.scatter((64 * M,), K, f32, ordered=True),
     "ordered/sum_1m_bins_f32": lambda m: m.scatter((64 * M,), M, f32, ordered=True),

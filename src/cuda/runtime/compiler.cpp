@@ -72,7 +72,8 @@ Compiler::Compiler(int newest_major) {
   const std::string size = std::to_string(fs::file_size(file.dli_fname, ignored));
   std::vector<std::string_view> parts{name_, size};
   parts.insert(parts.end(), kOptions.begin(), kOptions.end());
-  for (const Source& source : kernel_sources()) parts.insert(parts.end(), {source.path, source.text});
+  for (const Source& source : kernel_sources())
+    parts.insert(parts.end(), {source.path, source.text});
   fingerprint_ = DiskCache::key_of(parts);
   if (const auto folder = detail::cache_folder("cuda")) cache_.emplace(*folder, kCacheBytes);
 }
@@ -97,8 +98,8 @@ std::string Compiler::target_for(int architecture) const {
   check(nvrtcGetSupportedArchs(known.data()));
   std::erase_if(known, [&](int a) { return a < kOldestArchitecture || a > architecture; });
   if (known.empty()) {
-    fail<UnsupportedError>("this GPU's architecture, sm_{}, is too old for strew with {}", architecture,
-                      name_);
+    fail<UnsupportedError>("this GPU's architecture, sm_{}, is too old for strew with {}",
+                           architecture, name_);
   }
   const int nearest = std::ranges::max(known);
   return fmt::format("{}_{}", nearest == architecture ? "sm" : "compute", nearest);

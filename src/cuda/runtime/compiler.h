@@ -37,8 +37,8 @@ struct Binary {
 /// NVRTC, behind the disk cache. It needs no GPU, and any thread may use it.
 class Compiler {
  public:
-  /// Loads the first NVRTC found that is no newer than CUDA `newest_major`, or throws `DeviceError`.
-  /// Once one is loaded, it stays.
+  /// Loads the first NVRTC found that is no newer than CUDA `newest_major`, or throws
+  /// `DeviceError`. Once one is loaded, it stays.
   static const Compiler& get(int newest_major);
 
   std::string name() const { return name_; }

@@ -29,8 +29,9 @@ struct LoadedDriver : Driver {
 const Driver& Driver::get() {
   static const LoadedDriver driver;
   if (driver.is_inherited()) {
-    fail<DeviceError>("CUDA is unavailable: this process was forked from one that had started it; "
-                      "start workers with spawn instead of fork");
+    fail<DeviceError>(
+        "CUDA is unavailable: this process was forked from one that had started it; "
+        "start workers with spawn instead of fork");
   }
   return driver;
 }

@@ -18,8 +18,9 @@ CUfunction load(const KernelId& kernel, const Limits& limits) {
   driver.check(driver.cuModuleLoadData(&module, binary.image.data()), "loading a kernel");
   driver.check(driver.cuModuleGetFunction(&function, module, binary.symbol.c_str()),
                "finding a kernel");
-  driver.check(driver.cuFuncGetAttribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
-               "asking about a kernel");
+  driver.check(
+      driver.cuFuncGetAttribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
+      "asking about a kernel");
   driver.check(driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                          limits.shared_bytes - fixed_bytes),
                "granting a kernel shared memory");

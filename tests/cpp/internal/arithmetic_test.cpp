@@ -23,7 +23,8 @@ void check_every_rounding(DType dtype) {
     expected.values.push_back(value_of(element));
 
     const float middle = exact + (exact - to_float(T{static_cast<u16>(bits - 1)})) / 2;
-    for (const float x : {exact, middle, std::nextafter(middle, 0.0F), std::nextafter(middle, 2 * middle)}) {
+    for (const float x :
+         {exact, middle, std::nextafter(middle, 0.0F), std::nextafter(middle, 2 * middle)}) {
       actual.values.push_back(value_of(convert<T>(x)));
       expected.values.push_back(cast(x, dtype));
     }

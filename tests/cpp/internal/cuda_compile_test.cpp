@@ -35,10 +35,12 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
   gpu.copy(gappy(Float16), gappy(dtype, true));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
   gpu.gather(x, x, 0, index);
-  for (const Reduce reduce : {Reduce::Set, Reduce::Mean, Reduce::Prod, Reduce::Amin, Reduce::Amax}) {
+  for (const Reduce reduce :
+       {Reduce::Set, Reduce::Mean, Reduce::Prod, Reduce::Amin, Reduce::Amax}) {
     if (!is_complex(dtype) || reduce < Reduce::Amin) gpu.scatter(x, index, x, {reduce});
   }
-  gpu.scatter(imagined(dtype, {9000, 8}), imagined(Int32, {9}), imagined(dtype, {9, 8}), {Reduce::Mean});
+  gpu.scatter(imagined(dtype, {9000, 8}), imagined(Int32, {9}), imagined(dtype, {9, 8}),
+              {Reduce::Mean});
   gpu.scatter(imagined(dtype, {9}), imagined(Int64, {99}), imagined(dtype, {99}), {Reduce::Sum});
   if (is_integral(dtype)) {
     gpu.count(9, imagined(dtype, {99}));
@@ -51,7 +53,8 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
 
 void expect_all_compile(const Recorder& gpu) {
   for (const cuda::KernelId& kernel : gpu.kernels) {
-    EXPECT_THAT(compiler().build(kernel, gpu.limits().architecture).symbol, testing::HasSubstr(kernel.name));
+    EXPECT_THAT(compiler().build(kernel, gpu.limits().architecture).symbol,
+                testing::HasSubstr(kernel.name));
   }
 }
 

@@ -12,15 +12,18 @@ using testing::Not;
 using testing::StartsWith;
 
 std::string transpose(DType dtype, int64_t rows, int64_t columns) {
-  return Recorder().copy(imagined(dtype, {rows, columns}), imagined(dtype, {rows, columns}, {1, rows}));
+  return Recorder().copy(imagined(dtype, {rows, columns}),
+                         imagined(dtype, {rows, columns}, {1, rows}));
 }
 
 TEST(CudaStrategy, CopiesMoveTheWidestWords) {
   Recorder gpu;
   const View dense = imagined(Float16, {100, 64});
   EXPECT_EQ(gpu.copy(dense, imagined(Float16, {100, 64}, 1)), "memcpy");
-  EXPECT_EQ(gpu.copy(dense, imagined(Float16, {100, 64}, {128, 1})), "copy_rows<Word128, Word128, 1, MatrixWalk>");
-  EXPECT_EQ(gpu.copy(dense, imagined(Float16, {100, 64}, {65, 1})), "copy_rows<u16, u16, 8, MatrixWalk>");
+  EXPECT_EQ(gpu.copy(dense, imagined(Float16, {100, 64}, {128, 1})),
+            "copy_rows<Word128, Word128, 1, MatrixWalk>");
+  EXPECT_EQ(gpu.copy(dense, imagined(Float16, {100, 64}, {65, 1})),
+            "copy_rows<u16, u16, 8, MatrixWalk>");
   EXPECT_EQ(gpu.copy(dense, imagined(Float32, {100, 64})), "copy_rows<Half, float, 4, MatrixWalk>");
   EXPECT_THAT(gpu.copy(dense, imagined(Float16, {100, 64}, {1 << 30, 1})), HasSubstr("AnyWalk"));
 }
@@ -38,13 +41,16 @@ TEST(CudaStrategy, OnlyEqualBytesGoToMemset) {
   Recorder gpu;
   EXPECT_EQ(gpu.fill(imagined(Float32, {1000}), Value::of(0.0F)), "memset");
   EXPECT_EQ(gpu.fill(imagined(Int32, {1000}), Value::of(-1)), "memset");
-  EXPECT_EQ(gpu.fill(imagined(Float32, {1000}), Value::of(-0.0F)), "fill_rows<Word128, 1, MatrixWalk>");
-  EXPECT_EQ(gpu.fill(imagined(UInt8, {10, 99}, {128, 1}), Value{}), "fill_rows<u8, 16, MatrixWalk>");
+  EXPECT_EQ(gpu.fill(imagined(Float32, {1000}), Value::of(-0.0F)),
+            "fill_rows<Word128, 1, MatrixWalk>");
+  EXPECT_EQ(gpu.fill(imagined(UInt8, {10, 99}, {128, 1}), Value{}),
+            "fill_rows<u8, 16, MatrixWalk>");
 }
 
 TEST(CudaStrategy, RowsAreGatheredInWords) {
   const auto rows = [](int64_t width) {
-    return Recorder().gather(imagined(BFloat16, {50, width}), imagined(BFloat16, {9, width}), 0, imagined(Int64, {50}));
+    return Recorder().gather(imagined(BFloat16, {50, width}), imagined(BFloat16, {9, width}), 0,
+                             imagined(Int64, {50}));
   };
   EXPECT_THAT(rows(128), StartsWith("gather_words<Word128,"));
   EXPECT_THAT(rows(100), StartsWith("gather_words<u64,"));
@@ -69,7 +75,8 @@ TEST(CudaStrategy, NoBlockCountsPast32Bits) {
 
 TEST(CudaStrategy, FourFloatsShareAnAtomicFromHopperOn) {
   const auto add = [](const cuda::Limits& limits, int64_t width) {
-    return Recorder(limits).scatter(imagined(Float32, {9, width}), imagined(Int64, {50}), imagined(Float32, {50, width}), {Reduce::Sum});
+    return Recorder(limits).scatter(imagined(Float32, {9, width}), imagined(Int64, {50}),
+                                    imagined(Float32, {50, width}), {Reduce::Sum});
   };
   EXPECT_THAT(add(kHopper, 64), HasSubstr("i64, 4,"));
   EXPECT_THAT(add(kHopper, 66), HasSubstr("i64, 1,"));
@@ -79,9 +86,11 @@ TEST(CudaStrategy, FourFloatsShareAnAtomicFromHopperOn) {
 TEST(CudaStrategy, StagingCostsTheLesserOfEntriesAndTable) {
   Recorder gpu;
   const auto add = [&](int64_t rows, int64_t entries) {
-    return gpu.scatter(imagined(Float16, {rows, 64}), imagined(Int64, {entries}), imagined(Float16, {entries, 64}), {Reduce::Sum});
+    return gpu.scatter(imagined(Float16, {rows, 64}), imagined(Int64, {entries}),
+                       imagined(Float16, {entries, 64}), {Reduce::Sum});
   };
-  EXPECT_THAT(add(800, 100), testing::AllOf(Not(HasSubstr("scatter_hash")), HasSubstr("scatter_settle")));
+  EXPECT_THAT(add(800, 100),
+              testing::AllOf(Not(HasSubstr("scatter_hash")), HasSubstr("scatter_settle")));
   EXPECT_THAT(add(808, 100), HasSubstr("scatter_hash"));
   add(int64_t{1} << 33, 100);
   EXPECT_LT(gpu.most_scratch, 1 << 20);
@@ -106,7 +115,8 @@ TEST(CudaStrategy, AThousandShapesNeedFewKernels) {
   std::array<Recorder, 6> gpus;
   for (int trial = 0; trial < 1000; ++trial) {
     Shape shape(random.between(1, 4));
-    for (int64_t& extent : shape) extent = random.between(1, 2 << random.between(0, 28 / std::ssize(shape)));
+    for (int64_t& extent : shape)
+      extent = random.between(1, 2 << random.between(0, 28 / std::ssize(shape)));
     const auto dim = static_cast<int>(random.between(0, std::ssize(shape) - 1));
     const View x = imagined(BFloat16, shape);
     const View index = imagined(Int64, {shape[0]});
@@ -123,7 +133,8 @@ TEST(CudaStrategy, AThousandShapesNeedFewKernels) {
     gpus[0].copy(imagined(BFloat16, turned), imagined(BFloat16, turned, strides));
     turned[dim] = random.between(1, turned[dim]);
     gpus[1].fill(imagined(BFloat16, turned, strides), Value::of(3));
-    gpus[2].gather(x, x, dim, random.coin() ? imagined(Int64, shape) : imagined(Int64, {shape[dim]}));
+    gpus[2].gather(x, x, dim,
+                   random.coin() ? imagined(Int64, shape) : imagined(Int64, {shape[dim]}));
     gpus[3].scatter(x, index, x, {Reduce::Sum});
     gpus[4].softmax(x, x, dim);
     gpus[5].count(shape[0], imagined(Int64, {x.count()}));

@@ -16,7 +16,8 @@ View view_at(int64_t offset, DType dtype, const Shape& shape, const Shape& strid
 }
 
 CopyPlan plan_into_dense(const View& src) {
-  return plan_copy(walk_of(View(view_at(0, src.dtype(), {}, {}).data(), src.dtype(), Layout(src.shape())), src));
+  return plan_copy(
+      walk_of(View(view_at(0, src.dtype(), {}, {}).data(), src.dtype(), Layout(src.shape())), src));
 }
 
 TEST(CopyPlan, NamesThePatternAfterMerging) {
@@ -31,7 +32,9 @@ TEST(CopyPlan, NamesThePatternAfterMerging) {
 
 TEST(CopyPlan, WidensAsFarAsAddressesAndStridesAllow) {
   const auto word = [](int64_t offset, int64_t width, int64_t stride) {
-    return plan_into_dense(view_at(offset, Int16, {3, width}, {stride, 1})).walk.operands[kSrc].size();
+    return plan_into_dense(view_at(offset, Int16, {3, width}, {stride, 1}))
+        .walk.operands[kSrc]
+        .size();
   };
   EXPECT_EQ(word(0, 16, 32), 16);
   EXPECT_EQ(word(4, 16, 32), 8);
@@ -49,7 +52,8 @@ TEST(Walk, PiecesCoverEveryStepOnce) {
     Shape visits(layout.count());
     for_each_piece(walk, limit, [&](const Walk& piece) {
       EXPECT_LE(piece.count(), limit);
-      for_each_step(piece, 0, piece.count(), [&](const Offsets& at) { ++visits.at(piece.operands[0].address_at(at[0])); });
+      for_each_step(piece, 0, piece.count(),
+                    [&](const Offsets& at) { ++visits.at(piece.operands[0].address_at(at[0])); });
     });
     EXPECT_THAT(visits, testing::Each(1));
   }
@@ -58,8 +62,10 @@ TEST(Walk, PiecesCoverEveryStepOnce) {
 std::multiset<uintptr_t> bytes_of(const View& view) {
   std::multiset<uintptr_t> bytes;
   for_each_element({view.shape().begin(), view.shape().end()}, [&](const Shape& at, int64_t /*i*/) {
-    const int64_t offset = std::inner_product(at.begin(), at.end(), view.strides().begin(), int64_t{0});
-    for (int b = 0; b < size_of(view.dtype()); ++b) bytes.insert(Operand(view).address_at(offset) + b);
+    const int64_t offset =
+        std::inner_product(at.begin(), at.end(), view.strides().begin(), int64_t{0});
+    for (int b = 0; b < size_of(view.dtype()); ++b)
+      bytes.insert(Operand(view).address_at(offset) + b);
   });
   return bytes;
 }
@@ -77,7 +83,8 @@ TEST(Overlap, AgreesWithEnumeratingTheBytes) {
     const View b = random.coin() ? any_view() : View(any_view().data(), a.dtype(), a);
     const auto in_a = bytes_of(a);
     const auto in_b = bytes_of(b);
-    EXPECT_EQ(overlaps(a, b), std::ranges::any_of(in_a, [&](uintptr_t at) { return in_b.contains(at); }));
+    EXPECT_EQ(overlaps(a, b),
+              std::ranges::any_of(in_a, [&](uintptr_t at) { return in_b.contains(at); }));
     EXPECT_EQ(overlaps_itself(a), std::ranges::adjacent_find(in_a) != in_a.end());
   }
 }

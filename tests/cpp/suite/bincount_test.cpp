@@ -8,14 +8,17 @@ using enum DType;
 
 class Bincount : public OnEachBackend {
  protected:
-  void check(const Array& x, int64_t bins, Style style, std::optional<DType> weight = {}, DType result = Int64) {
-    const Array weights = weight ? random.indices(*weight, x.shape, 9) : Array::full(Int64, x.shape, 1);
+  void check(const Array& x, int64_t bins, Style style, std::optional<DType> weight = {},
+             DType result = Int64) {
+    const Array weights =
+        weight ? random.indices(*weight, x.shape, 9) : Array::full(Int64, x.shape, 1);
     const Guarded input = place(x, style);
     const Guarded out = poisoned(result, {bins}, style);
     const Guarded scales = place(weights, any_style());
     SCOPED_TRACE(describe(input) + " into " + describe(out) + " by " + describe(scales));
     bincount(out, input, weight ? BincountOptions{scales} : BincountOptions{}, stream);
-    EXPECT_TRUE(identical(out.read(), reference::scatter(Array::full(result, {bins}, 0), 0, x, weights, {Reduce::Sum})));
+    EXPECT_TRUE(identical(out.read(), reference::scatter(Array::full(result, {bins}, 0), 0, x,
+                                                         weights, {Reduce::Sum})));
   }
 };
 
@@ -84,7 +87,8 @@ TEST_P(Bincount, ReportsAValuePastAFixedLength) {
     const Guarded out = poisoned(Int64, {bins});
     const auto error = bad_index_of([&] { bincount(out, x, {}, stream); });
     ASSERT_TRUE(error);
-    EXPECT_EQ(std::tuple(error->op(), error->index(), error->position()), std::tuple("bincount", bins, 77));
+    EXPECT_EQ(std::tuple(error->op(), error->index(), error->position()),
+              std::tuple("bincount", bins, 77));
     out.read();
   }
 }
@@ -93,7 +97,8 @@ TEST_P(Bincount, RejectsBadArgumentsBeforeWriting) {
   const Guarded out = poisoned(Int64, {4});
   const Guarded x = list(Int64, {1, 2});
   EXPECT_ERROR(DTypeError, "integers or bools", bincount(out, list(Float32, {1}), {}, stream));
-  EXPECT_ERROR(DTypeError, "int64 for integer weights", bincount(out, x, {list(Float32, {1, 2})}, stream));
+  EXPECT_ERROR(DTypeError, "int64 for integer weights",
+               bincount(out, x, {list(Float32, {1, 2})}, stream));
   EXPECT_ERROR(ShapeError, "its rank must be 1", bincount(out, x.unsqueeze(0), {}, stream));
   EXPECT_ERROR(ShapeError, "one shape", bincount(out, x, {list(Int8, {1})}, stream));
   EXPECT_ERROR(ValueError, "minlength is -1", bincount(x, -1, {}, stream));

@@ -23,7 +23,9 @@ class Lender : public Allocator {
     if (bytes > limit_) return nullptr;
     largest = std::max(largest, bytes);
     ++outstanding;
-    return loans_.emplace_back(Tensor::allocate({static_cast<int64_t>(bytes)}, UInt8, stream.device())).data();
+    return loans_
+        .emplace_back(Tensor::allocate({static_cast<int64_t>(bytes)}, UInt8, stream.device()))
+        .data();
   }
   void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override { --outstanding; }
 
@@ -63,11 +65,13 @@ TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
 }
 
 TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
-  EXPECT_ERROR(MemoryError, "out of memory", Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
+  EXPECT_ERROR(MemoryError, "out of memory",
+               Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
   const Guarded out = list(Float16, {1, 2});
   const Guarded index = list(Int64, {1});
   Lender broke(0);
-  EXPECT_ERROR(MemoryError, "out of memory", scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
+  EXPECT_ERROR(MemoryError, "out of memory",
+               scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
   EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 2.5})));
@@ -95,7 +99,8 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
 
   copy(far, place(values, Style::Transposed), stream);
   index_select(out, far, 0, place(index), stream);
-  EXPECT_TRUE(identical(out.read(), reference::gather(values, 0, reference::spread(index, 0, values.shape))));
+  EXPECT_TRUE(identical(out.read(),
+                        reference::gather(values, 0, reference::spread(index, 0, values.shape))));
   fill(far, 0, stream);
   index_add(far, 0, place(index), out, {}, stream);
   copy(out, far, stream);

@@ -100,14 +100,16 @@ TEST_P(Copy, RoundsAndTruncatesAsPyTorchDoes) {
     copy(dst, list(from, values), stream);
     return dst.read();
   };
-  EXPECT_TRUE(identical(converted(Float64, Float16, {65519, 65520, 1 + 0x1p-11 + 0x1p-30, -0.0, 0x1p-24, kNan}),
-                        Array::list(Float16, {65504, kInf, 1, -0.0, 0x1p-24, kNan})));
+  EXPECT_TRUE(identical(
+      converted(Float64, Float16, {65519, 65520, 1 + 0x1p-11 + 0x1p-30, -0.0, 0x1p-24, kNan}),
+      Array::list(Float16, {65504, kInf, 1, -0.0, 0x1p-24, kNan})));
   EXPECT_TRUE(identical(converted(Float32, BFloat16, {1 + 0x1p-8, 1 + 0x3p-8, 0x1p-133, kNan}),
                         Array::list(BFloat16, {1, 1 + 0x1p-6, 0x1p-133, kNan})));
   EXPECT_TRUE(identical(converted(Float32, UInt8, {-2.7, 300}), Array::list(UInt8, {254, 44})));
   EXPECT_TRUE(identical(converted(Float32, Int32, {kNan, kInf, 1e20, -2.7}),
                         Array::list(Int32, {INT32_MIN, INT32_MIN, INT32_MIN, -2})));
-  EXPECT_TRUE(identical(converted(Complex64, Bool, {kNan, -0.0, {0, 1}}), Array::list(Bool, {1, 0, 1})));
+  EXPECT_TRUE(
+      identical(converted(Complex64, Bool, {kNan, -0.0, {0, 1}}), Array::list(Bool, {1, 0, 1})));
 }
 
 TEST_P(Copy, MovesBitsUnchanged) {
@@ -115,7 +117,8 @@ TEST_P(Copy, MovesBitsUnchanged) {
   const Guarded src = place(random.values(Int16, {200, 300}), Style::Transposed);
   for (const DType dtype : {Float16, BFloat16, Bits16}) {
     const Guarded dst = poisoned(Int16, {200, 300});
-    copy(View(dst.data(), dtype, dst, dst.device()), View(src.data(), dtype, src, src.device()), stream);
+    copy(View(dst.data(), dtype, dst, dst.device()), View(src.data(), dtype, src, src.device()),
+         stream);
     EXPECT_TRUE(identical(dst.read(), src.read()));
   }
 }
@@ -147,7 +150,8 @@ TEST_P(Copy, ReadsAnOverlappingSourceFirst) {
   };
   const Guarded shifted = place(values);
   copy(shifted.slice(1, 1, {}), shifted.slice(1, 0, -1), stream);
-  EXPECT_TRUE(identical(shifted.read(), moved([](int64_t i, int64_t j) { return Shape{i, j > 0 ? j - 1 : 0}; })));
+  EXPECT_TRUE(identical(shifted.read(),
+                        moved([](int64_t i, int64_t j) { return Shape{i, j > 0 ? j - 1 : 0}; })));
   const Guarded turned = place(values);
   copy(turned, turned.permute({1, 0}), stream);
   EXPECT_TRUE(identical(turned.read(), moved([](int64_t i, int64_t j) { return Shape{j, i}; })));
@@ -168,15 +172,21 @@ TEST_P(Copy, RejectsBadArgumentsBeforeWriting) {
   const Guarded dst = poisoned(Float32, {2, 3});
   const Guarded src = poisoned(Float32, {2, 3});
   const Device device = dst.device();
-  EXPECT_ERROR(ShapeError, "src [3, 2] does not broadcast to dst [2, 3]", copy(dst, src.permute({1, 0}), stream));
+  EXPECT_ERROR(ShapeError, "src [3, 2] does not broadcast to dst [2, 3]",
+               copy(dst, src.permute({1, 0}), stream));
   EXPECT_ERROR(ShapeError, "does not broadcast", copy(dst, src.unsqueeze(0), stream));
-  EXPECT_ERROR(OverlapError, "may share memory", copy(dst.select(0, 0).expand({2, 3}), src, stream));
+  EXPECT_ERROR(OverlapError, "may share memory",
+               copy(dst.select(0, 0).expand({2, 3}), src, stream));
   EXPECT_ERROR(OverlapError, "may share memory", copy(dst.as_strided({2, 3}, {1, 1}), src, stream));
-  EXPECT_ERROR(DTypeError, "only be moved unconverted", copy(dst, ConstView(src.data(), Bits32, src, device), stream));
-  EXPECT_ERROR(ValueError, "pointer is null", copy(dst, ConstView(nullptr, Float32, src, device), stream));
-  EXPECT_ERROR(ValueError, "aligned to 4 bytes",
-               copy(dst, ConstView(static_cast<char*>(src.data()) + 1, Float32, src, device), stream));
-  EXPECT_ERROR(DeviceError, "on one device", copy(dst, ConstView(src.data(), Float32, src, Device::cuda(9)), stream));
+  EXPECT_ERROR(DTypeError, "only be moved unconverted",
+               copy(dst, ConstView(src.data(), Bits32, src, device), stream));
+  EXPECT_ERROR(ValueError, "pointer is null",
+               copy(dst, ConstView(nullptr, Float32, src, device), stream));
+  EXPECT_ERROR(
+      ValueError, "aligned to 4 bytes",
+      copy(dst, ConstView(static_cast<char*>(src.data()) + 1, Float32, src, device), stream));
+  EXPECT_ERROR(DeviceError, "on one device",
+               copy(dst, ConstView(src.data(), Float32, src, Device::cuda(9)), stream));
   EXPECT_TRUE(dst.is_untouched());
 }
 

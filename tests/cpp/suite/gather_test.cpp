@@ -37,8 +37,10 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
         shape[dim] = index.count();
         const Guarded out = poisoned(dtype, shape);
         SCOPED_TRACE(describe(out));
-        index_select(out, place(x, random.coin() ? Style::Dense : any_style()), dim, place(index, any_style()), stream);
-        EXPECT_TRUE(identical(out.read(), reference::gather(x, dim, reference::spread(index, dim, shape))));
+        index_select(out, place(x, random.coin() ? Style::Dense : any_style()), dim,
+                     place(index, any_style()), stream);
+        EXPECT_TRUE(
+            identical(out.read(), reference::gather(x, dim, reference::spread(index, dim, shape))));
       }
     }
   }
@@ -69,8 +71,9 @@ TEST_P(Gather, ReportsABadIndexAndCarriesOn) {
 
     const auto error = bad_index_of([&] { gather(out, table, 1, wrong, stream); });
     ASSERT_TRUE(error);
-    EXPECT_EQ(std::tuple(error->op(), error->dim(), error->index(), error->position(), error->bound()),
-              std::tuple("gather", 1, bad, 7, 5));
+    EXPECT_EQ(
+        std::tuple(error->op(), error->dim(), error->index(), error->position(), error->bound()),
+        std::tuple("gather", 1, bad, 7, 5));
     if (!on_cpu()) {
       EXPECT_EQ(out.read().values[7], Number{0});
     }
@@ -90,7 +93,8 @@ TEST_P(Gather, RejectsBadArgumentsBeforeWriting) {
   const Guarded x = poisoned(Float32, {4, 7});
   const Guarded index = place(Array::full(Int64, {4, 9}, 0));
   const Guarded out = poisoned(Float32, {4, 9});
-  EXPECT_ERROR(ShapeError, "index [4, 9] is larger than x [4, 7] in dimension 1", gather(out, x, 0, index, stream));
+  EXPECT_ERROR(ShapeError, "index [4, 9] is larger than x [4, 7] in dimension 1",
+               gather(out, x, 0, index, stream));
   EXPECT_ERROR(ShapeError, "dim 2 is out of range", gather(out, x, 2, index, stream));
   EXPECT_ERROR(ShapeError, "one rank", gather(out, x.select(0, 0), 0, index, stream));
   EXPECT_ERROR(ShapeError, "one shape", gather(out.slice(0, 0, 2), x, 1, index, stream));

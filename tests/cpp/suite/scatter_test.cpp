@@ -41,7 +41,8 @@ class Scatter : public OnEachBackend {
              ScatterOptions options, bool scrambled) {
     const auto style = [&] { return scrambled ? any_style() : Style::Dense; };
     const Array before = operands(dtype, table, options.reduce);
-    const Array index = random.indices(scrambled && random.coin() ? Int32 : Int64, stored, table[dim]);
+    const Array index =
+        random.indices(scrambled && random.coin() ? Int32 : Int64, stored, table[dim]);
     const Array full_index = index.expand(shape);
     // Which duplicate a GPU sets is open, so duplicates agree.
     const Array src = options.reduce == Set && !on_cpu()
@@ -51,12 +52,13 @@ class Scatter : public OnEachBackend {
     const Guarded out = place(before, style());
     const Guarded values = place(src, style());
     const Tensor where = place(index, style()).expand(shape);
-    SCOPED_TRACE(testing::Message() << describe(values) << " by " << describe(where) << " along "
-                                    << dim << " into " << describe(out) << ", reduction "
-                                    << static_cast<int>(options.reduce) << ", include_self "
-                                    << options.include_self);
+    SCOPED_TRACE(testing::Message()
+                 << describe(values) << " by " << describe(where) << " along " << dim << " into "
+                 << describe(out) << ", reduction " << static_cast<int>(options.reduce)
+                 << ", include_self " << options.include_self);
     scatter(out, dim, where, values, options, stream);
-    EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full_index, src, options), options.reduce));
+    EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full_index, src, options),
+                      options.reduce));
   }
 
   Array reduced(DType dtype, const std::vector<Number>& self, const std::vector<Number>& index,
@@ -138,7 +140,8 @@ TEST_P(Scatter, TakesAScalarSource) {
         const Guarded out = place(before);
         scatter(out, 0, place(index).expand(shape), 2, {reduce}, stream);
         const Array twos = Array::full(dtype, shape, 2);
-        EXPECT_TRUE(agree(out.read(), reference::scatter(before, 0, index.expand(shape), twos, {reduce}), reduce))
+        EXPECT_TRUE(agree(
+            out.read(), reference::scatter(before, 0, index.expand(shape), twos, {reduce}), reduce))
             << describe(out);
       }
     }
@@ -154,10 +157,14 @@ TEST_P(Scatter, AddsScaledSlices) {
         shape[dim] = 20;
         const Array index = random.indices(Int32, {20}, before.shape[dim]);
         const Array src = Array::of(dtype, shape, [](int64_t i) { return Number(i % 7, i % 3); });
-        const Array scaled = Array::of(dtype, shape, [&](int64_t i) { return src.values[i] * Real(alpha); });
+        const Array scaled =
+            Array::of(dtype, shape, [&](int64_t i) { return src.values[i] * Real(alpha); });
         const Guarded out = place(before, any_style());
         index_add(out, dim, place(index, any_style()), place(src, any_style()), {alpha}, stream);
-        EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, reference::spread(index, dim, shape), scaled, {Sum}), Sum))
+        EXPECT_TRUE(agree(
+            out.read(),
+            reference::scatter(before, dim, reference::spread(index, dim, shape), scaled, {Sum}),
+            Sum))
             << describe(out);
       }
     }
@@ -168,14 +175,16 @@ TEST_P(Scatter, KeepsPyTorchsCorners) {
   for (const DType dtype : kFloats) {
     SCOPED_TRACE(dtype);
     for (const Reduce reduce : {Amax, Amin, Prod}) {
-      EXPECT_TRUE(identical(reduced(dtype, {1, 1, kNan}, {0, 0, 1, 1, 2}, {kNan, 2, 2, -kNan, 3}, {reduce}),
-                            Array::full(dtype, {3}, kNan)));
+      EXPECT_TRUE(
+          identical(reduced(dtype, {1, 1, kNan}, {0, 0, 1, 1, 2}, {kNan, 2, 2, -kNan, 3}, {reduce}),
+                    Array::full(dtype, {3}, kNan)));
     }
     EXPECT_TRUE(identical(reduced(dtype, {kNan, 7, 7}, {0, 2, 0}, {-9, -kInf, -4}, {Amax, false}),
                           Array::list(dtype, {-4, 7, -kInf})));
     EXPECT_TRUE(identical(reduced(dtype, {-0.0, -0.0, -0.0}, {0, 1}, {-0.0, 0.0}, {Sum}),
                           Array::list(dtype, {-0.0, 0.0, -0.0})));
-    EXPECT_TRUE(identical(reduced(dtype, {5}, {0}, {-0.0}, {Sum, false}), Array::list(dtype, {0.0})));
+    EXPECT_TRUE(
+        identical(reduced(dtype, {5}, {0}, {-0.0}, {Sum, false}), Array::list(dtype, {0.0})));
     const Real tiny = tiniest_of(dtype);
     EXPECT_TRUE(identical(reduced(dtype, {tiny, tiny, 0, 0}, {0, 1, 2}, {tiny, 0, tiny}, {Sum}),
                           Array::list(dtype, {2 * tiny, tiny, tiny, 0})));
@@ -183,9 +192,11 @@ TEST_P(Scatter, KeepsPyTorchsCorners) {
   EXPECT_TRUE(identical(reduced(Int8, {9, 9}, {0, 0, 1, 1}, {-1, -2, 100, 100}, {Mean, false}),
                         Array::list(Int8, {-2, -28})));
   const std::vector<Number> zeros(70'000, 0);
-  EXPECT_TRUE(identical(reduced(Float16, {0}, zeros, std::vector<Number>(zeros.size(), 0.5), {Mean, false}),
-                        Array::list(Float16, {0.5})));
-  EXPECT_TRUE(identical(reduced(Bool, {0}, zeros, std::vector<Number>(zeros.size(), 1), {Sum}), Array::list(Bool, {1})));
+  EXPECT_TRUE(
+      identical(reduced(Float16, {0}, zeros, std::vector<Number>(zeros.size(), 0.5), {Mean, false}),
+                Array::list(Float16, {0.5})));
+  EXPECT_TRUE(identical(reduced(Bool, {0}, zeros, std::vector<Number>(zeros.size(), 1), {Sum}),
+                        Array::list(Bool, {1})));
 }
 
 TEST_P(Scatter, Conjugates) {
@@ -231,9 +242,12 @@ TEST_P(Scatter, RejectsBadArgumentsBeforeWriting) {
   const Guarded out = poisoned(Complex64, {5, 2});
   const Guarded index = place(Array::full(Int64, {4, 2}, 0));
   const Guarded src = poisoned(Complex64, {4, 2});
-  EXPECT_ERROR(ShapeError, "index [4, 2] is larger than src [3, 2]", scatter(out, 0, index, src.slice(0, 0, 3), {}, stream));
-  EXPECT_ERROR(ShapeError, "larger than out", scatter(out.slice(1, 0, 1), 0, index, src, {}, stream));
-  EXPECT_ERROR(ShapeError, "with the length of index", index_add(out, 0, index.select(0, 0), src, {}, stream));
+  EXPECT_ERROR(ShapeError, "index [4, 2] is larger than src [3, 2]",
+               scatter(out, 0, index, src.slice(0, 0, 3), {}, stream));
+  EXPECT_ERROR(ShapeError, "larger than out",
+               scatter(out.slice(1, 0, 1), 0, index, src, {}, stream));
+  EXPECT_ERROR(ShapeError, "with the length of index",
+               index_add(out, 0, index.select(0, 0), src, {}, stream));
   EXPECT_ERROR(DTypeError, "one dtype", scatter(out, 0, index, index, {}, stream));
   EXPECT_ERROR(DTypeError, "need a real dtype", scatter(out, 0, index, src, {Amax}, stream));
   EXPECT_ERROR(OverlapError, "out overlaps src", scatter(out, 0, index, out, {}, stream));

@@ -9,7 +9,8 @@ using enum DType;
 class Softmax : public OnEachBackend {
  protected:
   // One rounding to the output's dtype, after a few errors in the dtype of the arithmetic.
-  static testing::AssertionResult agree(const Array& actual, const reference::Approximation& exact) {
+  static testing::AssertionResult agree(const Array& actual,
+                                        const reference::Approximation& exact) {
     const DType arithmetic = actual.dtype == Float64 ? Float64 : Float32;
     return close(actual, exact.values, [&](int64_t i) {
       return (epsilon_of(actual.dtype) * std::abs(exact.values.values[i].real()) / 2) +
@@ -54,8 +55,9 @@ TEST_P(Softmax, TakesEveryFormAndDType) {
 
 TEST_P(Softmax, TakesRowsOfEveryLengthAndAlignment) {
   for (const DType dtype : {BFloat16, Float32}) {
-    for (const int64_t length : {1, 2, 3, 4, 8, 16, 17, 31, 32, 33, 63, 64, 65, 197, 512, 513, 1024,
-                                 1025, 4096, 16'384, 16'385, 32'768, 32'769, 100'003}) {
+    for (const int64_t length :
+         {1,  2,   3,   4,   8,    16,   17,   31,     32,     33,     63,     64,
+          65, 197, 512, 513, 1024, 1025, 4096, 16'384, 16'385, 32'768, 32'769, 100'003}) {
       check(dtype, dtype, {length < 2000 ? 37 : 3, length}, 1, false);
       check(dtype, dtype, {2, length}, 1, false, Style::Offset);
     }
@@ -66,7 +68,8 @@ TEST_P(Softmax, TakesManyLongRows) { check(Float32, Float32, {130, 17'001}, 1, f
 
 TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
   for (const int64_t length : {2, 4, 5, 16, 17, 21, 512, 513, 3000}) {
-    for (const int64_t width : {2, 3, 16, 33, 100}) check(Float32, Float32, {2, length, width}, 1, false);
+    for (const int64_t width : {2, 3, 16, 33, 100})
+      check(Float32, Float32, {2, length, width}, 1, false);
   }
   check(BFloat16, BFloat16, {530, 4200}, 0, true);
   check(Float64, Float64, {20'000, 3}, 0, false);
@@ -76,7 +79,8 @@ TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {
   for (int trial = 0; trial < 200; ++trial) {
     const Shape shape = random.shape(random.between(1, 8), 6000);
     const DType dtype = random.coin() ? Float32 : Float16;
-    check(dtype, dtype, shape, static_cast<int>(random.between(0, std::ssize(shape) - 1)), false, std::nullopt);
+    check(dtype, dtype, shape, static_cast<int>(random.between(0, std::ssize(shape) - 1)), false,
+          std::nullopt);
   }
 }
 
@@ -84,7 +88,9 @@ TEST_P(Softmax, SpoilsOnlyRowsWithNoFiniteAnswer) {
   for (const DType dtype : {BFloat16, Float32, Float64}) {
     for (const int64_t length : {1, 31, 256, 40'000}) {
       Array x = Array::full(dtype, {6, length}, 0);
-      const auto at = [&](int64_t row, int64_t column) -> Number& { return x.values[row * length + column]; };
+      const auto at = [&](int64_t row, int64_t column) -> Number& {
+        return x.values[row * length + column];
+      };
       for (int64_t j = 0; j < length; ++j) {
         at(0, j) = at(3, j) = -kInf;
         at(4, j) = cast(3e38, dtype);
@@ -131,11 +137,14 @@ TEST_P(Softmax, RejectsBadArgumentsBeforeWriting) {
   const Guarded out = poisoned(Float16, {4, 6});
   const Guarded x = poisoned(Float16, {4, 6});
   EXPECT_ERROR(DTypeError, "it must be float16", softmax(out, poisoned(Int64, {4, 6}), 1, stream));
-  EXPECT_ERROR(DTypeError, "from 16 bits to float32", softmax(out, poisoned(Float32, {4, 6}), 1, stream));
-  EXPECT_ERROR(DTypeError, "one dtype", softmax_backward(out, x, poisoned(Float32, {4, 6}), 1, stream));
+  EXPECT_ERROR(DTypeError, "from 16 bits to float32",
+               softmax(out, poisoned(Float32, {4, 6}), 1, stream));
+  EXPECT_ERROR(DTypeError, "one dtype",
+               softmax_backward(out, x, poisoned(Float32, {4, 6}), 1, stream));
   EXPECT_ERROR(ShapeError, "one shape", log_softmax(out, x.permute({1, 0}), 1, stream));
   EXPECT_ERROR(ShapeError, "dim -3 is out of range", softmax(out, x, -3, stream));
-  EXPECT_ERROR(OverlapError, "out overlaps x", softmax(out.slice(1, 1, 6), out.slice(1, 0, 5), 1, stream));
+  EXPECT_ERROR(OverlapError, "out overlaps x",
+               softmax(out.slice(1, 1, 6), out.slice(1, 0, 5), 1, stream));
   EXPECT_TRUE(out.is_untouched());
 }
 

@@ -43,7 +43,8 @@ Guarded::Guarded(DType dtype, const Shape& shape, Style style, Random& random, c
       stream_(stream),
       original_(storage().count() * size_of(dtype), kPoison) {
   if (values != nullptr) {
-    for_each_offset([&](int64_t i, int64_t at) { encode(values->values[i], dtype, &original_[at]); });
+    for_each_offset(
+        [&](int64_t i, int64_t at) { encode(values->values[i], dtype, &original_[at]); });
   }
   copy(storage(), ConstView(original_.data(), dtype, storage().layout()), stream);
   stream.synchronize();
@@ -79,7 +80,9 @@ void Guarded::for_each_offset(const std::function<void(int64_t, int64_t)>& visit
 }
 
 std::string describe(const Tensor& tensor) {
-  const auto text = [](Ints ints) { return testing::PrintToString(Shape(ints.begin(), ints.end())); };
+  const auto text = [](Ints ints) {
+    return testing::PrintToString(Shape(ints.begin(), ints.end()));
+  };
   return std::string(name_of(tensor.dtype())) + text(tensor.shape()) + " with strides " +
          text(tensor.strides()) + " at " + std::to_string(tensor.offset());
 }

@@ -19,7 +19,8 @@ Number combine(Number a, Number b, Reduce reduce, DType dtype) {
   if (!holds_integers(dtype)) return reduce == Reduce::Prod ? a * b : a + b;
   const auto x = static_cast<uint64_t>(static_cast<int64_t>(a.real()));
   const auto y = static_cast<uint64_t>(static_cast<int64_t>(b.real()));
-  return cast(static_cast<Real>(static_cast<int64_t>(reduce == Reduce::Prod ? x * y : x + y)), dtype);
+  return cast(static_cast<Real>(static_cast<int64_t>(reduce == Reduce::Prod ? x * y : x + y)),
+              dtype);
 }
 
 Number mean(Number sum, int64_t count, DType dtype) {
@@ -33,7 +34,8 @@ void for_each_line(const Array& x, int dim, const std::function<void(const Shape
   starts[dim] = 1;
   Shape line(x.shape[dim]);
   for_each_element(starts, [&](Shape where, int64_t /*position*/) {
-    for (where[dim] = 0; where[dim] < x.shape[dim]; ++where[dim]) line[where[dim]] = x.position(where);
+    for (where[dim] = 0; where[dim] < x.shape[dim]; ++where[dim])
+      line[where[dim]] = x.position(where);
     visit(line);
   });
 }

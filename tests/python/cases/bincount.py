@@ -36,12 +36,15 @@ def bincount_weights_rank(dev):
     return tensor(dev, [1, 2]).bincount(const(dev, 0, 2, 0))
 
 
-@case([.25, 2.], [.25, 2.], [2.**40, 3.])
+@case([0.25, 2.0], [0.25, 2.0], [2.0**40, 3.0])
 def bincount_weights_not_cast_to_int(dev):
     """float64, bfloat16 and int64 weights keep their values, in a float64 result."""
     x = tensor(dev, [0, 1, 1])
-    return (x.bincount(tensor(dev, [.25, .5, 1.5], f64)), x.bincount(tensor(dev, [.25, .5, 1.5], bf16)),
-            x.bincount(tensor(dev, [2**40, 1, 2])))
+    return (
+        x.bincount(tensor(dev, [0.25, 0.5, 1.5], f64)),
+        x.bincount(tensor(dev, [0.25, 0.5, 1.5], bf16)),
+        x.bincount(tensor(dev, [2**40, 1, 2])),
+    )
 
 
 @case(error="Bool")

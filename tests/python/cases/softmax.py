@@ -9,7 +9,7 @@ def softmax_grad(x, dim, grad, **options):
     return y.detach(), torch.autograd.grad(y, x, grad)[0]
 
 
-@case([2.**-12] * 2, big=True)
+@case([2.0**-12] * 2, big=True)
 def softmax_more_than_2p32_elements(dev):
     """Rows beyond element 2**32 are computed (in place, to halve the memory)."""
     x = torch.full((2**20 + 1, 4096), 3.0, dtype=bf16, device=dev)
@@ -17,7 +17,7 @@ def softmax_more_than_2p32_elements(dev):
     return torch.cat([x[0, :1], x[-1, -1:]])
 
 
-@case([.5, 0., 0., .5], big=True)
+@case([0.5, 0.0, 0.0, 0.5], big=True)
 def softmax_row_of_int32_max(dev):
     """Loop counters do not wrap in a row of 2**31-1 (in place): its two live ends get 0.5."""
     x = torch.full((2**31 - 1,), -INF, device=dev)
@@ -37,7 +37,7 @@ def softmax_odd_widths(dev):
     return tuple(outs)
 
 
-@case([[.5, 7., .5, 7.], [.5, 7., .5, 7.]])
+@case([[0.5, 7.0, 0.5, 7.0], [0.5, 7.0, 0.5, 7.0]])
 def softmax_strided_out(dev):
     """aten._softmax.out honours the strides of out."""
     pool = const(dev, 7, 2, 4)

@@ -1,6 +1,7 @@
 // The operators that strew takes from PyTorch, and the functions that _bridge.py calls.
 //
-// The bridge is compiled on the user's machine, as one unit so that PyTorch's headers are read once.
+// The bridge is compiled on the user's machine, as one unit so that PyTorch's headers are read
+// once.
 #include "override.h"
 
 namespace strew::bridge {
@@ -9,15 +10,24 @@ namespace {
 std::span<Operator> operators() {
   // Never destroyed, since PyTorch may compute while the process exits.
   static auto& table = *new std::array<Operator, 19>{{
-      {.name = "copy_", .overloads = {""}, .handler = run_copy, .any_dtype = true, .downloads = true},
-      {.name = "fill_", .overloads = {"Scalar", "Tensor"}, .handler = run_fill, .any_dtype = true,
-       .downloads = true, .takes_host_value = true},
+      {.name = "copy_",
+       .overloads = {""},
+       .handler = run_copy,
+       .any_dtype = true,
+       .downloads = true},
+      {.name = "fill_",
+       .overloads = {"Scalar", "Tensor"},
+       .handler = run_fill,
+       .any_dtype = true,
+       .downloads = true,
+       .takes_host_value = true},
       {.name = "zero_", .overloads = {""}, .handler = run_zero, .any_dtype = true},
       {.name = "_local_scalar_dense", .overloads = {""}, .handler = nullptr, .downloads = true},
       {"gather", {"", "out"}, run_gather},
       {"index_select", {"", "out"}, run_index_select},
       {"scatter",
-       {"src", "value", "reduce", "value_reduce", "src_out", "value_out", "reduce_out", "value_reduce_out"},
+       {"src", "value", "reduce", "value_reduce", "src_out", "value_out", "reduce_out",
+        "value_reduce_out"},
        run_scatter},
       {"scatter_", {"src", "value", "reduce", "value_reduce"}, run_scatter},
       {"scatter_add", {"", "out"}, run_scatter_add},
@@ -44,8 +54,10 @@ void replace_kernels(Operator& op, c10::DispatchKey key) {
   static auto& registrations = *new std::vector<c10::RegistrationHandleRAII>;
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const char* overload : op.overloads) {
-    const auto handle = dispatcher.findSchemaOrThrow((std::string("aten::") + op.name).c_str(), overload);
-    auto kernel = c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Override>(op, handle, key));
+    const auto handle =
+        dispatcher.findSchemaOrThrow((std::string("aten::") + op.name).c_str(), overload);
+    auto kernel =
+        c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Override>(op, handle, key));
     registrations.push_back(dispatcher.registerImpl(handle.operator_name(), key, std::move(kernel),
                                                     std::nullopt, nullptr, "strew"));
   }
@@ -82,7 +94,9 @@ extern "C" {
   return enabled.exchange(on != 0) ? 1 : 0;
 }
 
-[[gnu::visibility("default")]] void strew_bridge_tallies(void (*visit)(const char* op, const char* reason, int64_t count)) {
+[[gnu::visibility("default")]] void strew_bridge_tallies(void (*visit)(const char* op,
+                                                                       const char* reason,
+                                                                       int64_t count)) {
   for (const Operator& op : operators()) {
     for (size_t reason = 0; reason < kReasonNames.size(); ++reason) {
       if (const int64_t count = op.tally[reason]) visit(op.name, kReasonNames[reason], count);

@@ -20,7 +20,8 @@ class Call {
       : inputs_(arguments.slice(0, arguments.size() - (form == Form::Out ? 1 : 0))),
         form_(form),
         host_(tensor(0).device()) {
-    if (form != Form::Functional) result_ = (form == Form::Out ? arguments.back() : inputs_[0]).toTensor();
+    if (form != Form::Functional)
+      result_ = (form == Form::Out ? arguments.back() : inputs_[0]).toTensor();
   }
 
   /// The arguments but `out`.
@@ -39,7 +40,8 @@ class Call {
   Reason prepare_result(at::IntArrayRef shape, at::ScalarType dtype) {
     if (form_ == Form::Functional) {
       const auto key = tensor(0).is_cpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
-      result_ = at::detail::empty_generic(shape, &host_.memory(), c10::DispatchKeySet(key), dtype, {});
+      result_ =
+          at::detail::empty_generic(shape, &host_.memory(), c10::DispatchKeySet(key), dtype, {});
     } else if (result_.scalar_type() != dtype) {
       return Reason::DType;
     } else if (result_.sizes() != shape) {

@@ -84,7 +84,8 @@ inline Reason run_index_select(Call& call) {
     return Reason::Shape;
   }
   at::DimVector shape(self.sizes());
-  if (dim >= -self.dim() && dim < self.dim()) shape[dim < 0 ? dim + self.dim() : dim] = index.numel();
+  if (dim >= -self.dim() && dim < self.dim())
+    shape[dim < 0 ? dim + self.dim() : dim] = index.numel();
   return produce(call, shape, self.scalar_type(), [&](const View& out) {
     index_select(out, read(self), dim, read(index), call.stream());
   });
@@ -123,10 +124,11 @@ inline Reason run_scatter_add(Call& call) { return scatter_with(call, Reduce::Su
 /// (self, dim, index, src, reduce, include_self)
 inline Reason run_scatter_reduce(Call& call) {
   static const std::map<std::string_view, Reduce> reductions{
-      {"sum", Reduce::Sum},   {"prod", Reduce::Prod}, {"mean", Reduce::Mean}, {"amin", Reduce::Amin},
+      {"sum", Reduce::Sum},  {"prod", Reduce::Prod}, {"mean", Reduce::Mean}, {"amin", Reduce::Amin},
       {"min", Reduce::Amin}, {"amax", Reduce::Amax}, {"max", Reduce::Amax}};
   const auto found = reductions.find(call[4].toStringView());
-  return found == reductions.end() ? Reason::Value : scatter_with(call, found->second, call[5].toBool());
+  return found == reductions.end() ? Reason::Value
+                                   : scatter_with(call, found->second, call[5].toBool());
 }
 
 /// (self, dim, index, source, alpha)
@@ -173,11 +175,13 @@ inline Reason run_bincount(Call& call) {
   if (call.tensor(0).dim() != 1) return Reason::Shape;
   const ConstView x = read(call.tensor(0));
   BincountOptions options{.deterministic = is_deterministic()};
-  if (call[1].isTensor() && call.tensor(1).defined() && !x.empty()) options.weights = read(call.tensor(1));
+  if (call[1].isTensor() && call.tensor(1).defined() && !x.empty())
+    options.weights = read(call.tensor(1));
   const DType dtype = detail::bincount_dtype(x, options);
-  return produce(call, {count_bins(x, call[2].toInt(), call.stream())},
-                 dtype == DType::Int64 ? at::kLong : (dtype == DType::Float32 ? at::kFloat : at::kDouble),
-                 [&](const View& out) { bincount(out, x, options, call.stream()); });
+  return produce(
+      call, {count_bins(x, call[2].toInt(), call.stream())},
+      dtype == DType::Int64 ? at::kLong : (dtype == DType::Float32 ? at::kFloat : at::kDouble),
+      [&](const View& out) { bincount(out, x, options, call.stream()); });
 }
 
 }  // namespace strew::bridge

@@ -69,7 +69,8 @@ class Override final : public c10::OperatorKernel {
 
   /// The device of the last tensor, if that is a GPU.
   static std::optional<c10::Device> source_gpu(c10::ArrayRef<c10::IValue> arguments) {
-    const auto last = std::find_if(arguments.rbegin(), arguments.rend(), std::mem_fn(&c10::IValue::isTensor));
+    const auto last =
+        std::find_if(arguments.rbegin(), arguments.rend(), std::mem_fn(&c10::IValue::isTensor));
     const c10::Device device = last->toTensor().device();
     return device.is_cuda() ? std::optional(device) : std::nullopt;
   }
@@ -90,11 +91,13 @@ class Override final : public c10::OperatorKernel {
   Reason screen(c10::ArrayRef<c10::IValue> arguments) const {
     if (on_gpu_ && !has_cuda_backend()) return Reason::Unsupported;
     for (const c10::IValue& argument : arguments) {
-      if (argument.isUnsigned()) return Reason::Value;  // An integer above INT64_MAX.
+      if (argument.isUnsigned() && !argument.isInt())
+        return Reason::Value;  // An integer above INT64_MAX.
       if (!argument.isTensor()) continue;
       const at::Tensor& tensor = argument.toTensor();
       if (!tensor.defined()) continue;
-      if (tensor.device() != arguments[0].toTensor().device() && !(op_.takes_host_value && tensor.is_cpu())) {
+      if (tensor.device() != arguments[0].toTensor().device() &&
+          !(op_.takes_host_value && tensor.is_cpu())) {
         return Reason::Devices;
       }
       if (tensor.is_neg() || tensor._is_zerotensor()) return Reason::Lazy;
