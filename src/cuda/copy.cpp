@@ -13,10 +13,29 @@ kernels::CopyAxis copy_axis(const Axis& axis) {
   return {axis.extent, axis.stride[kDst], axis.stride[kSrc]};
 }
 
+// Returns whether it suits the plan. Elements of four bytes repay their own offset arithmetic.
+bool copy_weave(const Walk& walk, Queue& queue) {
+  if (walk.operands[kDst].size() >= 4 || walk.axes.size() < 2) return false;
+  Walk row = walk;
+  row.axes.truncate(2);
+  if (!row.is_packed(kDst) || !row.fits_32_bits({})) return false;
+
+  Walk rows = walk;
+  rows.axes.erase(0);
+  rows.axes[0] = {row.count(), {1, 0}};
+  const auto [count, steps] = cut_into_slots(rows, kWidestWord / widest_element(walk));
+  if (count == 1) return false;
+  queue.launch(
+      {"copy_weave", {walk.operands[kDst].dtype, walk.operands[kSrc].dtype, count, steps.type()}},
+      steps.grid(kernels::kWeaveUnroll), &Steps(row).encoded(), steps.encoded());
+  return true;
+}
+
 void copy_rows(const CopyPlan& plan, Queue& queue) {
   const Walk& walk = plan.walk;
   const Operand src = walk.operands[kSrc];
   const auto [count, steps] = cut_into_slots(walk, kWidestWord / widest_element(walk));
+  if (count == 1 && copy_weave(walk, queue)) return;
   const kernels::CopyRowsArgs args{copy_axis(walk.axes[0]), plan.conjugate};
   queue.launch({"copy_rows", {walk.operands[kDst].dtype, src.dtype, count, steps.type()}},
                steps.grid(kernels::unroll_for(src.size() * count)), &args, steps.encoded());

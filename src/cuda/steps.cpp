@@ -5,10 +5,12 @@
 namespace strew::cuda {
 namespace {
 
-// Granlund and Montgomery's division by an invariant, exact for numerators below 2^(bits - 1).
-kernels::DeviceAxis encode(const Axis& axis, int bits) {
-  kernels::DeviceAxis encoded{axis.extent, {}, 0, 0};
-  std::ranges::copy(axis.stride, encoded.stride);
+// The multiplier is Granlund and Montgomery's, exact for numerators below 2^(bits - 1).
+kernels::DeviceAxis encode(const Axis& axis, const Axis& faster, int bits) {
+  kernels::DeviceAxis encoded{};
+  for (int k = 0; k < kOperands; ++k) {
+    encoded.leap[k] = axis.stride[k] - faster.extent * faster.stride[k];
+  }
   const auto divisor = static_cast<uint64_t>(axis.extent);
   encoded.shift = static_cast<int>(std::bit_width(divisor - 1));
   const __uint128_t excess = (uint64_t{1} << encoded.shift) - divisor;
@@ -30,8 +32,9 @@ Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   for (int k = 0; k < kOperands; ++k) encoded_.data[k] = walk.operands[k].at();
   encoded_.count = walk.count();
   encoded_.rank = rank;
+  const auto axis = [&](int d) { return d >= 0 && d < rank ? walk.axes[d] : kUnitAxis; };
   for (int d = 0; d < std::max(rank, kernels::MatrixWalk::kAxes); ++d) {
-    encoded_.axes[d] = encode(d < rank ? walk.axes[d] : kUnitAxis, narrow ? 32 : 64);
+    encoded_.axes[d] = encode(axis(d), axis(d - 1), narrow ? 32 : 64);
   }
 }
 

@@ -55,7 +55,7 @@ def test_scratch_comes_from_pytorchs_allocator(cuda):
 
 
 def test_a_call_whose_scratch_cannot_be_had_is_declined(cuda):
-    src = torch.ones(1 << 20, 64, device=cuda).half()
+    src = torch.ones(1 << 21, 64, device=cuda, dtype=torch.half)
     out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(0.0)

@@ -95,7 +95,8 @@ def check_sample(op, dtype, sample):
 def test_samples_give_pytorchs_results(op, device):
     for dtype in sorted(op.supported_dtypes(device), key=str):
         taken = set()
-        for sample in op.reference_inputs(device, dtype):
+        # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
+        for sample in op.reference_inputs(device.replace("cuda", "cuda:0"), dtype):
             taken |= check_sample(op, dtype, sample)
         assert OPERATORS[op.name] in taken or dtype not in COMPUTABLE
 

@@ -25,8 +25,8 @@ def taking(*operators, declined=()):
     """Checks that strew takes `operators`, and declines exactly `declined`, transfers aside."""
     with watched() as calls:
         yield
-    assert set(operators) <= set(calls.taken)
-    assert set(calls.declined) - {("copy_", "between devices")} == set(declined)
+    assert set(operators) <= set(calls.taken), calls
+    assert set(calls.declined) - {("copy_", "between devices")} == set(declined), calls
 
 
 def start_python(source, **environment):

@@ -19,14 +19,17 @@ constexpr int unroll_for(int bytes_per_step) { return bytes_per_step < 4 ? 8 : 4
 
 /// The same for kernels that stream through a list, with `kMostThreads` to a block.
 inline constexpr int kListUnroll = 4;
+/// The same for slots whose every element takes a load and a register.
+inline constexpr int kWeaveUnroll = 2;
 
 struct alignas(16) Word128 {
   u32 parts[4];
 };
 
 struct DeviceAxis {
-  i64 extent;
-  i64 stride[kOperands];
+  /// What a step along this axis adds to an offset beyond the steps of the faster axes that it
+  /// replaces. So an offset needs only quotients, and no remainders. On the first axis, the stride.
+  i64 leap[kOperands];
   /// n / extent is (n + the high half of n * multiplier) >> shift, in the walk's width.
   u64 multiplier;
   i64 shift;

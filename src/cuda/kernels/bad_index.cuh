@@ -27,7 +27,7 @@ class IndexGuard {
   void report() const {
     if (bad_step_ < 0 || table_.record == nullptr) return;
     BadIndex& record = *table_.record;
-    volatile u32& state = record.state;
+    const volatile u32& state = record.state;
     // Reading first keeps a million offenders from queueing their atomics on the bus.
     if (state != BadIndex::kEmpty ||
         atomicCAS(&record.state, BadIndex::kEmpty, BadIndex::kClaimed) != BadIndex::kEmpty) {
@@ -39,8 +39,7 @@ class IndexGuard {
     record.index = read(at);
     record.position = reinterpret_cast<i64>(walk_.data[kPosition]) + at[kPosition];
     record.bound = table_.bound;
-    __threadfence_system();
-    state = BadIndex::kWritten;
+    publish(&record.state, BadIndex::kWritten);
   }
 
  private:

@@ -20,8 +20,7 @@ __global__ void __launch_bounds__(kMostThreads)
   };
   Unsigned most = 0;
   stream_list<kCount, Index>(list, 0, fetch, [&](const auto& /*slot*/, const auto& pack) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) most = larger(most, convert<Wide<Index>>(pack[i]));
+    most = larger(most, largest_unsigned(pack));
   });
 
   most = Team({.members_log2 = 10, .spacing_log2 = 0}).reduce(most, larger);

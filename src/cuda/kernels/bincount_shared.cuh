@@ -42,12 +42,19 @@ __global__ void __launch_bounds__(kMostThreads)
   IndexGuard<Index, List> guard(args.table, list);
   Bin* const own = bins + (threadIdx.x & (copies - 1));
   stream_list<kCount, Index>(list, kIndex, fetch, [&](const auto& slot, const Entries& entries) {
+    const auto tally = [&](int i) {
+      atomicAdd(own + convert<u32>(entries.index[i]) * copies,
+                kUnweighted ? Bin{1} : static_cast<Bin>(convert<T>(entries.weights[i])));
+    };
+    // One test for the whole slot leaves a count little but its atomic.
+    if (slot.is_whole() && largest_unsigned(entries.index) < bound) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) tally(i);
+      return;
+    }
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      const auto index = convert<i64>(entries.index[i]);
-      if (!slot.holds(i) || !guard.admits(index, slot.first + i)) continue;
-      atomicAdd(own + static_cast<u32>(index) * copies,
-                kUnweighted ? Bin{1} : static_cast<Bin>(convert<T>(entries.weights[i])));
+      if (slot.holds(i) && guard.admits(convert<i64>(entries.index[i]), slot.first + i)) tally(i);
     }
   });
   guard.report();

@@ -38,6 +38,12 @@ T load_fresh(const T* address) {
   return bit_cast<T>(__ldcg(reinterpret_cast<const NativeWord<T>*>(address)));
 }
 
+/// Sets a flag that the host may read at any time, after this thread's earlier stores. A full fence
+/// anywhere in a kernel would make all of its atomics send a reply, which slows them by a third.
+inline void publish(u32* flag, u32 value) {
+  asm volatile("st.release.sys.u32 [%0], %1;" ::"l"(flag), "r"(value) : "memory");
+}
+
 template <typename T>
 T* dynamic_shared_memory() {
   extern __shared__ Word128 memory[];

@@ -13,10 +13,21 @@ struct ListSlot : Slot<kCount> {
 
   template <typename T>
   Pack<T, kCount> load(const List& list, int k) const {
-    const i64 stride = list.axes[0].stride[k];
+    const i64 stride = list.axes[0].leap[k];
     return Slot<kCount>::load(operand<T>(list, k) + first * stride, stride);
   }
 };
+
+/// Negative integers count as larger than any other.
+template <typename Index, int kCount>
+auto largest_unsigned(const Pack<Index, kCount>& pack) {
+  using Unsigned = Word<sizeof(Wide<Index>)>;
+  Unsigned most = 0;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i)
+    most = max(most, static_cast<Unsigned>(convert<Wide<Index>>(pack[i])));
+  return most;
+}
 
 /// Cuts the list into slots aligned in operand `lead`, of type Lead, and calls
 /// `use(slot, fetch(slot))` on this thread's share. Several are fetched before any is used.

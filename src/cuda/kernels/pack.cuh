@@ -84,6 +84,7 @@ class Slot {
     if (kCount > 1 && first < 0) inside_ &= kWhole << static_cast<int>(-first);
   }
 
+  bool is_whole() const { return inside_ == kWhole; }
   bool holds(int i) const { return ((inside_ >> i) & 1U) != 0; }
 
   /// `address` is that of the slot's first column. Columns outside the row read as `padding`.
@@ -99,7 +100,7 @@ class Slot {
   /// The leading operand, which is dense and aligned unless a slot is one element.
   template <typename T>
   void store(T* address, const Pack<T, kCount>& pack) const {
-    if (inside_ == kWhole) {
+    if (is_whole()) {
       store_whole(reinterpret_cast<Pack<T, kCount>*>(address), pack);
     } else if constexpr (kCount > 1) {
 #pragma unroll
@@ -114,7 +115,7 @@ class Slot {
 
   template <typename T, typename Offset>
   bool moves_whole(const T* address, Offset stride) const {
-    return kCount > 1 && inside_ == kWhole && stride == 1 && misalignment<kCount>(address) == 0;
+    return kCount > 1 && is_whole() && stride == 1 && misalignment<kCount>(address) == 0;
   }
 
   u32 inside_ = kWhole;

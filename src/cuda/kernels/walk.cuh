@@ -8,39 +8,26 @@ namespace strew::kernels {
 /// The compiler drops the arithmetic for operands that a kernel never looks at.
 template <typename Offset>
 struct Place {
-  Offset offset[kOperands];
+  Word<sizeof(Offset)> offset[kOperands];  // Unsigned, because partial sums may wrap.
 
-  Offset operator[](int k) const { return offset[k]; }
-
-  void advance(const DeviceAxis& axis, Offset steps) {
-#pragma unroll
-    for (int k = 0; k < kOperands; ++k) offset[k] += steps * static_cast<Offset>(axis.stride[k]);
-  }
-
-  /// Advances by the coordinate that `step` has along `axis`, and returns the rest of `step`.
-  Offset consume(const DeviceAxis& axis, Offset step) {
-    using Unsigned = Word<sizeof(Offset)>;
-    const auto n = static_cast<Unsigned>(step);
-    const Unsigned high = multiply_high(n, static_cast<Unsigned>(axis.multiplier));
-    const auto rest = static_cast<Offset>((n + high) >> static_cast<int>(axis.shift));
-    advance(axis, step - rest * static_cast<Offset>(axis.extent));
-    return rest;
-  }
+  Offset operator[](int k) const { return static_cast<Offset>(offset[k]); }
 };
 
 template <typename Offset, int kAxes>
 Place<Offset> locate(const DeviceWalk<Offset, kAxes>& walk, Offset step) {
+  using Unsigned = Word<sizeof(Offset)>;
+  constexpr int kUnroll = kAxes <= ShortWalk::kAxes ? kAxes : 1;
   Place<Offset> place{};
-  if constexpr (kAxes <= MatrixWalk::kAxes) {
-    if constexpr (kAxes == 2) step = place.consume(walk.axes[0], step);
-    place.advance(walk.axes[kAxes - 1], step);
-  } else {
-    constexpr int kUnroll = kAxes <= ShortWalk::kAxes ? kAxes : 1;
+  auto steps = static_cast<Unsigned>(step);
 #pragma unroll kUnroll
-    for (int d = 0; d < kAxes; ++d) {
-      if (d >= static_cast<int>(walk.rank)) break;
-      step = place.consume(walk.axes[d], step);
-    }
+  for (int d = 0; d < kAxes; ++d) {
+    const DeviceAxis& axis = walk.axes[d];
+#pragma unroll
+    for (int k = 0; k < kOperands; ++k)
+      place.offset[k] += steps * static_cast<Unsigned>(axis.leap[k]);
+    if (kAxes > MatrixWalk::kAxes && d + 1 == static_cast<int>(walk.rank)) break;
+    steps += multiply_high(steps, static_cast<Unsigned>(axis.multiplier));
+    steps >>= static_cast<int>(axis.shift);
   }
   return place;
 }

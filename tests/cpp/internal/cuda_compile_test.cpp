@@ -33,6 +33,7 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
   const View index = gappy(Int64);
   gpu.copy(x, gappy(dtype == Float32 ? Float64 : Float32));
   gpu.copy(gappy(Float16), gappy(dtype, true));
+  gpu.copy(imagined(Float16, {99, 3}), imagined(dtype, {99, 3}, {1, 99}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
   gpu.gather(x, x, 0, index);
   for (const Reduce reduce :

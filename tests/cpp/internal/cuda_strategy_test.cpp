@@ -37,6 +37,13 @@ TEST(CudaStrategy, TransposesUseTilesThatAreAQuarterFull) {
   EXPECT_EQ(transpose(UInt8, 1001, 64), "copy_transpose<u8, u8, 1, 64, MatrixWalk>");
 }
 
+TEST(CudaStrategy, ShortRowsOfNarrowElementsAreWoven) {
+  EXPECT_EQ(transpose(Float16, 1000, 3), "copy_weave<u16, u16, 8, MatrixWalk>");
+  EXPECT_THAT(transpose(Float16, 11, 3), StartsWith("copy_weave"));
+  EXPECT_THAT(transpose(Float16, 10, 3), StartsWith("copy_rows"));
+  EXPECT_THAT(transpose(Float32, 1000, 3), StartsWith("copy_rows"));
+}
+
 TEST(CudaStrategy, OnlyEqualBytesGoToMemset) {
   Recorder gpu;
   EXPECT_EQ(gpu.fill(imagined(Float32, {1000}), Value::of(0.0F)), "memset");

@@ -80,6 +80,26 @@ TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   }
 }
 
+TEST_P(Copy, InterleavesAFewChannels) {
+  for (const auto& [from, to] :
+       {std::pair{UInt8, UInt8}, {Float16, Float16}, {Float32, BFloat16}}) {
+    for (const int64_t channels : {2, 3, 7}) {
+      for (const int64_t pixels : {4, 8, 10, 11, 16, 333}) {
+        const Array planes = random.values(from, {5, channels, pixels});
+        const Guarded dst = poisoned(to, {5, pixels, channels});
+        const Guarded src = place(planes, any_style());
+        SCOPED_TRACE(describe(src) + " to " + describe(dst));
+        copy(dst, src.permute({0, 2, 1}), stream);
+        Array expected = Array::full(from, {5, pixels, channels}, 0);
+        for_each_element(expected.shape, [&](const Shape& at, int64_t i) {
+          expected.values[i] = planes.at({at[0], at[2], at[1]});
+        });
+        EXPECT_TRUE(identical(dst.read(), expected.to(to)));
+      }
+    }
+  }
+}
+
 TEST_P(Copy, SharesLargeJobsOut) {
   const Array values = random.values(Float32, {700, 901});
   for (const Style style : kStyles) {
