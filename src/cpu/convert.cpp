@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/vectors.h"
+
 namespace strew::cpu {
 namespace {
 
 template <typename To, typename From, bool kConjugate = false>
-void convert_run(void* dst, int64_t dst_stride, const void* src, int64_t src_stride,
-                 int64_t count) {
+STREW_WIDEST_VECTORS void convert_run(void* dst, int64_t dst_stride, const void* src,
+                                      int64_t src_stride, int64_t count) {
   auto* to = static_cast<To*>(dst);
   const auto* from = static_cast<const From*>(src);
   const auto converted = [](From x) {
@@ -21,7 +23,11 @@ void convert_run(void* dst, int64_t dst_stride, const void* src, int64_t src_str
       for (int64_t i = 0; i < count; ++i) to[i] = converted(from[i]);
     }
   } else if (dst_stride == 1 && src_stride == 0) {
-    std::fill_n(to, count, converted(*from));
+    if constexpr (sizeof(To) == 1) {
+      std::memset(dst, bit_cast<u8>(converted(*from)), count);
+    } else {
+      std::fill_n(to, count, converted(*from));
+    }
   } else {
     for (int64_t i = 0; i < count; ++i) to[i * dst_stride] = converted(from[i * src_stride]);
   }

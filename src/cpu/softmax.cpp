@@ -9,6 +9,7 @@
 #include "cpu/exp.h"
 #include "cpu/families.h"
 #include "cpu/threads.h"
+#include "cpu/vectors.h"
 
 namespace strew::cpu {
 namespace {
@@ -29,7 +30,7 @@ class Lines {
         write_(plan.lines.operands[kOut].dtype, wide) {}
 
   /// Runs `count` neighbouring lines from `at` on: one if wrapped, otherwise up to kLanes.
-  void run(const Offsets& at, int64_t count) {
+  STREW_WIDEST_VECTORS void run(const Offsets& at, int64_t count) {
     at_ = at;
     count_ = count;
     plan_.form.backward ? backward() : forward();

@@ -41,10 +41,11 @@ void copy_rows(const CopyPlan& plan, Queue& queue) {
                steps.grid(kernels::unroll_for(src.size() * count)), &args, steps.encoded());
 }
 
-// A square of `side` cells, each a square of `cell` elements.
+// In cells, each a square of `cell` elements.
 struct Tile {
   int cell;
-  int side;
+  int rows;
+  int columns;
 };
 
 // Whether operand `k` is made of whole aligned cells along axis `dense`.
@@ -54,47 +55,57 @@ bool has_cells(Walk walk, int k, int dense, int cell) {
   return axis.stride[k] == 1 && axis.extent % cell == 0 && stays_aligned(walk, k, cell);
 }
 
-std::optional<Tile> choose_tile(const CopyPlan& plan) {
-  if (plan.pattern != CopyPattern::Transpose) return std::nullopt;
+Tile shape_tile(const CopyPlan& plan, int64_t rows, int64_t columns) {
   constexpr int kSide = kernels::kWarp;
-  const Walk& walk = plan.walk;
-  const int64_t columns = walk.axes[0].extent;
-  const int64_t rows = walk.axes[plan.source_axis].extent;
-  const int64_t shorter = std::min(columns, rows);
-  // Below a quarter full, idle threads cost more than reading the source with a stride does.
-  if (std::min<int64_t>(columns, kSide) * std::min<int64_t>(rows, kSide) < kSide * kSide / 4) {
-    return std::nullopt;
+  constexpr int kThinArea = 2048;
+  const int64_t shorter = std::min(rows, columns);
+  if (shorter <= kSide / 2) {
+    const int thin = shorter <= kSide / 4 ? kSide / 4 : kSide / 2;
+    return rows < columns ? Tile{1, thin, kThinArea / thin} : Tile{1, kThinArea / thin, thin};
   }
-
-  const int size = widest_element(walk);
+  const int size = widest_element(plan.walk);
   for (int cell = 4 / size; cell > 1; cell /= 2) {
-    if (shorter >= cell * kSide / 2 && has_cells(walk, kDst, 0, cell) &&
-        has_cells(walk, kSrc, plan.source_axis, cell)) {
-      return Tile{cell, kSide};
+    if (shorter >= cell * kSide / 2 && has_cells(plan.walk, kDst, 0, cell) &&
+        has_cells(plan.walk, kSrc, plan.source_axis, cell)) {
+      return {cell, kSide, kSide};
     }
   }
   // Small elements need the larger tile to keep enough bytes in flight.
-  return Tile{1, size <= 4 && shorter > kSide ? 2 * kSide : kSide};
+  const int side = size <= 4 && shorter > kSide ? 2 * kSide : kSide;
+  return {1, side, side};
+}
+
+std::optional<Tile> choose_tile(const CopyPlan& plan) {
+  const int64_t columns = plan.walk.axes[0].extent;
+  const int64_t rows = plan.walk.axes[plan.source_axis].extent;
+  // The caches make up for so few strands, in either direction.
+  if (plan.pattern != CopyPattern::Transpose || columns < 8 || rows < 4) return std::nullopt;
+  // With fewer than two elements a thread, starting the blocks takes longer than strided reads do.
+  if (rows * columns < 2 * kernels::kThreads) return std::nullopt;
+  return shape_tile(plan, rows, columns);
 }
 
 void copy_transpose(const CopyPlan& plan, Tile tile, Queue& queue) {
   const Axis columns = plan.walk.axes[0];
   const Axis rows = plan.walk.axes[plan.source_axis];
-  const int64_t span = int64_t{tile.cell} * tile.side;
+  const int width = tile.cell * tile.columns;
+  const int height = tile.cell * tile.rows;
   Walk tiles = plan.walk;
-  for (const auto& [d, counter] :
-       {std::pair{0, kernels::kColumn}, {plan.source_axis, kernels::kRow}}) {
+  const auto cut = [&](int d, int counter, int64_t span) {
     Axis& axis = tiles.axes[d];
     axis.stride[counter] = 1;
     axis = {ceil_div(axis.extent, span), advanced({}, axis, span)};
-  }
+  };
+  cut(0, kernels::kColumn, width);
+  cut(plan.source_axis, kernels::kRow, height);
   tiles.merge();
 
-  const Steps steps(tiles, {span, columns.stride}, {span, rows.stride});
+  const Steps steps(tiles, {width, columns.stride}, {height, rows.stride});
   const kernels::CopyTransposeArgs args{copy_axis(columns), copy_axis(rows), plan.conjugate};
   const auto& operands = tiles.operands;
   queue.launch({"copy_transpose",
-                {operands[kDst].dtype, operands[kSrc].dtype, tile.cell, tile.side, steps.type()}},
+                {operands[kDst].dtype, operands[kSrc].dtype, tile.cell, tile.rows, tile.columns,
+                 steps.type()}},
                {steps.count()}, &args, steps.encoded());
 }
 

@@ -29,7 +29,7 @@ Shape share_out(int count, int64_t line_slots, int fewest, int most_slots, int s
   const int64_t members =
       std::min<int64_t>(std::max<int64_t>(ceil_pow2(ceil_div(line_slots, most_slots)), fewest),
                         kernels::kMostThreads / spacing);
-  int64_t slots = std::min<int64_t>(ceil_pow2(ceil_div(line_slots, members)), most_slots);
+  int64_t slots = std::min<int64_t>(ceil_div(line_slots, members), most_slots);
   if (count == 1) slots = slots > most_slots / 4 ? most_slots : most_slots / 4;  // Fewer kernels.
   return {count, static_cast<int>(slots), static_cast<int>(members), spacing,
           ceil_div(line_slots, members * slots)};

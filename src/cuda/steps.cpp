@@ -11,10 +11,10 @@ kernels::DeviceAxis encode(const Axis& axis, const Axis& faster, int bits) {
   for (int k = 0; k < kOperands; ++k) {
     encoded.leap[k] = axis.stride[k] - faster.extent * faster.stride[k];
   }
-  const auto divisor = static_cast<uint64_t>(axis.extent);
-  encoded.shift = static_cast<int>(std::bit_width(divisor - 1));
-  const __uint128_t excess = (uint64_t{1} << encoded.shift) - divisor;
-  encoded.multiplier = static_cast<uint64_t>((excess << bits) / divisor) + 1;
+  if (axis.extent == 1) return encoded;  // It is the slowest axis, so its quotient is zero.
+  encoded.shift = static_cast<int>(std::bit_width(static_cast<uint64_t>(axis.extent - 1))) - 1;
+  encoded.multiplier =
+      static_cast<uint64_t>((__uint128_t{1} << (bits + encoded.shift)) / axis.extent) + 1;
   return encoded;
 }
 

@@ -5,7 +5,7 @@
 
 namespace strew::cuda {
 
-/// A walk, encoded for the smallest class of `DeviceWalk` that holds it.
+/// A merged walk, encoded for the smallest class of `DeviceWalk` that holds it.
 class Steps {
  public:
   /// At each step the kernel also moves along `inner`, and along `second` if it has two such axes.

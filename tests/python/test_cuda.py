@@ -54,17 +54,20 @@ def test_scratch_comes_from_pytorchs_allocator(cuda):
     assert torch.cuda.memory_allocated() == before
 
 
-def test_a_call_whose_scratch_cannot_be_had_is_declined(cuda):
-    src = torch.ones(1 << 21, 64, device=cuda, dtype=torch.half)
-    out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)
-    torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(0.0)
-    try:
-        with taking(declined=[("index_add_", "out of memory")]):
+@pytest.mark.usefixtures("cuda")
+def test_a_call_whose_scratch_cannot_be_had_is_declined():
+    # In a new process, where PyTorch's allocator has no spare blocks.
+    out, _ = run_python("""
+        import torch, strew.torch
+        src = torch.ones(1 << 20, 64, device="cuda", dtype=torch.half)
+        out, index = torch.zeros_like(src), torch.arange(len(src), device="cuda")
+        torch.cuda.set_per_process_memory_fraction(0.0)
+        with strew.torch.enabled():
             out.index_add_(0, index, src)
-    finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-    assert torch.equal(out, src)
+        print(*strew.torch.report().declined, torch.equal(out, src))
+    """)
+    assert out == "('index_add_', 'out of memory') True\n"
 
 
 def test_a_tensor_on_another_gpu_is_computed_there(cuda):

@@ -30,7 +30,7 @@ struct DeviceAxis {
   /// What a step along this axis adds to an offset beyond the steps of the faster axes that it
   /// replaces. So an offset needs only quotients, and no remainders. On the first axis, the stride.
   i64 leap[kOperands];
-  /// n / extent is (n + the high half of n * multiplier) >> shift, in the walk's width.
+  /// n / extent is the high half of n * multiplier, >> shift, in the walk's width.
   u64 multiplier;
   i64 shift;
 };
@@ -50,7 +50,7 @@ struct DeviceWalk {
 
 using List = DeviceWalk<i64, 1>;
 using MatrixWalk = DeviceWalk<i32, 2>;
-using ShortWalk = DeviceWalk<i32, 6>;
+using ShortWalk = DeviceWalk<i32, 12>;
 /// More axes would mean more than 2^48 steps.
 using AnyWalk = DeviceWalk<i64, 48>;
 

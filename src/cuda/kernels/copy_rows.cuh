@@ -25,14 +25,14 @@ __global__ void __launch_bounds__(kThreads)
   Slot<kCount> slot[kUnroll];
   Offset target[kUnroll];
   Pack<From, kCount> pack[kUnroll];
-  for_each_own_step<kUnroll>(slots, [&](int u, Offset step) {
-    const Place<Offset> at = locate(slots, step);
+  const Share<kUnroll, Walk> share(slots);
+  share.for_each([&](int u, const Place<Offset>& at) {
     const int head = misalignment<kCount>(dst + at[kDst]);
     if constexpr (kCount > 1) slot[u] = {at[kColumn] - head, static_cast<Offset>(args.row.extent)};
     target[u] = at[kDst] - head;
     pack[u] = slot[u].load(src + (at[kSrc] - head * src_stride), src_stride);
   });
-  for_each_own_step<kUnroll>(slots, [&](int u, Offset /*step*/) {
+  share.for_each([&](int u, const Place<Offset>& /*at*/) {
     slot[u].store(dst + target[u], Pack<To, kCount>::of([&](int i) {
                     return conjugate_if<To>(args.conjugate, pack[u][i]);
                   }));

@@ -10,9 +10,9 @@ namespace strew::kernels {
 //
 // Work:      a thread collects each slot from the source element by element, and stores one word.
 //            The L1 cache joins the loads of a warp.
-// Requires:  `slots` as in copy_rows. `row` walks the two axes, along which the destination is
-// dense. Compiled:  per pair of types, kCount and class of walk. Otherwise: copy_rows, one element
-// at a time.
+// Requires:  `slots` as in copy_rows. `row` walks the two axes, and is dense in the destination.
+// Compiled:  per pair of types, kCount and class of walk.
+// Otherwise: copy_rows, one element at a time.
 template <typename To, typename From, int kCount, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     copy_weave(const __grid_constant__ MatrixWalk row, const __grid_constant__ Walk slots) {
@@ -20,8 +20,8 @@ __global__ void __launch_bounds__(kThreads)
   Slot<kCount> slot[kWeaveUnroll];
   To* target[kWeaveUnroll];
   From elements[kWeaveUnroll][kCount];
-  for_each_own_step<kWeaveUnroll>(slots, [&](int u, Offset step) {
-    const Place<Offset> at = locate(slots, step);
+  const Share<kWeaveUnroll, Walk> share(slots);
+  share.for_each([&](int u, const Place<Offset>& at) {
     const int head = misalignment<kCount>(operand<To>(slots, kDst) + at[kDst]);
     const auto first = static_cast<i32>(at[kColumn] - head);
     slot[u] = {first, static_cast<i32>(row.count)};
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(kThreads)
       elements[u][i] = source[locate(row, static_cast<i32>(column))[kSrc]];
     }
   });
-  for_each_own_step<kWeaveUnroll>(slots, [&](int u, Offset /*step*/) {
+  share.for_each([&](int u, const Place<Offset>& /*at*/) {
     slot[u].store(target[u], Pack<To, kCount>::of([&](int i) { return elements[u][i]; }));
   });
 }

@@ -16,8 +16,8 @@ __global__ void __launch_bounds__(kThreads)
     fill_rows(const FillArgs args, const __grid_constant__ Walk slots) {
   using Offset = typename Walk::Offset;
   const auto pack = leading<Pack<T, kCount>>(args.pattern);
-  for_each_own_step<unroll_for(sizeof(pack))>(slots, [&](int /*u*/, Offset step) {
-    const Place<Offset> at = locate(slots, step);
+  const Share<unroll_for(sizeof(pack)), Walk> share(slots);
+  share.for_each([&](int /*u*/, const Place<Offset>& at) {
     T* const address = operand<T>(slots, kDst) + at[kDst];
     const int head = misalignment<kCount>(address);
     Slot<kCount> slot;

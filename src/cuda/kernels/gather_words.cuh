@@ -17,20 +17,17 @@ __global__ void __launch_bounds__(kThreads)
   constexpr int kUnroll = unroll_for(sizeof(T));
   IndexGuard<Index, Walk> guard(table, walk);
 
-  Place<Offset> at[kUnroll];
   i64 index[kUnroll];
   T word[kUnroll] = {};
-  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
-    at[u] = locate(walk, step);
-    index[u] = guard.read(at[u]);
-  });
-  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
-    if (!guard.admits(index[u], step)) return;
+  const Share<kUnroll, Walk> share(walk);
+  share.for_each([&](int u, const Place<Offset>& at) { index[u] = guard.read(at); });
+  share.for_each([&](int u, const Place<Offset>& at) {
+    if (!guard.admits(index[u], at.step)) return;
     const Offset row = static_cast<Offset>(index[u]) * static_cast<Offset>(table.stride);
-    word[u] = operand<T>(walk, kTable)[at[u][kTable] + row];
+    word[u] = operand<T>(walk, kTable)[at[kTable] + row];
   });
-  for_each_own_step<kUnroll>(walk, [&](int u, Offset /*step*/) {
-    store_streaming(operand<T>(walk, kValues) + at[u][kValues], word[u]);
+  share.for_each([&](int u, const Place<Offset>& at) {
+    store_streaming(operand<T>(walk, kValues) + at[kValues], word[u]);
   });
   guard.report();
 }

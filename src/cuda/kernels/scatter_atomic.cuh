@@ -22,12 +22,10 @@ __global__ void __launch_bounds__(kThreads)
   const Value* const values = operand<Value>(walk, kValues);
   IndexGuard<Index, Walk> guard(args.table, walk);
 
-  Offset lane[kUnroll];
   i64 index[kUnroll];
   Values pack[kUnroll];
-  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
-    const Place<Offset> at = locate(walk, step);
-    lane[u] = at[kTable];
+  const Share<kUnroll, Walk> share(walk);
+  share.for_each([&](int u, const Place<Offset>& at) {
     index[u] = guard.read(at);
     pack[u] = leading<Values>(args.constant);
     if (values != nullptr) {
@@ -42,12 +40,12 @@ __global__ void __launch_bounds__(kThreads)
     }
     return result;
   };
-  for_each_own_step<kUnroll>(walk, [&](int u, Offset step) {
-    if (!guard.admits(index[u], step)) return;
+  share.for_each([&](int u, const Place<Offset>& at) {
+    if (!guard.admits(index[u], at.step)) return;
     const i64 row = index[u] - args.window_start;
     if (static_cast<u64>(row) >= static_cast<u64>(args.window_size)) return;
     const Offset offset = static_cast<Offset>(row) * static_cast<Offset>(args.table.stride);
-    reduce_atomic<Op>(operand<T>(walk, kTable) + (lane[u] + offset),
+    reduce_atomic<Op>(operand<T>(walk, kTable) + (at[kTable] + offset),
                       Pack<T, kCount>::of([&](int i) { return prepared(pack[u][i]); }));
   });
   guard.report();

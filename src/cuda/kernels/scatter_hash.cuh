@@ -16,12 +16,12 @@ __global__ void __launch_bounds__(kThreads)
     scatter_hash(const HashArgs args, const __grid_constant__ Walk walk) {
   using Offset = typename Walk::Offset;
   IndexGuard<Index, Walk> guard(args.table, walk);
-  for_each_own_step<1>(walk, [&](int /*u*/, Offset step) {
-    const Place<Offset> at = locate(walk, step);
+  const Share<1, Walk> share(walk);
+  share.for_each([&](int /*u*/, const Place<Offset>& at) {
     const i64 index = guard.read(at);
     u64* const keys = operand<u64>(walk, kTable) + at[kTable];
     i64 slot = -1;
-    if (guard.admits(index, step)) {
+    if (guard.admits(index, at.step)) {
       for (slot = home_slot(index, args.slots);; slot = slot + 1 < args.slots ? slot + 1 : 0) {
         const auto key = static_cast<i64>(atomicCAS(
             keys + slot * args.table.stride, static_cast<u64>(kNoKey), static_cast<u64>(index)));

@@ -25,8 +25,8 @@ __global__ void __launch_bounds__(kThreads)
   Elements self[kUnroll];
   Totals totals[kUnroll];
   i64 count[kUnroll];
-  for_each_own_step<kUnroll>(cells, [&](int u, Offset step) {
-    const Place<Offset> at = locate(cells, step);
+  const Share<kUnroll, Walk> share(cells);
+  share.for_each([&](int u, const Place<Offset>& at) {
     const i64 key = args.keys != nullptr ? args.keys[at[kCounts]] : 0;
     count[u] = 0;
     if (key == kNoKey) return;
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kThreads)
     totals[u] = *reinterpret_cast<const Totals*>(operand<Wide<T>>(cells, kTotals) + at[kTotals]);
   });
 
-  for_each_own_step<kUnroll>(cells, [&](int u, Offset /*step*/) {
+  share.for_each([&](int u, const Place<Offset>& /*at*/) {
     if (count[u] == 0) return;
     store_whole(target[u], Elements::of([&](int i) {
                   // Without counts, an untouched accumulator shows that no entry came.

@@ -8,28 +8,43 @@ namespace strew::kernels {
 /// The compiler drops the arithmetic for operands that a kernel never looks at.
 template <typename Offset>
 struct Place {
+  Offset step;
   Word<sizeof(Offset)> offset[kOperands];  // Unsigned, because partial sums may wrap.
 
   Offset operator[](int k) const { return static_cast<Offset>(offset[k]); }
 };
 
-template <typename Offset, int kAxes>
-Place<Offset> locate(const DeviceWalk<Offset, kAxes>& walk, Offset step) {
+/// Works out the offsets of places that hold only a step. Together they read each axis once.
+template <typename Offset, int kAxes, int kCount>
+void locate(const DeviceWalk<Offset, kAxes>& walk, Place<Offset> (&places)[kCount]) {
   using Unsigned = Word<sizeof(Offset)>;
   constexpr int kUnroll = kAxes <= ShortWalk::kAxes ? kAxes : 1;
-  Place<Offset> place{};
-  auto steps = static_cast<Unsigned>(step);
+  Unsigned steps[kCount];
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) steps[i] = places[i].step;
 #pragma unroll kUnroll
   for (int d = 0; d < kAxes; ++d) {
     const DeviceAxis& axis = walk.axes[d];
 #pragma unroll
-    for (int k = 0; k < kOperands; ++k)
-      place.offset[k] += steps * static_cast<Unsigned>(axis.leap[k]);
+    for (int i = 0; i < kCount; ++i) {
+#pragma unroll
+      for (int k = 0; k < kOperands; ++k) {
+        places[i].offset[k] += steps[i] * static_cast<Unsigned>(axis.leap[k]);
+      }
+    }
     if (kAxes > MatrixWalk::kAxes && d + 1 == static_cast<int>(walk.rank)) break;
-    steps += multiply_high(steps, static_cast<Unsigned>(axis.multiplier));
-    steps >>= static_cast<int>(axis.shift);
+#pragma unroll
+    for (Unsigned& n : steps) {
+      n = multiply_high(n, static_cast<Unsigned>(axis.multiplier)) >> static_cast<int>(axis.shift);
+    }
   }
-  return place;
+}
+
+template <typename Offset, int kAxes>
+Place<Offset> locate(const DeviceWalk<Offset, kAxes>& walk, Offset step) {
+  Place<Offset> place[] = {{step, {}}};
+  locate(walk, place);
+  return place[0];
 }
 
 template <typename T, typename Walk>
@@ -37,18 +52,33 @@ T* operand(const Walk& walk, int k) {
   return static_cast<T*>(walk.data[k]);
 }
 
-/// Calls `visit(u, step)` for this thread's share of a walk: up to `kUnroll` steps, a block apart,
-/// so that neighbouring threads have neighbouring steps.
-template <int kUnroll, typename Walk, typename Visit>
-void for_each_own_step(const Walk& walk, Visit&& visit) {
+/// This thread's share of a walk: up to `kUnroll` steps, a block apart, so that neighbouring
+/// threads have neighbouring steps.
+template <int kUnroll, typename Walk>
+class Share {
+ public:
   using Offset = typename Walk::Offset;
-  const Offset first =
-      static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
+
+  explicit Share(const Walk& walk) : count_(static_cast<Offset>(walk.count)) {
+    const Offset first =
+        static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
 #pragma unroll
-  for (int u = 0; u < kUnroll; ++u) {
-    const Offset step = first + u * kThreads;
-    if (step < static_cast<Offset>(walk.count)) visit(u, step);
+    for (int u = 0; u < kUnroll; ++u) places_[u] = {first + u * kThreads, {}};
+    locate(walk, places_);
   }
-}
+
+  /// Calls `visit(u, place)`.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+      if (places_[u].step < count_) visit(u, places_[u]);
+    }
+  }
+
+ private:
+  Offset count_;
+  Place<Offset> places_[kUnroll];
+};
 
 }  // namespace strew::kernels

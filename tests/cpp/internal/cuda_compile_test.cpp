@@ -76,7 +76,7 @@ TEST(CudaCompile, EveryKernelForEveryDType) {
 
 TEST(CudaCompile, DeepWalksOnOldAndUnknownArchitectures) {
   constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20};
-  for (const auto& [limits, rank] : {std::pair{&kTuring, 5}, {&kFuture, 9}}) {
+  for (const auto& [limits, rank] : {std::pair{&kTuring, 5}, {&kFuture, 15}}) {
     Recorder gpu(*limits);
     use_every_strategy(gpu, BFloat16, rank);
     expect_all_compile(gpu);

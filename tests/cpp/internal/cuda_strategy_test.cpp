@@ -28,13 +28,21 @@ TEST(CudaStrategy, CopiesMoveTheWidestWords) {
   EXPECT_THAT(gpu.copy(dense, imagined(Float16, {100, 64}, {1 << 30, 1})), HasSubstr("AnyWalk"));
 }
 
-TEST(CudaStrategy, TransposesUseTilesThatAreAQuarterFull) {
+TEST(CudaStrategy, TilesFollowTheShorterSide) {
   EXPECT_THAT(transpose(Float32, 1000, 7), StartsWith("copy_rows"));
-  EXPECT_EQ(transpose(Float32, 1000, 8), "copy_transpose<u32, u32, 1, 32, MatrixWalk>");
-  EXPECT_EQ(transpose(Float32, 1000, 33), "copy_transpose<u32, u32, 1, 64, MatrixWalk>");
-  EXPECT_EQ(transpose(UInt8, 1000, 64), "copy_transpose<u8, u8, 4, 32, MatrixWalk>");
-  EXPECT_EQ(transpose(UInt8, 1002, 64), "copy_transpose<u8, u8, 2, 32, MatrixWalk>");
-  EXPECT_EQ(transpose(UInt8, 1001, 64), "copy_transpose<u8, u8, 1, 64, MatrixWalk>");
+  EXPECT_THAT(transpose(Float32, 3, 1000), StartsWith("copy_rows"));
+  EXPECT_THAT(transpose(Float32, 63, 8), StartsWith("copy_rows"));
+  EXPECT_THAT(transpose(Float32, 64, 8), StartsWith("copy_transpose<u32, u32, 1, 256, 8,"));
+  EXPECT_THAT(transpose(Float32, 4, 1000), StartsWith("copy_transpose<u32, u32, 1, 8, 256,"));
+  EXPECT_THAT(transpose(Float32, 16, 1000), StartsWith("copy_transpose<u32, u32, 1, 16, 128,"));
+  EXPECT_THAT(transpose(Float32, 17, 1000), StartsWith("copy_transpose<u32, u32, 1, 32, 32,"));
+  EXPECT_THAT(transpose(Float32, 1000, 33), StartsWith("copy_transpose<u32, u32, 1, 64, 64,"));
+}
+
+TEST(CudaStrategy, NarrowElementsAreTurnedInWords) {
+  EXPECT_THAT(transpose(UInt8, 1000, 64), StartsWith("copy_transpose<u8, u8, 4, 32, 32,"));
+  EXPECT_THAT(transpose(UInt8, 1002, 64), StartsWith("copy_transpose<u8, u8, 2, 32, 32,"));
+  EXPECT_THAT(transpose(UInt8, 1001, 64), StartsWith("copy_transpose<u8, u8, 1, 64, 64,"));
 }
 
 TEST(CudaStrategy, ShortRowsOfNarrowElementsAreWoven) {

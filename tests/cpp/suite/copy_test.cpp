@@ -52,8 +52,8 @@ TEST_P(Copy, BroadcastsRandomLayouts) {
 
 TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
   for (const DType dtype : kWidths) {
-    for (const int64_t rows : {2, 7, 8, 31, 32, 33, 64, 65, 132}) {
-      for (const int64_t columns : {3, 32, 62, 128, 260}) {
+    for (const int64_t rows : {3, 4, 8, 9, 16, 17, 32, 33, 63, 64, 260}) {
+      for (const int64_t columns : {7, 8, 9, 16, 17, 32, 62, 128, 260}) {
         const Shape shape{2, rows, columns};
         const Guarded src = place(random.values(dtype, {2, columns, rows}));
         const Guarded dst = poisoned(dtype, shape);
@@ -109,9 +109,14 @@ TEST_P(Copy, SharesLargeJobsOut) {
 }
 
 TEST_P(Copy, TakesRank64) {
-  Shape shape(kMaxRank, 1);
-  for (int d = 0; d < kMaxRank; d += 5) shape[d] = 2;
-  check_copy(poisoned(Int16, shape), place(random.values(Int16, shape), Style::Transposed), stream);
+  for (const int axes : {12, 13}) {
+    Shape shape(kMaxRank, 1);
+    for (int d = 0; d < axes; ++d) shape[5 * d] = 2;
+    check_copy(poisoned(Int16, shape, Style::Transposed), place(random.values(Int16, shape)),
+               stream);
+    check_copy(poisoned(Int16, shape), place(random.values(Int16, shape), Style::Transposed),
+               stream);
+  }
 }
 
 TEST_P(Copy, RoundsAndTruncatesAsPyTorchDoes) {

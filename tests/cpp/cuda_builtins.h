@@ -1,0 +1,53 @@
+// What NVRTC gives a kernel without any header, declared so that clang-tidy can read the kernels.
+#pragma once
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+#define __CUDACC__
+#define __CUDA_ARCH__ 900
+#define __global__
+#define __shared__
+#define __grid_constant__
+#define __launch_bounds__(threads)
+
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+extern const uint4 threadIdx, blockIdx, blockDim, gridDim;
+
+void __syncthreads();
+void __threadfence();
+unsigned __umulhi(unsigned, unsigned);
+unsigned long long __umul64hi(unsigned long long, unsigned long long);
+float fabsf(float);
+
+template <typename T>
+T __ldcg(const T*);
+template <typename T>
+T __ldcs(const T*);
+template <typename T>
+void __stcs(T*, T);
+template <typename T>
+void __stwb(T*, T);
+template <typename T>
+T __shfl_xor_sync(unsigned, T, int);
+template <typename T>
+T atomicAdd(T*, T);
+template <typename T>
+T atomicCAS(T*, T, T);
+template <typename T>
+T atomicExch(T*, T);
+template <typename T>
+T atomicMax(T*, T);
+template <typename T>
+T atomicMin(T*, T);
+template <typename T>
+T min(T, T);
+template <typename T>
+T max(T, T);
+template <typename T>
+T fmax(T, T);
+template <typename T>
+T exp(T);
+template <typename T>
+T log(T);
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
