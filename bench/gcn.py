@@ -3,7 +3,6 @@
 The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf's law.
 """
 
-import contextlib
 import math
 import statistics
 import sys
@@ -43,9 +42,9 @@ def main() -> int:
     versions = f"PyTorch {torch.__version__}, PyG {torch_geometric.__version__}"
     print(f"{torch.cuda.get_device_name()}, {versions}")
     runs = []
-    for label, mode in [("off", contextlib.nullcontext()), ("on", strew.torch.enabled())]:
-        with mode:
-            losses, milliseconds = train(torch.device("cuda"))
+    for label, switch in [("off", strew.torch.disable), ("on", strew.torch.enable)]:
+        switch()
+        losses, milliseconds = train(torch.device("cuda"))
         runs.append(losses)
         print(f"strew {label:<4}{milliseconds:7.2f} ms, loss {losses[0]:.6f} -> {losses[-1]:.6f}")
     agree = all(math.isclose(off, on, rel_tol=1e-4) for off, on in zip(*runs, strict=True))

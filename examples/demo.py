@@ -1,6 +1,5 @@
 """Trains a graph network and an attention layer with strew off and on, and compares the runs."""
 
-import contextlib
 import math
 import sys
 import time
@@ -81,9 +80,9 @@ def main() -> int:
     all_agree = True
     for name, make in [("graph network", GraphNetwork), ("attention", Attention)]:
         runs = {}
-        for label, mode in [("off", contextlib.nullcontext()), ("on", strew.torch.enabled())]:
-            with mode:
-                losses, milliseconds = train(make, device)
+        for label, switch in [("off", strew.torch.disable), ("on", strew.torch.enable)]:
+            switch()
+            losses, milliseconds = train(make, device)
             runs[label] = torch.tensor(losses)
             print(
                 f"{name:<14} strew {label:<4}{milliseconds:8.2f} ms a step, "

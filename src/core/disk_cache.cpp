@@ -51,7 +51,7 @@ std::optional<fs::path> detail::cache_folder(const std::string& name) {
   const auto root = cache_root();
   if (!root) return std::nullopt;
   std::error_code ignored;
-  const fs::path folder = fs::absolute(*root / name, ignored);
+  fs::path folder = fs::absolute(*root / name, ignored);
   fs::create_directories(*root, ignored);
   mkdir(folder.c_str(), S_IRWXU);
 

@@ -26,6 +26,7 @@ struct TemplateArgument {
   TemplateArgument() = default;
   TemplateArgument(const char* name) : type(name) {}
   TemplateArgument(int value) : number(value) {}
+  TemplateArgument(bool value) : type(value ? "true" : "false") {}
   /// The element type. An opaque dtype is a plain word.
   TemplateArgument(DType dtype);
   /// The reducer that accumulates it.

@@ -20,7 +20,7 @@ kernels::DeviceAxis encode(const Axis& axis, const Axis& faster, int bits) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): kernels never read the unused axes.
+// The unused axes stay uninitialised: kernels never read them.
 Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   const int rank = walk.axes.size();
   if (rank > kernels::AnyWalk::kAxes) {

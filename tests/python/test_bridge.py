@@ -44,7 +44,7 @@ def test_the_report_counts_and_prints():
 
 
 def outcome(program, device):
-    """The values and strides that a program returns or the error that it raises, and its warnings."""
+    """A program's values and strides or its error, and its warnings."""
     x = torch.arange(12.0).view(3, 4).to(device)
     index = torch.tensor([[0, 2, 1, 0]]).to(device)
     with warnings.catch_warnings(record=True) as caught:

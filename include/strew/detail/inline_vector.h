@@ -11,7 +11,7 @@ namespace strew::detail {
 template <typename T, int kCapacity>
 class InlineVector {
  public:
-  InlineVector() {}  // NOLINT(modernize-use-equals-default): that would zero the unused elements.
+  InlineVector() {}  // Not `= default`, which would zero the unused elements.
   InlineVector(const InlineVector& other) { *this = other; }
   InlineVector& operator=(const InlineVector& other) {  // NOLINT(*-self-assignment): harmless.
     size_ = other.size_;

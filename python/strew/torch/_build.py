@@ -69,17 +69,11 @@ def _build(folder: Path, key: str, remark: str) -> Path:
         )
     print(f"strew: compiling the bridge to PyTorch {torch.__version__}. {remark}", file=sys.stderr)
     draft = folder / "draft"
+    command: list[str | Path] = [*compiler, *_FLAGS, _SOURCES / "bridge.cpp", "-o", draft]
+    command += ["-I", _STREW / "include", "-isystem", _TORCH / "include"]
     # The libraries are loaded before the bridge is, so it records no path to them.
-    result = subprocess.run(
-        [
-            *(*compiler, *_FLAGS, _SOURCES / "bridge.cpp", "-o", draft),
-            *("-I", _STREW / "include", "-isystem", _TORCH / "include"),
-            *("-L", _STREW / "lib", "-L", _TORCH / "lib", "-lstrew", "-lc10", "-ltorch_cpu"),
-        ],
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    command += ["-L", _STREW / "lib", "-L", _TORCH / "lib", "-lstrew", "-lc10", "-ltorch_cpu"]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise RuntimeError(
             f"{shlex.join(compiler)} could not build strew's bridge to PyTorch, which needs C++20 "

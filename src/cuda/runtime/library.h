@@ -17,5 +17,6 @@ void bind(Function*& function, void* library, const char* symbol) {
 
 // NVIDIA's headers rename some functions to their current version, so names expand before quoting.
 #define STREW_QUOTE(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration has no place for them.
 #define STREW_DECLARE(name) decltype(&::name) name = nullptr;
 #define STREW_BIND(name) bind(name, library, STREW_QUOTE(name));

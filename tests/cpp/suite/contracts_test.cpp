@@ -116,6 +116,7 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
 
 TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
   std::vector<std::jthread> threads;
+  threads.reserve(std::size(kDTypes));
   for (const DType dtype : kDTypes) {
     threads.emplace_back([dtype] {
       Random own;

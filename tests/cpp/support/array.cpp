@@ -58,7 +58,10 @@ void for_each_element(const Shape& shape, const std::function<void(const Shape&,
   const int64_t count = count_of(shape);
   for (int64_t i = 0; i < count; ++i) {
     visit(coordinates, i);
-    for (size_t d = shape.size(); d-- > 0 && ++coordinates[d] == shape[d];) coordinates[d] = 0;
+    for (size_t d = shape.size(); d-- > 0;) {
+      if (++coordinates[d] < shape[d]) break;
+      coordinates[d] = 0;
+    }
   }
 }
 

@@ -53,7 +53,7 @@ class Random {
   }
 
  private:
-  std::mt19937_64 engine_{20261225};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 engine_{20261225};
 };
 
 }  // namespace strew::test

@@ -1,4 +1,4 @@
-"""Inputs are made dense on the CPU. Cases take views after the move, so offsets and gaps survive."""
+"""Inputs are made dense on the CPU. Views come after the move, so offsets and gaps survive."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
