@@ -20,8 +20,6 @@ int task_count(const Stream& stream, int64_t units, int64_t elements);
 struct Range {
   int64_t begin;
   int64_t end;
-
-  int64_t size() const { return end - begin; }
 };
 
 /// Part `part` of [0, count) cut into `parts` nearly equal ones.

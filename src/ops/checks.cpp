@@ -21,20 +21,20 @@ double largest_finite() {
 
 // PyTorch's rule, under which uint8 takes the integer -1, but not -1.0.
 template <typename T, typename Number>
-bool in_range(Number x) {
+bool fits(Number x) {
   if constexpr (kSame<T, Bool>) {
     return true;
   } else if constexpr (kSame<Number, std::complex<double>> && kComplex<T>) {
-    return in_range<T>(x.real()) && in_range<T>(x.imag());
+    return fits<T>(x.real()) && fits<T>(x.imag());
   } else if constexpr (kSame<Number, std::complex<double>>) {
-    return x.imag() == 0 && in_range<T>(x.real());
+    return x.imag() == 0 && fits<T>(x.real());
   } else if constexpr (kComplex<T>) {
-    return in_range<typename T::Part>(x);
+    return fits<typename T::Part>(x);
   } else if constexpr (std::is_integral_v<T>) {
     using Limits = std::numeric_limits<T>;
     constexpr bool kWraps = !Limits::is_signed && std::is_integral_v<Number>;
-    return x >= static_cast<Number>(kWraps ? -Limits::max() : Limits::min()) &&
-           x <= static_cast<Number>(Limits::max());
+    const long double exact = x;  // As a double, the largest int64 would round up.
+    return exact >= (kWraps ? -Limits::max() : Limits::min()) && exact <= Limits::max();
   } else {
     return !std::isfinite(x) || std::abs(static_cast<double>(x)) <= largest_finite<T>();
   }
@@ -166,7 +166,7 @@ void Checks::slices_of(Named slices, Named table, int dim, const ConstView& inde
 
 Value Checks::scalar(const char* name, const Scalar& value, DType dtype, DType stored) const {
   const auto convert_number = [&](auto number) {
-    if (!visit_dtype(dtype, [&]<typename T> { return in_range<T>(number); })) {
+    if (!visit_dtype(dtype, [&]<typename T> { return fits<T>(number); })) {
       fail<ValueError>("{}: {} {} cannot be converted to {} without overflow", op_, name,
                        text_of(number), dtype);
     }

@@ -52,13 +52,13 @@ int check_arguments(const Checks& check, const detail::ScatterCall& call) {
 // Nothing for an alpha of 1, which would turn a complex infinity into NaN.
 std::optional<Value> check_alpha(const Checks& check, const Scalar& alpha, const View& out) {
   const DType wide = wide_dtype(out.dtype());
+  if (is_integral(wide) && !std::holds_alternative<int64_t>(alpha.value())) {
+    fail<DTypeError>("{}: out is {}, so alpha must be an integer", check.op(), out.dtype());
+  }
   const DType stored = out.dtype() == DType::Bool ? DType::Bool : wide;
   const Value value =
       convert_value(check.scalar("alpha", alpha, out.dtype(), stored), stored, wide);
   if (value == identity_of(Reduce::Prod, wide)) return std::nullopt;
-  if (is_integral(wide) && !std::holds_alternative<int64_t>(alpha.value())) {
-    fail<DTypeError>("{}: out is {}, so alpha must be an integer", check.op(), out.dtype());
-  }
   return convert_value(value, wide, wide, out.is_conjugate());
 }
 

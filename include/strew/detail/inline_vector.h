@@ -24,7 +24,6 @@ class InlineVector {
 
   T& operator[](int i) { return items_[i]; }
   const T& operator[](int i) const { return items_[i]; }
-  T& back() { return items_[size_ - 1]; }
   T* begin() { return items_.data(); }
   T* end() { return begin() + size_; }
   const T* begin() const { return items_.data(); }

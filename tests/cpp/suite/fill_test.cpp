@@ -62,8 +62,9 @@ TEST_P(Fill, ReadsATensorValueWhereverItIs) {
 
 TEST_P(Fill, RejectsValuesOutOfRangeBeforeWriting) {
   const std::vector<std::pair<DType, Scalar>> cases{
-      {UInt8, 256},     {UInt8, -1.0},   {Int8, 127.5},       {Int32, NAN},
-      {Float16, 65505}, {Float32, 1e39}, {Int64, UINT64_MAX}, {Float32, std::complex(1.0, 1.0)}};
+      {UInt8, 256},        {UInt8, -1.0},    {Int8, 127.5},
+      {Int32, NAN},        {Float16, 65505}, {Float32, 1e39},
+      {Int64, UINT64_MAX}, {Int64, 0x1p63},  {Float32, std::complex(1.0, 1.0)}};
   for (const auto& entry : cases) {
     const Guarded x = poisoned(entry.first, {3});
     EXPECT_ERROR(ValueError, "without overflow", fill(x, entry.second, stream));

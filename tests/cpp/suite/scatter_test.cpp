@@ -148,6 +148,15 @@ TEST_P(Scatter, TakesAScalarSource) {
   }
 }
 
+TEST_P(Scatter, IntegersTakeOnlyAnIntegerAlpha) {
+  const Guarded out = poisoned(Int32, {2});
+  for (const double alpha : {1.5, 2.0}) {
+    EXPECT_ERROR(DTypeError, "alpha must be an integer",
+                 index_add(out, 0, list(Int64, {1}), list(Int32, {3}), {alpha}, stream));
+  }
+  EXPECT_TRUE(out.is_untouched());
+}
+
 TEST_P(Scatter, AddsScaledSlices) {
   for (const DType dtype : {Bool, Int16, Int64, BFloat16, Float32, Complex64}) {
     for (const int dim : {0, 1, 2}) {
