@@ -13,6 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kOldestMajor = 12;
+constexpr int kOldestMinor = 3;  // The first with __builtin_bit_cast.
 constexpr int kOldestArchitecture = 70;
 constexpr uintmax_t kCacheBytes = 256 << 20;
 constexpr std::array kOptions{"--std=c++20", "--device-as-default-execution-space"};
@@ -64,6 +65,10 @@ Compiler::Compiler(int newest_major) {
   int minor = 0;
   check(nvrtcVersion(&major, &minor));
   name_ = fmt::format("NVRTC {}.{}", major, minor);
+  if (major == kOldestMajor && minor < kOldestMinor) {
+    fail<DeviceError>("CUDA is unavailable: found {}, but strew needs {}.{} or newer", name_,
+                      kOldestMajor, kOldestMinor);
+  }
 
   // NVRTC does not tell its patch level, but its size does.
   Dl_info file{};
