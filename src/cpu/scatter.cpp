@@ -30,6 +30,8 @@ struct Stage {
   std::byte* totals;
   int64_t* counts;
   int64_t* keys;  // A hashed slot's destination, valid once its count is positive.
+  Value identity;
+  Converter clear;
 };
 
 class Scatter {
@@ -88,7 +90,9 @@ class Scatter {
     run_tasks(stream_, tasks_, [&](int task) {
       std::byte* totals = scratch.data() + task * stage_bytes;
       auto* counts = reinterpret_cast<int64_t*>(totals + total_bytes);
-      const Stage stage{totals, counts, staging.hashed ? counts + count_bytes / 8 : nullptr};
+      const Stage stage{totals, counts, staging.hashed ? counts + count_bytes / 8 : nullptr,
+                        identity_of(plan_.options.reduce, loops_.dtype),
+                        Converter(loops_.dtype, loops_.dtype)};
       for_each_unit(task, [&](const Unit& unit) { stage_unit(unit, stage, staging.slots); });
     });
   }
@@ -159,8 +163,7 @@ class Scatter {
 
   void stage_unit(const Unit& unit, const Stage& stage, int64_t slots) const {
     const Operand totals(stage.totals, loops_.dtype);
-    const Value identity = identity_of(plan_.options.reduce, loops_.dtype);
-    Converter(loops_.dtype, loops_.dtype)(totals.at(), 1, &identity, 0, slots * unit.width);
+    stage.clear(totals.at(), 1, &stage.identity, 0, slots * unit.width);
     std::fill_n(stage.counts, slots, 0);
 
     feed(unit, {0, plan_.entries.extent}, {totals.at(), unit.width, 1}, [&](int64_t destination) {

@@ -66,10 +66,8 @@ class StagedScatter {
   }
 
   void run() {
-    Walk indexed = plan_.lanes;
-    indexed.drop_repeats(kIndex);
     const int64_t totals = std::min(staging_.lanes, plan_.lanes.count()) * staging_.slots;
-    const int64_t counts = std::min(staging_.lanes, indexed.count()) * staging_.slots;
+    const int64_t counts = std::min(staging_.lanes, plan_.index_lanes()) * staging_.slots;
     const int64_t total_bytes = round_up(totals * size_of(wide_), kWidestWord);
     const int64_t count_bytes = counted_ ? counts * 8 : 0;
     const Scratch scratch =

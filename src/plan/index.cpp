@@ -21,6 +21,12 @@ Walk IndexPlan::flatten() const {
   return walk;
 }
 
+int64_t IndexPlan::index_lanes() const {
+  Walk indexed = lanes;
+  indexed.drop_repeats(kIndex);
+  return indexed.count();
+}
+
 IndexPlan plan_index(const char* op, const ConstView& values, const ConstView& index,
                      const ConstView& table, int dim, bool whole_slices) {
   IndexPlan plan;
@@ -65,12 +71,19 @@ bool ScatterPlan::commutes() const {
 }
 
 Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes) {
-  // Beside its accumulator a slot may need a count, a key, and an entry's slot number.
-  const int64_t most_slots = scratch_bytes / (size_of(wide_dtype(plan.dtype())) + 8 + 8 + 4);
+  constexpr int kCountBytes = 8;
+  constexpr int kHashBytes = 8 + 4;  // A key, and an entry's slot number.
+  const int total_bytes = size_of(wide_dtype(plan.dtype()));
+  const int64_t most_slots = scratch_bytes / (total_bytes + kCountBytes + kHashBytes);
   const int64_t entries = plan.entries.extent;
   const bool hashed = plan.table.bound / 8 > entries && entries <= most_slots / 2;
   const int64_t slots = hashed ? 2 * entries : std::clamp<int64_t>(plan.table.bound, 1, most_slots);
-  return {hashed, slots, floor_pow2(most_slots / slots)};
+
+  // Every lane has its own accumulators, but lanes that share their index share the rest.
+  const int rest_bytes = kCountBytes + (hashed ? kHashBytes : 0);
+  const int64_t room = scratch_bytes / slots;
+  const int64_t sharing = (room - std::min(plan.index_lanes(), room) * rest_bytes) / total_bytes;
+  return {hashed, slots, floor_pow2(std::max(room / (total_bytes + rest_bytes), sharing))};
 }
 
 }  // namespace strew

@@ -29,6 +29,8 @@ struct IndexPlan {
 
   /// One walk over every entry of every lane, in the order that suits memory.
   Walk flatten() const;
+  /// The number of lanes, counting those that share their index as one.
+  int64_t index_lanes() const;
 };
 
 /// `index` has the rank of the other two, or with `whole_slices` is a list along `dim`.

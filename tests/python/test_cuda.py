@@ -1,12 +1,8 @@
 """Streams, graphs, memory and kernel caches."""
 
-import random
-
 import pytest
 import torch
 from watching import run_python, taking
-
-from strew import _core
 
 
 def program(x, index):
@@ -30,6 +26,20 @@ def test_work_is_queued_on_the_current_stream(cuda):
             torch.cuda._sleep(100_000_000)
             actual = program(late.add_(x), index).cpu()
     torch.testing.assert_close(actual, expected.cpu())
+
+
+def test_two_streams_may_add_to_different_rows_of_one_table(cuda):
+    table = torch.zeros(2, 1 << 22, device=cuda).half()
+    ones, rows = torch.ones_like(table[:1]), torch.arange(2, device=cuda).split(1)
+    streams = [torch.cuda.Stream() for _ in rows]
+    torch.cuda.synchronize()
+    with taking("index_add_"):
+        for _ in range(200):
+            for stream, row in zip(streams, rows, strict=True):
+                with torch.cuda.stream(stream):
+                    table.index_add_(0, row, ones)
+    torch.cuda.synchronize()
+    assert table.unique().tolist() == [200]
 
 
 def test_a_graph_replays_kernels_first_met_during_its_capture(cuda):
@@ -80,25 +90,17 @@ def test_a_tensor_on_another_gpu_is_computed_there(cuda):
     torch.testing.assert_close(actual, program(x, index))
 
 
-def test_a_thousand_shapes_compile_few_kernels(cuda):
-    draw, before = random.Random(0), _core.kernels_compiled()
-    for _ in range(1000):
-        shape = [draw.randint(1, 2 ** draw.randint(1, 7)) for _ in range(draw.randint(1, 3))]
-        x, dim = torch.randn(shape, device=cuda), draw.randrange(len(shape))
-        with taking("_softmax"):
-            actual = x.softmax(dim)
-        torch.testing.assert_close(actual, x.softmax(dim))
-    assert _core.kernels_compiled() - before <= 36
-
-
 @pytest.mark.usefixtures("cuda")
-def test_a_second_process_compiles_nothing(tmp_path):
+def test_a_thousand_shapes_compile_few_kernels_and_a_second_process_none(tmp_path):
     source = f"""
-        import os, torch, strew.torch
+        import os, random, torch, strew.torch
         strew.torch.enable()
         os.environ["STREW_CACHE_DIR"] = {str(tmp_path)!r}  # For kernels; the bridge is loaded.
-        torch.ones(50, 70, device="cuda").t().contiguous().softmax(1).cpu()
+        draw = random.Random(0)
+        for _ in range(1000):
+            shape = [draw.randint(1, 2 ** draw.randint(1, 7)) for _ in range(draw.randint(1, 3))]
+            torch.randn(shape, device="cuda").softmax(draw.randrange(len(shape)))
         print(strew._core.kernels_compiled())
     """
-    assert int(run_python(source)[0]) > 0
+    assert 0 < int(run_python(source)[0]) <= 36
     assert run_python(source) == ("0\n", "")

@@ -10,7 +10,7 @@ namespace strew::kernels {
 //
 // Work:      a step is kCount neighbouring accumulators with one count.
 // Requires:  counts, for a mean or without include_self. Packs above 1 are aligned on both sides.
-// Result:    elements that no entry named keep their bits.
+// Result:    elements that no entry named are not written, so another stream may update them.
 // Compiled:  per reducer, T, kCount and class of walk.
 template <typename Op, typename T, int kCount, typename Walk>
 __global__ void __launch_bounds__(kThreads)
@@ -39,12 +39,18 @@ __global__ void __launch_bounds__(kThreads)
 
   share.for_each([&](int u, const Place<Offset>& /*at*/) {
     if (count[u] == 0) return;
+    // Without counts, an untouched accumulator shows that no entry came.
+    const auto untouched = [&](int i) {
+      return counts == nullptr && is_identity<Op>(totals[u][i]);
+    };
+    bool named = false;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) named |= !untouched(i);
+    if (!named) return;
     store_whole(target[u], Elements::of([&](int i) {
-                  // Without counts, an untouched accumulator shows that no entry came.
-                  const bool untouched = counts == nullptr && is_identity<Op>(totals[u][i]);
-                  return untouched ? self[u][i]
-                                   : settle<Op>(self[u][i], totals[u][i], count[u],
-                                                args.include_self, args.mean);
+                  return untouched(i) ? self[u][i]
+                                      : settle<Op>(self[u][i], totals[u][i], count[u],
+                                                   args.include_self, args.mean);
                 }));
   });
 }

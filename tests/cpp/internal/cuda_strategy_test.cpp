@@ -113,6 +113,20 @@ TEST(CudaStrategy, StagingCostsTheLesserOfEntriesAndTable) {
   EXPECT_LE(gpu.most_scratch, kScratchLimit);
 }
 
+TEST(CudaStrategy, StagingFillsItsScratchButNeverExceedsIt) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const int64_t rows = random.between(1 << 22, 1 << 26);
+    const int64_t entries = random.between(rows / 16, rows);
+    const View src = imagined(BFloat16, {entries, 128});
+    const View index = imagined(Int64, random.coin() ? Shape{entries} : Shape{entries, 128});
+    Recorder gpu;
+    gpu.scatter(imagined(BFloat16, {rows, 128}), index, src, {Reduce::Mean});
+    EXPECT_THAT(gpu.most_scratch,
+                testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
+  }
+}
+
 TEST(CudaStrategy, OnlyFewLongLinesAreCutIntoParts) {
   Recorder gpu;
   const auto parts = [&](int64_t lines, int64_t length) {
