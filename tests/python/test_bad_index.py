@@ -35,6 +35,17 @@ def test_it_raises_as_on_the_cpu_and_work_goes_on(operator, device):
     assert torch.equal(actual, program(x, index % 4).cpu())
 
 
+@pytest.mark.parametrize(("shape", "dim"), [((4,), 0), ((4, 3), 0), ((3, 4), 1), ((2, 4, 3), 1)])
+@pytest.mark.parametrize("index_dtype", [torch.int32, torch.int64])
+@pytest.mark.parametrize("alpha", [1, 2])
+def test_index_add_raises_the_type_that_pytorch_does(shape, dim, index_dtype, alpha):
+    x, index = torch.ones(shape), torch.tensor([7], dtype=index_dtype)
+    with pytest.raises((IndexError, RuntimeError)) as stock:
+        x.index_add(dim, index, x.narrow(dim, 0, 1), alpha=alpha)
+    with strew.torch.enabled(), pytest.raises(stock.type, match="at position 0"):
+        x.index_add(dim, index, x.narrow(dim, 0, 1), alpha=alpha)
+
+
 @pytest.mark.parametrize(
     "look",
     [torch.Tensor.cpu, torch.Tensor.tolist, repr, lambda y: y.sum().item(), lambda y: bool(y[0])],

@@ -67,6 +67,8 @@ DECLINED = [
     ("copy_", "negated or zero tensor", lambda x, i: x.copy_(x.clone()._neg_view())),
     ("fill_", "value", lambda x, i: i.to(torch.int8).fill_(300)),
     ("fill_", "value", lambda x, i: i.fill_(2**63)),
+    ("fill_", "value", lambda x, i: i.fill_(2.0**63)),
+    ("fill_", "value", lambda x, i: x.half().fill_(65504.001)),
     ("fill_", "shape", lambda x, i: x.fill_(x[0])),
     ("fill_", "dtype", lambda x, i: i.to(torch.uint16).fill_(7)),
     ("gather", "shape", lambda x, i: x.gather(2, i)),
@@ -77,6 +79,7 @@ DECLINED = [
     ("index_select", "shape", lambda x, i: x.index_select(0, i)),
     ("index_add_", "shape", lambda x, i: x.index_add_(0, i[0], x.clone())),
     ("scatter_", "overlap", lambda x, i: x.scatter_(0, i, x)),
+    ("scatter_add", "overlap", lambda x, i: torch.scatter_add(x[:2], 0, i % 2, -x, out=x[1:])),
     ("scatter", "value", lambda x, i: x.scatter(0, i, 1, reduce="sum")),
     ("scatter_reduce", "value", lambda x, i: x.scatter_reduce(0, i, x, "add")),
     ("_softmax", "dtype", lambda x, i: i.softmax(0)),
@@ -114,6 +117,52 @@ def test_a_taken_call_is_just_as_without_strew(operator, program, device):
         actual = outcome(program, device)
     assert operator in calls.taken
     assert actual == outcome(program, device)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda x, i, value: x.fill_(value.item()),
+        lambda x, i, value: x.fill_(complex(value.item())),
+        lambda x, i, value: x.fill_(value),
+        lambda x, i, value: x.fill_(value.cpu()),
+        lambda x, i, value: x.copy_(value),
+        lambda x, i, value: x.scatter_(0, i, value.item()),
+    ],
+)
+def test_float64_is_rounded_as_this_pytorch_does(store, dtype, device):
+    just_past_a_tie = 1 + torch.finfo(dtype).eps / 2 + 2**-30
+    value = torch.tensor(just_past_a_tie, dtype=torch.float64, device=device)
+
+    def program(x, index):
+        return store(x.to(dtype), index, value)
+
+    with strew.torch.enabled():
+        actual = outcome(program, device)
+    assert actual == outcome(program, device)
+
+
+def test_a_view_of_freed_storage_gets_pytorchs_error():
+    x = torch.ones(8)
+    view = x[2:]
+    x.untyped_storage().resize_(0)
+    declined = [("_softmax", "freed storage")]
+    with taking(declined=declined), pytest.raises(RuntimeError, match="not allocated"):
+        view.softmax(0)
+
+
+def test_an_earlier_override_may_be_withdrawn():
+    out, _ = run_python("""
+        import torch, strew.torch
+        stock = torch.library.get_kernel("aten::scatter_add", "CPU")
+        library = torch.library.Library("aten", "IMPL")
+        library.impl("scatter_add", lambda *a: stock.call_boxed(*a), "CPU", with_keyset=True)
+        with strew.torch.enabled():
+            library._destroy()
+        print(torch.zeros(2).scatter_add(0, torch.tensor([1]), torch.ones(1)).tolist())
+    """)
+    assert out == "[0.0, 1.0]\n"
 
 
 def test_a_shifted_copy_does_not_smear(device):

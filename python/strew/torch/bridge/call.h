@@ -50,6 +50,8 @@ class Call {
     }
     return Reason::None;
   }
+  /// Undefined in the functional form, until it is prepared.
+  const at::Tensor& result() const { return result_; }
   View out() const { return write(result_); }
   at::Tensor take_result() { return std::move(result_); }
 

@@ -9,25 +9,22 @@
 #include <string_view>
 
 #include "call.h"
+#include "casts.h"
 #include "strew/detail/host.h"
 
 namespace strew::bridge {
 
 inline bool is_deterministic() { return at::globalContext().deterministicAlgorithms(); }
 
-/// Opaque dtypes of one size look alike to strew, and PyTorch warns of a dropped imaginary part.
-inline bool casts_quietly(const at::Tensor& dst, const at::Tensor& src) {
-  if (dst.scalar_type() == src.scalar_type()) return true;
-  return !is_opaque(dst) && !is_opaque(src) && (dst.is_complex() || !src.is_complex());
+inline bool overlap_in_part(const at::Tensor& a, const at::Tensor& b) {
+  return at::get_overlap_status(a, b) == at::MemOverlapStatus::Partial;
 }
 
 /// (self, src, non_blocking)
 inline Reason run_copy(Call& call) {
   const at::Tensor& src = call.tensor(1);
-  if (!casts_quietly(call.tensor(0), src)) return Reason::DType;
-  if (at::get_overlap_status(call.tensor(0), src) == at::MemOverlapStatus::Partial) {
-    return Reason::Overlap;
-  }
+  if (!casts_alike(call.tensor(0), src)) return Reason::DType;
+  if (overlap_in_part(call.tensor(0), src)) return Reason::Overlap;
   copy(call.out(), read(src), call.stream());
   return Reason::None;
 }
@@ -35,11 +32,11 @@ inline Reason run_copy(Call& call) {
 /// (self, value)
 inline Reason run_fill(Call& call) {
   if (call[1].isScalar()) {
-    fill(call.out(), scalar_of(call[1].toScalar()), call.stream());
+    fill(call.out(), element_of(call.tensor(0), call[1].toScalar()), call.stream());
     return Reason::None;
   }
   const at::Tensor& value = call.tensor(1);
-  if (!casts_quietly(call.tensor(0), value)) return Reason::DType;
+  if (!casts_alike(call.tensor(0), value)) return Reason::DType;
   if (value.dim() != 0) return Reason::Shape;
   if (value.device() != call.tensor(0).device()) {
     if (is_opaque(value)) return Reason::DType;
@@ -95,6 +92,7 @@ inline Reason run_index_select(Call& call) {
 inline Reason scatter_with(Call& call, Reduce reduce, bool include_self = true,
                            std::optional<Scalar> alpha = {}) {
   const at::Tensor& self = call.tensor(0);
+  if (call.result().defined() && overlap_in_part(call.result(), self)) return Reason::Overlap;
   return produce(call, self.sizes(), self.scalar_type(), [&](const View& out) {
     const ConstView start = read(self);
     const auto src = call[3].isTensor() ? std::optional(read(call.tensor(3))) : std::nullopt;
@@ -103,7 +101,7 @@ inline Reason scatter_with(Call& call, Reduce reduce, bool include_self = true,
                      .dim = call.dim(1),
                      .index = read(call.tensor(2)),
                      .src = src ? &*src : nullptr,
-                     .value = src ? alpha.value_or(1) : scalar_of(call[3].toScalar()),
+                     .value = src ? alpha.value_or(1) : element_of(self, call[3].toScalar()),
                      .whole_slices = alpha.has_value(),
                      .options = {reduce, include_self, is_deterministic()}},
                     call.stream());

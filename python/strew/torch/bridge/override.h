@@ -33,7 +33,7 @@ class Override final : public c10::OperatorKernel {
  public:
   Override(Operator& op, const c10::OperatorHandle& handle, c10::DispatchKey key)
       : op_(op),
-        original_(handle.getComputedKernelForDispatchKey(key)),
+        original_(handle.lookup(c10::DispatchKeySet(key))),
         count_(handle.schema().arguments().size()),
         form_(form_of(handle.schema())),
         on_gpu_(key == c10::DispatchKey::CUDA) {}
@@ -56,8 +56,8 @@ class Override final : public c10::OperatorKernel {
     original_.callBoxed(handle, keys, stack);
     if (gpu) detail::raise_bad_index(current_stream(*gpu));
   } catch (const IndexError& error) {
-    // The types and words of PyTorch's errors on the CPU.
-    TORCH_CHECK_INDEX(error.op() != "index_select", "index out of range in self: ", error.what());
+    TORCH_CHECK_INDEX(!is_index_error(error, torch::jit::last(*stack, count_)),
+                      "index out of range in self: ", error.what());
     TORCH_CHECK(false, error.what());
   }
 
@@ -65,6 +65,16 @@ class Override final : public c10::OperatorKernel {
   static Form form_of(const c10::FunctionSchema& schema) {
     if (schema.arguments().back().is_out()) return Form::Out;
     return schema.is_mutable() ? Form::InPlace : Form::Functional;
+  }
+
+  /// Whether PyTorch's CPU kernel raises IndexError rather than RuntimeError. Its index_add does,
+  /// unless it can pass the call to scatter_add. A GPU's error comes from some earlier call.
+  bool is_index_error(const IndexError& error, c10::ArrayRef<c10::IValue> arguments) const {
+    if (on_gpu_ || error.op() != "index_add") return error.op() == "index_select";
+    const int64_t rank = arguments[0].toTensor().dim();
+    return rank < 2 || (error.dim() != 0 && error.dim() != rank - 1) ||
+           arguments[2].toTensor().scalar_type() != at::kLong ||
+           !arguments[4].toScalar().equal(1.0);
   }
 
   /// The device of the last tensor, if that is a GPU.
@@ -101,6 +111,9 @@ class Override final : public c10::OperatorKernel {
         return Reason::Devices;
       }
       if (tensor.is_neg() || tensor._is_zerotensor()) return Reason::Lazy;
+      if (!tensor.has_storage() || !tensor.unsafeGetTensorImpl()->storage_initialized()) {
+        return Reason::Storage;
+      }
       if (has_names(tensor)) return Reason::Names;
       if (!op_.any_dtype && (is_opaque(tensor) || tensor.scalar_type() == at::kComplexHalf)) {
         return Reason::DType;
@@ -130,7 +143,8 @@ class Override final : public c10::OperatorKernel {
   }
 
   Operator& op_;
-  c10::SafeKernelFunction original_;
+  /// A copy, which stays callable if it was itself an override and its owner withdraws it.
+  c10::KernelFunction original_;
   size_t count_;
   Form form_;
   bool on_gpu_;

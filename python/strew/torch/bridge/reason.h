@@ -14,6 +14,7 @@ enum class Reason : uint8_t {
   Overlap,
   Devices,
   Lazy,
+  Storage,
   Names,
   Resize,
   Deterministic,
@@ -21,8 +22,9 @@ enum class Reason : uint8_t {
   Unsupported,
 };
 
-inline constexpr auto kReasonNames = std::to_array<const char*>(
-    {nullptr, "shape", "dtype", "value", "overlap", "between devices", "negated or zero tensor",
-     "named tensor", "resizing out", "deterministic", "out of memory", "unsupported device"});
+inline constexpr auto kReasonNames =
+    std::to_array<const char*>({nullptr, "shape", "dtype", "value", "overlap", "between devices",
+                                "negated or zero tensor", "freed storage", "named tensor",
+                                "resizing out", "deterministic", "out of memory", "unsupported"});
 
 }  // namespace strew::bridge
