@@ -152,6 +152,7 @@ def test_a_view_of_freed_storage_gets_pytorchs_error():
         view.softmax(0)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.14", reason="PyTorch lends no copy of a kernel")
 def test_an_earlier_override_may_be_withdrawn():
     out, _ = run_python("""
         import torch, strew.torch

@@ -29,11 +29,22 @@ struct Operator {
   Tally tally = {};
 };
 
+/// A copy stays callable if the kernel is itself an override and its owner withdraws it. Before
+/// 2.14, PyTorch gives only a reference, which then throws.
+auto kernel_of(const auto& handle, c10::DispatchKey key) {
+  if constexpr (requires { handle.lookup({}); }) {
+    return handle.lookup(c10::DispatchKeySet(key));
+  } else {
+    return handle.getComputedKernelForDispatchKey(key);
+  }
+}
+using Kernel = decltype(kernel_of(std::declval<c10::OperatorHandle>(), {}));
+
 class Override final : public c10::OperatorKernel {
  public:
   Override(Operator& op, const c10::OperatorHandle& handle, c10::DispatchKey key)
       : op_(op),
-        original_(handle.lookup(c10::DispatchKeySet(key))),
+        original_(kernel_of(handle, key)),
         count_(handle.schema().arguments().size()),
         form_(form_of(handle.schema())),
         on_gpu_(key == c10::DispatchKey::CUDA) {}
@@ -143,8 +154,7 @@ class Override final : public c10::OperatorKernel {
   }
 
   Operator& op_;
-  /// A copy, which stays callable if it was itself an override and its owner withdraws it.
-  c10::KernelFunction original_;
+  Kernel original_;
   size_t count_;
   Form form_;
   bool on_gpu_;
