@@ -84,15 +84,15 @@ class Scatter {
     tasks_ = static_cast<int>(std::min<int64_t>(tasks_, unit_count()));
 
     const int64_t total_bytes = round_up(staging.slots * width_ * size_of(loops_.dtype), 64);
-    const int64_t count_bytes = round_up(staging.slots * 8, 64);
+    const int64_t count_bytes = round_up(staging.slots * kCountBytes, 64);
     const int64_t stage_bytes = total_bytes + count_bytes * (staging.hashed ? 2 : 1);
     const Scratch scratch(tasks_ * stage_bytes, stream_, backend());
     run_tasks(stream_, tasks_, [&](int task) {
       std::byte* totals = scratch.data() + task * stage_bytes;
       auto* counts = reinterpret_cast<int64_t*>(totals + total_bytes);
-      const Stage stage{totals, counts, staging.hashed ? counts + count_bytes / 8 : nullptr,
-                        identity_of(plan_.options.reduce, loops_.dtype),
-                        Converter(loops_.dtype, loops_.dtype)};
+      const Stage stage{
+          totals, counts, staging.hashed ? counts + count_bytes / kCountBytes : nullptr,
+          identity_of(plan_.options.reduce, loops_.dtype), Converter(loops_.dtype, loops_.dtype)};
       for_each_unit(task, [&](const Unit& unit) { stage_unit(unit, stage, staging.slots); });
     });
   }

@@ -69,9 +69,9 @@ class StagedScatter {
     const int64_t totals = std::min(staging_.lanes, plan_.lanes.count()) * staging_.slots;
     const int64_t counts = std::min(staging_.lanes, plan_.index_lanes()) * staging_.slots;
     const int64_t total_bytes = round_up(totals * size_of(wide_), kWidestWord);
-    const int64_t count_bytes = counted_ ? counts * 8 : 0;
+    const int64_t count_bytes = counted_ ? counts * kCountBytes : 0;
     const Scratch scratch =
-        queue_.scratch(total_bytes + count_bytes + (staging_.hashed ? counts * (8 + 4) : 0));
+        queue_.scratch(total_bytes + count_bytes + (staging_.hashed ? counts * kHashBytes : 0));
     totals_ = {scratch.data(), wide_};
     counts_ = {counted_ ? scratch.data() + total_bytes : nullptr, DType::Int64};
     keys_ = {scratch.data() + total_bytes + count_bytes, DType::Int64};
@@ -125,7 +125,7 @@ class StagedScatter {
     ones.table.stride = cells.lay_out(ones.lanes, kTable, counts_, kCounts);
     ones.lanes.operands[kValues] = {nullptr, DType::Int64};
     ones.lanes.drop_repeats(kIndex);
-    queue_.set_bytes(counts_.at(), 0, cells.counts() * 8);
+    queue_.set_bytes(counts_.at(), 0, cells.counts() * kCountBytes);
     accumulate(ones, window, queue_);
   }
 

@@ -71,8 +71,6 @@ bool ScatterPlan::commutes() const {
 }
 
 Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes) {
-  constexpr int kCountBytes = 8;
-  constexpr int kHashBytes = 8 + 4;  // A key, and an entry's slot number.
   const int total_bytes = size_of(wide_dtype(plan.dtype()));
   const int64_t most_slots = scratch_bytes / (total_bytes + kCountBytes + kHashBytes);
   const int64_t entries = plan.entries.extent;

@@ -72,6 +72,10 @@ struct Staging {
   int64_t lanes;
 };
 
+/// What a slot may need beside its accumulators: a count, and a key with an entry's slot number.
+inline constexpr int kCountBytes = 8;
+inline constexpr int kHashBytes = 8 + 4;
+
 inline constexpr int64_t kScratchLimit = int64_t{1} << 30;
 
 Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes);
