@@ -121,26 +121,32 @@ def test_a_taken_call_is_just_as_without_strew(operator, program, device):
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize(
-    "store",
+    ("operator", "of_tensor", "store"),
     [
-        lambda x, i, value: x.fill_(value.item()),
-        lambda x, i, value: x.fill_(complex(value.item())),
-        lambda x, i, value: x.fill_(value),
-        lambda x, i, value: x.fill_(value.cpu()),
-        lambda x, i, value: x.copy_(value),
-        lambda x, i, value: x.scatter_(0, i, value.item()),
+        ("fill_", False, lambda x, i, value: x.fill_(value.item())),
+        ("fill_", False, lambda x, i, value: x.fill_(complex(value.item()))),
+        ("fill_", True, lambda x, i, value: x.fill_(value)),
+        ("fill_", True, lambda x, i, value: x.fill_(value.cpu())),
+        ("copy_", True, lambda x, i, value: x.copy_(value)),
+        ("scatter_", False, lambda x, i, value: x.scatter_(0, i, value.item())),
     ],
 )
-def test_float64_is_rounded_as_this_pytorch_does(store, dtype, device):
+def test_float64_is_rounded_as_this_pytorch_does(operator, of_tensor, store, dtype, device):
     just_past_a_tie = 1 + torch.finfo(dtype).eps / 2 + 2**-30
     value = torch.tensor(just_past_a_tie, dtype=torch.float64, device=device)
+    rounds_once = value.to(dtype).item() != 1
 
     def program(x, index):
         return store(x.to(dtype), index, value)
 
-    with strew.torch.enabled():
+    with watched() as calls:
         actual = outcome(program, device)
     assert actual == outcome(program, device)
+    if of_tensor and rounds_once:
+        assert (operator, "dtype") in calls.declined
+    else:
+        assert operator in calls.taken
+        assert set(calls.declined) <= {("copy_", "between devices")}
 
 
 def test_a_view_of_freed_storage_gets_pytorchs_error():

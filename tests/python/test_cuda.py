@@ -94,12 +94,18 @@ def test_a_tensor_on_another_gpu_is_computed_there(cuda):
 def test_a_thousand_shapes_compile_few_kernels_and_a_second_process_none(tmp_path):
     source = f"""
         import os, random, torch, strew.torch
-        strew.torch.enable()
-        os.environ["STREW_CACHE_DIR"] = {str(tmp_path)!r}  # For kernels; the bridge is loaded.
+        with strew.torch.enabled():  # Loads the bridge, so that only kernels use the empty cache.
+            os.environ["STREW_CACHE_DIR"] = {str(tmp_path)!r}
+            torch.ones(50, 70, device="cuda").t().contiguous()
         draw = random.Random(0)
         for _ in range(1000):
             shape = [draw.randint(1, 2 ** draw.randint(1, 7)) for _ in range(draw.randint(1, 3))]
-            torch.randn(shape, device="cuda").softmax(draw.randrange(len(shape)))
+            x, dim = torch.randn(shape, device="cuda"), draw.randrange(len(shape))
+            with strew.torch.enabled():
+                actual = x.softmax(dim)
+            torch.testing.assert_close(actual, x.softmax(dim))
+        calls = strew.torch.report()
+        assert calls.taken["_softmax"] == 1000 and not calls.declined, calls
         print(strew._core.kernels_compiled())
     """
     assert 0 < int(run_python(source)[0]) <= 36
