@@ -48,7 +48,7 @@ struct ScatterOptions {
   /// Whether an element's old value joins its reduction. Elements that no index names keep theirs.
   bool include_self = true;
   /// Demands the same bits on every run, the last duplicate winning in `Set`. The CPU always gives
-  /// them. A GPU that cannot throws `UnsupportedError`.
+  /// them.
   bool deterministic = false;
 };
 
@@ -99,7 +99,8 @@ STREW_API void bincount(const View& out, const ConstView& x, const BincountOptio
 STREW_API int64_t bincount_length(const ConstView& x, int64_t minlength = 0,
                                   const Stream& stream = {});
 /// Both steps, into a new tensor: int64 for counts or an empty `x`, float32 for float32 weights,
-/// and float64 for all other weights.
+/// and float64 for all other weights. Waits for the stream at most once. On a GPU, a `minlength`
+/// that is long enough saves a pass over `x`.
 STREW_API Tensor bincount(const ConstView& x, int64_t minlength = 0,
                           const BincountOptions& options = {}, const Stream& stream = {});
 

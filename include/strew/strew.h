@@ -4,6 +4,7 @@
 #include "strew/device.h"
 #include "strew/dtype.h"
 #include "strew/error.h"
+#include "strew/grouping.h"
 #include "strew/layout.h"
 #include "strew/ops.h"
 #include "strew/scalar.h"

@@ -18,6 +18,9 @@ def main() -> int:
     )
     bench.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
+    bench.add_argument(
+        "--peer", action="append", default=[], help="time compile, jax or cupy too (repeatable)"
+    )
     arguments = parser.parse_args()
 
     if arguments.command == "info":
@@ -28,7 +31,8 @@ def main() -> int:
     from strew._bench.run import UsageError, run
 
     try:
-        return 0 if run(arguments.filters, arguments.device, arguments.json) else 1
+        peers = list(dict.fromkeys(arguments.peer))
+        return 0 if run(arguments.filters, arguments.device, arguments.json, peers) else 1
     except UsageError as error:
         bench.error(str(error))
 

@@ -18,4 +18,7 @@ constexpr int64_t floor_pow2(int64_t a) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(a)));
 }
 
+/// For `a` > 0.
+constexpr int floor_log2(int64_t a) { return 63 - std::countl_zero(static_cast<uint64_t>(a)); }
+
 }  // namespace strew

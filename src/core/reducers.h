@@ -21,7 +21,51 @@ T highest() {
   }
 }
 
+/// A product that no compiler fuses with a later addition, so that its bits are the same anywhere.
+template <typename T>
+T rounded_product(T a, T b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (kSame<T, float>) {
+    return __fmul_rn(a, b);
+  } else {
+    return __dmul_rn(a, b);
+  }
+#else
+  return a * b;
+#endif
+}
+
+/// Whether `b` is further out than `a`, where NaN is furthest.
+template <bool kMax, typename T>
+bool is_beyond(T b, T a) {
+  return (kMax ? b > a : b < a) || (b != b && a == a);
+}
+
+/// A GPU takes values in any order, so there -0.0 counts as below +0.0, and any NaN becomes the one
+/// whose bits win in its integer atomics.
+template <bool kMax, typename T>
+T extreme(T a, T b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (kNativeFloat<T>) {
+    using Bits = Select<sizeof(T) == 4, u32, u64>;
+    if (a != a || b != b) return bit_cast<T>(~Bits{0} >> (kMax ? 1 : 0));
+    return kMax ? fmax(a, b) : fmin(a, b);
+  }
+#endif
+  return (kMax ? b > a : b < a) || b != b ? b : a;
+}
+
 struct Set {
+  /// Never part of a result.
+  template <typename T>
+  static T identity() {
+    return {};
+  }
+  /// Whether `b` takes over from the earlier `a` as the winner.
+  template <typename T>
+  static bool beats(T /*b*/, T /*a*/) {
+    return true;
+  }
   template <typename T>
   static T apply(T /*old*/, T value) {
     return value;
@@ -58,9 +102,9 @@ struct Prod {
   template <typename T>
   static T apply(T a, T b) {
     if constexpr (kComplex<T>) {
-      return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+      return {apply(a.re, b.re) - apply(a.im, b.im), apply(a.re, b.im) + apply(a.im, b.re)};
     } else if constexpr (kNativeFloat<T>) {
-      return a * b;
+      return rounded_product(a, b);
     } else {
       return static_cast<T>(static_cast<u64>(a) * static_cast<u64>(b));
     }
@@ -74,7 +118,11 @@ struct Min {
   }
   template <typename T>
   static T apply(T a, T b) {
-    return b < a || b != b ? b : a;
+    return extreme<false>(a, b);
+  }
+  template <typename T>
+  static bool beats(T b, T a) {
+    return is_beyond<false>(b, a);
   }
 };
 
@@ -85,7 +133,11 @@ struct Max {
   }
   template <typename T>
   static T apply(T a, T b) {
-    return b > a || b != b ? b : a;
+    return extreme<true>(a, b);
+  }
+  template <typename T>
+  static bool beats(T b, T a) {
+    return is_beyond<true>(b, a);
   }
 };
 
@@ -104,15 +156,6 @@ bool is_identity(T x) {
   } else {
     return same_bits(x, identity);
   }
-}
-
-/// Where probing for `destination` starts in a hash table of fewer than 2^32 `slots`. Two rounds of
-/// multiplying spread any arithmetic progression.
-inline i64 home_slot(i64 destination, i64 slots) {
-  constexpr u64 kGoldenRatio = 0x9e3779b97f4a7c15ULL;
-  const u64 once = static_cast<u64>(destination) * kGoldenRatio;
-  const u64 twice = (once ^ (once >> 32)) * kGoldenRatio;
-  return static_cast<i64>(((twice >> 32) * static_cast<u64>(slots)) >> 32);
 }
 
 /// The mean of `count` values of type T whose sum is `sum`. An integer sum wraps to T first.

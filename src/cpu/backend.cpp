@@ -43,9 +43,21 @@ class CpuBackend final : public Backend {
   void copy(const CopyPlan& plan, const Stream& stream) override { cpu::copy(plan, stream); }
   void fill(const FillPlan& plan, const Stream& stream) override { cpu::fill(plan, stream); }
   void gather(const WordPlan& plan, const Stream& stream) override { cpu::gather(plan, stream); }
-  void check_supported(const ScatterPlan& /*plan*/) override {}
-  void scatter(const ScatterPlan& plan, const Stream& stream) override {
-    if (!bincount_private(plan, stream)) cpu::scatter(plan, stream);
+  void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {
+    if (!bincount_private(plan, start, stream)) cpu::scatter(plan, start, stream);
+  }
+  std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
+                                     const Stream& stream) override {
+    try {
+      scatter(plan, start, stream);
+      return std::nullopt;
+    } catch (const IndexError&) {
+      return largest(index_list(plan.flatten()), stream);
+    }
+  }
+  void group(const GroupPlan& plan, const Stream& /*stream*/) override { cpu::group(plan); }
+  void reduce(const ReductionPlan& plan, const Stream& stream) override {
+    cpu::reduce(plan, stream);
   }
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
     cpu::softmax(plan, stream);

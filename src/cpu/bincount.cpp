@@ -27,7 +27,7 @@ int64_t largest(const Walk& list, const Stream& stream) {
   return static_cast<int64_t>(result);
 }
 
-bool bincount_private(const ScatterPlan& plan, const Stream& stream) {
+bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
       plan.is_staged() || plan.lanes.count() != 1) {
     return false;
@@ -41,6 +41,7 @@ bool bincount_private(const ScatterPlan& plan, const Stream& stream) {
   if (tasks == 1) return false;
 
   const Scratch tables(tasks * pitch * 8, stream, backend());
+  start();
   const IndexReader reader(plan.lanes, plan.table);
   run_tasks(stream, tasks, [&](int task) {
     i64* counts = tables.data<i64>() + task * pitch;

@@ -48,18 +48,30 @@ void settle_row(void* row, int64_t stride, const void* totals, int64_t width, in
   }
 }
 
+template <typename Op, typename T>
+void rank_row(int64_t* winners, int64_t position, const void* values, const void* totals,
+              int64_t width) {
+  for (int64_t c = 0; c < width; ++c) {
+    if (Op::beats(static_cast<const T*>(values)[c], static_cast<const T*>(totals)[c])) {
+      winners[c] = position;
+    }
+  }
+}
+
 }  // namespace
 
 ReduceLoops loops_for(Reduce reduce, DType dtype) {
   if (reduce == Reduce::Set) {
     return visit_word(size_of(dtype), [&]<typename W> {
-      return ReduceLoops{dtype, reduce_rows<Set, W>, nullptr, nullptr};
+      return ReduceLoops{dtype, reduce_rows<Set, W>, nullptr, nullptr, rank_row<Set, W>};
     });
   }
   return visit_dtype(dtype, [&]<typename T> {
     return visit_reducer<T>(reduce, [&]<typename Op> {
-      return ReduceLoops{wide_dtype(dtype), reduce_rows<Op, Wide<T>>, scale_run<Wide<T>>,
-                         settle_row<Op, T>};
+      ReduceLoops loops{wide_dtype(dtype), reduce_rows<Op, Wide<T>>, scale_run<Wide<T>>,
+                        settle_row<Op, T>, nullptr};
+      if constexpr (kSame<Op, Min> || kSame<Op, Max>) loops.rank = rank_row<Op, Wide<T>>;
+      return loops;
     });
   });
 }

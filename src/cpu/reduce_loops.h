@@ -25,6 +25,10 @@ struct ReduceLoops {
   /// Settles the dense `totals` of `count` entries into one row of the output. Null for `Set`.
   void (*settle)(void* row, int64_t stride, const void* totals, int64_t width, int64_t count,
                  const ScatterOptions& options);
+  /// Sets `winners[c]` to `position` wherever `values[c]` beats `totals[c]`. All are dense. Null
+  /// for a reduction without winners.
+  void (*rank)(int64_t* winners, int64_t position, const void* values, const void* totals,
+               int64_t width);
 };
 
 ReduceLoops loops_for(Reduce reduce, DType dtype);

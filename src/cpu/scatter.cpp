@@ -18,6 +18,34 @@ constexpr int64_t kWideRow = 8;
 // Entries of one lane to take before moving to the next, when lanes share cache lines.
 constexpr int64_t kInterleavedBatch = 128;
 
+// How a staged scatter lays out its scratch. Each column gets `slots` accumulators.
+struct Staging {
+  // Few entries into a long table get their slots from a hash table, so that the cost follows the
+  // entries. Otherwise a slot is a destination, counted from the start of a window of them.
+  bool hashed;
+  int64_t slots;
+  int64_t columns;
+};
+
+Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes) {
+  constexpr int kCountAndKey = 2 * kCountBytes;
+  const int total_bytes = size_of(wide_dtype(plan.dtype()));
+  const int64_t most_slots = scratch_bytes / (total_bytes + kCountAndKey);
+  const int64_t entries = plan.entries.extent;
+  const bool hashed = plan.table.bound / 8 > entries && entries <= most_slots / 2;
+  const int64_t slots = hashed ? 2 * entries : std::clamp<int64_t>(plan.table.bound, 1, most_slots);
+  return {hashed, slots, (scratch_bytes / slots - kCountAndKey) / total_bytes};
+}
+
+// Where probing for `destination` starts in a hash table of fewer than 2^32 `slots`. Two rounds of
+// multiplying spread any arithmetic progression.
+int64_t home_slot(uint64_t destination, uint64_t slots) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15ULL;
+  const uint64_t once = destination * kGoldenRatio;
+  const uint64_t twice = (once ^ (once >> 32)) * kGoldenRatio;
+  return static_cast<int64_t>(((twice >> 32) * slots) >> 32);
+}
+
 // What one task owns: `width` columns of one lane, for a window of destinations.
 struct Unit {
   Offsets at;
@@ -56,7 +84,8 @@ class Scatter {
     windows_ = std::clamp<int64_t>(ceil_div(tasks_, pieces), 1, plan.table.reach().extent);
   }
 
-  void run_direct() const {
+  void run_direct(const Start& start) const {
+    start();
     const int64_t entries = plan_.entries.extent;
     const bool interleaved = lanes_.count() > 1 && lanes_.place_of(plan_.entries) > 0;
     const int64_t batch = interleaved ? kInterleavedBatch : entries;
@@ -72,9 +101,9 @@ class Scatter {
     });
   }
 
-  void run_staged() {
+  void run_staged(const Start& start) {
     Staging staging = plan_staging(plan_, kScratchLimit / tasks_);
-    width_ = std::min(width_, staging.lanes);
+    width_ = std::min(width_, staging.columns);
     if (staging.hashed) {
       windows_ = 1;
     } else {
@@ -87,6 +116,7 @@ class Scatter {
     const int64_t count_bytes = round_up(staging.slots * kCountBytes, 64);
     const int64_t stage_bytes = total_bytes + count_bytes * (staging.hashed ? 2 : 1);
     const Scratch scratch(tasks_ * stage_bytes, stream_, backend());
+    start();
     run_tasks(stream_, tasks_, [&](int task) {
       std::byte* totals = scratch.data() + task * stage_bytes;
       auto* counts = reinterpret_cast<int64_t*>(totals + total_bytes);
@@ -200,9 +230,9 @@ class Scatter {
 
 }  // namespace
 
-void scatter(const ScatterPlan& plan, const Stream& stream) {
+void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   Scatter job(plan, stream);
-  plan.is_staged() ? job.run_staged() : job.run_direct();
+  plan.is_staged() ? job.run_staged(start) : job.run_direct(start);
 }
 
 }  // namespace strew::cpu

@@ -17,6 +17,13 @@ bool raises_in_the_call() {
   return wanted;
 }
 
+void check_can_wait(const StreamQueue& queue) {
+  if (!queue.is_capturing()) return;
+  fail<UnsupportedError>(
+      "bincount: finding the length waits for the stream, which a graph "
+      "capture forbids; give the output instead");
+}
+
 class CudaBackend final : public Backend {
  public:
   void* allocate(size_t bytes, const Stream& stream) override {
@@ -69,26 +76,28 @@ class CudaBackend final : public Backend {
   void gather(const WordPlan& plan, const Stream& stream) override {
     run_indexed(cuda::gather, plan, stream);
   }
-  void check_supported(const ScatterPlan& plan) override {
-    if (!plan.options.deterministic || plan.commutes()) return;
-    fail<UnsupportedError>(
-        "{}: deterministic is set, but on CUDA this result depends on the order of the entries; "
-        "only amin, amax, integer reductions and setting a scalar are repeatable there",
-        plan.table.op);
+  void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {
+    run_indexed([&](const auto& same, Queue& queue) { cuda::scatter(same, start, queue); }, plan,
+                stream);
   }
-  void scatter(const ScatterPlan& plan, const Stream& stream) override {
-    run_indexed(cuda::scatter, plan, stream);
+  std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
+                                     const Stream& stream) override {
+    StreamQueue queue(stream, *this);
+    check_can_wait(queue);
+    return cuda::try_scatter(plan, start, queue);
+  }
+  void group(const GroupPlan& plan, const Stream& stream) override {
+    run_indexed(cuda::group, plan, stream);
+  }
+  void reduce(const ReductionPlan& plan, const Stream& stream) override {
+    run_indexed(cuda::reduce, plan, stream);
   }
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
     run(cuda::softmax, plan, stream);
   }
   int64_t largest(const Walk& list, const Stream& stream) override {
     StreamQueue queue(stream, *this);
-    if (queue.is_capturing()) {
-      fail<UnsupportedError>(
-          "bincount: finding the length waits for the stream, which a graph "
-          "capture forbids; give the output instead");
-    }
+    check_can_wait(queue);
     return cuda::largest(list, queue);
   }
 
@@ -99,8 +108,8 @@ class CudaBackend final : public Backend {
     family(plan, queue);
   }
 
-  template <typename Plan>
-  void run_indexed(void (&family)(const Plan&, Queue&), const Plan& plan, const Stream& stream) {
+  template <typename Family, typename Plan>
+  void run_indexed(const Family& family, const Plan& plan, const Stream& stream) {
     StreamQueue queue(stream, *this);
     family(plan, queue);
     if (raises_in_the_call() && !queue.is_capturing()) queue.wait();

@@ -1,11 +1,17 @@
+// The kernels that stream through one list.
 #include "core/arithmetic.h"
-#include "cuda/accumulate.h"
 #include "cuda/families.h"
+#include "cuda/index_args.h"
 #include "cuda/steps.h"
-#include "cuda/table.h"
+#include "cuda/strategies.h"
 
 namespace strew::cuda {
 namespace {
+
+// What fits in the shared memory of any GPU, since the bits of a sum depend on this limit.
+constexpr int64_t kMostExactBins = (64 << 10) / (kernels::kExactWords * 4);
+// A shorter list is sorted in one launch.
+constexpr int64_t kFewestExactEntries = 4097;
 
 // One block for each multiprocessor has 64 KB in flight. Very long lists get more, so that no
 // block's 32-bit counter can overflow.
@@ -15,52 +21,111 @@ Grid list_grid(int64_t length, int count, const Limits& limits) {
   return {std::max(busy, ceil_div(length, INT32_MAX)), kernels::kMostThreads};
 }
 
+// The elements that a thread loads at once.
+int slot_length(const ScatterPlan& plan) {
+  const auto& operands = plan.lanes.operands;
+  return kWidestWord /
+         std::max(operands[kIndex].size(), plan.constant ? 1 : operands[kValues].size());
+}
+
+// Gives each block as many copies of the bins as fit, and as its entries can repay.
+void launch_on_bins(const KernelId& kernel, const ScatterPlan& plan, int bin_size, Queue& queue) {
+  const int64_t entries = plan.entries.extent;
+  const int64_t bins = plan.table.reach().extent;
+  Grid grid = list_grid(entries, slot_length(plan), queue.limits());
+  const int64_t room =
+      std::min<int64_t>(queue.limits().shared_bytes, entries / grid.blocks * 4) / bin_size;
+  const int64_t copies = floor_pow2(std::clamp<int64_t>(room / bins, 1, kernels::kWarp));
+  grid.shared_bytes = static_cast<int>(bins * copies * bin_size);
+
+  const Value constant = convert_value(plan.constant.value_or(Value{}),
+                                       plan.lanes.operands[kValues].dtype, DType::Int64);
+  const kernels::BincountArgs args{table_args(plan.table, queue), constant.as<i64>(),
+                                   floor_log2(copies)};
+  queue.launch(kernel, grid, &args, Steps(plan.flatten()).encoded());
+}
+
+bool sums_one_list(const ScatterPlan& plan) {
+  return plan.sums() && !plan.alpha && plan.lanes.count() == 1 && !is_complex(plan.dtype());
+}
+
+// What a search leaves on the device.
+struct Search {
+  kernels::BadIndex record;
+  int64_t largest;
+};
+
+// Clears a `Search`, runs `first`, and then searches `list` if `first` wants it or met a bad index.
+template <typename First>
+Search search(const Walk& list, Queue& queue, const First& first) {
+  const Scratch scratch = queue.scratch(sizeof(Search));
+  auto* const device = scratch.data<Search>();
+  queue.set_bytes(device, 0, sizeof(Search));
+  const kernels::LargestArgs args{reinterpret_cast<u64*>(&device->largest), first(device->record)};
+  const Operand x = list.operands[0];
+  const int count = kWidestWord / x.size();
+  queue.launch({"bincount_largest", {x.dtype, count}},
+               list_grid(list.count(), count, queue.limits()), &args, Steps(list).encoded());
+  Search host{};
+  queue.copy_bytes(&host, device, sizeof(Search));
+  queue.wait();
+  return host;
+}
+
 }  // namespace
 
 int64_t largest(const Walk& list, Queue& queue) {
-  const Operand x = list.operands[0];
-  const int count = kWidestWord / x.size();
-  int64_t result = 0;
-  const Scratch scratch = queue.scratch(sizeof(result));
-  const kernels::LargestArgs args{scratch.data<u64>()};
-  queue.set_bytes(args.result, 0, sizeof(result));
-  queue.launch({"bincount_largest", {x.dtype, count}},
-               list_grid(list.count(), count, queue.limits()), &args, Steps(list).encoded());
-  queue.copy_bytes(&result, args.result, sizeof(result));
-  queue.wait();
-  return result;
+  return search(list, queue, [](kernels::BadIndex& /*record*/) { return nullptr; }).largest;
+}
+
+std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
+  const Search found = search(index_list(plan.flatten()), queue, [&](kernels::BadIndex& record) {
+    queue.set_record(&record);
+    scatter(plan, start, queue);
+    return &record;
+  });
+  if (found.record.state == kernels::BadIndex::kEmpty) return std::nullopt;
+  return found.largest;
 }
 
 bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   const bool counts = plan.constant.has_value();
-  if (!plan.sums() || plan.alpha || plan.lanes.count() != 1 || is_complex(plan.dtype()) ||
-      (counts && !is_integral(plan.dtype()))) {
-    return false;
-  }
+  if (!sums_one_list(plan) || (counts && !is_integral(plan.dtype()))) return false;
   // Every block clears and reads every bin, which fewer entries than bins cannot repay.
-  const int64_t entries = plan.entries.extent;
-  const int64_t bins = plan.table.reach().extent;
   const int bin_size = counts ? 4 : size_of(plan.dtype());
   const int64_t room = queue.limits().shared_bytes / bin_size;
-  if (bins > std::min(room, entries)) return false;
+  if (plan.table.reach().extent > std::min(room, plan.entries.extent)) return false;
 
-  const Walk list = plan.flatten();
-  const Operand index = list.operands[kIndex];
-  const Operand weights = list.operands[kValues];
-  const int count = kWidestWord / std::max(index.size(), counts ? 1 : weights.size());
-  Grid grid = list_grid(entries, count, queue.limits());
-  const int64_t copies = floor_pow2(
-      std::clamp<int64_t>(std::min(room, entries / grid.blocks) / bins, 1, kernels::kWarp));
-  grid.shared_bytes = static_cast<int>(bins * copies * bin_size);
-
-  const Value constant = plan.constant.value_or(Value{});
-  const kernels::BincountArgs args{table_args(plan.table, queue),
-                                   convert_value(constant, weights.dtype, DType::Int64).as<i64>(),
-                                   std::countr_zero(static_cast<uint64_t>(copies))};
-  const TemplateArgument weight = counts ? TemplateArgument("void") : weights.dtype;
-  queue.launch({"bincount_shared", {plan.dtype(), weight, index.dtype, count}}, grid, &args,
-               Steps(list).encoded());
+  const auto& operands = plan.lanes.operands;
+  const TemplateArgument weight = counts ? TemplateArgument("void") : operands[kValues].dtype;
+  launch_on_bins(
+      {"bincount_shared", {plan.dtype(), weight, operands[kIndex].dtype, slot_length(plan)}}, plan,
+      bin_size, queue);
   return true;
+}
+
+bool sums_exactly(const ScatterPlan& plan) {
+  return sums_one_list(plan) && !plan.constant && wide_dtype(plan.dtype()) == DType::Float32 &&
+         plan.table.bound <= kMostExactBins && plan.entries.extent >= kFewestExactEntries;
+}
+
+int64_t exact_bytes(const ScatterPlan& plan) {
+  return plan.table.bound * kernels::kExactWords * sizeof(i64);
+}
+
+void bincount_exact(const ScatterPlan& plan, std::byte* scratch, Queue& queue) {
+  const auto& operands = plan.lanes.operands;
+  ScatterPlan sums = plan;
+  sums.lanes.operands[kTable] = {scratch, DType::Int64};
+  queue.set_bytes(scratch, 0, exact_bytes(plan));
+  launch_on_bins(
+      {"bincount_exact", {operands[kValues].dtype, operands[kIndex].dtype, slot_length(plan)}},
+      sums, kernels::kExactWords * 4, queue);
+
+  const kernels::RoundArgs args{reinterpret_cast<i64*>(scratch),
+                                static_cast<float*>(operands[kTable].at()), plan.table.stride,
+                                plan.table.bound};
+  queue.launch({"bincount_round", {}}, {ceil_div(args.bins, kernels::kThreads)}, &args, {});
 }
 
 }  // namespace strew::cuda

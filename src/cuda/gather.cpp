@@ -1,6 +1,6 @@
 #include "cuda/families.h"
+#include "cuda/index_args.h"
 #include "cuda/steps.h"
-#include "cuda/table.h"
 
 namespace strew::cuda {
 

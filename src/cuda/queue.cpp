@@ -37,7 +37,7 @@ std::string KernelId::text() const {
     if (argument == TemplateArgument{}) break;
     words.push_back(argument.type != nullptr ? argument.type : std::to_string(argument.number));
   }
-  return fmt::format("{}<{}>", name, fmt::join(words, ", "));
+  return words.empty() ? name : fmt::format("{}<{}>", name, fmt::join(words, ", "));
 }
 
 }  // namespace strew::cuda

@@ -35,7 +35,7 @@ struct TemplateArgument {
   friend bool operator==(const TemplateArgument&, const TemplateArgument&) = default;
 };
 
-/// An instance of the template `name`, which `cuda/kernels/<name>.cuh` defines.
+/// The kernel `name` or an instance of that template, which `cuda/kernels/<name>.cuh` defines.
 struct KernelId {
   const char* name;
   std::array<TemplateArgument, 7> arguments;
@@ -63,7 +63,9 @@ class Queue {
   virtual ~Queue() = default;
 
   const Limits& limits() const { return limits_; }
+  /// Where later launches report a bad index.
   kernels::BadIndex* record() const { return record_; }
+  void set_record(kernels::BadIndex* record) { record_ = record; }
 
   /// `arguments` points to the kernel's first parameter.
   virtual void launch(const KernelId& kernel, const Grid& grid, const void* arguments,

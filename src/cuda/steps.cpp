@@ -12,7 +12,7 @@ kernels::DeviceAxis encode(const Axis& axis, const Axis& faster, int bits) {
     encoded.leap[k] = axis.stride[k] - faster.extent * faster.stride[k];
   }
   if (axis.extent == 1) return encoded;  // It is the slowest axis, so its quotient is zero.
-  encoded.shift = static_cast<int>(std::bit_width(static_cast<uint64_t>(axis.extent - 1))) - 1;
+  encoded.shift = floor_log2(axis.extent - 1);
   encoded.multiplier =
       static_cast<uint64_t>((__uint128_t{1} << (bits + encoded.shift)) / axis.extent) + 1;
   return encoded;
@@ -28,13 +28,14 @@ Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   }
   const bool narrow = rank <= kernels::ShortWalk::kAxes && walk.fits_32_bits({inner, second});
   type_ = !narrow ? "AnyWalk" : rank <= kernels::MatrixWalk::kAxes ? "MatrixWalk" : "ShortWalk";
+  offset_bytes_ = narrow ? 4 : 8;
 
   for (int k = 0; k < kOperands; ++k) encoded_.data[k] = walk.operands[k].at();
   encoded_.count = walk.count();
   encoded_.rank = rank;
   const auto axis = [&](int d) { return d >= 0 && d < rank ? walk.axes[d] : kUnitAxis; };
   for (int d = 0; d < std::max(rank, kernels::MatrixWalk::kAxes); ++d) {
-    encoded_.axes[d] = encode(axis(d), axis(d - 1), narrow ? 32 : 64);
+    encoded_.axes[d] = encode(axis(d), axis(d - 1), 8 * offset_bytes_);
   }
 }
 

@@ -13,6 +13,7 @@ class Steps {
 
   /// The class's name, for a `KernelId`.
   const char* type() const { return type_; }
+  int offset_bytes() const { return offset_bytes_; }
   const kernels::AnyWalk& encoded() const { return encoded_; }
   int64_t count() const { return encoded_.count; }
 
@@ -21,6 +22,7 @@ class Steps {
 
  private:
   const char* type_;
+  int offset_bytes_;
   kernels::AnyWalk encoded_;
 };
 

@@ -4,15 +4,8 @@
 namespace strew {
 namespace {
 
-void check_list(const Checks& check, Named x) {
-  check.usable(x);
-  if (x.view.rank() != 1) {
-    fail<ShapeError>("bincount: {} is {}; its rank must be 1", x.name, x.view.shape());
-  }
-}
-
 void check_input(const Checks& check, const ConstView& x) {
-  check_list(check, {"x", x});
+  check.list({"x", x});
   if (!is_integral(x.dtype())) {
     fail<DTypeError>("bincount: x is {}; it must hold integers or bools", x.dtype());
   }
@@ -35,20 +28,10 @@ void check_weights(const Checks& check, const ConstView& weights, const ConstVie
   }
 }
 
-// How many values from zero up the dtype holds, if that is all that it holds.
-std::optional<int64_t> unsigned_range(DType dtype) {
-  if (dtype == DType::Bool) return 2;
-  if (dtype == DType::UInt8) return 256;
-  return std::nullopt;
-}
-
-}  // namespace
-
-void bincount(const View& out, const ConstView& x, const BincountOptions& options,
-              const Stream& stream) {
-  const Checks check{"bincount", stream};
+void check_arguments(const Checks& check, const View& out, const ConstView& x,
+                     const BincountOptions& options) {
   check_input(check, x);
-  check_list(check, {"out", out});
+  check.list({"out", out});
   check.no_self_overlap({"out", out});
   check.disjoint({"out", out}, {"x", x});
   if (options.weights) {
@@ -56,32 +39,23 @@ void bincount(const View& out, const ConstView& x, const BincountOptions& option
   } else if (out.dtype() != DType::Int64) {
     fail<DTypeError>("bincount: out is {}; without weights it must be int64", out.dtype());
   }
-  if (x.empty()) {
-    zero(out, stream);
-    return;
-  }
+}
 
+ScatterPlan plan_bincount(const View& out, const ConstView& x, const BincountOptions& options) {
   const ConstView ones(nullptr, DType::Int64, {}, x.device());
   ScatterPlan plan{plan_index("bincount", options.weights.value_or(ones), x, out, 0, false),
                    {.reduce = Reduce::Sum, .deterministic = options.deterministic}};
   if (!options.weights) plan.constant = Value::of(int64_t{1});
-  Backend& backend = backend_of(stream);
-  backend.check_supported(plan);
-  zero(out, stream);
-  backend.scatter(plan, stream);
+  return plan;
 }
 
-int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& stream) {
-  const Checks check{"bincount", stream};
-  check_input(check, x);
-  if (minlength < 0) fail<ValueError>("bincount: minlength is {}; it must be 0 or more", minlength);
-  const auto range = unsigned_range(x.dtype());
-  if (x.empty() || (range && *range <= minlength)) return minlength;
+// Whether `bins` are enough for any values of the dtype of `x`.
+bool surely_fits(const ConstView& x, int64_t bins) {
+  return x.empty() || (x.dtype() == DType::Bool && bins >= 2) ||
+         (x.dtype() == DType::UInt8 && bins >= 256);
+}
 
-  Walk list = walk_of(x, x);
-  list.drop_repeats(0);
-  list.simplify();
-  const int64_t largest = backend_of(stream).largest(list, stream);
+int64_t length_for(int64_t largest, int64_t minlength) {
   if (largest < 0) fail<ValueError>("bincount: x holds {}; it must be non-negative", largest);
   if (largest == INT64_MAX) {
     fail<ShapeError>("bincount: x holds {}, so the number of bins overflows", largest);
@@ -89,17 +63,58 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
   return std::max(largest + 1, minlength);
 }
 
-DType detail::bincount_dtype(const ConstView& x, const BincountOptions& options) {
-  if (!options.weights || x.empty()) return DType::Int64;
-  return options.weights->dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
+// Returns the length that `x` needs, at least that of `out`. If it is more, `out` is unspecified.
+int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions& options,
+                     const Stream& stream) {
+  check_arguments({"bincount", stream}, out, x, options);
+  const auto start = [&] { zero(out, stream); };
+  const auto largest =
+      backend_of(stream).try_scatter(plan_bincount(out, x, options), std::cref(start), stream);
+  return length_for(largest.value_or(0), out.count());
+}
+
+}  // namespace
+
+void bincount(const View& out, const ConstView& x, const BincountOptions& options,
+              const Stream& stream) {
+  check_arguments({"bincount", stream}, out, x, options);
+  const auto start = [&] { zero(out, stream); };
+  if (x.empty()) {
+    start();
+  } else {
+    backend_of(stream).scatter(plan_bincount(out, x, options), std::cref(start), stream);
+  }
+}
+
+int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& stream) {
+  check_input({"bincount", stream}, x);
+  if (minlength < 0) fail<ValueError>("bincount: minlength is {}; it must be 0 or more", minlength);
+  if (surely_fits(x, minlength)) return minlength;
+  return length_for(backend_of(stream).largest(index_list(walk_of(x, x)), stream), minlength);
+}
+
+void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
+                      const std::function<View(int64_t, DType)>& allocate, const Stream& stream) {
+  DType dtype = DType::Int64;
+  if (options.weights && !x.empty()) {
+    dtype = options.weights->dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
+  }
+  // Whoever gives a minlength usually knows the length.
+  const bool guesses = minlength > 0 && !surely_fits(x, minlength);
+  const int64_t length = guesses ? try_bincount(allocate(minlength, dtype), x, options, stream)
+                                 : bincount_length(x, minlength, stream);
+  if (guesses && length == minlength) return;
+  strew::bincount(allocate(length, dtype), x, x.empty() ? BincountOptions{} : options, stream);
 }
 
 Tensor bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
                 const Stream& stream) {
-  Tensor out = Tensor::allocate({bincount_length(x, minlength, stream)},
-                                detail::bincount_dtype(x, options), stream.device());
-  bincount(out, x, x.empty() ? BincountOptions{} : options, stream);
-  return out;
+  std::optional<Tensor> out;
+  const auto allocate = [&](int64_t length, DType dtype) -> View {
+    return out.emplace(Tensor::allocate({length}, dtype, stream.device()));
+  };
+  detail::bincount(x, minlength, options, std::cref(allocate), stream);
+  return *out;
 }
 
 }  // namespace strew

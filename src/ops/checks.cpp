@@ -128,9 +128,32 @@ void Checks::identical_or_disjoint(Named out, Named in) const {
   if (!coincides(out.view, in.view)) disjoint(out, in);
 }
 
-void Checks::index_dtype(const ConstView& index) const {
-  if (index.dtype() != DType::Int32 && index.dtype() != DType::Int64) {
-    fail<DTypeError>("{}: index is {}; it must be int32 or int64", op_, index.dtype());
+void Checks::list(Named x) const {
+  usable(x);
+  if (x.view.rank() != 1) {
+    fail<ShapeError>("{}: {} is {}; its rank must be 1", op_, x.name, x.view.shape());
+  }
+}
+
+Reduce Checks::reduction(const ConstView& out, Reduce reduce) const {
+  if (reduce > Reduce::Amax) {
+    fail<ValueError>("{}: {} is not a Reduce", op_, static_cast<int>(reduce));
+  }
+  if (reduce != Reduce::Set) numeric({"out", out});
+  if (is_complex(out.dtype()) && (reduce == Reduce::Amin || reduce == Reduce::Amax)) {
+    fail<DTypeError>("{}: out is {}; amin and amax need a real dtype", op_, out.dtype());
+  }
+  if (out.dtype() != DType::Bool) return reduce;
+  if (reduce == Reduce::Mean) {
+    fail<DTypeError>("{}: out is bool; mean needs a dtype of numbers", op_);
+  }
+  return reduce == Reduce::Sum ? Reduce::Amax : reduce;  // Or, which unlike a count cannot wrap.
+}
+
+void Checks::index_dtype(Named index) const {
+  const DType dtype = index.view.dtype();
+  if (dtype != DType::Int32 && dtype != DType::Int64) {
+    fail<DTypeError>("{}: {} is {}; it must be int32 or int64", op_, index.name, dtype);
   }
 }
 

@@ -48,8 +48,13 @@ class Checks {
   void disjoint(Named out, Named in) const;
   void identical_or_disjoint(Named out, Named in) const;
 
+  /// The view is `usable`, and has rank 1.
+  void list(Named x) const;
+  /// `reduce` is defined for the dtype of `out`. Returns the reduction that computes it.
+  Reduce reduction(const ConstView& out, Reduce reduce) const;
+
   /// `index` holds int32 or int64.
-  void index_dtype(const ConstView& index) const;
+  void index_dtype(Named index) const;
   /// `index` has the rank of `x`, and is no larger in any dimension but `free_dim`.
   void index_within(const ConstView& index, Named x, int free_dim = -1) const;
   /// `index` is a list, and `slices` has the shape of `table` with the list's length in `dim`.

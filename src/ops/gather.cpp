@@ -12,12 +12,12 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
   check.same_dtype({"out", out}, {"x", x});
   dim = check.dim(dim, x);
   if (whole_slices) {
-    check.index_dtype(index);
+    check.index_dtype({"index", index});
     check.slices_of({"out", out}, {"x", x}, dim, index);
   } else {
     check.same_shape({"out", out}, {"index", index});
     if (index.empty()) return;
-    check.index_dtype(index);
+    check.index_dtype({"index", index});
     check.index_within(index, {"x", x}, dim);
   }
   check.no_self_overlap({"out", out});

@@ -3,26 +3,12 @@
 namespace strew {
 namespace {
 
-void check_reduction(const Checks& check, const ConstView& out, Reduce reduce) {
-  if (reduce > Reduce::Amax) {
-    fail<ValueError>("{}: {} is not a Reduce", check.op(), static_cast<int>(reduce));
-  }
-  if (reduce != Reduce::Set) check.numeric({"out", out});
-  if (is_complex(out.dtype()) && (reduce == Reduce::Amin || reduce == Reduce::Amax)) {
-    fail<DTypeError>("{}: out is {}; amin and amax need a real dtype", check.op(), out.dtype());
-  }
-  if (out.dtype() == DType::Bool && reduce == Reduce::Mean) {
-    fail<DTypeError>("{}: out is bool; mean needs a dtype of numbers", check.op());
-  }
-}
-
 // Returns the wrapped dimension.
 int check_arguments(const Checks& check, const detail::ScatterCall& call) {
   const Named out{"out", call.out};
   check.usable(out);
   check.usable({"index", call.index});
   const int dim = check.dim(call.dim, call.out);
-  check_reduction(check, call.out, call.options.reduce);
   check.no_self_overlap(out);
   check.disjoint(out, {"index", call.index});
   if (call.start != nullptr) {
@@ -39,10 +25,10 @@ int check_arguments(const Checks& check, const detail::ScatterCall& call) {
   }
 
   if (call.whole_slices) {
-    check.index_dtype(call.index);
+    check.index_dtype({"index", call.index});
     check.slices_of({"src", *call.src}, out, dim, call.index);
   } else if (!call.index.empty()) {
-    check.index_dtype(call.index);
+    check.index_dtype({"index", call.index});
     check.index_within(call.index, out, dim);
     if (call.src != nullptr) check.index_within(call.index, {"src", *call.src});
   }
@@ -68,30 +54,27 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
   const Checks check{call.whole_slices ? "index_add" : "scatter", stream};
   const View& out = call.out;
   const int dim = check_arguments(check, call);
+  ScatterOptions options = call.options;
+  options.reduce = check.reduction(out, options.reduce);
   std::optional<Value> constant;
   if (call.src == nullptr) {
     constant = convert_value(check.scalar("src", call.value, out.dtype(), out.dtype()), out.dtype(),
                              out.dtype(), out.is_conjugate());
   }
   const auto alpha = call.whole_slices ? check_alpha(check, call.value, out) : std::nullopt;
-  if (call.whole_slices ? call.src->empty() : call.index.empty()) {
+  const auto start = [&] {
     if (call.start != nullptr) copy(out, *call.start, stream);
+  };
+  if (call.whole_slices ? call.src->empty() : call.index.empty()) {
+    start();
     return;
   }
 
   const ConstView no_values(nullptr, out.dtype(), {}, out.device(), out.is_conjugate());
   const ConstView& values = call.src != nullptr ? *call.src : no_values;
-  ScatterPlan plan{plan_index(check.op(), values, call.index, out, dim, call.whole_slices),
-                   call.options, constant, alpha, conjugates(out, values)};
-  // Or, which unlike a count of trues cannot wrap.
-  if (out.dtype() == DType::Bool && plan.options.reduce == Reduce::Sum) {
-    plan.options.reduce = Reduce::Amax;
-  }
-
-  Backend& backend = backend_of(stream);
-  backend.check_supported(plan);
-  if (call.start != nullptr) copy(out, *call.start, stream);
-  backend.scatter(plan, stream);
+  const ScatterPlan plan{plan_index(check.op(), values, call.index, out, dim, call.whole_slices),
+                         options, constant, alpha, conjugates(out, values)};
+  backend_of(stream).scatter(plan, std::cref(start), stream);
 }
 
 void scatter(const View& out, int dim, const ConstView& index, const ConstView& src,

@@ -3,14 +3,17 @@
 #include "core/arithmetic.h"
 
 namespace strew {
-namespace {
 
-// A unit dimension may have any stride, so it is never read. Rank 0 acts as shape [1].
 int64_t stride_of(const Layout& layout, int d) {
   return d < layout.rank() && layout.size(d) > 1 && !layout.empty() ? layout.stride(d) : 0;
 }
 
-}  // namespace
+Walk index_list(const Walk& walk) {
+  Walk list = walk.pair(kIndex, kIndex);
+  list.drop_repeats(0);
+  list.simplify();
+  return list;
+}
 
 Walk IndexPlan::flatten() const {
   Axis located = entries;
@@ -25,6 +28,11 @@ int64_t IndexPlan::index_lanes() const {
   Walk indexed = lanes;
   indexed.drop_repeats(kIndex);
   return indexed.count();
+}
+
+int64_t IndexPlan::row_width() const {
+  const Axis& row = lanes.axes[0];
+  return row.stride[kIndex] == 0 && row.stride[kValues] == 1 ? row.extent : 1;
 }
 
 IndexPlan plan_index(const char* op, const ConstView& values, const ConstView& index,
@@ -64,24 +72,10 @@ bool ScatterPlan::is_staged() const {
   return options.reduce == Reduce::Mean || !options.include_self || wide_dtype(dtype()) != dtype();
 }
 
-bool ScatterPlan::commutes() const {
-  if (entries.extent == 1) return true;
-  if (options.reduce == Reduce::Set) return constant.has_value();
-  return is_integral(dtype()) || options.reduce == Reduce::Amin || options.reduce == Reduce::Amax;
-}
-
-Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes) {
-  const int total_bytes = size_of(wide_dtype(plan.dtype()));
-  const int64_t most_slots = scratch_bytes / (total_bytes + kCountBytes + kHashBytes);
-  const int64_t entries = plan.entries.extent;
-  const bool hashed = plan.table.bound / 8 > entries && entries <= most_slots / 2;
-  const int64_t slots = hashed ? 2 * entries : std::clamp<int64_t>(plan.table.bound, 1, most_slots);
-
-  // Every lane has its own accumulators, but lanes that share their index share the rest.
-  const int rest_bytes = kCountBytes + (hashed ? kHashBytes : 0);
-  const int64_t room = scratch_bytes / slots;
-  const int64_t sharing = (room - std::min(plan.index_lanes(), room) * rest_bytes) / total_bytes;
-  return {hashed, slots, floor_pow2(std::max(room / (total_bytes + rest_bytes), sharing))};
+bool ScatterPlan::needs_order() const {
+  if (!options.deterministic || entries.extent == 1) return false;
+  if (options.reduce == Reduce::Set) return !constant;
+  return !is_integral(dtype()) && (sums() || options.reduce == Reduce::Prod);
 }
 
 }  // namespace strew

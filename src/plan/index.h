@@ -8,6 +8,12 @@
 
 namespace strew {
 
+/// Zero for a unit dimension, which may have any stride. Rank 0 acts as shape [1].
+int64_t stride_of(const Layout& layout, int d);
+
+/// Each element of operand `kIndex` once, as the first operand of a walk, in the order of memory.
+Walk index_list(const Walk& walk);
+
 /// The indexed dimension of the table.
 struct TableAxis {
   int64_t bound;
@@ -31,6 +37,8 @@ struct IndexPlan {
   Walk flatten() const;
   /// The number of lanes, counting those that share their index as one.
   int64_t index_lanes() const;
+  /// How many neighbouring values share an index.
+  int64_t row_width() const;
 };
 
 /// `index` has the rank of the other two, or with `whole_slices` is a list along `dim`.
@@ -56,28 +64,16 @@ struct ScatterPlan : IndexPlan {
 
   DType dtype() const { return lanes.operands[kTable].dtype; }
   bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }
+  bool moves_words() const { return options.reduce == Reduce::Set && !conjugate; }
   /// Whether values must be reduced in scratch, and settled into the table afterwards.
   bool is_staged() const;
-  /// Whether the order of the entries cannot change the result.
-  bool commutes() const;
+  /// Whether the result must be repeatable, and the order of the entries could change it.
+  bool needs_order() const;
 };
 
-/// How a staged scatter lays out its scratch. Each lane gets `slots` accumulators.
-struct Staging {
-  /// Few entries into a long table get their slots from a hash table, so that the cost follows the
-  /// entries. Otherwise a slot is a destination, counted from the start of a window of them.
-  bool hashed;
-  int64_t slots;
-  /// How many lanes fit in the scratch at once: a power of two.
-  int64_t lanes;
-};
-
-/// What a slot may need beside its accumulators: a count, and a key with an entry's slot number.
+/// The size of a staged destination's count.
 inline constexpr int kCountBytes = 8;
-inline constexpr int kHashBytes = 8 + 4;
 
 inline constexpr int64_t kScratchLimit = int64_t{1} << 30;
-
-Staging plan_staging(const ScatterPlan& plan, int64_t scratch_bytes);
 
 }  // namespace strew

@@ -7,7 +7,7 @@
 #define __global__
 #define __shared__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
@@ -15,19 +15,32 @@ struct alignas(16) uint4 {
 extern const uint4 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
-void __threadfence();
+int __syncthreads_or(int);
+void __syncwarp();
+bool __any_sync(unsigned, bool);
+unsigned __ballot_sync(unsigned, bool);
+int __ffs(unsigned);
+int __popc(unsigned);
+float __fmul_rn(float, float);
+double __dmul_rn(double, double);
 unsigned __umulhi(unsigned, unsigned);
 unsigned long long __umul64hi(unsigned long long, unsigned long long);
 float fabsf(float);
 
 template <typename T>
-T __ldcg(const T*);
+T __ldg(const T*);
 template <typename T>
 T __ldcs(const T*);
 template <typename T>
 void __stcs(T*, T);
 template <typename T>
 void __stwb(T*, T);
+template <typename T>
+unsigned __match_any_sync(unsigned, T);
+template <typename T>
+T __shfl_sync(unsigned, T, int);
+template <typename T>
+T __shfl_up_sync(unsigned, T, int);
 template <typename T>
 T __shfl_xor_sync(unsigned, T, int);
 template <typename T>
@@ -41,11 +54,15 @@ T atomicMax(T*, T);
 template <typename T>
 T atomicMin(T*, T);
 template <typename T>
+T atomicOr(T*, T);
+template <typename T>
 T min(T, T);
 template <typename T>
 T max(T, T);
 template <typename T>
 T fmax(T, T);
+template <typename T>
+T fmin(T, T);
 template <typename T>
 T exp(T);
 template <typename T>

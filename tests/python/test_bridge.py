@@ -8,6 +8,7 @@ import torch
 from watching import run_python, taking, watched
 
 import strew.torch
+from strew._bench.measure import determinism
 
 
 def is_on():
@@ -210,17 +211,25 @@ def test_backward_passes_are_taken(device):
     torch.testing.assert_close(actual, *torch.autograd.grad(model(x, index).sum(), x))
 
 
-def test_the_deterministic_flag_is_followed(device):
-    src, index = torch.randn(50_000, 4, device=device), torch.randint(9, (50_000,), device=device)
-    declined = [("index_add_", "deterministic")] if device == "cuda" else []
-    torch.use_deterministic_algorithms(True)
-    try:
-        with taking("scatter_reduce_", declined=declined):
-            sums = [src.new_zeros(9, 4).index_add_(0, index, src) for _ in range(2)]
-            src.new_zeros(9).scatter_reduce_(0, index, src[:, 0], "amax")
-    finally:
-        torch.use_deterministic_algorithms(False)
-    assert torch.equal(*sums)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64])
+def test_the_deterministic_flag_is_followed(device, dtype):
+    src = torch.randn(50_000, 4, device=device, dtype=dtype)
+    index = torch.randint(9, src.shape, device=device)
+
+    def results():
+        zeros = src.new_zeros(9, 4)
+        return [
+            zeros.index_add(0, index[:, 0], src),
+            zeros.scatter(0, index, src),
+            zeros.scatter_reduce(0, index, src, "mean"),
+            zeros.scatter_reduce(0, index, 1 + src / 100, "prod", include_self=False),
+            torch.bincount(index[:, 1], src[:, 1]),
+        ]
+
+    with determinism(True), taking("index_add", "scatter", "scatter_reduce", "bincount"):
+        first, *others = [results() for _ in range(5)]
+    assert all(all(map(torch.equal, first, other)) for other in others)
+    assert torch.equal(first[1].cpu(), src.new_zeros(9, 4).cpu().scatter(0, index.cpu(), src.cpu()))
 
 
 def test_switching_while_other_threads_compute(device):

@@ -10,6 +10,7 @@ from watching import run_python
 import strew
 import strew.torch
 from strew._bench.measure import measure
+from strew._bench.peers import PEERS
 from strew._bench.workloads import WORKLOADS, Case, Maker
 
 
@@ -51,6 +52,7 @@ def test_bench_filters_and_writes_json(device, tmp_path):
     [
         (["transposs"], "no workload's name contains 'transposs'"),
         (["--device", "tpu"], "'tpu' is not one of the usable devices"),
+        (["--peer", "numpy"], "'numpy' is not one of the peers"),
         (["--json", "absent/results.json"], "cannot write to absent/results.json"),
     ],
 )
@@ -62,7 +64,7 @@ def test_bench_rejects_bad_arguments_before_measuring(arguments, words):
 
 def test_every_workload_passes_its_check_in_miniature():
     maker = Maker(torch.device("cpu"), shrink=512)
-    assert len(WORKLOADS) == 57
+    assert len(WORKLOADS) == 60
     assert [
         name for name, make in WORKLOADS.items() if not measure(name, make(maker), 1).correct
     ] == []
@@ -75,6 +77,17 @@ def test_bench_notices_a_wrong_result(magnitude):
         return x.clone() + 0.001 * (strew.torch.report() - before).taken["copy_"]
 
     assert not measure("wrong", Case(off_under_strew, (torch.ones(3),), 1, magnitude), 1).correct
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_a_peer_is_timed_where_it_gives_the_result(peer, device):
+    pytest.importorskip(PEERS[peer][0])
+    if device == "cpu" and peer != "jax":
+        pytest.skip("cupy needs a GPU, and compiling for the CPU takes half a minute")
+    case = Maker(torch.device(device), shrink=1).scatter((999, 8), 20, torch.float32)
+    assert measure("right", case, 1, [peer]).peer_us[peer] > 0
+    case.jax = case.cupy = lambda _module, src, _index: src[:20] + 1
+    assert peer == "compile" or not measure("wrong", case, 1, [peer]).peer_us
 
 
 def test_the_demo_agrees_with_itself():

@@ -4,6 +4,9 @@ import pytest
 import torch
 from watching import run_python, taking
 
+from strew._bench.measure import determinism
+from strew._bench.workloads import ids
+
 
 def program(x, index):
     rows = x.t().contiguous().index_select(0, index)
@@ -53,14 +56,35 @@ def test_a_graph_replays_kernels_first_met_during_its_capture(cuda):
         torch.testing.assert_close(actual, program(x, index))
 
 
+def test_a_graph_replays_a_sort_of_whatever_the_index_then_holds(cuda):
+    src = torch.randint(-9, 9, (30_000, 8), device=cuda).float()
+    index, graph = torch.zeros(len(src), dtype=torch.long, device=cuda), torch.cuda.CUDAGraph()
+    with determinism(True), taking("index_add_"), torch.cuda.graph(graph):
+        actual = src.new_zeros(70_000, 8).index_add_(0, index, src)
+    for law in ["sorted", "zipf", "hot", "sorted"]:
+        index.copy_(ids(len(src), len(actual), law, torch.device(cuda)))
+        graph.replay()
+        assert torch.equal(actual, torch.zeros_like(actual).index_add_(0, index, src))
+
+
+def test_a_graph_replays_a_bincount_that_needs_no_length(cuda):
+    x, graph = torch.zeros(99_999, dtype=torch.uint8, device=cuda), torch.cuda.CUDAGraph()
+    with taking("bincount"), torch.cuda.graph(graph):
+        actual = torch.bincount(x, minlength=256)
+    for _ in range(2):
+        x.random_()
+        graph.replay()
+        assert torch.equal(actual, torch.bincount(x, minlength=256))
+
+
 def test_scratch_comes_from_pytorchs_allocator(cuda):
-    src = torch.ones(4096, 64, device=cuda).half()
-    out, index = torch.zeros_like(src), torch.arange(4096, device=cuda)
+    src = torch.ones(1 << 21, 128, device=cuda).half()
+    out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     with taking("index_add_"):
         out.index_add_(0, index, src)
-    assert torch.cuda.max_memory_allocated() >= before + 2 * out.nbytes
+    assert 8 <= (torch.cuda.max_memory_allocated() - before) / len(index) <= 32
     assert torch.cuda.memory_allocated() == before
 
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -28,8 +29,10 @@ struct ScatterCall {
 };
 STREW_API void scatter(const ScatterCall& call, const Stream& stream);
 
-/// The dtype of the tensor that `bincount` returns.
-STREW_API DType bincount_dtype(const ConstView& x, const BincountOptions& options);
+/// The bincount that finds its own length. The result is in the last list that `allocate` gave.
+STREW_API void bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
+                        const std::function<View(int64_t length, DType dtype)>& allocate,
+                        const Stream& stream);
 
 /// Throws the `IndexError` that the stream's device has recorded, if any. Costs one load.
 STREW_API void raise_bad_index(const Stream& stream);

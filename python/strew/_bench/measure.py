@@ -1,19 +1,17 @@
-"""Checks and times one workload, with strew off and on."""
+"""Checks and times one workload, with strew off and on, and in any peers."""
 
 import contextlib
-import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
 import strew.torch
+from strew._bench.peers import PEERS
+from strew._bench.timing import Runner, median_times
 from strew._bench.workloads import Case
-
-_BATCHES = 5
-_BATCH_SECONDS = 0.01
 
 
 @dataclass
@@ -22,6 +20,8 @@ class Result:
     floor_us: float
     eager_us: float
     strew_us: float
+    peer_us: dict[str, float]
+    """Without the peers that lack the job, or that gave another result."""
     correct: bool
     declined: list[str]
     """Why PyTorch's own kernels did some of the work in strew's run."""
@@ -30,30 +30,33 @@ class Result:
     def speedup(self) -> float:
         return self.eager_us / self.strew_us
 
+    @property
+    def speedup_over_best(self) -> float:
+        return min([self.eager_us, *self.peer_us.values()]) / self.strew_us
 
-def measure(name: str, case: Case, copy_rate: float) -> Result:
-    def run() -> Tensor:
-        return case.run(*case.arguments)
 
-    device = case.arguments[0].device
-    with _determinism(case.deterministic):
-        before = strew.torch.report()
+def measure(name: str, case: Case, copy_rate: float, peers: Sequence[str] = ()) -> Result:
+    run = partial(case.run, *case.arguments)
+    with determinism(case.deterministic):
+        before, arguments = strew.torch.report(), case.fresh_arguments()
         # strew goes first, so that an in-place job finds nothing already done.
         with strew.torch.enabled():
-            result = run()
+            result = case.run(*arguments)
         declined = (strew.torch.report() - before).declined
-        correct = torch.equal(result := result.clone(), run())
-        eager_batch = _batch_timer(run, device)
-        with strew.torch.enabled():
-            strew_batch = strew.torch.enabled()(_batch_timer(run, device))
-        batches = [(eager_batch(), strew_batch()) for _ in range(_BATCHES)]
-    eager_us, strew_us = map(statistics.median, zip(*batches, strict=True))
+        result = result.clone()
+        correct = torch.equal(result, case.run(*case.fresh_arguments())) or _is_close(result, case)
+        others = {} if case.deterministic or case.accumulates else _peers(case, peers, result)
+        eager_us, strew_us, *peer_us = median_times(
+            [Runner(run), Runner(run, context=strew.torch.enabled), *others.values()],
+            case.arguments[0].device,
+        )
     return Result(
         name,
         case.traffic / copy_rate * 1e6,
         eager_us,
         strew_us,
-        correct or _is_close(result, case),
+        dict(zip(others, peer_us, strict=True)),
+        correct,
         sorted({reason for _, reason in declined}),
     )
 
@@ -62,23 +65,34 @@ def measure_copy_rate(device: torch.device) -> float:
     """The bytes read plus written each second by PyTorch's dense copy, far beyond any cache."""
     src = torch.ones(1 << (26 if device.type == "cpu" else 28), device=device)
     dst = torch.zeros_like(src)
-    batch = _batch_timer(lambda: dst.copy_(src), device)
-    return 2 * src.nbytes / statistics.median(batch() for _ in range(_BATCHES)) * 1e6
+    return 2 * src.nbytes / median_times([Runner(lambda: dst.copy_(src))], device)[0] * 1e6
 
 
-def _batch_timer(run: Callable[[], Tensor], device: torch.device) -> Callable[[], float]:
-    """A function that times a batch of calls, back to back, and returns microseconds a call."""
+@contextlib.contextmanager
+def determinism(wanted: bool) -> Iterator[None]:
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    torch.use_deterministic_algorithms(wanted)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
-    def seconds_a_call(calls: int) -> float:
-        torch.get_device_module(device).synchronize(device)
-        start = time.perf_counter()
-        for _ in range(calls):
-            run()
-        torch.get_device_module(device).synchronize(device)
-        return (time.perf_counter() - start) / calls
 
-    calls = 1 + int(_BATCH_SECONDS / seconds_a_call(2))
-    return lambda: seconds_a_call(calls) * 1e6
+def _peers(case: Case, names: Sequence[str], result: Tensor) -> dict[str, Runner]:
+    """The warm runners whose result is roughly `result`: some round after every addition."""
+    runners = {}
+    for name in names:
+        if (runner := PEERS[name][1](case)) is None:
+            continue
+        theirs = runner.call()
+        theirs = theirs if isinstance(theirs, Tensor) else torch.from_dlpack(theirs)
+        if theirs.shape == result.shape and _size(theirs - result) <= _size(result) / 20:
+            runners[name] = runner
+    return runners
+
+
+def _size(x: Tensor) -> float:
+    return x.abs().sum(dtype=torch.float32).item()
 
 
 def _is_close(result: Tensor, case: Case) -> bool:
@@ -86,18 +100,8 @@ def _is_close(result: Tensor, case: Case) -> bool:
     if case.magnitude is None:
         return False
     wide = [x.double() if x.is_floating_point() else x for x in case.arguments]
-    exact = case.run(*wide)
     limits = torch.finfo(result.dtype)
     allowance = case.magnitude(*wide) * 32 * torch.finfo(torch.float32).eps
+    exact = case.run(*wide)
     allowance += limits.eps * (exact.abs() + limits.tiny)
     return bool(((result - exact).abs() <= allowance).all())
-
-
-@contextlib.contextmanager
-def _determinism(wanted: bool) -> Iterator[None]:
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-    torch.use_deterministic_algorithms(wanted)
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(False)

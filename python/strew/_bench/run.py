@@ -1,6 +1,7 @@
 """Runs the chosen workloads, printing each result as it comes."""
 
 import dataclasses
+import importlib.util
 import json
 import os
 import statistics
@@ -10,6 +11,7 @@ import torch
 
 from strew import _core
 from strew._bench.measure import Result, measure, measure_copy_rate
+from strew._bench.peers import PEERS
 from strew._bench.workloads import WORKLOADS, build
 
 
@@ -17,10 +19,13 @@ class UsageError(Exception):
     pass
 
 
-def run(filters: list[str], device_name: str | None, json_path: Path | None) -> bool:
+def run(
+    filters: list[str], device_name: str | None, json_path: Path | None, peers: list[str]
+) -> bool:
     """Returns whether every result was right."""
     names = _choose_workloads(filters)
     device_name, hardware = _choose_device(device_name)
+    versions = _peer_versions(peers)
     if json_path is not None:
         _check_writable(json_path)
     device = torch.device(device_name)
@@ -28,17 +33,19 @@ def run(filters: list[str], device_name: str | None, json_path: Path | None) -> 
     setting = {
         "strew": _core.version,
         "torch": str(torch.__version__),
+        **versions,
         "device": f"{device_name}: {hardware}",
         "backend": _core.backends()[device.type][1],
         "copy_gb_per_s": round(copy_rate / 1e9),
     }
     print(*(f"{key:<15}{value}" for key, value in setting.items()), sep="\n")
-    print(f"\n{'':<38}{'floor us':>10}{'eager us':>10}{'strew us':>10}{'speedup':>9}", flush=True)
+    columns = "".join(f"{name + ' us':>11}" for name in ["floor", "eager", *peers, "strew"])
+    print(f"\n{'':<38}{columns}{'speedup':>9}", flush=True)
 
     results: list[Result] = []
     for number, name in enumerate(names, start=1):
-        results.append(measure(name, build(name, device), copy_rate))
-        print(f"{number:>2}/{len(names):<4}{_row(results[-1])}", flush=True)
+        results.append(measure(name, build(name, device), copy_rate, peers))
+        print(f"{number:>2}/{len(names):<4}{_row(results[-1], peers)}", flush=True)
     print("\nGeometric means", *_summary(results), sep="\n")
 
     if json_path is not None:
@@ -64,18 +71,28 @@ def _choose_device(wanted: str | None) -> tuple[str, str]:
     return name, usable[name]
 
 
+def _peer_versions(peers: list[str]) -> dict[str, str]:
+    packages = []
+    for peer in peers:
+        if peer not in PEERS:
+            raise UsageError(f"{peer!r} is not one of the peers: {', '.join(PEERS)}")
+        packages.append(PEERS[peer][0])
+        if importlib.util.find_spec(packages[-1]) is None:
+            raise UsageError(f"the peer {peer} is not installed")
+    return {name: str(importlib.import_module(name).__version__) for name in packages}
+
+
 def _check_writable(path: Path) -> None:
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise UsageError(f"cannot write to {path}")
 
 
-def _row(result: Result) -> str:
+def _row(result: Result, peers: list[str]) -> str:
     notes = [f"declined: {reason}" for reason in result.declined]
     notes += [] if result.correct else ["WRONG RESULT"]
-    return (
-        f"{result.workload:<31}{result.floor_us:>10.1f}{result.eager_us:>10.1f}"
-        f"{result.strew_us:>10.1f}{result.speedup:>8.2f}x  {', '.join(notes)}"
-    ).rstrip()
+    times = [result.floor_us, result.eager_us, *map(result.peer_us.get, peers), result.strew_us]
+    columns = "".join(f"{'-':>11}" if us is None else f"{us:>11.1f}" for us in times)
+    return f"{result.workload:<31}{columns}{result.speedup:>8.2f}x  {', '.join(notes)}".rstrip()
 
 
 def _summary(results: list[Result]) -> list[str]:
@@ -86,7 +103,10 @@ def _summary(results: list[Result]) -> list[str]:
     for family, members in {**families, "all": results}.items():
         speedup = statistics.geometric_mean(result.speedup for result in members)
         lines.append(f"  {family:<10}{speedup:>6.2f}x eager")
-        if family not in ("latency", "all"):  # A floor of almost nothing says nothing.
+        if any(result.peer_us for result in results):
+            best = statistics.geometric_mean(result.speedup_over_best for result in members)
+            lines[-1] += f"{best:>8.2f}x the best peer"
+        if family not in ("latency", "update", "all"):  # A floor of almost nothing says nothing.
             floors = statistics.geometric_mean(r.strew_us / r.floor_us for r in members)
             lines[-1] += f"{floors:>8.2f}x the floor"
     return lines

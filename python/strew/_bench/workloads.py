@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -26,6 +26,15 @@ class Case:
     magnitude: Callable[..., Tensor] | None = None
     """The sizes of the terms that each result sums. None if results are exact."""
     deterministic: bool = False
+    accumulates: bool = False
+    """Whether each run adds to the first argument."""
+    jax: Callable[..., Any] | None = None
+    """The same job in a peer. It takes the peer's module, and then the arguments."""
+    cupy: Callable[..., Any] | None = None
+
+    def fresh_arguments(self) -> tuple[Tensor, ...]:
+        first, *rest = self.arguments
+        return (first.clone() if self.accumulates else first, *rest)
 
 
 @dataclass
@@ -49,7 +58,10 @@ class Maker:
             view = (x.conj() if conj else x).permute(order)
             return view.to(target, memory_format=torch.contiguous_format, copy=True)
 
-        return Case(run, (x,), x.nbytes + x.numel() * target.itemsize)
+        def in_jax(_jax: Any, x: Any) -> Any:
+            return (x.conj() if conj else x).transpose(order).astype(_name_of(target))
+
+        return Case(run, (x,), x.nbytes + x.numel() * target.itemsize, jax=in_jax)
 
     def repeat(self, shape: Shape, times: int, dtype: torch.dtype) -> Case:
         x = self._values(self._shrunk(shape), dtype)
@@ -57,11 +69,17 @@ class Maker:
             lambda x: x.unsqueeze(2).expand(-1, -1, times, -1, -1).contiguous(),
             (x,),
             x.nbytes * (1 + times),
+            jax=lambda _jax, x: x[:, :, None].repeat(times, 2),
         )
 
     def crop(self, shape: Shape, dtype: torch.dtype) -> Case:
         x = self._values(self._shrunk(shape), dtype)
-        return Case(lambda x: x[..., 1:-1, 1:-1].contiguous(), (x,), 2 * x[..., 1:-1, 1:-1].nbytes)
+        return Case(
+            lambda x: x[..., 1:-1, 1:-1].contiguous(),
+            (x,),
+            2 * x[..., 1:-1, 1:-1].nbytes,
+            jax=lambda _jax, x: x[..., 1:-1, 1:-1],
+        )
 
     def paste(self, shape: Shape, dtype: torch.dtype) -> Case:
         canvas = self._values(self._shrunk(shape), dtype)
@@ -79,11 +97,17 @@ class Maker:
             lambda table, index: table.gather(0, index[:, None].expand(-1, width)),
             (table, index),
             (index.unique().numel() + count) * width * dtype.itemsize + index.nbytes,
+            jax=lambda _jax, table, index: table[index],
         )
 
     def gather_last(self, shape: Shape, dtype: torch.dtype) -> Case:
         x, index = self._shuffled(shape, dtype)
-        return Case(lambda x, index: x.gather(-1, index), (x, index), 2 * x.nbytes + index.nbytes)
+        return Case(
+            lambda x, index: x.gather(-1, index),
+            (x, index),
+            2 * x.nbytes + index.nbytes,
+            jax=lambda jax, x, index: jax.numpy.take_along_axis(x, index, -1),
+        )
 
     def scatter_last(self, shape: Shape, dtype: torch.dtype) -> Case:
         x, index = self._shuffled(shape, dtype)
@@ -114,13 +138,42 @@ class Maker:
                 return out.scatter_add_(0, index, src)
             return out.scatter_reduce_(0, index, src, reduce, include_self=False)
 
+        def in_jax(jax: Any, src: Any, index: Any) -> Any:
+            counts = jax.numpy.bincount(index, length=bins).reshape(-1, *[1] * (src.ndim - 1))
+            if reduce == "amax":
+                return jax.numpy.where(counts > 0, jax.ops.segment_max(src, index, bins), 0)
+            sums = jax.ops.segment_sum(src, index, bins)
+            return sums / counts.clip(1).astype(src.dtype) if reduce == "mean" else sums
+
+        def in_cupy(cupy: Any, src: Any, index: Any) -> Any:
+            out = cupy.zeros(out_shape, src.dtype)
+            cupy.add.at(out, index, src)
+            return out
+
         traffic = src.nbytes + index.nbytes + math.prod(out_shape) * dtype.itemsize
         magnitude = None if reduce == "amax" else lambda src, index: run(src.abs(), index)
-        return Case(run, (src, index), traffic, magnitude, ordered)
+        cupy = in_cupy if reduce == "sum" and dtype == f32 else None
+        return Case(run, (src, index), traffic, magnitude, ordered, jax=in_jax, cupy=cupy)
+
+    def update(self, rows: int, shape: Shape, dtype: torch.dtype, ordered: bool = False) -> Case:
+        """Adds a few rows to a large table, in place."""
+        table = self._values(self._shrunk(shape), dtype)
+        src, index = (
+            self._values((rows, *shape[1:]), dtype),
+            ids(rows, len(table), "uniform", self.device),
+        )
+        return Case(
+            lambda table, index, src: table.index_add_(0, index, src),
+            (table, index, src),
+            3 * src.nbytes + index.nbytes,
+            lambda table, index, src: table.abs().index_add_(0, index, src.abs()),
+            ordered,
+            accumulates=True,
+        )
 
     def softmax(self, shape: Shape, dim: int, dtype: torch.dtype) -> Case:
         x, run = self._values(self._shrunk(shape), dtype), partial(torch.softmax, dim=dim)
-        return Case(run, (x,), 2 * x.nbytes, run)
+        return Case(run, (x,), 2 * x.nbytes, run, jax=lambda jax, x: jax.nn.softmax(x, dim))
 
     def softmax_backward(self, shape: Shape, dim: int, dtype: torch.dtype) -> Case:
         grad = self._values(self._shrunk(shape), dtype)
@@ -129,6 +182,7 @@ class Maker:
             (grad, self._values(grad.shape, dtype).softmax(dim)),
             3 * grad.nbytes,
             lambda grad, y: y * (grad.abs() + (grad * y).abs().sum(dim, keepdim=True)),
+            jax=lambda _jax, grad, y: y * (grad - (grad * y).sum(dim, keepdims=True)),
         )
 
     def bincount(
@@ -141,11 +195,18 @@ class Maker:
     ) -> Case:
         x = ids(count // self.shrink, bins, law, self.device).to(dtype)
         run = partial(torch.bincount, minlength=bins)
-        if weights is None:
-            return Case(run, (x,), x.nbytes + bins * i64.itemsize)
-        w = self._values(x.shape, weights)
-        traffic = x.nbytes + w.nbytes + bins * weights.itemsize
-        return Case(run, (x, w), traffic, lambda x, w: run(x, w.abs()))
+        case = Case(
+            run,
+            (x,),
+            x.nbytes + bins * (weights or i64).itemsize,
+            jax=lambda jax, *lists: jax.numpy.bincount(*lists, length=bins),
+            cupy=lambda cupy, *lists: cupy.bincount(*lists, minlength=bins),
+        )
+        if weights is not None:
+            case.arguments += (self._values(x.shape, weights),)
+            case.traffic += case.arguments[1].nbytes
+            case.magnitude = lambda x, w: run(x, w.abs())
+        return case
 
     def _shrunk(self, shape: Shape) -> Shape:
         return (max(1, shape[0] // self.shrink), *shape[1:])
@@ -161,6 +222,10 @@ class Maker:
     def _shuffled(self, shape: Shape, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         x = self._values(self._shrunk(shape), dtype)
         return x, torch.rand(x.shape, device=self.device).argsort(-1)
+
+
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def ids(count: int, bins: int, law: Law, device: torch.device) -> Tensor:
@@ -236,6 +301,9 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "latency/expert_counts": lambda m: m.bincount(32 * K, 64, i64),
     "latency/tiny_transpose": lambda m: m.permute((64, 64), (1, 0), f32),
     "latency/tiny_scatter_sum": lambda m: m.scatter((1024, 16), 128, f32),
+    "update/rows_f32": lambda m: m.update(100, (2 * M, 128), f32),
+    "update/rows_bf16": lambda m: m.update(100, (2 * M, 128), bf16),
+    "update/rows_deterministic_f32": lambda m: m.update(100, (2 * M, 128), f32, ordered=True),
 }
 
 

@@ -1,6 +1,6 @@
 // What the host passes to kernels, and the sizes that both must agree on.
 //
-// Every kernel takes its own arguments and then a walk, which holds the operands' addresses.
+// A kernel takes its own arguments and then a walk, if it needs one, with the operands' addresses.
 #pragma once
 
 #include "core/element.h"
@@ -108,11 +108,15 @@ struct TableArgs {
   i32 dim;
 };
 
-struct ScatterArgs {
-  TableArgs table;
-  /// The table holds only these destinations. Entries for others are skipped.
-  i64 window_start;
-  i64 window_size;
+/// The destinations that a table holds. Entries for other ones are skipped.
+struct Window {
+  i64 start;
+  i64 size;
+
+  bool holds(i64 index) const { return static_cast<u64>(index - start) < static_cast<u64>(size); }
+};
+
+struct ValueArgs {
   /// Stands for every value, if operand `kValues` is null.
   Word128 constant;
   Word128 alpha;
@@ -120,22 +124,38 @@ struct ScatterArgs {
   bool conjugate;
 };
 
-struct HashArgs {
+struct ScatterArgs {
   TableArgs table;
-  i64 slots;
+  Window window;
+  ValueArgs values;
+  /// How many times a thread takes `unroll_for` steps.
+  i32 rounds;
+  i32 slots_log2;
+  /// Whether a warp holds enough entries for a crowd.
+  bool may_crowd;
 };
 
-/// Marks a slot of a hash table that no destination has claimed.
-inline constexpr i64 kNoKey = -1;
+/// The lanes of a warp that must have one destination for merging them to pay.
+inline constexpr int kCrowd = 4;
+
+inline constexpr int kLineThreads = 512;
+inline constexpr int kLineUnroll = 8;
+
+struct LinesArgs {
+  TableArgs table;
+  ValueArgs values;
+  i64 entry_stride[kOperands];
+  i32 entries;
+  i32 members_log2;
+  i32 mark_words;
+  bool include_self;
+};
 
 /// The operands of a walk over accumulators, after `kOut`. Counts may be null.
 inline constexpr int kTotals = 1;
 inline constexpr int kCounts = 2;
 
 struct SettleArgs {
-  /// Each hashed slot's destination, laid out as the counts are. Null if slots are destinations.
-  const i64* keys;
-  i64 key_stride;
   bool include_self;
   bool mean;
 };
@@ -148,8 +168,21 @@ struct BincountArgs {
   i32 copies_log2;
 };
 
+/// 277 bits span float32, and the rest hold carries.
+inline constexpr int kLimbs = 10;
+inline constexpr int kExactWords = kLimbs + 1;
+
+struct RoundArgs {
+  const i64* sums;
+  float* table;
+  i64 stride;
+  i64 bins;
+};
+
 struct LargestArgs {
   u64* result;
+  /// Unless this is null, the search is made only if it holds a bad index.
+  const BadIndex* only_if;
 };
 
 /// How a block's threads form teams. A team's members lie 2^spacing_log2 threads apart, so that

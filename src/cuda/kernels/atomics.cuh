@@ -1,8 +1,7 @@
-// The reducers of core/reducers.h, applied atomically to global memory.
+// The reducers of core/reducers.h, applied atomically.
 #pragma once
 
-#include "core/reducers.h"
-#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/values.cuh"
 
 namespace strew::kernels {
 
@@ -18,26 +17,10 @@ void reduce_by_swapping(T* target, T value) {
   }
 }
 
-/// For 16 bytes, which not every GPU can swap.
-template <typename Op, typename T>
-void reduce_under_lock(T* target, T value) {
-  constexpr int kLocks = 4093;
-  static u32 locks[kLocks];
-  u32* const lock = &locks[reinterpret_cast<u64>(target) / sizeof(T) % kLocks];
-  for (bool done = false; !done;) {
-    done = atomicCAS(lock, 0U, 1U) == 0;
-    if (!done) continue;
-    __threadfence();
-    *target = Op::apply(load_fresh(target), value);
-    __threadfence();
-    atomicExch(lock, 0U);
-  }
-}
-
-/// The hardware's float32 addition flushes subnormals. That cannot show beside a value of 2^-100
-/// or more, so only smaller values need more work.
+/// The float32 addition in global memory flushes subnormals. That cannot show beside a value of
+/// 2^-100 or more, so only smaller values need more work.
 template <int kCount>
-void add_floats(float* target, const Pack<float, kCount>& pack) {
+void add_floats(float* target, const Numbers<float, kCount>& pack) {
   const auto is_tiny = [](float x) { return fabsf(x) < 0x1p-100F; };
   float values[kCount];
   bool any_tiny = false;
@@ -58,20 +41,6 @@ void add_floats(float* target, const Pack<float, kCount>& pack) {
   for (int i = 0; i < kCount; ++i) {
     const float owed = pack[i] + (fabsf(old[i]) < 0x1p-126F ? old[i] : 0.0F);
     if (is_tiny(pack[i]) && owed != 0) reduce_by_swapping<Sum>(target + i, owed);
-  }
-}
-
-template <typename T>
-void add(T* target, T value) {
-  if constexpr (kComplex<T>) {
-    add(&target->re, value.re);
-    add(&target->im, value.im);
-  } else if constexpr (kSame<T, float>) {
-    add_floats(target, bit_cast<Pack<float, 1>>(value));
-  } else if constexpr (kSame<T, double>) {
-    atomicAdd(target, value);
-  } else {
-    atomicAdd(reinterpret_cast<Word<sizeof(T)>*>(target), bit_cast<Word<sizeof(T)>>(value));
   }
 }
 
@@ -97,21 +66,38 @@ void keep_extreme(T* target, T value) {
   }
 }
 
-/// Reduces `pack` into the elements from `target` on. Only float32 sums come in packs above 1.
-template <typename Op, typename T, int kCount>
-void reduce_atomic(T* target, const Pack<T, kCount>& pack) {
-  if constexpr (kCount > 1) {
-    add_floats(target, pack);
-  } else if constexpr (kSame<Op, Set>) {
-    store_whole(target, pack[0]);
-  } else if constexpr (kSame<Op, Sum>) {
-    add(target, pack[0]);
-  } else if constexpr (!kSame<Op, Prod>) {
-    keep_extreme<Op>(target, pack[0]);
-  } else if constexpr (sizeof(T) <= 8) {
-    reduce_by_swapping<Op>(target, pack[0]);
+/// Right in global memory too, but for a sum of float32. Only a sum takes more than 8 bytes.
+template <typename Op, typename T>
+void reduce_shared(T* target, T value) {
+  if constexpr (kSame<Op, Set>) {
+    atomicExch(reinterpret_cast<Word<sizeof(T)>*>(target), bit_cast<Word<sizeof(T)>>(value));
+  } else if constexpr (kSame<Op, Prod>) {
+    reduce_by_swapping<Op>(target, value);
+  } else if constexpr (!kSame<Op, Sum>) {
+    keep_extreme<Op>(target, value);
+  } else if constexpr (kComplex<T>) {
+    reduce_shared<Op>(&target->re, value.re);
+    reduce_shared<Op>(&target->im, value.im);
+  } else if constexpr (kNativeFloat<T>) {
+    atomicAdd(target, value);
   } else {
-    reduce_under_lock<Op>(target, pack[0]);
+    atomicAdd(reinterpret_cast<Word<sizeof(T)>*>(target), bit_cast<Word<sizeof(T)>>(value));
+  }
+}
+
+/// Reduces `values` into the elements from `target` on. Only float32 sums come more than one at
+/// once.
+template <typename Op, typename T, int kCount>
+void reduce_global(T* target, const Numbers<T, kCount>& values) {
+  if constexpr (kSame<Op, Set>) {
+    store_whole(target, values[0]);
+  } else if constexpr (kSame<Op, Sum> && kSame<T, float>) {
+    add_floats(target, values);
+  } else if constexpr (kSame<Op, Sum> && kSame<T, Complex<float>>) {
+    add_floats<1>(&target->re, {values[0].re});
+    add_floats<1>(&target->im, {values[0].im});
+  } else {
+    reduce_shared<Op>(target, values[0]);
   }
 }
 

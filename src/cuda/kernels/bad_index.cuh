@@ -4,6 +4,23 @@
 
 namespace strew::kernels {
 
+/// Records a bad index, if the device has none yet.
+inline void report_bad_index(const TableArgs& table, i64 index, i64 position) {
+  if (table.record == nullptr) return;
+  BadIndex& record = *table.record;
+  // Reading first keeps a million offenders from queueing their atomics on the bus.
+  if (load_fresh(&record.state) != BadIndex::kEmpty ||
+      atomicCAS(&record.state, BadIndex::kEmpty, BadIndex::kClaimed) != BadIndex::kEmpty) {
+    return;
+  }
+  record.dim = table.dim;
+  record.op = table.op;
+  record.index = index;
+  record.position = position;
+  record.bound = table.bound;
+  publish(&record.state, BadIndex::kWritten);
+}
+
 /// Checks a thread's indices. A valid one costs a comparison: only the step of a bad one is kept,
 /// and `report` works out the rest.
 template <typename Index, typename Walk>
@@ -23,23 +40,11 @@ class IndexGuard {
     return valid;
   }
 
-  /// Records a bad index, if this thread met one and the device has none yet.
   void report() const {
-    if (bad_step_ < 0 || table_.record == nullptr) return;
-    BadIndex& record = *table_.record;
-    const volatile u32& state = record.state;
-    // Reading first keeps a million offenders from queueing their atomics on the bus.
-    if (state != BadIndex::kEmpty ||
-        atomicCAS(&record.state, BadIndex::kEmpty, BadIndex::kClaimed) != BadIndex::kEmpty) {
-      return;
-    }
+    if (bad_step_ < 0) return;
     const Place<Offset> at = locate(walk_, bad_step_);
-    record.dim = table_.dim;
-    record.op = table_.op;
-    record.index = read(at);
-    record.position = reinterpret_cast<i64>(walk_.data[kPosition]) + at[kPosition];
-    record.bound = table_.bound;
-    publish(&record.state, BadIndex::kWritten);
+    report_bad_index(table_, read(at),
+                     reinterpret_cast<i64>(walk_.data[kPosition]) + at[kPosition]);
   }
 
  private:

@@ -13,6 +13,7 @@ namespace strew::kernels {
 template <typename Index, int kCount>
 __global__ void __launch_bounds__(kMostThreads)
     bincount_largest(const LargestArgs args, const __grid_constant__ List list) {
+  if (args.only_if != nullptr && args.only_if->state == BadIndex::kEmpty) return;
   using Unsigned = Word<sizeof(Wide<Index>)>;
   const auto larger = [](Unsigned a, Unsigned b) { return a > b ? a : b; };
   const auto fetch = [&](const ListSlot<kCount>& slot) {

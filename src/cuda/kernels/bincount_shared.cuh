@@ -1,8 +1,7 @@
 #pragma once
 
 #include "cuda/kernels/atomics.cuh"
-#include "cuda/kernels/bad_index.cuh"
-#include "cuda/kernels/list.cuh"
+#include "cuda/kernels/tally.cuh"
 
 namespace strew::kernels {
 
@@ -16,13 +15,12 @@ namespace strew::kernels {
 //            bits, so a block must see fewer than 2^32 entries.
 // Result:    exact and repeatable for integers.
 // Compiled:  per T, Weight, Index and kCount. The bins are a run-time argument.
-// Otherwise: scatter_atomic.
+// Otherwise: scatter_atomic, or bincount_exact for a repeatable float32 sum.
 template <typename T, typename Weight, typename Index, int kCount>
 __global__ void __launch_bounds__(kMostThreads)
     bincount_shared(const BincountArgs args, const __grid_constant__ List list) {
   constexpr bool kUnweighted = kSame<Weight, void>;
-  using Bin = Select<kUnweighted, u32, Select<kNativeFloat<T>, T, Word<sizeof(T)>>>;
-  using Weights = Pack<Select<kUnweighted, u8, Weight>, kCount>;
+  using Bin = Select<kUnweighted, u32, T>;
   Bin* const bins = dynamic_shared_memory<Bin>();
   const auto bound = static_cast<u32>(args.table.bound);
   const u32 copies = 1U << args.copies_log2;
@@ -30,43 +28,30 @@ __global__ void __launch_bounds__(kMostThreads)
   for (u32 i = threadIdx.x; i < bound * copies; i += kMostThreads) bins[i] = Sum::identity<Bin>();
   __syncthreads();
 
-  struct Entries {
-    Pack<Index, kCount> index;
-    Weights weights;
-  };
-  const auto fetch = [&](const ListSlot<kCount>& slot) {
-    Entries entries{slot.template load<Index>(list, kIndex), {}};
-    if constexpr (!kUnweighted) entries.weights = slot.template load<Weight>(list, kValues);
-    return entries;
-  };
-  IndexGuard<Index, List> guard(args.table, list);
-  Bin* const own = bins + (threadIdx.x & (copies - 1));
-  stream_list<kCount, Index>(list, kIndex, fetch, [&](const auto& slot, const Entries& entries) {
-    const auto tally = [&](int i) {
-      atomicAdd(own + convert<u32>(entries.index[i]) * copies,
-                kUnweighted ? Bin{1} : static_cast<Bin>(convert<T>(entries.weights[i])));
-    };
-    // One test for the whole slot leaves a count little but its atomic.
-    if (slot.is_whole() && largest_unsigned(entries.index) < bound) {
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) tally(i);
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if (slot.holds(i) && guard.admits(convert<i64>(entries.index[i]), slot.first + i)) tally(i);
-    }
-  });
-  guard.report();
+  // Turned by the warp, so that the first lanes, which add for their crowds, do not meet.
+  Bin* const own = bins + ((threadIdx.x + threadIdx.x / kWarp) & (copies - 1));
+  if constexpr (kUnweighted) {
+    tally_counts<Index, kCount>(args.table, list,
+                                [&](u32 bin) { atomicAdd(own + bin * copies, 1U); });
+  } else {
+    int probe = 0;
+    tally_weights<Weight, Index, kCount>(args.table, list, [&](int bin, Weight weight) {
+      Numbers<T, 1> sum{convert<T>(weight)};
+      if (!merge_crowds<Sum>(bin, sum, ++probe) || bin < 0) return;
+      reduce_shared<Sum>(own + bin * copies, sum[0]);
+    });
+  }
   __syncthreads();
 
   for (u32 bin = threadIdx.x; bin < bound; bin += kMostThreads) {
     auto total = Sum::identity<Bin>();
-    for (u32 c = 0; c < copies; ++c) total += bins[bin * copies + ((bin + c) & (copies - 1))];
+    for (u32 c = 0; c < copies; ++c) {
+      total = Sum::apply(total, bins[bin * copies + ((bin + c) & (copies - 1))]);
+    }
     if (is_identity<Sum>(total)) continue;
     const auto sum = static_cast<T>(total);
-    add(operand<T>(list, kTable) + bin * args.table.stride,
-        kUnweighted ? Prod::apply(sum, static_cast<T>(args.constant)) : sum);
+    reduce_global<Sum, T, 1>(operand<T>(list, kTable) + bin * args.table.stride,
+                             {kUnweighted ? Prod::apply(sum, static_cast<T>(args.constant)) : sum});
   }
 }
 

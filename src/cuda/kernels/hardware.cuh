@@ -32,10 +32,34 @@ void store_streaming(T* address, const T& value) {
   __stcs(reinterpret_cast<NativeWord<T>*>(address), bit_cast<NativeWord<T>>(value));
 }
 
-/// Bypasses the L1 cache, which other multiprocessors' atomics do not update.
+/// For data that nothing writes while the kernel runs, so that stores do not hold the load back.
+template <typename T>
+T load_constant(const T* address) {
+  return bit_cast<T>(__ldg(reinterpret_cast<const NativeWord<T>*>(address)));
+}
+
+/// For a word that other threads change by atomics, in global or shared memory.
 template <typename T>
 T load_fresh(const T* address) {
-  return bit_cast<T>(__ldcg(reinterpret_cast<const NativeWord<T>*>(address)));
+  const Word<sizeof(T)> word = *reinterpret_cast<const volatile Word<sizeof(T)>*>(address);
+  return bit_cast<T>(word);
+}
+
+/// The same pointer, which the compiler now keeps rather than working it out again at each use.
+template <typename T>
+T* pinned(T* address) {
+  asm("" : "+l"(address));
+  return address;
+}
+
+/// The lanes whose `value` has the same `bit` as this lane's. The whole warp must call it.
+inline u32 lanes_that_agree(u32 value, u32 bit) {
+  u32 lanes;
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(value & bit));
+  return lanes;
 }
 
 /// Sets a flag that the host may read at any time, after this thread's earlier stores. A full fence

@@ -31,18 +31,19 @@ auto largest_unsigned(const Pack<Index, kCount>& pack) {
 
 /// Cuts the list into slots aligned in operand `lead`, of type Lead, and calls
 /// `use(slot, fetch(slot))` on this thread's share. Several are fetched before any is used.
+/// All of a block's threads make the same calls, some on slots that hold nothing.
 template <int kCount, typename Lead, typename Fetch, typename Use>
 void stream_list(const List& list, int lead, Fetch&& fetch, Use&& use) {
   constexpr int kRound = kMostThreads * kCount;
   const i64 head = misalignment<kCount>(operand<Lead>(list, lead));
   const i64 leap = i64{gridDim.x} * kListUnroll * kRound;
-  for (i64 start = i64{blockIdx.x} * kListUnroll * kRound + threadIdx.x * kCount - head;
-       start < list.count; start += leap) {
+  for (i64 start = i64{blockIdx.x} * kListUnroll * kRound - head; start < list.count;
+       start += leap) {
     ListSlot<kCount> slot[kListUnroll];
     decltype(fetch(slot[0])) fetched[kListUnroll];
 #pragma unroll
     for (int u = 0; u < kListUnroll; ++u) {
-      const i64 first = start + u * kRound;
+      const i64 first = start + u * kRound + threadIdx.x * kCount;
       slot[u] = {{first, list.count}, first};
       fetched[u] = fetch(slot[u]);
     }

@@ -27,12 +27,8 @@ __global__ void __launch_bounds__(kThreads)
   i64 count[kUnroll];
   const Share<kUnroll, Walk> share(cells);
   share.for_each([&](int u, const Place<Offset>& at) {
-    const i64 key = args.keys != nullptr ? args.keys[at[kCounts]] : 0;
-    count[u] = 0;
-    if (key == kNoKey) return;
     count[u] = counts != nullptr ? counts[at[kCounts]] : 1;
-    target[u] =
-        reinterpret_cast<Elements*>(operand<T>(cells, kOut) + at[kOut] + key * args.key_stride);
+    target[u] = reinterpret_cast<Elements*>(operand<T>(cells, kOut) + at[kOut]);
     self[u] = *target[u];
     totals[u] = *reinterpret_cast<const Totals*>(operand<Wide<T>>(cells, kTotals) + at[kTotals]);
   });

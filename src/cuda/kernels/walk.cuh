@@ -52,6 +52,21 @@ T* operand(const Walk& walk, int k) {
   return static_cast<T*>(walk.data[k]);
 }
 
+/// The first number in [low, high) that `holds` for, or `high`. It must hold for all later ones
+/// too.
+template <typename Predicate>
+u32 first_where(u32 low, u32 high, const Predicate& holds) {
+  while (low < high) {
+    const u32 middle = low + (high - low) / 2;
+    if (holds(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return high;
+}
+
 /// This thread's share of a walk: up to `kUnroll` steps, a block apart, so that neighbouring
 /// threads have neighbouring steps.
 template <int kUnroll, typename Walk>

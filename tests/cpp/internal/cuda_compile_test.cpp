@@ -36,13 +36,30 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
   gpu.copy(imagined(Float16, {99, 3}), imagined(dtype, {99, 3}, {1, 99}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
   gpu.gather(x, x, 0, index);
+  const View table = imagined(dtype, {9, 8});
+  const View rows = imagined(dtype, {5000, 8});
+  const View list = imagined(Int32, {5000});
+  int turn = static_cast<int>(dtype);
   for (const Reduce reduce :
        {Reduce::Set, Reduce::Mean, Reduce::Prod, Reduce::Amin, Reduce::Amax}) {
-    if (!is_complex(dtype) || reduce < Reduce::Amin) gpu.scatter(x, index, x, {reduce});
+    if (is_complex(dtype) && reduce >= Reduce::Amin) continue;
+    // Every strategy meets every dtype and every reduction, if not every pair of them.
+    switch (turn++ % 3) {
+      case 0: gpu.scatter(x, index, x, {reduce}); break;
+      case 1: gpu.scatter(x, index, x, {reduce}, {}, rank - 1); break;
+      default: gpu.scatter(imagined(dtype, {1 << 20, 8}), list, rows, {reduce, false, true});
+    }
   }
-  gpu.scatter(imagined(dtype, {9000, 8}), imagined(Int32, {9}), imagined(dtype, {9, 8}),
-              {Reduce::Mean});
-  gpu.scatter(imagined(dtype, {9}), imagined(Int64, {99}), imagined(dtype, {99}), {Reduce::Sum});
+  gpu.reduce(table, rows,
+             {.reduce = is_complex(dtype) ? Reduce::Set : Reduce::Amax,
+              .rows = list,
+              .winners = imagined(Int64, {9, 8})});
+  gpu.group(imagined(Int64, {10}), true, 9, 99);
+  gpu.group(imagined(Int64, {99}), false, 9, 99);
+  for (const bool deterministic : {false, true}) {
+    gpu.scatter(imagined(dtype, {9}), list, imagined(dtype, {5000}),
+                {Reduce::Sum, true, deterministic});
+  }
   if (is_integral(dtype)) {
     gpu.count(9, imagined(dtype, {99}));
     gpu.largest(imagined(dtype, {99}));

@@ -98,33 +98,97 @@ TEST(CudaStrategy, FourFloatsShareAnAtomicFromHopperOn) {
   EXPECT_THAT(add(kTuring, 64), HasSubstr("i64, 1,"));
 }
 
-TEST(CudaStrategy, StagingCostsTheLesserOfEntriesAndTable) {
-  Recorder gpu;
-  const auto add = [&](int64_t rows, int64_t entries) {
-    return gpu.scatter(imagined(Float16, {rows, 64}), imagined(Int64, {entries}),
-                       imagined(Float16, {entries, 64}), {Reduce::Sum});
-  };
-  EXPECT_THAT(add(800, 100),
-              testing::AllOf(Not(HasSubstr("scatter_hash")), HasSubstr("scatter_settle")));
-  EXPECT_THAT(add(808, 100), HasSubstr("scatter_hash"));
-  add(int64_t{1} << 33, 100);
-  EXPECT_LT(gpu.most_scratch, 1 << 20);
-  add(1 << 28, 1 << 28);
-  EXPECT_LE(gpu.most_scratch, kScratchLimit);
+std::string add_rows(Recorder& gpu, DType dtype, int64_t entries, int64_t width, int64_t rows,
+                     ScatterOptions options = {Reduce::Sum}) {
+  return gpu.scatter(imagined(dtype, {rows, width}), imagined(Int64, {entries}),
+                     imagined(dtype, {entries, width}), options);
 }
 
-TEST(CudaStrategy, StagingFillsItsScratchButNeverExceedsIt) {
-  Random random;
-  for (int trial = 0; trial < 100; ++trial) {
-    const int64_t rows = random.between(1 << 22, 1 << 26);
-    const int64_t entries = random.between(rows / 16, rows);
-    const View src = imagined(BFloat16, {entries, 128});
-    const View index = imagined(Int64, random.coin() ? Shape{entries} : Shape{entries, 128});
-    Recorder gpu;
-    gpu.scatter(imagined(BFloat16, {rows, 128}), index, src, {Reduce::Mean});
-    EXPECT_THAT(gpu.most_scratch,
-                testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
+TEST(CudaStrategy, ManyWideRowsAreSorted) {
+  Recorder gpu;
+  const auto sorts = HasSubstr("reduce_pieces");
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 128, 1 << 18), sorts);
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 8, 1 << 22), Not(sorts));
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 12, 128, 1 << 18), Not(sorts));
+  // Atomics are faster in the cache, and 16-bit rows are read faster than they are added.
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 32, 1 << 20), sorts);
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 32, 1 << 10), Not(sorts));
+  EXPECT_THAT(add_rows(gpu, BFloat16, 1 << 22, 32, 1 << 10), sorts);
+  // Stores are worth saving only if most are overwritten.
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 128, 1 << 10, {}), sorts);
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 22, 128, 1 << 22, {}), Not(sorts));
+}
+
+TEST(CudaStrategy, ASortTakesAsFewPassesAsItsKeysNeed) {
+  const auto passes = [](int64_t size, int64_t entries) {
+    const std::string log = Recorder().group(imagined(Int64, {entries}), false, size, entries);
+    return std::ranges::count(log, '\n') - 1;
+  };
+  EXPECT_EQ(passes(255, 5000), 1);
+  EXPECT_EQ(passes(256, 5000), 2);
+  EXPECT_EQ(passes(INT32_MAX, 4097), 4);
+  EXPECT_EQ(Recorder().group(imagined(Int64, {4096}), false, INT32_MAX, 4096),
+            "group_tiles<i64, void, MatrixWalk>");
+}
+
+TEST(CudaStrategy, TheBitsOfARepeatableSumDoNotDependOnTheDevice) {
+  for (const cuda::Limits* limits : {&kHopper, &kTuring}) {
+    Recorder gpu(*limits);
+    const ScatterOptions ordered{Reduce::Sum, true, true};
+    EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1489, ordered), HasSubstr("bincount_exact"));
+    EXPECT_THAT(add_rows(gpu, Float32, 4096, 1, 1489, ordered), HasSubstr("reduce_pieces"));
+    EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1490, ordered), HasSubstr("reduce_pieces"));
+    EXPECT_THAT(add_rows(gpu, Int32, 4097, 1, 1490, ordered), StartsWith("bincount_shared"));
   }
+}
+
+TEST(CudaStrategy, LinesStayOnChipWhileTheyFitAndFillTheDevice) {
+  const auto set = [](int64_t lanes, int64_t entries, int64_t bound, bool deterministic = false) {
+    return Recorder().scatter(imagined(Float32, {lanes, bound}), imagined(Int64, {lanes, entries}),
+                              imagined(Float32, {lanes, entries}), {.deterministic = deterministic},
+                              {}, 1);
+  };
+  const auto on_chip = StartsWith("scatter_lines");
+  EXPECT_THAT(set(66, 56'064, 56'064), on_chip);
+  EXPECT_THAT(set(66, 56'064, 56'065), Not(on_chip));
+  EXPECT_THAT(set(65, 4097, 4097), Not(on_chip));
+  EXPECT_THAT(set(65, 4096, 4097), on_chip);
+  EXPECT_THAT(set(999, 32, 256), on_chip);
+  EXPECT_THAT(set(999, 32, 257), Not(on_chip));
+  EXPECT_THAT(set(999, 31, 31), Not(on_chip));
+  EXPECT_THAT(set(999, 32, 32, true), StartsWith("group_tiles"));
+}
+
+TEST(CudaStrategy, OnlyATableAsSmallAsItsEntriesIsStaged) {
+  Recorder gpu;
+  const auto stages = HasSubstr("scatter_settle");
+  EXPECT_THAT(add_rows(gpu, Float16, 100, 64, 4096), stages);
+  EXPECT_THAT(add_rows(gpu, Float16, 100, 64, 4097), Not(stages));
+  add_rows(gpu, Float16, 100, 64, int64_t{1} << 33);
+  EXPECT_LE(gpu.most_scratch, 1 << 20);
+  EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, 1 << 23), stages);
+  EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, (1 << 23) + 8), Not(stages));
+}
+
+TEST(CudaStrategy, ScratchFollowsTheIndexUpToItsLimit) {
+  Random random;
+  const auto any_size = [&](int bits) { return random.between(1, 1L << random.between(0, bits)); };
+  for (int trial = 0; trial < 300; ++trial) {
+    const DType dtype = random.pick(std::array{BFloat16, Float32, Complex128});
+    const int64_t entries = any_size(27);
+    const int64_t width = any_size(std::min(12, 34 - static_cast<int>(std::log2(entries))));
+    const View index = imagined(Int64, random.coin() ? Shape{entries} : Shape{entries, width});
+    Recorder gpu;
+    gpu.scatter(imagined(dtype, {any_size(24), width}), index, imagined(dtype, {entries, width}),
+                {random.coin() ? Reduce::Mean : Reduce::Sum, true, random.coin()});
+    EXPECT_LE(gpu.most_scratch, kScratchLimit);
+    // Several chunks are staged, in as many bytes as one of them takes to sort.
+    const int64_t bytes_per_entry = entries > 1 << 24 ? 64 : 32;
+    EXPECT_LE(gpu.most_scratch, bytes_per_entry * index.count() + (16 << 20));
+  }
+  Recorder gpu;
+  add_rows(gpu, BFloat16, 1 << 28, 512, 1 << 20);
+  EXPECT_THAT(gpu.most_scratch, testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
 }
 
 TEST(CudaStrategy, OnlyFewLongLinesAreCutIntoParts) {

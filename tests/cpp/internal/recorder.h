@@ -39,14 +39,24 @@ class Recorder : public cuda::Queue, private Allocator {
     return take();
   }
   std::string scatter(const View& out, const View& index, const View& src, ScatterOptions options,
-                      std::optional<Value> constant = {}) {
-    const IndexPlan plan = plan_index("scatter", src, index, out, 0, src.rank() > index.rank());
-    cuda::scatter({plan, options, constant}, *this);
+                      std::optional<Value> constant = {}, int dim = 0) {
+    const IndexPlan plan = plan_index("scatter", src, index, out, dim, src.rank() > index.rank());
+    cuda::scatter({plan, options, constant}, [] {}, *this);
     return take();
   }
   std::string count(int64_t bins, const View& x) {
     return scatter(imagined(DType::Int64, {bins}), x, View(nullptr, DType::Int64, {}),
                    {Reduce::Sum}, Value::of(int64_t{1}));
+  }
+  std::string group(const View& list, bool holds_offsets, int64_t size, int64_t entries) {
+    const View members = imagined(DType::Bits64, {entries});
+    cuda::group(plan_groups("Grouping", list, holds_offsets, size, {}, members), *this);
+    return take();
+  }
+  std::string reduce(const View& out, const View& src, const GroupOptions& options) {
+    const View members = imagined(DType::Bits64, {src.size(0)});
+    cuda::reduce(plan_reduction("reduce_groups", out, 0, members, src, options), *this);
+    return take();
   }
   std::string largest(const View& x) {
     cuda::largest(walk_of(x, x), *this);

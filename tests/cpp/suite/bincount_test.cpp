@@ -16,7 +16,8 @@ class Bincount : public OnEachBackend {
     const Guarded out = poisoned(result, {bins}, style);
     const Guarded scales = place(weights, any_style());
     SCOPED_TRACE(describe(input) + " into " + describe(out) + " by " + describe(scales));
-    bincount(out, input, weight ? BincountOptions{scales} : BincountOptions{}, stream);
+    bincount(out, input, weight ? BincountOptions{scales, random.coin()} : BincountOptions{},
+             stream);
     EXPECT_TRUE(identical(out.read(), reference::scatter(Array::full(result, {bins}, 0), 0, x,
                                                          weights, {Reduce::Sum})));
   }
@@ -65,6 +66,35 @@ TEST_P(Bincount, FindsItsLength) {
   EXPECT_EQ(bincount_length(list(UInt8, {255}), 0, stream), 256);
   EXPECT_EQ(bincount_length(list(Int64, {3}), 9, stream), 9);
   EXPECT_ERROR(ShapeError, "overflows", bincount_length(list(Int64, {4, INT64_MAX}), 0, stream));
+}
+
+TEST_P(Bincount, CountsEveryPatternOfValues) {
+  for (const Pattern pattern : kPatterns) {
+    for (const int64_t bins : {3, 361, 20'000, 300'000}) {
+      const Array x = random.indices(Int64, {50'000}, bins, pattern);
+      check(x, bins, Style::Dense);
+      check(x, bins, Style::Offset, Float32, Float32);
+      check(x, bins, Style::Dense, Float16, Float64);
+    }
+  }
+}
+
+TEST_P(Bincount, OutgrowsAMinlengthThatIsTooShort) {
+  for (const int64_t bins : {100, 100'000}) {
+    Array x = random.indices(Int32, {30'000}, bins - 1);
+    x.values[12'345] = static_cast<Real>(bins - 1);
+    const Array weights = random.indices(Float32, x.shape, 9);
+    for (const int64_t minlength : {int64_t{1}, bins - 1, bins, bins + 1}) {
+      const Shape shape{std::max(bins, minlength)};
+      const Guarded result = poisoned(Float32, shape);
+      copy(result, bincount(place(x), minlength, {place(weights), random.coin()}, stream), stream);
+      EXPECT_TRUE(identical(result.read(), reference::scatter(Array::full(Float32, shape, 0), 0, x,
+                                                              weights, {Reduce::Sum})));
+    }
+    x.values[7] = -2;
+    EXPECT_ERROR(ValueError, "x holds -2", bincount(place(x), bins, {}, stream));
+    stream.synchronize();  // No bad index is left behind.
+  }
 }
 
 TEST_P(Bincount, ChoosesPyTorchsResultDType) {

@@ -69,12 +69,27 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
                Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
   const Guarded out = list(Float16, {1, 2});
   const Guarded index = list(Int64, {1});
+  const Guarded other = list(Float16, {7, 7});
   Lender broke(0);
+  EXPECT_ERROR(
+      MemoryError, "out of memory",
+      detail::scatter({.out = out, .start = &other, .index = index, .options = {Reduce::Mean}},
+                      stream.with(broke)));
   EXPECT_ERROR(MemoryError, "out of memory",
                scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
   EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 2.5})));
+}
+
+TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU sums weights without scratch";
+  const Guarded out = poisoned(Float32, {2});
+  Lender broke(0);
+  EXPECT_ERROR(
+      MemoryError, "out of memory",
+      bincount(out, list(Int64, {1, 1}), {list(Float32, {1, 2}), true}, stream.with(broke)));
+  EXPECT_TRUE(out.is_untouched());
 }
 
 TEST_P(Contracts, EmptyTensorsNeedNoMemory) {
@@ -105,6 +120,13 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
   index_add(far, 0, place(index), out, {}, stream);
   copy(out, far, stream);
   EXPECT_TRUE(identical(out.read(), values));
+
+  const Tensor line = pool.slice(0, 0, 2 * kStep + 1);
+  const Guarded ends = poisoned(UInt8, {3});
+  scatter(line, 0, list(Int64, {2 * kStep, 0, kStep, 2 * kStep}), list(UInt8, {1, 2, 3, 4}),
+          {.deterministic = true}, stream);
+  copy(ends, far.select(1, 0), stream);
+  EXPECT_TRUE(identical(ends.read(), Array::list(UInt8, {2, 3, 4})));
 
   const View halves(pool.data(), Float16, Layout({2, 4}, {kStep, 1}), GetParam());
   const Guarded quarters = poisoned(Float16, {2, 4});

@@ -6,48 +6,24 @@ namespace {
 
 using enum DType;
 using enum Reduce;
+using reference::agree;
+using reference::is_defined;
 constexpr std::array kReductions{Sum, Prod, Mean, Amin, Amax};
-
-bool is_defined(Reduce reduce, DType dtype) {
-  if (holds_complex(dtype)) return reduce != Amin && reduce != Amax;
-  return dtype != Bool || reduce != Mean;
-}
 
 class Scatter : public OnEachBackend {
  protected:
-  // Floats whose sums and products are exact in float32, so that no order can change them.
-  Array operands(DType dtype, const Shape& shape, Reduce reduce) {
-    if (holds_integers(dtype) || (reduce != Sum && reduce != Mean && reduce != Prod)) {
-      return random.values(dtype, shape);
-    }
-    return Array::of(dtype, shape, [&](int64_t /*i*/) {
-      const auto eighths = [&] { return static_cast<Real>(random.between(-40, 40)) / 8; };
-      if (reduce != Prod) return Number{eighths(), eighths()};
-      const Number unit = holds_complex(dtype) && random.coin() ? Number{0, 1} : -1;
-      return unit * (random.between(0, 9) > 0 ? 1 : random.pick(std::array{0.5L, 2.0L}));
-    });
-  }
-
-  // Signs of zero depend on the order, and a mean is rounded twice.
-  static testing::AssertionResult agree(const Array& actual, const Array& expected, Reduce reduce) {
-    return close(actual, expected, [&](int64_t i) {
-      const bool rounds = reduce == Mean && !holds_integers(expected.dtype);
-      return rounds ? 2 * epsilon_of(expected.dtype) * std::abs(expected.values[i]) : 0;
-    });
-  }
-
   // `stored` is the index's shape before it is expanded to `shape`.
   void check(DType dtype, const Shape& table, int dim, const Shape& shape, const Shape& stored,
-             ScatterOptions options, bool scrambled) {
+             ScatterOptions options, bool scrambled, Pattern pattern = Pattern::Uniform) {
     const auto style = [&] { return scrambled ? any_style() : Style::Dense; };
-    const Array before = operands(dtype, table, options.reduce);
+    const Array before = random.exact_values(dtype, table, options.reduce);
     const Array index =
-        random.indices(scrambled && random.coin() ? Int32 : Int64, stored, table[dim]);
+        random.indices(scrambled && random.coin() ? Int32 : Int64, stored, table[dim], pattern);
     const Array full_index = index.expand(shape);
     // Which duplicate a GPU sets is open, so duplicates agree.
-    const Array src = options.reduce == Set && !on_cpu()
+    const Array src = options.reduce == Set && !on_cpu() && !options.deterministic
                           ? reference::gather(random.values(dtype, table), dim, full_index)
-                          : operands(dtype, shape, options.reduce);
+                          : random.exact_values(dtype, shape, options.reduce);
 
     const Guarded out = place(before, style());
     const Guarded values = place(src, style());
@@ -55,16 +31,22 @@ class Scatter : public OnEachBackend {
     SCOPED_TRACE(testing::Message()
                  << describe(values) << " by " << describe(where) << " along " << dim << " into "
                  << describe(out) << ", reduction " << static_cast<int>(options.reduce)
-                 << ", include_self " << options.include_self);
+                 << ", include_self " << options.include_self << ", deterministic "
+                 << options.deterministic << ", pattern " << static_cast<int>(pattern));
     scatter(out, dim, where, values, options, stream);
     EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full_index, src, options),
                       options.reduce));
   }
 
+  // The result, which must be the same with and without `deterministic`.
   Array reduced(DType dtype, const std::vector<Number>& self, const std::vector<Number>& index,
                 const std::vector<Number>& src, ScatterOptions options) {
     const Guarded out = list(dtype, self);
+    const Guarded ordered = list(dtype, self);
     scatter(out, 0, list(Int64, index), list(dtype, src), options, stream);
+    options.deterministic = true;
+    scatter(ordered, 0, list(Int64, index), list(dtype, src), options, stream);
+    EXPECT_TRUE(identical(ordered.read(), out.read()));
     return out.read();
   }
 };
@@ -73,38 +55,75 @@ STREW_INSTANTIATE(Scatter);
 
 TEST_P(Scatter, ReducesEveryDType) {
   for (const DType dtype : kDTypes) {
-    check(dtype, {9, 24}, 0, {30, 24}, {30, 24}, {}, false);
-    for (const Reduce reduce : kReductions) {
+    for (const Reduce reduce : {Set, Sum, Prod, Mean, Amin, Amax}) {
       if (!is_defined(reduce, dtype)) continue;
       for (const bool include_self : {true, false}) {
         check(dtype, {20, 24}, 0, {30, 24}, {30, 24}, {reduce, include_self}, false);
+        check(dtype, {5, 50}, 1, {5, 70}, {5, 70}, {reduce, include_self}, false);
+        check(dtype, {5, 8}, 0, {300, 8}, {300, 1}, {reduce, include_self, true}, false,
+              Pattern::Hot);
       }
     }
   }
 }
 
 TEST_P(Scatter, MatchesTheReferenceOnRandomLayouts) {
-  for (int trial = 0; trial < 300; ++trial) {
+  for (int trial = 0; trial < 500; ++trial) {
     const Shape table = random.shape(random.between(1, 5), 4000);
     const auto dim = static_cast<int>(random.between(0, std::ssize(table) - 1));
     Shape shape = table;
     for (int64_t& extent : shape) extent = random.coin() ? extent : random.between(1, extent);
-    shape[dim] = random.between(1, 30);
+    shape[dim] = random.between(1, random.coin() ? 30 : 200);
     Shape stored = shape;
     for (int64_t& extent : stored) extent = random.between(0, 2) == 0 ? 1 : extent;
-    const ScatterOptions options{random.pick(std::array{Set, Sum, Mean, Amax}), random.coin()};
-    check(random.coin() ? Float32 : BFloat16, table, dim, shape, stored, options, true);
+    const ScatterOptions options{random.pick(std::array{Set, Sum, Mean, Amax}), random.coin(),
+                                 random.coin()};
+    check(random.coin() ? Float32 : BFloat16, table, dim, shape, stored, options, true,
+          random.pick(kPatterns));
   }
 }
 
 TEST_P(Scatter, ReducesRowsOfEveryWidth) {
   for (const DType dtype : {Float32, Float16}) {
-    for (const int64_t width : {3, 4, 64, 1030}) {
+    for (const int64_t width : {2, 3, 4, 47, 64, 300, 1030}) {
       for (const Reduce reduce : {Set, Sum, Mean, Amin}) {
-        check(dtype, {50, width}, 0, {200, width}, {200, 1}, {reduce, reduce != Mean}, false);
+        for (const bool deterministic : {false, true}) {
+          check(dtype, {50, width}, 0, {200, width}, {200, 1},
+                {reduce, reduce != Mean, deterministic}, false, random.pick(kPatterns));
+        }
       }
     }
   }
+}
+
+TEST_P(Scatter, TakesEveryPatternOfIndex) {
+  for (const Pattern pattern : kPatterns) {
+    for (const auto& [dtype, reduce] : {std::pair{Float32, Sum},
+                                        {BFloat16, Mean},
+                                        {Float64, Prod},
+                                        {Int64, Amax},
+                                        {Float32, Set}}) {
+      for (const bool deterministic : {false, true}) {
+        const ScatterOptions options{reduce, random.coin(), deterministic};
+        check(dtype, {700}, 0, {20'000}, {20'000}, options, false, pattern);
+        check(dtype, {70'000}, 0, {20'000}, {20'000}, options, false, pattern);
+        check(dtype, {3000, 4}, 0, {9000, 4}, {9000, 1}, options, false, pattern);
+        check(dtype, {70, 300}, 1, {70, 200}, {70, 200}, options, false, pattern);
+        check(dtype, {300, 3}, 0, {5000, 3}, {5000, 3}, options, false, pattern);
+      }
+    }
+  }
+}
+
+TEST_P(Scatter, ReducesLinesOfEveryLength) {
+  for (const int64_t entries : {31, 32, 600, 4096, 4097}) {
+    for (const int64_t bound : {int64_t{1}, entries, 8 * entries, 8 * entries + 1}) {
+      const Reduce reduce = random.pick(std::array{Set, Sum, Mean, Amax});
+      check(Float32, {3, bound}, 1, {3, entries}, {random.coin() ? 3 : 1, entries},
+            {reduce, random.coin()}, false);
+    }
+  }
+  check(Float32, {70, 9000}, 1, {70, 5000}, {70, 5000}, {Sum}, false);
 }
 
 TEST_P(Scatter, ReducesLongListsIntoFewAndManyBins) {
@@ -118,7 +137,7 @@ TEST_P(Scatter, ReducesLongListsIntoFewAndManyBins) {
 }
 
 TEST_P(Scatter, ReducesFewEntriesIntoALongTable) {
-  for (const int64_t rows : {800, 808, 5000}) {  // On both sides of the switch to hashing.
+  for (const int64_t rows : {800, 808, 50'000}) {  // On both sides of the switch from staging.
     for (const Reduce reduce : kReductions) {
       check(Float16, {rows, 8}, 0, {100, 8}, {100, 1}, {reduce, false}, false);
       check(Int8, {3, rows}, 1, {3, 100}, {3, 100}, {reduce, true}, false);
@@ -134,11 +153,11 @@ TEST_P(Scatter, TakesAScalarSource) {
   for (const DType dtype : {UInt8, Int64, Float16, Float32, Complex128}) {
     for (const Reduce reduce : {Set, Sum, Prod}) {
       for (const Shape& table : {Shape{40, 16}, Shape{40, 1}}) {
-        const Array before = operands(dtype, table, reduce);
+        const Array before = random.exact_values(dtype, table, reduce);
         const Array index = random.indices(Int64, {60, 1}, 40);
         const Shape shape{60, table[1]};
         const Guarded out = place(before);
-        scatter(out, 0, place(index).expand(shape), 2, {reduce}, stream);
+        scatter(out, 0, place(index).expand(shape), 2, {reduce, true, random.coin()}, stream);
         const Array twos = Array::full(dtype, shape, 2);
         EXPECT_TRUE(agree(
             out.read(), reference::scatter(before, 0, index.expand(shape), twos, {reduce}), reduce))
@@ -161,7 +180,7 @@ TEST_P(Scatter, AddsScaledSlices) {
   for (const DType dtype : {Bool, Int16, Int64, BFloat16, Float32, Complex64}) {
     for (const int dim : {0, 1, 2}) {
       for (const int alpha : {1, -2}) {
-        const Array before = operands(dtype, {6, 7, 8}, Sum);
+        const Array before = random.exact_values(dtype, {6, 7, 8}, Sum);
         Shape shape = before.shape;
         shape[dim] = 20;
         const Array index = random.indices(Int32, {20}, before.shape[dim]);
@@ -169,7 +188,8 @@ TEST_P(Scatter, AddsScaledSlices) {
         const Array scaled =
             Array::of(dtype, shape, [&](int64_t i) { return src.values[i] * Real(alpha); });
         const Guarded out = place(before, any_style());
-        index_add(out, dim, place(index, any_style()), place(src, any_style()), {alpha}, stream);
+        index_add(out, dim, place(index, any_style()), place(src, any_style()),
+                  {alpha, random.coin()}, stream);
         EXPECT_TRUE(agree(
             out.read(),
             reference::scatter(before, dim, reference::spread(index, dim, shape), scaled, {Sum}),
@@ -215,33 +235,29 @@ TEST_P(Scatter, Conjugates) {
   EXPECT_TRUE(identical(out.read(), Array::list(Complex64, {{5, -6}, {3, 3}})));
 }
 
-TEST_P(Scatter, IsRepeatableOnRequestOrRefuses) {
-  EXPECT_TRUE(identical(reduced(Int32, {0}, {0, 0}, {3, 4}, {.reduce = Sum, .deterministic = true}),
-                        Array::list(Int32, {7})));
-  const auto set = [&] { return reduced(Int32, {0}, {0, 0}, {3, 4}, {.deterministic = true}); };
-  if (on_cpu()) {
-    EXPECT_TRUE(identical(set(), Array::list(Int32, {4})));
-  } else {
-    EXPECT_ERROR(UnsupportedError, "depends on the order", set());
-    EXPECT_ERROR(UnsupportedError, "depends on the order",
-                 reduced(Float32, {0}, {0, 0}, {3, 4}, {.reduce = Sum, .deterministic = true}));
-  }
-}
-
 TEST_P(Scatter, ReportsABadIndexOnEveryRoute) {
-  for (const DType dtype : {Float32, Float16}) {
+  for (const auto& [dtype, deterministic] :
+       {std::pair{Float32, false}, {Float32, true}, {Float16, false}}) {
     for (const Reduce reduce : {Set, Sum, Mean}) {
-      for (const int64_t bound : {0, 10, 100, 5000}) {
-        Array index = Array::full(Int64, {bound == 0 ? 1 : 50}, 3);
+      for (const auto& [bound, entries] : {std::pair<int64_t, int64_t>{0, 1},
+                                           {10, 20},
+                                           {10, 50},
+                                           {10, 5000},
+                                           {300'000, 50},
+                                           {300'000, 5000}}) {
+        Array index = Array::full(Int64, {entries}, 3);
         index.values.back() = static_cast<Real>(bound);
         const Guarded out = place(Array::full(dtype, {bound}, 0));
         const Guarded where = place(index);
         const Guarded src = place(Array::full(dtype, index.shape, 1));
-        const auto error = bad_index_of([&] { scatter(out, 0, where, src, {reduce}, stream); });
+        const auto error = bad_index_of(
+            [&] { scatter(out, 0, where, src, {reduce, false, deterministic}, stream); });
         ASSERT_TRUE(error) << describe(out);
         EXPECT_EQ(std::tuple(error->index(), error->position(), error->bound()),
                   std::tuple(bound, index.count() - 1, bound));
-        out.read();  // Checks the guards, and that the error is raised only once.
+        const Array after = out.read();  // Checks the guards, and that the error is raised once.
+        if (on_cpu() || bound == 0) continue;
+        EXPECT_EQ(after.values[3], cast(reduce == Sum ? entries - 1 : 1, dtype));
       }
     }
   }

@@ -2,9 +2,16 @@
 
 #include <random>
 
+#include "strew/ops.h"
 #include "support/array.h"
 
 namespace strew::test {
+
+/// How an index spreads over its destinations.
+enum class Pattern : uint8_t { Uniform, Sorted, Zipf, Hot, Equal };
+
+inline constexpr std::array kPatterns{Pattern::Uniform, Pattern::Sorted, Pattern::Zipf,
+                                      Pattern::Hot, Pattern::Equal};
 
 /// Draws the same numbers on every run.
 class Random {
@@ -47,9 +54,30 @@ class Random {
       return Number{real(-100, 100), real(-100, 100)};
     });
   }
-  Array indices(DType dtype, const Shape& shape, int64_t bound) {
-    return Array::of(dtype, shape,
-                     [&](int64_t /*i*/) { return static_cast<Real>(between(0, bound - 1)); });
+  /// Values whose sums or products are exact in float32, so that no order can change them.
+  Array exact_values(DType dtype, const Shape& shape, Reduce reduce) {
+    const bool rounds = reduce == Reduce::Sum || reduce == Reduce::Mean || reduce == Reduce::Prod;
+    if (holds_integers(dtype) || !rounds) return values(dtype, shape);
+    const int64_t rarity = std::max<int64_t>(9, Layout(shape).count() / 100);
+    return Array::of(dtype, shape, [&](int64_t /*i*/) {
+      const auto eighths = [&] { return static_cast<Real>(between(-40, 40)) / 8; };
+      if (reduce != Reduce::Prod) return Number{eighths(), eighths()};
+      const Number unit = holds_complex(dtype) && coin() ? Number{0, 1} : -1;
+      return unit * (between(0, rarity) > 0 ? 1 : pick(std::array{0.5L, 2.0L}));
+    });
+  }
+  Array indices(DType dtype, const Shape& shape, int64_t bound,
+                Pattern pattern = Pattern::Uniform) {
+    Array index = Array::of(dtype, shape, [&](int64_t /*i*/) {
+      if (pattern == Pattern::Zipf) return std::floor(std::pow(Real(bound), real(0, 1))) - 1;
+      const bool is_hot =
+          pattern == Pattern::Equal || (pattern == Pattern::Hot && between(0, 9) > 0);
+      return static_cast<Real>(is_hot ? bound / 2 : between(0, bound - 1));
+    });
+    if (pattern == Pattern::Sorted) {
+      std::ranges::sort(index.values, {}, [](Number x) { return x.real(); });
+    }
+    return index;
   }
 
  private:

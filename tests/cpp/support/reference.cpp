@@ -63,6 +63,18 @@ Array scatter(Array out, int dim, const Array& index, const Array& src, ScatterO
   return out.to(out.dtype);
 }
 
+testing::AssertionResult agree(const Array& actual, const Array& expected, Reduce reduce) {
+  return close(actual, expected, [&](int64_t i) {
+    const bool rounds = reduce == Reduce::Mean && !holds_integers(expected.dtype);
+    return rounds ? 2 * epsilon_of(expected.dtype) * std::abs(expected.values[i]) : 0;
+  });
+}
+
+bool is_defined(Reduce reduce, DType dtype) {
+  if (holds_complex(dtype)) return reduce != Reduce::Amin && reduce != Reduce::Amax;
+  return dtype != DType::Bool || reduce != Reduce::Mean;
+}
+
 Array spread(Array index, int dim, const Shape& shape) {
   index.shape.assign(shape.size(), 1);
   index.shape[dim] = index.count();

@@ -160,26 +160,28 @@ Reason run_softmax_backward(Call& call) {
   });
 }
 
-/// Of a list. PyTorch's CUDA kernel does not notice an overflow, so that cannot be left to it.
-inline int64_t count_bins(const ConstView& x, int64_t minlength, const Stream& stream) try {
-  return bincount_length(x, minlength, stream);
-} catch (const ShapeError& error) {
-  TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
-}
-
 /// (self, weights, minlength). PyTorch's `out=` form calls this one.
 inline Reason run_bincount(Call& call) {
   if (call.tensor(0).scalar_type() == at::kBool) return Reason::DType;
   if (call.tensor(0).dim() != 1) return Reason::Shape;
   const ConstView x = read(call.tensor(0));
   BincountOptions options{.deterministic = is_deterministic()};
-  if (call[1].isTensor() && call.tensor(1).defined() && !x.empty())
+  if (call[1].isTensor() && call.tensor(1).defined() && !x.empty()) {
+    if (call.tensor(1).sizes() != call.tensor(0).sizes()) return Reason::Shape;
     options.weights = read(call.tensor(1));
-  const DType dtype = detail::bincount_dtype(x, options);
-  return produce(
-      call, {count_bins(x, call[2].toInt(), call.stream())},
-      dtype == DType::Int64 ? at::kLong : (dtype == DType::Float32 ? at::kFloat : at::kDouble),
-      [&](const View& out) { bincount(out, x, options, call.stream()); });
+  }
+  const auto allocate = [&](int64_t length, DType dtype) {
+    const auto floating = dtype == DType::Float32 ? at::kFloat : at::kDouble;
+    call.prepare_result({length}, dtype == DType::Int64 ? at::kLong : floating);
+    return call.out();
+  };
+  try {
+    detail::bincount(x, call[2].toInt(), options, allocate, call.stream());
+  } catch (const ShapeError& error) {
+    // PyTorch's CUDA kernel does not notice an overflow, so that cannot be left to it.
+    TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
+  }
+  return Reason::None;
 }
 
 }  // namespace strew::bridge

@@ -150,7 +150,7 @@ class Override final : public c10::OperatorKernel {
   } catch (const MemoryError&) {
     return Reason::Memory;
   } catch (const UnsupportedError&) {
-    return is_deterministic() ? Reason::Deterministic : Reason::Unsupported;
+    return Reason::Unsupported;
   }
 
   Operator& op_;

@@ -17,14 +17,12 @@ enum class Reason : uint8_t {
   Storage,
   Names,
   Resize,
-  Deterministic,
   Memory,
   Unsupported,
 };
 
-inline constexpr auto kReasonNames =
-    std::to_array<const char*>({nullptr, "shape", "dtype", "value", "overlap", "between devices",
-                                "negated or zero tensor", "freed storage", "named tensor",
-                                "resizing out", "deterministic", "out of memory", "unsupported"});
+inline constexpr auto kReasonNames = std::to_array<const char*>(
+    {nullptr, "shape", "dtype", "value", "overlap", "between devices", "negated or zero tensor",
+     "freed storage", "named tensor", "resizing out", "out of memory", "unsupported"});
 
 }  // namespace strew::bridge

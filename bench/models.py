@@ -1,0 +1,137 @@
+"""Times other people's models on a GPU, with strew off and on.
+
+The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf's law.
+"""
+
+import argparse
+import math
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch_geometric
+import torchmetrics
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch_geometric.nn import GAT, GCN, GraphSAGE
+
+import strew.torch
+from strew._bench.measure import determinism
+from strew._bench.workloads import Law, ids
+
+NODES, EDGES, FEATURES, CLASSES = 169_343, 2_300_000, 128, 40
+STEPS, REPEATS = 12, 20
+GPU = torch.device("cuda")
+
+Step = Callable[[], Tensor]
+
+
+class Training:
+    """A step of a three-layer graph network. Calling it returns the loss."""
+
+    def __init__(self, network: Callable[..., torch.nn.Module]) -> None:
+        self.features = torch.randn(NODES, FEATURES, device=GPU)
+        self.labels = ids(NODES, CLASSES, "uniform", GPU)
+        self.edges = torch.stack(
+            [ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)]
+        )
+        self.model = network(FEATURES, 256, num_layers=3, out_channels=CLASSES).to(GPU)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), lr=1e-3)
+
+    def __call__(self) -> Tensor:
+        loss = self._backward()
+        self.optimiser.step()
+        return loss
+
+    def gradient_bits(self) -> Tensor:
+        self._backward()
+        gradients = [p.grad.flatten() for p in self.model.parameters() if p.grad is not None]
+        return torch.cat(gradients).view(torch.int32)
+
+    def _backward(self) -> Tensor:
+        self.optimiser.zero_grad()
+        loss = cross_entropy(self.model(self.features, self.edges), self.labels)
+        loss.backward()
+        return loss
+
+
+def segmentation_metric(law: Law) -> Step:
+    """The IoU of 16 maps of 1024 x 2048 pixels, 90% of them right. Classes follow `law`."""
+    regions = ids(16 * 16 * 32, 19, law, GPU).view(16, 16, 32)
+    truth = regions.repeat_interleave(64, 1).repeat_interleave(64, 2)
+    wrong = torch.rand(truth.shape, device=GPU) < 0.1
+    guess = torch.where(wrong, torch.randint_like(truth, 19), truth)
+    iou = torchmetrics.functional.classification.multiclass_jaccard_index
+    return lambda: iou(guess, truth, 19, validate_args=False)
+
+
+MODELS: dict[str, Callable[[], Step]] = {
+    "gcn": partial(Training, GCN),
+    "graphsage": partial(Training, GraphSAGE),
+    "gat": partial(Training, partial(GAT, heads=4)),
+    "deterministic-gcn": partial(Training, GCN),
+    "segmentation-hot": partial(segmentation_metric, "hot"),
+    "segmentation-zipf": partial(segmentation_metric, "zipf"),
+}
+
+
+def run(make: Callable[[], Step]) -> tuple[list[float], float]:
+    """Returns each step's result, and the median milliseconds that a step took."""
+    torch.manual_seed(0)
+    step, results, times = make(), [], []
+    for _ in range(STEPS):
+        start = time.perf_counter()
+        results.append(step().item())
+        times.append(time.perf_counter() - start)
+    return results, 1000 * statistics.median(times)
+
+
+def compare(name: str) -> bool:
+    """Prints one model's times. Returns whether strew's results were right."""
+    deterministic = name.startswith("deterministic")
+    with determinism(deterministic):
+        expected, eager_ms = run(MODELS[name])
+        with strew.torch.enabled():
+            actual, strew_ms = run(MODELS[name])
+            repeats = not deterministic or gradients_repeat()
+    agree = all(map(partial(math.isclose, rel_tol=1e-3), actual, expected))
+    notes = [f"result {expected[-1]:.5f} and {actual[-1]:.5f}" + ("" if agree else " DIFFER")]
+    if deterministic:
+        notes.append(f"gradients {'identical' if repeats else 'DIFFER'} over {REPEATS} runs")
+    print(
+        f"{name:<21}{eager_ms:9.2f}{strew_ms:10.2f}{eager_ms / strew_ms:8.2f}x ", ", ".join(notes)
+    )
+    return agree and repeats
+
+
+def gradients_repeat() -> bool:
+    training = Training(GCN)
+    first = training.gradient_bits()
+    return all(torch.equal(training.gradient_bits(), first) for _ in range(REPEATS - 1))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", choices=MODELS, action="append", help="default: all of them")
+    names = parser.parse_args().model or MODELS
+    if not torch.cuda.is_available():
+        parser.error("this needs a GPU")
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Deterministic mode asks for it.
+    libraries = (torch, torch_geometric, torchmetrics)
+    print(
+        torch.cuda.get_device_name(),
+        *(f"{x.__name__} {x.__version__}" for x in libraries),
+        sep=", ",
+    )
+    print(f"{'':<21}{'eager ms':>9}{'strew ms':>10}{'speedup':>9}")
+    right = [compare(name) for name in names]
+    print(f"\n{strew.torch.report()}")
+    return 0 if all(right) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,60 @@
+// Sorting an index once, and reducing by it many times.
+#pragma once
+
+#include <optional>
+
+#include "strew/ops.h"
+
+namespace strew {
+
+/// The entries of a list, sorted into groups. It holds 8 bytes an entry on the stream's device, and
+/// keeps no reference to what it was made from. Copies share that memory, which never changes.
+///
+/// Making one queues its work on `stream` and does not wait. So use it on that stream, or after
+/// waiting for it. There are fewer than 2^30 entries and 2^31 groups.
+class STREW_API Grouping {
+ public:
+  /// Entry i joins group `index[i]`, which is below `size`, or none if that equals `padding`.
+  static Grouping of_index(const ConstView& index, int64_t size,
+                           std::optional<int64_t> padding = {}, const Stream& stream = {});
+  /// Group g holds the entries from `offsets[g]` up to `offsets[g + 1]`, as in a CSR matrix. An
+  /// offset above `entries` or above the next one is a bad index.
+  static Grouping of_offsets(const ConstView& offsets, int64_t entries, const Stream& stream = {});
+
+  /// The number of groups.
+  int64_t size() const { return size_; }
+  int64_t entries() const { return members_.count(); }
+  Device device() const { return members_.device(); }
+
+ private:
+  friend struct GroupingAccess;
+
+  Grouping(Tensor members, int64_t size) : members_(std::move(members)), size_(size) {}
+
+  Tensor members_;
+  int64_t size_;
+};
+
+struct GroupOptions {
+  Reduce reduce = Reduce::Sum;
+  /// As in `ScatterOptions`.
+  bool include_self = true;
+  /// An index: entry i reads slice `rows[i]` of `src` rather than slice i.
+  std::optional<ConstView> rows = std::nullopt;
+  /// Entry i's slice is multiplied by `weights[i]`, which has the real dtype of `src`. Not for
+  /// `Set`.
+  std::optional<ConstView> weights = std::nullopt;
+  /// For `Set`, `Amin` and `Amax`: int64, in the shape of `out`. Where an entry gives an element
+  /// its value, this receives the entry's position: the last for `Set`, and otherwise the first of
+  /// equals. Elsewhere, and where the old value ties, it is not written.
+  std::optional<View> winners = std::nullopt;
+};
+
+/// Reduces the slices of `src` along `dim`, one for each entry, into the slices of `out`, one for
+/// each group, in place. The result is always repeatable, and a sum has the same bits on every
+/// device.
+STREW_API void reduce_groups(const View& out, int dim, const Grouping& grouping,
+                             const ConstView& src, const GroupOptions& options = {},
+                             const Stream& stream = {});
+
+}  // namespace strew

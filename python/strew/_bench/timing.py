@@ -1,0 +1,47 @@
+"""Times calls by the wall clock."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+_BATCHES = 5
+_SLOW_BATCHES = 10
+"""A call that lasts this many batches is timed once, since noise no longer shows in it."""
+
+
+@dataclass
+class Runner:
+    call: Callable[[], Any]
+    wait: Callable[[Any], object] = lambda _result: None
+    """Waits for a result that the device's own synchronisation could miss."""
+    context: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+
+    def seconds_a_call(self, calls: int, device: torch.device) -> float:
+        synchronize = torch.get_device_module(device).synchronize
+        with self.context():
+            synchronize(device)
+            start = time.perf_counter()
+            for _ in range(calls - 1):
+                self.call()
+            self.wait(self.call())
+            synchronize(device)
+            return (time.perf_counter() - start) / calls
+
+
+def median_times(
+    runners: Sequence[Runner], device: torch.device, batch_seconds: float = 0.01
+) -> list[float]:
+    """Each warm runner's microseconds a call, in batches made back to back. They take turns."""
+    first = [runner.seconds_a_call(1, device) for runner in runners]
+    samples: list[list[float]] = [[] for _ in runners]
+    for _ in range(_BATCHES):
+        for runner, seconds, own in zip(runners, first, samples, strict=True):
+            if not own or own[0] < _SLOW_BATCHES * batch_seconds:
+                calls = 1 + int(batch_seconds / min([seconds, *own]))
+                own.append(runner.seconds_a_call(calls, device))
+    return [statistics.median(own) * 1e6 for own in samples]

@@ -1,0 +1,63 @@
+#include "core/arithmetic.h"
+#include "cuda/index_args.h"
+#include "cuda/steps.h"
+#include "cuda/strategies.h"
+
+namespace strew::cuda {
+namespace {
+
+// Small enough for a multiprocessor to hold its full number of blocks.
+constexpr int64_t kSlotBytes = 24 << 10;
+constexpr int64_t kBlocksPerMultiprocessor = 24;
+// The last block may overshoot the walk by this many rounds, for which 32-bit offsets have room.
+constexpr int64_t kMostRounds = 4096;
+
+// Since sm_90, one request adds four float32.
+int atomic_width(const ScatterPlan& plan, const Walk& walk, const Limits& limits) {
+  constexpr int kWidth = 4;
+  return plan.sums() && plan.dtype() == DType::Float32 && limits.architecture >= 90 &&
+                 walk.widest_vector({kValues, kTable}, plan.table.stride) == kWidth
+             ? kWidth
+             : 1;
+}
+
+}  // namespace
+
+void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
+  if (window.size == plan.table.bound && bincount_shared(plan, queue)) return;
+
+  auto [walk, table] = plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
+  const int width = plan.moves_words() ? 1 : atomic_width(plan, walk, queue.limits());
+  walk.vectorise(width);
+  walk.merge();
+  const auto& operands = walk.operands;
+  const kernels::TableArgs checked = table_args(table, queue);
+  table.bound = window.size;
+  const Steps steps(walk, table.reach());
+
+  // A block's hot slots are worth more the longer it lives.
+  const int unroll = kernels::unroll_for(operands[kValues].size() * width);
+  Grid grid = steps.grid(unroll);
+  const bool sets = plan.options.reduce == Reduce::Set;
+  const int64_t blocks = queue.limits().multiprocessors * kBlocksPerMultiprocessor;
+  const int64_t rounds = sets ? 1 : std::min(ceil_div(grid.blocks, blocks), kMostRounds);
+  const int slot_bytes = operands[kTable].size() * width + steps.offset_bytes();
+  const int64_t all = ceil_pow2(plan.lanes.count() / width * table.reach().extent);
+  const bool all_fit = all <= queue.limits().shared_bytes / 3 / slot_bytes;
+  const int64_t slots = floor_pow2(
+      std::min(all_fit ? std::max<int64_t>(all, kernels::kWarp) : kSlotBytes / slot_bytes,
+               rounds * kernels::kThreads));
+  grid.blocks = ceil_div(grid.blocks, rounds);
+  grid.shared_bytes = sets ? 0 : static_cast<int>(slots * slot_bytes);
+
+  const kernels::ScatterArgs args{
+      checked,           window,
+      value_args(plan),  static_cast<int>(rounds),
+      floor_log2(slots), plan.row_width() / width <= kernels::kWarp / kernels::kCrowd};
+  queue.launch({"scatter_atomic",
+                {plan.options.reduce, operands[kTable].dtype, operands[kValues].dtype,
+                 operands[kIndex].dtype, width, plan.constant.has_value(), steps.type()}},
+               grid, &args, steps.encoded());
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,122 @@
+// What the host passes to the kernels that sort an index into groups, and reduce by them.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+#include "plan/members.h"
+
+namespace strew::kernels {
+
+/// A block sorts a tile of members, by one digit at a time.
+inline constexpr int kMembersPerThread = 16;
+inline constexpr int kTile = kThreads * kMembersPerThread;
+inline constexpr int kDigitBits = 8;
+inline constexpr int kRadix = 1 << kDigitBits;
+inline constexpr int kMostPasses = 32 / kDigitBits;
+
+/// In a walk over the entries to sort, the counters beside `kIndex` and `kPosition`. A sort that
+/// carries values has `kValues` in place of `kEntry`.
+inline constexpr int kEntry = 0;
+inline constexpr int kLane = 2;
+
+/// How an index becomes a key, which holds the lane's number above `group_bits` bits of group. The
+/// groups are the window's destinations, and one more for the entries to skip.
+struct KeyArgs {
+  TableArgs table;
+  Window window;
+  i64 padding;
+  bool has_padding;
+  i32 group_bits;
+  /// A key is `passes` digits of `digit_bits`.
+  i32 passes;
+  i32 digit_bits;
+};
+
+/// What the blocks of a sort share. It starts as zeros.
+struct SortState {
+  u32 is_unsorted;
+  u32 tiles_started[kMostPasses];
+  u32 digit_counts[kMostPasses][kRadix];
+};
+
+struct GroupReadArgs {
+  KeyArgs keys;
+  Member* members;
+  SortState* state;
+};
+
+struct GroupSortArgs {
+  const Member* from;
+  Member* to;
+  SortState* state;
+  /// One for each tile and digit. They start as zeros.
+  u32* statuses;
+  u32 count;
+  i32 pass;
+  i32 digit_bits;
+  /// Whether members that were in order from the start must still reach `to`.
+  bool copies;
+};
+
+struct GroupTilesArgs {
+  KeyArgs keys;
+  Member* members;
+  i32 entries;
+  i32 lanes_per_tile;
+};
+
+struct GroupOffsetsArgs {
+  TableArgs table;
+  Member* members;
+  i64 count;
+};
+
+/// Where a reduction's terms come from.
+enum class Feed : u8 {
+  /// A member's position is its row of the values.
+  Rows,
+  /// The same through a second index, or with weights.
+  PickedRows,
+  /// A member's position is the bits of its one value, which the sort has brought along.
+  Carried,
+  Constant,
+  /// The pieces that the level below left. A member's position is the entries in its piece.
+  Pieces,
+};
+
+/// The terms of one level of a reduction: `count` members for each list and, above the first level,
+/// as many totals for each step of the walk.
+struct Level {
+  Member* members;
+  void* totals;
+  u32 count;
+};
+
+struct ReduceArgs {
+  Level level;
+  /// Its members' groups start as all ones.
+  Level next;
+  /// A thread takes the pieces that start among this many members, which is at most `kPiece`.
+  u32 span;
+  u32 group_mask;
+  u32 groups;
+  /// In bytes.
+  i64 table_pitch;
+  i64 row_pitch;
+  ValueArgs values;
+  bool include_self;
+  bool mean;
+
+  /// For `Feed::PickedRows`. Either list may be null.
+  TableArgs source;
+  const void* rows;
+  i64 rows_stride;
+  bool rows_are_long;
+  const void* weights;
+  i64 weights_stride;
+
+  /// From one group to the next, and from one element of a pack to the next.
+  i64 winner_stride;
+  i64 winner_column_stride;
+};
+
+}  // namespace strew::kernels

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cuda/kernels/tile_sort.cuh"
+
+namespace strew::kernels {
+
+// group_tiles: a whole sort in one launch, for lanes whose entries fit in a tile.
+//
+// Work:      a block reads as many lanes as fit, and makes every pass on chip.
+// Requires:  a walk that takes one lane after another.
+// Compiled:  per Index, Carried and class of walk.
+// Otherwise: group_read, and group_sort for each pass.
+template <typename Index, typename Carried, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    group_tiles(const GroupTilesArgs args, const __grid_constant__ Walk walk) {
+  __shared__ TileSort tile;
+  const u32 first_lane = blockIdx.x * args.lanes_per_tile;
+  const u32 first = first_lane * args.entries;
+  const u32 end = min(first + args.lanes_per_tile * args.entries, static_cast<u32>(walk.count));
+
+  KeyReader<Index, Carried, Walk> reader(args.keys, walk);
+  HeldMembers members;
+  reader.read(members, end, first_lane, [&](int i) { return first + held_place(i); });
+  reader.report();
+
+  for (int pass = 0; pass < args.keys.passes; ++pass) {
+    tile.sort(members, pass, args.keys.digit_bits, [](u32 /*count*/) {});
+#pragma unroll
+    for (int i = 0; i < kMembersPerThread; ++i) members[i] = tile[held_place(i)];
+  }
+#pragma unroll
+  for (int i = 0; i < kMembersPerThread; ++i) {
+    if (first + held_place(i) < end) args.members[first + held_place(i)] = members[i];
+  }
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,102 @@
+#pragma once
+
+#include "cuda/kernels/atomics.cuh"
+#include "cuda/kernels/bad_index.cuh"
+#include "cuda/kernels/warp.cuh"
+
+namespace strew::kernels {
+
+// scatter_lines: a scatter whose lanes each have their own index and a short line of the table.
+//
+// Work:      a team of whole warps reduces a lane's entries into shared memory, and then settles
+// the
+//            line in order. So global memory sees no atomic and no scattered access.
+// Requires:  shared memory for each team's totals and marks. A mark is a count for a mean, and
+//            otherwise a bit. T has 8 bytes at most, and is a plain word for `Set`.
+// Result:    as scatter_atomic's. Elements that no entry named are not written.
+// Compiled:  per reducer, types and class of walk.
+template <typename Op, typename T, typename Value, typename Index, bool kMean, typename Walk>
+__global__ void __launch_bounds__(kLineThreads)
+    scatter_lines(const LinesArgs args, const __grid_constant__ Walk lanes) {
+  using Offset = typename Walk::Offset;
+  using Total = Wide<T>;
+  constexpr int kUnroll = kLineUnroll;
+  const auto bound = static_cast<int>(args.table.bound);
+  const int members = 1 << args.members_log2;
+  const int member = static_cast<int>(threadIdx.x) & (members - 1);
+  const int teams = static_cast<int>(blockDim.x) >> args.members_log2;
+  const int team = static_cast<int>(threadIdx.x) >> args.members_log2;
+
+  Total* const totals = dynamic_shared_memory<Total>() + team * bound;
+  u32* const marks = reinterpret_cast<u32*>(dynamic_shared_memory<Total>() + teams * bound) +
+                     team * args.mark_words;
+  // Neighbours have their bits in different words, so that they do not wait for one another.
+  const auto word_of = [&](int i) { return marks + (i & (args.mark_words - 1)); };
+  const auto bit_of = [&](int i) { return 1U << (i >> (__ffs(args.mark_words) - 1)); };
+  for (int i = member; i < bound; i += members) totals[i] = Op::template identity<Total>();
+  for (int i = member; i < args.mark_words; i += members) marks[i] = 0;
+  __syncthreads();
+
+  const Offset lane = static_cast<Offset>(blockIdx.x) * teams + team;
+  const Place<Offset> at = locate(lanes, lane);
+  const auto along = [&](int k, int entry) {
+    return at[k] + entry * static_cast<Offset>(args.entry_stride[k]);
+  };
+  const auto read_index = [&](int entry) {
+    return convert<i64>(load_streaming(operand<Index>(lanes, kIndex) + along(kIndex, entry)));
+  };
+  const Value* const source = operand<Value>(lanes, kValues);
+  const int entries = lane < lanes.count ? args.entries : 0;
+  int bad_entry = -1;
+  for (int first = member; first - member < entries; first += members * kUnroll) {
+    i64 index[kUnroll];
+    Pack<Value, 1> value[kUnroll];
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+      const int entry = first + u * members;
+      if (entry >= entries) break;
+      index[u] = read_index(entry);
+      value[u] = read_values<1>(args.values, source == nullptr, source + along(kValues, entry));
+    }
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+      const int entry = first + u * members;
+      const bool valid = entry < entries && static_cast<u64>(index[u]) < static_cast<u64>(bound);
+      if (entry < entries && !valid) bad_entry = entry;
+      const int to = valid ? static_cast<int>(index[u]) : ~lane_number();
+      auto number = prepared<Op, Total>(args.values, value[u]);
+      if (kMean && valid) atomicAdd(marks + to, 1U);
+      if (!merge_crowds<Op>(to, number, u) || !valid) continue;
+      reduce_shared<Op>(totals + to, number[0]);
+      if (!kMean) atomicOr(word_of(to), bit_of(to));
+    }
+  }
+  if (bad_entry >= 0) {
+    report_bad_index(args.table, read_index(bad_entry),
+                     reinterpret_cast<i64>(lanes.data[kPosition]) + along(kPosition, bad_entry));
+  }
+  __syncthreads();
+
+  const bool reads_self = !kSame<Op, Set> && args.include_self;
+  const auto element = [&](int i) {
+    return operand<T>(lanes, kTable) + (at[kTable] + i * static_cast<Offset>(args.table.stride));
+  };
+  for (int first = member; first < bound; first += members * kUnroll) {
+    T self[kUnroll];
+    u32 mark[kUnroll];
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+      const int i = first + u * members;
+      mark[u] = i >= bound ? 0 : (kMean ? marks[i] : *word_of(i) & bit_of(i));
+      if (mark[u] != 0 && reads_self) self[u] = load_streaming(element(i));
+    }
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) {
+      const int i = first + u * members;
+      if (mark[u] == 0) continue;
+      store_streaming(element(i), settle<Op>(self[u], totals[i], mark[u], reads_self, kMean));
+    }
+  }
+}
+
+}  // namespace strew::kernels

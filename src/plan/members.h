@@ -1,0 +1,23 @@
+// An index sorted into groups, as every backend stores it. GPU kernels include this file too.
+#pragma once
+
+#include "core/element.h"
+
+namespace strew {
+
+/// One entry of an index. In a list of members, those of one group are neighbours and ascend by
+/// position. A group at or past the bound holds entries to skip.
+struct alignas(8) Member {
+  u32 group;
+  u32 position;
+};
+
+/// A group of 2 * kPiece values or more is cut every kPiece values from its start, and its last
+/// piece takes the remainder too. The pieces' totals are then reduced in the same way. This fixes
+/// the bits of a deterministic result, as docs/library.md promises.
+inline constexpr int kPiece = 64;
+
+/// In a walk over the lanes of a reduction, after `kValues`, `kIndex` and `kTable`.
+inline constexpr int kWinners = 3;
+
+}  // namespace strew

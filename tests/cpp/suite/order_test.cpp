@@ -1,0 +1,150 @@
+// The bits of repeatable sums, against the order that docs/library.md states.
+#include "support/backend.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using enum Reduce;
+
+float ordered_sum(const std::vector<float>& terms) {
+  if (terms.size() < 128) return std::accumulate(terms.begin(), terms.end(), -0.0F);
+  std::vector<float> pieces(terms.size() / 64, -0.0F);
+  for (size_t i = 0; i < terms.size(); ++i) pieces[std::min(i / 64, pieces.size() - 1)] += terms[i];
+  return ordered_sum(pieces);
+}
+
+// `before`, of shape [size, width], plus `alpha` times the rows of `src`.
+Array ordered_sums(const Array& before, const Array& index, const Array& src, float alpha = 1) {
+  const int64_t width = before.shape[1];
+  std::vector<std::vector<float>> terms(before.count());
+  for (int64_t i = 0; i < src.count(); ++i) {
+    const auto row = static_cast<int64_t>(index.values[i / width].real());
+    terms[row * width + i % width].push_back(static_cast<float>(src.values[i].real()) * alpha);
+  }
+  return Array::of(before.dtype, before.shape, [&](int64_t i) {
+    return static_cast<float>(before.values[i].real()) + ordered_sum(terms[i]);
+  });
+}
+
+class Order : public OnEachBackend {
+ protected:
+  // The deterministic sum of `values`, filled up with -0.0 to a list long enough to sum exactly.
+  Number exact_sum(std::vector<Number> values, Number self = -0.0) {
+    values.resize(4097, -0.0);
+    random.shuffle(values);
+    const Guarded out = list(Float32, {self});
+    scatter(out, 0, list(Int32, {0}).expand({4097}), list(Float32, values), {Sum, true, true},
+            stream);
+    return out.read().values[0];
+  }
+};
+
+STREW_INSTANTIATE(Order);
+
+TEST_P(Order, GroupsOfEveryLengthAreAddedInPieces) {
+  std::vector<Number> groups;
+  const std::array lengths{1, 63, 64, 127, 128, 129, 0, 191, 192, 8191, 8192, 5, 12'345};
+  for (size_t group = 0; group < lengths.size(); ++group) {
+    groups.insert(groups.end(), lengths[group], static_cast<Real>(group));
+  }
+  for (const auto& [dtype, width] : {std::pair{Float32, 3}, {Float32, 8}, {BFloat16, 8}}) {
+    const Array index = Array::list(Int64, groups);
+    const Array before = random.values(dtype, {std::ssize(lengths), width});
+    const Array src = random.values(dtype, {index.count(), width});
+    const Guarded where = place(index);
+    for (const Style style : {Style::Dense, Style::Offset, Style::Transposed}) {
+      const Guarded out = place(before, style);
+      reduce_groups(out, 0, Grouping::of_index(where, before.shape[0], {}, stream),
+                    place(src, style), {}, stream);
+      EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src)));
+      if (on_cpu()) continue;  // Its scatter adds one entry after another, as PyTorch's does.
+      const Guarded scaled = place(before, style);
+      index_add(scaled, 0, where, place(src, style), {0.3, true}, stream);
+      EXPECT_TRUE(identical(scaled.read(), ordered_sums(before, index, src, 0.3F)));
+    }
+    random.shuffle(groups);
+  }
+}
+
+TEST_P(Order, AListIntoFewBinsIsSummedExactlyOnAGpu) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU adds one entry after another";
+  const Real largest = std::numeric_limits<float>::max();
+  const Real tiny = tiniest_of(Float32);
+  const std::vector<std::pair<std::vector<Number>, Number>> cases{
+      {{1e30, 1, -1e30}, 1},
+      {{largest, largest, -largest, tiny, -largest, tiny}, 2 * tiny},
+      {{-largest, -largest}, -kInf},
+      {{0x1p24, 1}, 0x1p24},
+      {{0x1p24, 3}, 0x1p24 + 4},
+      {{0x1p24, 1, tiny}, 0x1p24 + 2},
+      {{-0x1p24, -3, tiny}, -0x1p24 - 2},
+      {{}, -0.0},
+      {{0.0}, 0.0},
+      {{-1, 1}, 0.0},
+      {{kInf, -largest}, kInf},
+      {{-kInf, 1}, -kInf},
+      {{kInf, -kInf}, kNan},
+      {{kNan, 1}, kNan}};
+  for (const auto& [values, sum] : cases) {
+    EXPECT_TRUE(identical(Array::list(Float32, {exact_sum(values)}), Array::list(Float32, {sum})));
+  }
+  EXPECT_EQ(exact_sum({2, 3}, 4), Number(9));
+
+  // These values have few enough bits between them for the reference to sum them exactly.
+  for (const int64_t bins : {1489, 1490}) {
+    for (const Pattern pattern : kPatterns) {
+      const Array index = random.indices(Int64, {30'000}, bins, pattern);
+      const Real scale = std::ldexp(Real{1}, static_cast<int>(random.between(-140, 60)));
+      const Array src = Array::of(Float32, {30'000, 1}, [&](int64_t /*i*/) {
+        return scale * static_cast<Real>(random.between(-(1L << 40), 1L << 40));
+      });
+      const Array zeros = Array::full(Float32, {bins, 1}, 0);
+      Array sums = zeros;
+      for (int64_t i = 0; i < src.count(); ++i) {
+        sums.values[static_cast<int64_t>(index.values[i].real())] += src.values[i];
+      }
+      const Guarded out = poisoned(Float32, {bins, 1}, any_style());
+      bincount(out.select(1, 0), place(index), {place(src).select(1, 0), true}, stream);
+      EXPECT_TRUE(
+          identical(out.read(), bins == 1489 ? sums.to(Float32) : ordered_sums(zeros, index, src)));
+    }
+  }
+}
+
+TEST_P(Order, AMillionBFloat16OnesSumTo999424) {
+  constexpr int64_t kMillion = 1'000'000;
+  for (const bool deterministic : {false, true}) {
+    for (const Shape& table : {Shape{1, 1}, Shape{1, 3}, Shape{1, 32}, Shape{9 * kMillion, 1}}) {
+      const Tensor out = Tensor::allocate(table, BFloat16, GetParam());
+      const Guarded sum = poisoned(BFloat16, {table[1]});
+      zero(out, stream);
+      index_add(out, 0, list(Int64, {0}).expand({kMillion}),
+                place(Array::full(BFloat16, {table[1]}, 1)).expand({kMillion, table[1]}),
+                {.deterministic = deterministic}, stream);
+      copy(sum, out.select(0, 0), stream);
+      EXPECT_TRUE(identical(sum.read(), Array::full(BFloat16, {table[1]}, 999'424)));
+    }
+  }
+}
+
+TEST_P(Order, ChunksOfAVeryLongListAreRoundedOnce) {
+  constexpr int64_t kChunk = 1 << 24;
+  const Tensor index = Tensor::allocate({kChunk + 3}, Int32, GetParam());
+  fill(index, 0, stream);
+  fill(index.slice(0, kChunk - 2, kChunk + 2), 1, stream);
+  const auto result = [&](DType dtype, const std::vector<Number>& values, ScatterOptions options) {
+    const Tensor src = Tensor::allocate({kChunk + 3}, dtype, GetParam());
+    const Guarded out = place(Array::full(dtype, {2000}, 8));
+    zero(src, stream);
+    copy(src.slice(0, kChunk - 2, kChunk + 2), list(dtype, values), stream);
+    scatter(out, 0, index, src, options, stream);
+    return out.read().values[1];
+  };
+  EXPECT_EQ(result(BFloat16, {256, 1, 1, -254}, {Mean, false, true}), Number(1));
+  EXPECT_EQ(result(Float32, {1, 2, 3, 4}, {Sum, true, true}), Number(18));
+  EXPECT_EQ(result(Float32, {1, 2, 3, 4}, {Set, true, true}), Number(4));
+}
+
+}  // namespace
+}  // namespace strew::test
