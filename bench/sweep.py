@@ -90,6 +90,9 @@ def main() -> int:
         parser.error("this needs a GPU")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     torch.manual_seed(0)
+    torch.empty(
+        8 * MOST_BYTES, dtype=torch.uint8, device=GPU
+    )  # Growing its pool bit by bit is slow.
     everything: list[Point] = []
     for dtype in arguments.dtype or DTYPES:
         points = [measure(point) for point in grid(dtype)]

@@ -40,15 +40,15 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
   Grid grid = steps.grid(unroll);
   const bool sets = plan.options.reduce == Reduce::Set;
   const int64_t blocks = queue.limits().multiprocessors * kBlocksPerMultiprocessor;
-  const int64_t rounds = sets ? 1 : std::min(ceil_div(grid.blocks, blocks), kMostRounds);
-  const int slot_bytes = operands[kTable].size() * width + steps.offset_bytes();
+  const int64_t rounds = std::min(ceil_div(grid.blocks, blocks), kMostRounds);
+  const int slot_bytes = (sets ? 0 : operands[kTable].size() * width) + steps.offset_bytes();
   const int64_t all = ceil_pow2(plan.lanes.count() / width * table.reach().extent);
   const bool all_fit = all <= queue.limits().shared_bytes / 3 / slot_bytes;
   const int64_t slots = floor_pow2(
       std::min(all_fit ? std::max<int64_t>(all, kernels::kWarp) : kSlotBytes / slot_bytes,
                rounds * kernels::kThreads));
   grid.blocks = ceil_div(grid.blocks, rounds);
-  grid.shared_bytes = sets ? 0 : static_cast<int>(slots * slot_bytes);
+  grid.shared_bytes = static_cast<int>(slots * slot_bytes);
 
   const kernels::ScatterArgs args{
       checked,           window,

@@ -2,6 +2,7 @@
 #include "core/arithmetic.h"
 #include "cuda/families.h"
 #include "cuda/index_args.h"
+#include "cuda/kernels/group_arguments.h"
 #include "cuda/steps.h"
 #include "cuda/strategies.h"
 
@@ -11,12 +12,12 @@ namespace {
 // What fits in the shared memory of any GPU, since the bits of a sum depend on this limit.
 constexpr int64_t kMostExactBins = (64 << 10) / (kernels::kExactWords * 4);
 // A shorter list is sorted in one launch.
-constexpr int64_t kFewestExactEntries = 4097;
+constexpr int64_t kFewestExactEntries = kernels::kTile + 1;
 
 // One block for each multiprocessor has 64 KB in flight. Very long lists get more, so that no
 // block's 32-bit counter can overflow.
 Grid list_grid(int64_t length, int count, const Limits& limits) {
-  const int64_t round = int64_t{kernels::kMostThreads} * kernels::kListUnroll * count;
+  const int64_t round = int64_t{kernels::kMostThreads} * count;
   const int64_t busy = std::min<int64_t>(ceil_div(length, round), limits.multiprocessors);
   return {std::max(busy, ceil_div(length, INT32_MAX)), kernels::kMostThreads};
 }
@@ -91,10 +92,12 @@ std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, 
 bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   const bool counts = plan.constant.has_value();
   if (!sums_one_list(plan) || (counts && !is_integral(plan.dtype()))) return false;
-  // Every block clears and reads every bin, which fewer entries than bins cannot repay.
+  // Every block clears and reads every bin, which only many more entries than bins can repay.
+  constexpr int64_t kEntriesPerBin = 16;
   const int bin_size = counts ? 4 : size_of(plan.dtype());
   const int64_t room = queue.limits().shared_bytes / bin_size;
-  if (plan.table.reach().extent > std::min(room, plan.entries.extent)) return false;
+  if (plan.table.reach().extent > std::min(room, plan.entries.extent / kEntriesPerBin))
+    return false;
 
   const auto& operands = plan.lanes.operands;
   const TemplateArgument weight = counts ? TemplateArgument("void") : operands[kValues].dtype;

@@ -1,6 +1,9 @@
 // The choice of a scatter's strategy. Where the bits depend on it, so may nothing about the device.
+#include <numeric>
+
 #include "core/arithmetic.h"
 #include "cuda/families.h"
+#include "cuda/kernels/group_arguments.h"
 #include "cuda/strategies.h"
 
 namespace strew::cuda {
@@ -11,36 +14,48 @@ enum class Method : uint8_t { Atomic, Exact, Sorted };
 // Costs are in the bytes that memory moves in the same time, as measured on an H100.
 constexpr double kSortLaunches = 100e6;
 constexpr double kSortPerEntry = 96;
-constexpr double kLeastPerRow = 64;  // Memory is read in no smaller stretches.
-// For each byte of a total. An atomic beyond the L2 cache reads and writes memory too.
+// Memory is read in no smaller stretches.
+constexpr double kLeastPerRow = 64;
+// The instructions for each pack of a row, which outlast the memory where packs are narrow.
+constexpr double kPerPackRead = 6;
+constexpr double kPerPackSettled = 26;
+// For each byte of a total. Beyond the L2 cache, an atomic reads and writes memory too.
 constexpr double kStore = 2;
 constexpr double kCachedAtomic = 1.75;
-constexpr double kUncachedAtomic = 3.6;
+constexpr double kUncachedAtomic = 3;
+// A product has no atomic, and a loop of swaps collapses when indices are equal.
+constexpr double kSwap = 12;
 
 bool sorting_pays(const ScatterPlan& plan, const Limits& limits) {
-  const auto width = static_cast<double>(plan.row_width());
-  const double rows = plan.lanes.count() / width;
-  const double entries = rows * plan.entries.extent;
-  const double touched = rows * std::min(plan.entries.extent, plan.table.bound);
-  const double row_bytes = std::max(width * size_of(plan.dtype()), kLeastPerRow);
-  const double sorted =
-      kSortLaunches + entries * (kSortPerEntry + row_bytes) + 2 * touched * row_bytes;
-  if (plan.options.reduce == Reduce::Set) {
-    return sorted < entries * width * size_of(plan.dtype()) * kStore;
+  const int64_t width = plan.row_width();
+  const int64_t bytes = width * size_of(plan.dtype());
+  const int64_t packs = bytes / std::gcd(bytes, kWidestWord);
+  const int64_t rows = plan.lanes.count() / width;
+  const double entries = static_cast<double>(rows) * plan.entries.extent;
+  const double groups = static_cast<double>(rows) * std::min(plan.entries.extent, plan.table.bound);
+  const double row = std::max<double>(bytes, kLeastPerRow);
+  const double sorted = kSortLaunches +
+                        entries * (kSortPerEntry + std::max(row, packs * kPerPackRead)) +
+                        groups * std::max(2 * row, packs * kPerPackSettled);
+
+  const double totals = width * size_of(wide_dtype(plan.dtype()));
+  switch (plan.options.reduce) {
+    case Reduce::Set: return sorted < entries * bytes * kStore;
+    case Reduce::Prod: return sorted < entries * std::max(totals, kLeastPerRow / 2) * kSwap;
+    default:
+      const bool cached = 2 * groups * totals <= limits.l2_bytes;
+      return sorted < entries * totals * (cached ? kCachedAtomic : kUncachedAtomic);
   }
-  const double total_bytes = width * size_of(wide_dtype(plan.dtype()));
-  const bool cached = 2 * touched * total_bytes <= limits.l2_bytes;
-  return sorted < entries * total_bytes * (cached ? kCachedAtomic : kUncachedAtomic);
 }
 
-// Whether wide totals for the whole table cost about as much as the entries do.
+// Whether wide totals for the whole table cost no more than a sort, which for more than a tile
+// takes several launches.
 bool staging_pays(const ScatterPlan& plan) {
   constexpr int64_t kBytesPerEntry = 32;
-  constexpr int64_t kNegligibleBytes = 1 << 20;
+  const int64_t negligible = plan.entries.extent <= kernels::kTile ? 1 << 20 : 16 << 20;
   const int64_t cells = plan.lanes.count() * plan.table.bound;
   const int64_t bytes = std::max(staged_bytes(plan), cells * size_of(wide_dtype(plan.dtype())));
-  return bytes <= kNegligibleBytes ||
-         bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
+  return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
 }
 
 Method method_for(const ScatterPlan& plan, const Limits& limits) {

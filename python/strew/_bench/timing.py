@@ -38,10 +38,11 @@ def median_times(
 ) -> list[float]:
     """Each warm runner's microseconds a call, in batches made back to back. They take turns."""
     first = [runner.seconds_a_call(1, device) for runner in runners]
-    samples: list[list[float]] = [[] for _ in runners]
+    slow = _SLOW_BATCHES * batch_seconds
+    samples = [[seconds] if seconds >= slow else [] for seconds in first]
     for _ in range(_BATCHES):
         for runner, seconds, own in zip(runners, first, samples, strict=True):
-            if not own or own[0] < _SLOW_BATCHES * batch_seconds:
+            if seconds < slow:
                 calls = 1 + int(batch_seconds / min([seconds, *own]))
                 own.append(runner.seconds_a_call(calls, device))
     return [statistics.median(own) * 1e6 for own in samples]

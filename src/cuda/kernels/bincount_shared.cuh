@@ -34,10 +34,10 @@ __global__ void __launch_bounds__(kMostThreads)
     tally_counts<Index, kCount>(args.table, list,
                                 [&](u32 bin) { atomicAdd(own + bin * copies, 1U); });
   } else {
-    int probe = 0;
+    Crowds<Sum, int> crowds;
     tally_weights<Weight, Index, kCount>(args.table, list, [&](int bin, Weight weight) {
       Numbers<T, 1> sum{convert<T>(weight)};
-      if (!merge_crowds<Sum>(bin, sum, ++probe) || bin < 0) return;
+      if (!crowds.merge(bin, sum) || bin < 0) return;
       reduce_shared<Sum>(own + bin * copies, sum[0]);
     });
   }

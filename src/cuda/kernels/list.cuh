@@ -36,14 +36,14 @@ template <int kCount, typename Lead, typename Fetch, typename Use>
 void stream_list(const List& list, int lead, Fetch&& fetch, Use&& use) {
   constexpr int kRound = kMostThreads * kCount;
   const i64 head = misalignment<kCount>(operand<Lead>(list, lead));
-  const i64 leap = i64{gridDim.x} * kListUnroll * kRound;
-  for (i64 start = i64{blockIdx.x} * kListUnroll * kRound - head; start < list.count;
-       start += leap) {
+  const i64 sweep = i64{gridDim.x} * kRound;
+  for (i64 start = i64{blockIdx.x} * kRound - head; start < list.count;
+       start += kListUnroll * sweep) {
     ListSlot<kCount> slot[kListUnroll];
     decltype(fetch(slot[0])) fetched[kListUnroll];
 #pragma unroll
     for (int u = 0; u < kListUnroll; ++u) {
-      const i64 first = start + u * kRound + threadIdx.x * kCount;
+      const i64 first = start + u * sweep + threadIdx.x * kCount;
       slot[u] = {{first, list.count}, first};
       fetched[u] = fetch(slot[u]);
     }

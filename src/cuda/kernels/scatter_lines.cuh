@@ -47,6 +47,7 @@ __global__ void __launch_bounds__(kLineThreads)
   };
   const Value* const source = operand<Value>(lanes, kValues);
   const int entries = lane < lanes.count ? args.entries : 0;
+  Crowds<Op, int> crowds;
   int bad_entry = -1;
   for (int first = member; first - member < entries; first += members * kUnroll) {
     i64 index[kUnroll];
@@ -66,7 +67,7 @@ __global__ void __launch_bounds__(kLineThreads)
       const int to = valid ? static_cast<int>(index[u]) : ~lane_number();
       auto number = prepared<Op, Total>(args.values, value[u]);
       if (kMean && valid) atomicAdd(marks + to, 1U);
-      if (!merge_crowds<Op>(to, number, u) || !valid) continue;
+      if (!crowds.merge(to, number) || !valid) continue;
       reduce_shared<Op>(totals + to, number[0]);
       if (!kMean) atomicOr(word_of(to), bit_of(to));
     }

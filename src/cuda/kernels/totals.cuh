@@ -18,7 +18,7 @@ struct Totals {
   }
 
   void add(const Numbers<T, kCount>& later, u32 /*position*/ = 0) {
-    numbers = Numbers<T, kCount>::of([&](int i) { return Op::apply(numbers[i], later[i]); });
+    numbers = numbers.template reduced<Op>(later);
   }
   void add(const Totals& later) { add(later.numbers); }
 

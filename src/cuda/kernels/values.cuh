@@ -21,6 +21,10 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Numbers {
     return numbers;
   }
 
+  template <typename Op>
+  Numbers reduced(const Numbers& later) const {
+    return of([&](int i) { return Op::apply(number[i], later[i]); });
+  }
   Numbers times(T factor) const {
     return of([&](int i) { return Prod::apply(number[i], factor); });
   }

@@ -22,23 +22,39 @@ T shuffle(const T& value, int lane) {
   return bit_cast<T>(words);
 }
 
-/// Atomics on one address take turns. So where many lanes have one key, this reduces the values of
-/// each key into its first lane. Returns whether this lane still holds a value. Finding out that
-/// there is no crowd costs one vote, on the key of lane `probe`.
-template <typename Op, typename Key, typename Values>
-bool merge_crowds(Key key, Values& values, int probe) {
-  if (__popc(__ballot_sync(kWholeWarp, key == shuffle(key, probe))) < kCrowd) return true;
-
-  const u32 peers = __match_any_sync(kWholeWarp, key);
-  // Each round doubles the number of later peers that a lane has taken in.
-  for (int next = __ffs(peers & (~1U << lane_number())) - 1; __any_sync(kWholeWarp, next >= 0);) {
-    const Values later = shuffle(values, next);
-    const int after = shuffle(next, next);
-    if (next < 0) continue;
-    values = Values::of([&](int i) { return Op::apply(values[i], later[i]); });
-    next = after;
+/// Atomics on one address take turns. So where many lanes have one key, their values are reduced in
+/// the warp first. Finding out that there is no crowd costs two votes: on the key of the last
+/// crowd, and on that of one lane.
+template <typename Op, typename Key>
+class Crowds {
+ public:
+  /// Returns whether this lane still holds a value.
+  template <typename Values>
+  bool merge(Key key, Values& values) {
+    if (!is_crowded(key)) {
+      popular_ = shuffle(key, ++probe_);
+      if (!is_crowded(key)) return true;
+    }
+    const u32 peers = __match_any_sync(kWholeWarp, key);
+    // Each round doubles the number of later peers that a lane has taken in.
+    int next = __ffs(peers & (~1U << lane_number())) - 1;
+    while (__any_sync(kWholeWarp, next >= 0)) {
+      const Values later = shuffle(values, next);
+      const int after = shuffle(next, next);
+      if (next < 0) continue;
+      values = values.template reduced<Op>(later);
+      next = after;
+    }
+    return (peers & lanes_before()) == 0;
   }
-  return (peers & lanes_before()) == 0;
-}
+
+ private:
+  bool is_crowded(Key key) const {
+    return __popc(__ballot_sync(kWholeWarp, key == popular_)) >= kCrowd;
+  }
+
+  Key popular_ = 0;
+  int probe_ = 0;
+};
 
 }  // namespace strew::kernels

@@ -61,7 +61,7 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
                 {Reduce::Sum, true, deterministic});
   }
   if (is_integral(dtype)) {
-    gpu.count(9, imagined(dtype, {99}));
+    gpu.count(9, imagined(dtype, {999}));
     gpu.largest(imagined(dtype, {99}));
   }
   for (int form = 0; is_floating(dtype) && form < 4; ++form) {

@@ -78,7 +78,8 @@ TEST(CudaStrategy, BinsStayInSharedMemoryWhileTheyFit) {
     const View x = imagined(Int32, {1 << 24});
     EXPECT_THAT(gpu.count(limits->shared_bytes / 4, x), StartsWith("bincount_shared"));
     EXPECT_THAT(gpu.count(limits->shared_bytes / 4 + 1, x), StartsWith("scatter_atomic"));
-    EXPECT_THAT(gpu.count(1000, imagined(Int32, {999})), StartsWith("scatter_atomic"));
+    EXPECT_THAT(gpu.count(1000, imagined(Int32, {16'000})), StartsWith("bincount_shared"));
+    EXPECT_THAT(gpu.count(1000, imagined(Int32, {15'999})), StartsWith("scatter_atomic"));
   }
 }
 
@@ -138,7 +139,7 @@ TEST(CudaStrategy, TheBitsOfARepeatableSumDoNotDependOnTheDevice) {
     EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1489, ordered), HasSubstr("bincount_exact"));
     EXPECT_THAT(add_rows(gpu, Float32, 4096, 1, 1489, ordered), HasSubstr("reduce_pieces"));
     EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1490, ordered), HasSubstr("reduce_pieces"));
-    EXPECT_THAT(add_rows(gpu, Int32, 4097, 1, 1490, ordered), StartsWith("bincount_shared"));
+    EXPECT_THAT(add_rows(gpu, Int32, 4097, 1, 1490, ordered), StartsWith("scatter_atomic"));
   }
 }
 
@@ -166,6 +167,8 @@ TEST(CudaStrategy, OnlyATableAsSmallAsItsEntriesIsStaged) {
   EXPECT_THAT(add_rows(gpu, Float16, 100, 64, 4097), Not(stages));
   add_rows(gpu, Float16, 100, 64, int64_t{1} << 33);
   EXPECT_LE(gpu.most_scratch, 1 << 20);
+  EXPECT_THAT(add_rows(gpu, Float16, 4097, 64, 1 << 16), stages);
+  EXPECT_THAT(add_rows(gpu, Float16, 4096, 64, 1 << 16), Not(stages));
   EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, 1 << 23), stages);
   EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, (1 << 23) + 8), Not(stages));
 }
@@ -188,7 +191,8 @@ TEST(CudaStrategy, ScratchFollowsTheIndexUpToItsLimit) {
   }
   Recorder gpu;
   add_rows(gpu, BFloat16, 1 << 28, 512, 1 << 20);
-  EXPECT_THAT(gpu.most_scratch, testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
+  EXPECT_THAT(gpu.most_scratch,
+              testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
 }
 
 TEST(CudaStrategy, OnlyFewLongLinesAreCutIntoParts) {
