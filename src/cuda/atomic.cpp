@@ -9,8 +9,8 @@ namespace {
 // Small enough for a multiprocessor to hold its full number of blocks.
 constexpr int64_t kSlotBytes = 24 << 10;
 constexpr int64_t kBlocksPerMultiprocessor = 24;
-// The last block may overshoot the walk by this many rounds, for which 32-bit offsets have room.
-constexpr int64_t kMostRounds = 4096;
+// The grid may overshoot the walk by `kTurns` blocks, for which 32-bit offsets must have room.
+constexpr int64_t kMostRounds = 512;
 
 // Since sm_90, one request adds four float32.
 int atomic_width(const ScatterPlan& plan, const Walk& walk, const Limits& limits) {
@@ -47,7 +47,7 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
   const int64_t slots = floor_pow2(
       std::min(all_fit ? std::max<int64_t>(all, kernels::kWarp) : kSlotBytes / slot_bytes,
                rounds * kernels::kThreads));
-  grid.blocks = ceil_div(grid.blocks, rounds);
+  grid.blocks = round_up(ceil_div(grid.blocks, rounds), kernels::kTurns);
   grid.shared_bytes = static_cast<int>(slots * slot_bytes);
 
   const kernels::ScatterArgs args{

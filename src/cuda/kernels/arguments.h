@@ -135,6 +135,8 @@ struct ScatterArgs {
   bool may_crowd;
 };
 
+/// The blocks of a scatter that take turns along one stretch of its walk.
+inline constexpr int kTurns = 8;
 /// The lanes of a warp that must have one destination for merging them to pay.
 inline constexpr int kCrowd = 4;
 

@@ -23,13 +23,17 @@ class HotSlots {
   }
 
   /// Returns whether it took the values. If the slot was free, it is theirs from now on.
-  bool absorb(Offset offset, const Numbers<T, kCount>& values) const {
+  /// `takes_ties` is whether to take values that just missed being the first.
+  bool absorb(Offset offset, const Numbers<T, kCount>& values, bool takes_ties) const {
     // Neighbours stay neighbours, and a table that fits has no collisions.
     const Tag tag = offset;
     const auto pack = static_cast<u32>(tag / kCount);
     const u32 slot = (pack + (pack >> slots_log2_) * 0x9e3779b9U) & ((1U << slots_log2_) - 1);
-    const Tag owner = load_fresh(tags_ + slot);
-    if (owner == kFree) atomicCAS(tags_ + slot, kFree, tag);
+    Tag owner = load_fresh(tags_ + slot);
+    if (owner == kFree) {
+      const Tag first = atomicCAS(tags_ + slot, kFree, tag);
+      if (takes_ties) owner = first;
+    }
     if (owner != tag) return false;
     if constexpr (kTotalsInSlot > 0) {
 #pragma unroll

@@ -11,7 +11,7 @@ namespace strew::kernels {
 //            the table by one atomic operation. `Set` stores words instead. Values for one
 //            destination are first combined in a thread, in a warp, and in a block's hot slots.
 // Requires:  T is a wide type, or anything for `Set`. Packs above 1 are aligned on both sides.
-//            Shared memory for the slots.
+//            Shared memory for the slots, and a multiple of kTurns blocks.
 // Result:    depends on the order of arrival, unless the reduction commutes exactly.
 // Compiled:  per reducer, types, kCount, kConstant and class of walk.
 // Otherwise: bincount_shared for a sum into few bins, and a sort for many wide rows.
@@ -29,16 +29,18 @@ __global__ void __launch_bounds__(kThreads)
   const HotSlots<Op, T, kCount, Offset> slots(args.slots_log2);
   // The slots cost instructions. So only a round's first steps always try them, and the others
   // while one of the last few of those found its destination there.
-  constexpr int kPatience = 16;
+  constexpr int kPatience = 8;
   int patience = 0;
   // No offset is this low, and each lane has its own.
   const auto nowhere = static_cast<Offset>((u64{1} << (8 * sizeof(Offset) - 1)) + threadIdx.x);
 
-  // A block's warps work far apart, so that short runs of a sorted index do not seem popular.
+  // A block's warps work far apart, and take turns with those of a few other blocks, so that short
+  // runs of a sorted index do not seem popular.
   constexpr int kRound = kWarp * kUnroll;
-  const auto warp = static_cast<Offset>(threadIdx.x / kWarp) * gridDim.x + blockIdx.x;
-  Offset first = warp * args.rounds * kRound + lane_number();
-  for (int round = 0; round < args.rounds; ++round, first += kRound) {
+  const u32 turn = blockIdx.x % kTurns;
+  const auto warp = static_cast<Offset>(threadIdx.x / kWarp) * gridDim.x + (blockIdx.x - turn);
+  Offset first = (warp * args.rounds + turn) * kRound + lane_number();
+  for (int round = 0; round < args.rounds; ++round, first += kTurns * kRound) {
     // Steps past the end read the last one again, which is cheaper than a branch.
     Place<Offset> at[kUnroll];
 #pragma unroll
@@ -75,7 +77,9 @@ __global__ void __launch_bounds__(kThreads)
       bool holds = offset[u] != nowhere;
       // A warp's stores to one address are one request already.
       if constexpr (!kSame<Op, Set>) holds &= !args.may_crowd || crowds.merge(offset[u], values[u]);
-      const bool absorbed = holds && (u == 0 || patience > 0) && slots.absorb(offset[u], values[u]);
+      // Ties within a warp are only neighbours, and crowds there are merged already.
+      const bool absorbed =
+          holds && (u == 0 || patience > 0) && slots.absorb(offset[u], values[u], !args.may_crowd);
       if (holds && !absorbed) reduce_global<Op>(table + offset[u], values[u]);
       if (u == 0) patience = __any_sync(kWholeWarp, absorbed) ? kPatience : patience - 1;
     }
