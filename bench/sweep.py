@@ -45,7 +45,7 @@ def grid(dtype: str) -> Iterator[Point]:
     """With one destination, every law makes all the indices equal."""
     for entries, width, destinations in itertools.product(ENTRIES, WIDTHS, DESTINATIONS):
         if max(entries, destinations) * width * torch.float32.itemsize <= MOST_BYTES:
-            for law in get_args(Law) if destinations > 1 else ["uniform"]:
+            for law in get_args(Law)[: None if destinations > 1 else 1]:
                 yield Point(dtype, entries, width, destinations, law)
 
 
@@ -69,8 +69,9 @@ def measure(point: Point) -> Point:
 
 def summarise(points: list[Point]) -> None:
     speedups = [point.speedup for point in points]
+    mean = statistics.geometric_mean(speedups)
     print(
-        f"{points[0].dtype}: {len(points)} points, {statistics.geometric_mean(speedups):.2f}x eager,"
+        f"{points[0].dtype}: {len(points)} points, {mean:.2f}x eager,"
         f" {sum(speedup < 0.9 for speedup in speedups)} under 0.9x. The worst:"
     )
     for point in sorted(points, key=lambda point: (point.correct, point.speedup))[:10]:

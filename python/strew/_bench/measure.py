@@ -7,6 +7,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 import strew.torch
 from strew._bench.peers import PEERS
@@ -85,7 +86,7 @@ def _peers(case: Case, names: Sequence[str], result: Tensor) -> dict[str, Runner
         if (runner := PEERS[name][1](case)) is None:
             continue
         theirs = runner.call()
-        theirs = theirs if isinstance(theirs, Tensor) else torch.from_dlpack(theirs)
+        theirs = theirs if isinstance(theirs, Tensor) else from_dlpack(theirs)
         if theirs.shape == result.shape and _size(theirs - result) <= _size(result) / 20:
             runners[name] = runner
     return runners

@@ -56,6 +56,7 @@ __global__ void __launch_bounds__(kThreads, 3) group_sort(const GroupSortArgs ar
   __shared__ u32 shifts[kRadix];
   const bool in_order = args.state->is_unsorted == 0;
   if (in_order && !args.copies) return;
+  // NOLINTNEXTLINE(clang-diagnostic-sometimes-uninitialized): one thread sets it for all.
   if (threadIdx.x == 0) number = atomicAdd(&args.state->tiles_started[args.pass], 1U);
   __syncthreads();
 
