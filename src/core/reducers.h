@@ -41,14 +41,15 @@ bool is_beyond(T b, T a) {
   return (kMax ? b > a : b < a) || (b != b && a == a);
 }
 
-/// A GPU takes values in any order, so there -0.0 counts as below +0.0, and any NaN becomes the one
-/// whose bits win in its integer atomics.
+/// A GPU takes values in any order, so there -0.0 counts as below +0.0, and a new NaN becomes the
+/// one whose bits win in its integer atomics.
 template <bool kMax, typename T>
 T extreme(T a, T b) {
 #ifdef __CUDA_ARCH__
   if constexpr (kNativeFloat<T>) {
     using Bits = Select<sizeof(T) == 4, u32, u64>;
-    if (a != a || b != b) return bit_cast<T>(~Bits{0} >> (kMax ? 1 : 0));
+    if (a != a) return a;
+    if (b != b) return bit_cast<T>(~Bits{0} >> (kMax ? 1 : 0));
     return kMax ? fmax(a, b) : fmin(a, b);
   }
 #endif

@@ -20,12 +20,13 @@ int64_t terms_above(int64_t count) { return count >= 2 * kPiece ? count / kPiece
 struct Levels {
   Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners)
       : total_bytes(total_size(plan) * (has_winners ? 2 : 1)) {
-    // The least lets a slab do enough work to hide its launches.
+    // The least lets a slab do enough work to hide its launches. The most leaves room for staging.
     constexpr int64_t kLeast = 16 << 20;
+    constexpr int64_t kMost = 320 << 20;
     constexpr int64_t kBytesPerEntry = 20;
-    const int64_t room =
-        std::clamp(lists * entries * kBytesPerEntry, kLeast, kScratchLimit / 4 * 3);
     for (int64_t count = entries; count > 0; terms += count) count = terms_above(count);
+    const int64_t room =
+        std::max(std::clamp(lists * entries * kBytesPerEntry, kLeast, kMost), terms * total_bytes);
     const int64_t fit = room / (std::max<int64_t>(terms, 1) * total_bytes);
     lanes = plan.lanes.count() <= fit ? plan.lanes.count() : floor_pow2(fit);
     member_bytes = round_up(lists * terms * sizeof(Member), kWidestWord);

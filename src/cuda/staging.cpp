@@ -11,8 +11,10 @@ namespace {
 using kernels::kCounts;
 using kernels::kTotals;
 
-// The other half is for a sort.
-constexpr int64_t kStagingLimit = kScratchLimit / 2 - kWidestWord;
+// The rest is for the sort of a chunk.
+constexpr int64_t kStagingLimit = kScratchLimit / 8 * 3;
+// A tall table is cut into windows before its rows are cut into stretches too short for memory.
+constexpr int64_t kFewestColumns = 64;
 
 // Accumulators for some lanes, laid out in the table's order. Lanes that share their index share
 // their counts and keys too.
@@ -52,11 +54,12 @@ class Cells {
 
 // How much of the table is staged at once.
 struct Staging {
-  explicit Staging(const ScatterPlan& plan)
-      : wide(wide_dtype(plan.dtype())),
-        count_bytes(plan.options.reduce == Reduce::Mean || !plan.options.include_self ? kCountBytes
-                                                                                      : 0),
-        slots(std::min(plan.table.bound, kStagingLimit / (size_of(wide) + count_bytes))) {
+  explicit Staging(const ScatterPlan& plan) : wide(wide_dtype(plan.dtype())) {
+    if (plan.options.reduce == Reduce::Mean || !plan.options.include_self) {
+      count_bytes = kCountBytes;
+    }
+    const int64_t columns = std::min(plan.row_width(), kFewestColumns);
+    slots = std::min(plan.table.bound, kStagingLimit / (columns * size_of(wide) + count_bytes));
     // Every lane has its own totals, but lanes that share their index share their counts.
     const int64_t room = kStagingLimit / slots;
     const int64_t sharing =
@@ -68,7 +71,7 @@ struct Staging {
   }
 
   DType wide;
-  int count_bytes;
+  int count_bytes = 0;
   int64_t slots;
   int64_t lanes;
   int64_t totals_bytes;

@@ -18,7 +18,7 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue);
 /// did.
 bool bincount_shared(const ScatterPlan& plan, Queue& queue);
 
-/// Does so with no rounding but the last, for a plan that `sums_exactly`.
+/// Does so with each exact sum rounded once, for a plan that `sums_exactly`.
 void bincount_exact(const ScatterPlan& plan, std::byte* scratch, Queue& queue);
 bool sums_exactly(const ScatterPlan& plan);
 int64_t exact_bytes(const ScatterPlan& plan);
@@ -27,8 +27,8 @@ int64_t exact_bytes(const ScatterPlan& plan);
 void scatter_lines(const ScatterPlan& plan, Queue& queue);
 bool suits_lines(const ScatterPlan& plan, const Limits& limits);
 
-/// The most entries that are sorted at once.
-inline constexpr int64_t kChunk = int64_t{1} << 24;
+/// The most entries that are sorted at once. The bits of a repeatable result depend on it.
+inline constexpr int64_t kChunk = int64_t{1} << 25;
 
 /// Sorts the entries and reduces the groups. With more than `kChunk` entries in a lane, the plan
 /// must not be staged.

@@ -13,8 +13,8 @@ struct alignas(8) Member {
 };
 
 /// A group of 2 * kPiece values or more is cut every kPiece values from its start, and its last
-/// piece takes the remainder too. The pieces' totals are then reduced in the same way. This fixes
-/// the bits of a deterministic result, as docs/library.md promises.
+/// piece takes the remainder too. The pieces' totals are then reduced in the same way. This is part
+/// of the order that docs/library.md promises for repeatable results.
 inline constexpr int kPiece = 64;
 
 /// In a walk over the lanes of a reduction, after `kValues`, `kIndex` and `kTable`.

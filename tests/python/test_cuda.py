@@ -77,6 +77,26 @@ def test_a_graph_replays_a_bincount_that_needs_no_length(cuda):
         assert torch.equal(actual, torch.bincount(x, minlength=256))
 
 
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize(
+    ("entries", "width", "rows"),
+    [(1 << 17, 4096, 999), (1 << 21, 300, 99_999), ((1 << 25) + 5, 16, 7_000_000)],
+    ids=["slabs", "odd-slabs", "chunks-and-windows"],
+)
+def test_a_job_beyond_its_scratch_goes_in_pieces(cuda, entries, width, rows, deterministic):
+    src = torch.randint(1, 8, (entries, width), device=cuda, dtype=torch.int8)
+    index = ids(entries, rows, "zipf", torch.device(cuda))[:, None].expand_as(src)
+    out = torch.ones(rows, width, device=cuda).bfloat16()
+    expected = out.float().scatter_reduce_(0, index, src.float(), "mean", include_self=False)
+    src = src.bfloat16()
+    torch.cuda.reset_peak_memory_stats()
+    with determinism(deterministic), taking("scatter_reduce_"):
+        out.scatter_reduce_(0, index, src, "mean", include_self=False)
+    scratch = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+    assert scratch <= min(32 * entries + (16 << 20), 1 << 30)
+    assert torch.equal(out, expected.bfloat16())
+
+
 def test_scratch_comes_from_pytorchs_allocator(cuda):
     src = torch.ones(1 << 21, 128, device=cuda).half()
     out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)

@@ -9,8 +9,7 @@ namespace strew::kernels {
 // scatter_lines: a scatter whose lanes each have their own index and a short line of the table.
 //
 // Work:      a team of whole warps reduces a lane's entries into shared memory, and then settles
-// the
-//            line in order. So global memory sees no atomic and no scattered access.
+//            the line in order. So global memory sees no atomic and no scattered access.
 // Requires:  shared memory for each team's totals and marks. A mark is a count for a mean, and
 //            otherwise a bit. T has 8 bytes at most, and is a plain word for `Set`.
 // Result:    as scatter_atomic's. Elements that no entry named are not written.

@@ -35,7 +35,7 @@ template <typename Op, typename T, typename Value, int kCount>
 Numbers<T, kCount> prepared(const ValueArgs& args, const Pack<Value, kCount>& pack) {
   const auto numbers = Numbers<T, kCount>::of(
       [&](int i) { return convert<T>(conjugate_if<T>(args.conjugate, pack[i])); });
-  if constexpr (kSame<Op, Sum>) {
+  if constexpr (kSame<Op, Sum> || kSame<Value, Bool>) {  // The sum of bools is their maximum.
     if (args.has_alpha) return numbers.times(leading<T>(args.alpha));
   }
   return numbers;

@@ -185,14 +185,22 @@ TEST(CudaStrategy, ScratchFollowsTheIndexUpToItsLimit) {
     gpu.scatter(imagined(dtype, {any_size(24), width}), index, imagined(dtype, {entries, width}),
                 {random.coin() ? Reduce::Mean : Reduce::Sum, true, random.coin()});
     EXPECT_LE(gpu.most_scratch, kScratchLimit);
-    // Several chunks are staged, in as many bytes as one of them takes to sort.
-    const int64_t bytes_per_entry = entries > 1 << 24 ? 64 : 32;
-    EXPECT_LE(gpu.most_scratch, bytes_per_entry * index.count() + (16 << 20));
+    EXPECT_LE(gpu.most_scratch, 32 * index.count() + (16 << 20));
   }
   Recorder gpu;
   add_rows(gpu, BFloat16, 1 << 28, 512, 1 << 20);
   EXPECT_THAT(gpu.most_scratch,
               testing::AllOf(testing::Gt(kScratchLimit / 2), testing::Le(kScratchLimit)));
+  gpu.reduce(imagined(Complex128, {9, 4}), imagined(Complex128, {(1 << 30) - 1, 4}),
+             {.reduce = Reduce::Set, .winners = imagined(Int64, {9, 4})});
+  EXPECT_LE(gpu.most_scratch, kScratchLimit);
+}
+
+TEST(CudaStrategy, AStagedTallTableKeepsItsRowsWhole) {
+  Recorder gpu;
+  const std::string log =
+      add_rows(gpu, BFloat16, 1 << 26, 64, 100'000'000, {Reduce::Sum, true, true});
+  EXPECT_THAT(log, HasSubstr("reduce_pieces<Sum, float, BFloat16, 4,"));  // Not column by column.
 }
 
 TEST(CudaStrategy, OnlyFewLongLinesAreCutIntoParts) {

@@ -56,7 +56,8 @@ TEST_P(Groups, SortsAnyNumberOfEntriesIntoAnyNumberOfGroups) {
 TEST_P(Groups, NoticesOneEntryOutOfOrder) {
   for (const int64_t size : {200, 20'000}) {
     for (const int64_t position : {0, 1, 4095, 4096, 8192, 9999}) {
-      Array index = Array::of(Int32, {10'000}, [&](int64_t i) { return Real(1 + i / 60); });
+      Array index =
+          Array::of(Int32, {10'000}, [&](int64_t i) { return std::floor(1 + Real(i) / 60); });
       if (position > 0) index.values[position] = index.values[position - 1] - Real{1};
       const Array before = Array::full(Int32, {size}, 0);
       const Array src = random.values(Int32, index.shape);
@@ -122,7 +123,7 @@ TEST_P(Groups, NamesTheWinners) {
       const bool is_better = !std::isnan(old) && !(reduce == Amax ? value <= old : value >= old);
       if (reduce != Set && !is_first && !is_better) continue;
       best.values[cell] = value;
-      expected.values[cell] = cast(i / width, Int64);
+      expected.values[cell] = std::floor(Real(i) / width);
     }
 
     const Guarded out = place(before);

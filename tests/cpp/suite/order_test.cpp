@@ -112,6 +112,17 @@ TEST_P(Order, AListIntoFewBinsIsSummedExactlyOnAGpu) {
   }
 }
 
+TEST_P(Order, AnOldNaNKeepsItsBitsOnEveryRoute) {
+  constexpr int32_t kPayload = 0x7fc01234;
+  for (const Shape& shape : {Shape{1, 8}, Shape{1, 64}, Shape{1, 5000}}) {
+    const Guarded bits = place(Array::full(Int32, {1, 9}, kPayload));
+    scatter(View(bits.data(), Float32, bits.layout(), GetParam()), 1,
+            place(random.indices(Int64, shape, 9)), place(random.values(Float32, shape)),
+            {Amax, true, true}, stream);
+    EXPECT_TRUE(identical(bits.read(), Array::full(Int32, {1, 9}, kPayload)));
+  }
+}
+
 TEST_P(Order, AMillionBFloat16OnesSumTo999424) {
   constexpr int64_t kMillion = 1'000'000;
   for (const bool deterministic : {false, true}) {
@@ -129,7 +140,7 @@ TEST_P(Order, AMillionBFloat16OnesSumTo999424) {
 }
 
 TEST_P(Order, ChunksOfAVeryLongListAreRoundedOnce) {
-  constexpr int64_t kChunk = 1 << 24;
+  constexpr int64_t kChunk = 1 << 25;
   const Tensor index = Tensor::allocate({kChunk + 3}, Int32, GetParam());
   fill(index, 0, stream);
   fill(index.slice(0, kChunk - 2, kChunk + 2), 1, stream);

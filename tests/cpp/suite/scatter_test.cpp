@@ -179,7 +179,7 @@ TEST_P(Scatter, IntegersTakeOnlyAnIntegerAlpha) {
 TEST_P(Scatter, AddsScaledSlices) {
   for (const DType dtype : {Bool, Int16, Int64, BFloat16, Float32, Complex64}) {
     for (const int dim : {0, 1, 2}) {
-      for (const int alpha : {1, -2}) {
+      for (const int alpha : {1, -2, 0}) {
         const Array before = random.exact_values(dtype, {6, 7, 8}, Sum);
         Shape shape = before.shape;
         shape[dim] = 20;
