@@ -21,6 +21,15 @@ int atomic_width(const ScatterPlan& plan, const Walk& walk, const Limits& limits
              : 1;
 }
 
+// Atomics that miss the cache are served more slowly than reads that do. The extra request pays
+// only where it brings a whole line.
+bool prefetch_pays(const ScatterPlan& plan, const Limits& limits) {
+  constexpr int kLineBytes = 128;
+  const int size = size_of(plan.dtype());
+  const int64_t touched = plan.lanes.count() * std::min(plan.entries.extent, plan.table.bound);
+  return plan.sums() && plan.row_width() * size >= kLineBytes && touched > limits.l2_bytes / size;
+}
+
 }  // namespace
 
 void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
@@ -51,9 +60,13 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
   grid.shared_bytes = static_cast<int>(slots * slot_bytes);
 
   const kernels::ScatterArgs args{
-      checked,           window,
-      value_args(plan),  static_cast<int>(rounds),
-      floor_log2(slots), plan.row_width() / width <= kernels::kWarp / kernels::kCrowd};
+      .table = checked,
+      .window = window,
+      .values = value_args(plan),
+      .rounds = static_cast<int>(rounds),
+      .slots_log2 = floor_log2(slots),
+      .may_crowd = plan.row_width() / width <= kernels::kWarp / kernels::kCrowd,
+      .prefetches = prefetch_pays(plan, queue.limits())};
   queue.launch({"scatter_atomic",
                 {plan.options.reduce, operands[kTable].dtype, operands[kValues].dtype,
                  operands[kIndex].dtype, width, plan.constant.has_value(), steps.type()}},

@@ -97,6 +97,14 @@ def test_a_job_beyond_its_scratch_goes_in_pieces(cuda, entries, width, rows, det
     assert torch.equal(out, expected.bfloat16())
 
 
+def test_rows_are_added_to_a_table_beyond_the_cache(cuda):
+    src = torch.randint(-9, 9, (1 << 20, 47), device=cuda).float()
+    index = torch.randint(len(src), (len(src),), device=cuda)
+    with taking("index_add"):
+        actual = src.index_add(0, index, src)
+    assert torch.equal(actual, src.index_add(0, index, src))
+
+
 def test_scratch_comes_from_pytorchs_allocator(cuda):
     src = torch.ones(1 << 21, 128, device=cuda).half()
     out, index = torch.zeros_like(src), torch.arange(len(src), device=cuda)

@@ -133,6 +133,7 @@ struct ScatterArgs {
   i32 slots_log2;
   /// Whether a warp holds enough entries for a crowd.
   bool may_crowd;
+  bool prefetches;
 };
 
 /// The blocks of a scatter that take turns along one stretch of its walk.

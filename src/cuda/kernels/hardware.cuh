@@ -38,6 +38,11 @@ T load_constant(const T* address) {
   return bit_cast<T>(__ldg(reinterpret_cast<const NativeWord<T>*>(address)));
 }
 
+/// Starts bringing `address` into the L2 cache.
+inline void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 /// For a word that other threads change by atomics, in global or shared memory.
 template <typename T>
 T load_fresh(const T* address) {
