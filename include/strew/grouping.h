@@ -43,8 +43,7 @@ struct GroupOptions {
   bool include_self = true;
   /// An index: entry i reads slice `rows[i]` of `src` rather than slice i.
   std::optional<ConstView> rows = std::nullopt;
-  /// Entry i's slice is multiplied by `weights[i]`, which has the real dtype of `src`. Not for
-  /// `Set`.
+  /// Entry i's slice is multiplied by `weights[i]`, in the real dtype of `src`. Not for `Set`.
   std::optional<ConstView> weights = std::nullopt;
   /// For `Set`, `Amin` and `Amax`: int64, in the shape of `out`. Where an entry gives an element
   /// its value, this receives the entry's position: the last for `Set`, and otherwise the first of

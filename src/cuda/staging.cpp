@@ -17,7 +17,7 @@ constexpr int64_t kStagingLimit = kScratchLimit / 8 * 3;
 constexpr int64_t kFewestColumns = 64;
 
 // Accumulators for some lanes, laid out in the table's order. Lanes that share their index share
-// their counts and keys too.
+// their counts.
 class Cells {
  public:
   Cells(const Walk& lanes, const Axis& slots) : walk_(lanes.pair(kTable, kIndex)) {

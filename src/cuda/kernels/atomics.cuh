@@ -85,8 +85,7 @@ void reduce_shared(T* target, T value) {
   }
 }
 
-/// Reduces `values` into the elements from `target` on. Only float32 sums come more than one at
-/// once.
+/// Reduces `values` into the elements from `target` on. Only float32 sums have a kCount above 1.
 template <typename Op, typename T, int kCount>
 void reduce_global(T* target, const Numbers<T, kCount>& values) {
   if constexpr (kSame<Op, Set>) {

@@ -78,9 +78,10 @@ __global__ void __launch_bounds__(kThreads, 3) group_sort(const GroupSortArgs ar
 
   const bool has_digit = threadIdx.x >> args.digit_bits == 0;
   const Statuses statuses(args.statuses, args.digit_bits, static_cast<int>(number));
-  const TileSort::Run run = tile.sort(members, args.pass, args.digit_bits, [&](u32 own) {
-    if (has_digit && number > 0) statuses.tell_count(own);
-  });
+  const TileSort::Run run =
+      tile.sort(members, kMembersPerThread, args.pass, args.digit_bits, [&](u32 own) {
+        if (has_digit && number > 0) statuses.tell_count(own);
+      });
   u32 start = 0;
   if (number == 0) start = tile.sum_before(args.state->digit_counts[args.pass][threadIdx.x]);
   if (has_digit) {

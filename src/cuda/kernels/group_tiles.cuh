@@ -18,19 +18,25 @@ __global__ void __launch_bounds__(kThreads)
   const u32 first = first_lane * args.entries;
   const u32 end = min(first + args.lanes_per_tile * args.entries, static_cast<u32>(walk.count));
 
+  // A short list is spread over all the warps, which then have fewer members to rank in turn.
+  const auto held = static_cast<int>((end - first + kThreads - 1) / kThreads);
+  const auto step_of = [&](int i) { return i < held ? first + held_place(i, held) : end; };
+
   KeyReader<Index, Carried, Walk> reader(args.keys, walk);
   HeldMembers members;
-  reader.read(members, end, first_lane, [&](int i) { return first + held_place(i); });
+  reader.read(members, end, first_lane, step_of);
   reader.report();
 
   for (int pass = 0; pass < args.keys.passes; ++pass) {
-    tile.sort(members, pass, args.keys.digit_bits, [](u32 /*count*/) {});
+    tile.sort(members, held, pass, args.keys.digit_bits, [](u32 /*count*/) {});
 #pragma unroll
-    for (int i = 0; i < kMembersPerThread; ++i) members[i] = tile[held_place(i)];
+    for (int i = 0; i < kMembersPerThread; ++i) {
+      if (i < held) members[i] = tile[held_place(i, held)];
+    }
   }
 #pragma unroll
   for (int i = 0; i < kMembersPerThread; ++i) {
-    if (first + held_place(i) < end) args.members[first + held_place(i)] = members[i];
+    if (step_of(i) < end) args.members[step_of(i)] = members[i];
   }
 }
 

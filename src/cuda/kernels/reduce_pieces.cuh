@@ -22,9 +22,10 @@ class MemberList {
   }
 
   u32 key(u32 i) const { return load_constant(&members_[i].group); }
+  /// False outside the list, on either side.
   bool has_key(u32 i, u32 wanted) const { return i < count_ && key(i) == wanted; }
 
-  /// Whether a group that has a piece or more before member `i` is long enough to be cut there.
+  /// Whether the group goes on for a whole piece from member `i`, as it must to be cut there.
   bool has_piece_from(u32 i, u32 wanted) const { return has_key(i + kPiece - 1, wanted); }
 
   /// The first place from `i` on that is a whole number of pieces into the group of member `i`.

@@ -61,7 +61,12 @@ __global__ void __launch_bounds__(kThreads)
       const auto row = static_cast<Word<sizeof(Offset)>>(index[u] - args.window.start);
       const bool counts = first + u * kWarp < count && args.window.holds(index[u]);
       offset[u] = counts ? at[u].offset[kTable] + row * args.table.stride : nowhere;
-      if (args.prefetches && patience <= 0 && counts) prefetch(table + offset[u]);
+    }
+    if (args.prefetches && patience <= 0) {
+#pragma unroll
+      for (const Offset each : offset) {
+        if (each != nowhere) prefetch(table + each);
+      }
     }
 
     Numbers<T, kCount> values[kUnroll];

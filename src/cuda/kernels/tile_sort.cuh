@@ -10,9 +10,9 @@ static_assert(kRadix == kThreads, "Thread d keeps the books of digit d.");
 
 using HeldMembers = Member[kMembersPerThread];
 
-/// Where in the tile a thread's member `i` is. A warp holds one stretch.
-inline u32 held_place(int i) {
-  return (threadIdx.x / kWarp * kMembersPerThread + i) * kWarp + lane_number();
+/// Where in the tile a thread's member `i` is, if each holds `held`. A warp holds one stretch.
+inline u32 held_place(int i, int held = kMembersPerThread) {
+  return (threadIdx.x / kWarp * held + i) * kWarp + lane_number();
 }
 
 /// It lives in shared memory, and the whole block must call each method.
@@ -24,15 +24,17 @@ class TileSort {
     u32 count;
   };
 
-  /// Sorts `members` into this tile. Calls `counted(count)` as soon as a run's count is known.
+  /// Sorts each thread's first `held` members into this tile. Calls `counted(count)` as soon as a
+  /// run's count is known.
   template <typename Counted>
-  Run sort(const HeldMembers& members, int pass, int digit_bits, const Counted& counted) {
+  Run sort(const HeldMembers& members, int held, int pass, int digit_bits, const Counted& counted) {
     u32* const own = counts_[threadIdx.x / kWarp];
     for (int d = lane_number(); d < kRadix; d += kWarp) own[d] = 0;
     __syncwarp();
     u32 rank[kMembersPerThread];
 #pragma unroll
     for (int i = 0; i < kMembersPerThread; ++i) {
+      if (i == held) break;
       rank[i] = rank_in_warp(own, digit_of(members[i].group, pass, digit_bits));
     }
     __syncthreads();
@@ -52,6 +54,7 @@ class TileSort {
 
 #pragma unroll
     for (int i = 0; i < kMembersPerThread; ++i) {
+      if (i == held) break;
       sorted_[own[digit_of(members[i].group, pass, digit_bits)] + rank[i]] = members[i];
     }
     __syncthreads();

@@ -52,8 +52,7 @@ T* operand(const Walk& walk, int k) {
   return static_cast<T*>(walk.data[k]);
 }
 
-/// The first number in [low, high) that `holds` for, or `high`. It must hold for all later ones
-/// too.
+/// The first number in [low, high) that `holds` for, as it must for all later ones, or `high`.
 template <typename Predicate>
 u32 first_where(u32 low, u32 high, const Predicate& holds) {
   while (low < high) {
