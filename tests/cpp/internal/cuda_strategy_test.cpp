@@ -83,6 +83,15 @@ TEST(CudaStrategy, BinsStayInSharedMemoryWhileTheyFit) {
   }
 }
 
+TEST(CudaStrategy, OnlyABincountOfUnknownLengthWaitsAndOnlyOnce) {
+  const View x = imagined(Int64, {1 << 20});
+  for (const int64_t bins : {100, 1 << 20}) {
+    EXPECT_THAT(Recorder().count(bins, x), Not(HasSubstr("wait")));
+    const std::string log = Recorder().try_count(bins, x);
+    EXPECT_EQ(log.find("wait"), log.size() - 4) << log;
+  }
+}
+
 TEST(CudaStrategy, NoBlockCountsPast32Bits) {
   Recorder gpu;
   gpu.count(256, imagined(UInt8, {int64_t{1} << 42}));

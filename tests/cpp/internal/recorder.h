@@ -48,6 +48,12 @@ class Recorder : public cuda::Queue, private Allocator {
     return scatter(imagined(DType::Int64, {bins}), x, View(nullptr, DType::Int64, {}),
                    {Reduce::Sum}, Value::of(int64_t{1}));
   }
+  std::string try_count(int64_t bins, const View& x) {
+    const IndexPlan plan = plan_index("bincount", View(nullptr, DType::Int64, {}), x,
+                                      imagined(DType::Int64, {bins}), 0, false);
+    cuda::try_scatter({plan, {Reduce::Sum}, Value::of(int64_t{1})}, [] {}, *this);
+    return take();
+  }
   std::string group(const View& list, bool holds_offsets, int64_t size, int64_t entries) {
     const View members = imagined(DType::Bits64, {entries});
     cuda::group(plan_groups("Grouping", list, holds_offsets, size, {}, members), *this);
