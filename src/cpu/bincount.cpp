@@ -10,17 +10,12 @@ namespace strew::cpu {
 int64_t largest(const Walk& list, const Stream& stream) {
   const Operand x = list.operands[0];
   const Axis axis = list.axes[0];
-  const Converter widen(DType::Int64, x.dtype);
   std::mutex mutex;
   uint64_t result = 0;
   parallel_for(stream, axis.extent, axis.extent, [&](Range range) {
-    IndexBlock block;
     uint64_t most = 0;
-    for (int64_t first = range.begin; first < range.end; first += kBlock) {
-      const int64_t count = std::min(kBlock, range.end - first);
-      widen(block.data(), 1, x.at(first * axis.stride[0]), axis.stride[0], count);
-      for (int64_t i = 0; i < count; ++i) most = std::max<uint64_t>(most, block[i]);
-    }
+    for_each_integer(x, axis.stride[0], range.begin, range.end,
+                     [&](int64_t /*position*/, uint64_t value) { most = std::max(most, value); });
     const std::lock_guard lock(mutex);
     result = std::max(result, most);
   });

@@ -9,15 +9,8 @@ namespace {
 // Calls `visit(position, element)` on each element of the plan's list, unchecked.
 template <typename Visit>
 void for_each_element(const GroupPlan& plan, const Visit& visit) {
-  const Operand list = plan.list.operands[kIndex];
   const Axis axis = plan.list.axes[0];
-  const Converter widen(DType::Int64, list.dtype);
-  IndexBlock block;
-  for (int64_t first = 0; first < axis.extent; first += kBlock) {
-    const int64_t count = std::min(kBlock, axis.extent - first);
-    widen(block.data(), 1, list.at(first * axis.stride[kIndex]), axis.stride[kIndex], count);
-    for (int64_t i = 0; i < count; ++i) visit(first + i, block[i]);
-  }
+  for_each_integer(plan.list.operands[kIndex], axis.stride[kIndex], 0, axis.extent, visit);
 }
 
 Member member(int64_t group, int64_t position) {

@@ -7,6 +7,19 @@ namespace strew::cpu {
 
 using IndexBlock = std::array<int64_t, kBlock>;
 
+/// Calls `visit(position, value)` on elements [begin, end) of a list of any integer dtype.
+template <typename Visit>
+void for_each_integer(Operand list, int64_t stride, int64_t begin, int64_t end,
+                      const Visit& visit) {
+  const Converter widen(DType::Int64, list.dtype);
+  IndexBlock block;
+  for (int64_t first = begin; first < end; first += kBlock) {
+    const int64_t count = std::min(kBlock, end - first);
+    widen(block.data(), 1, list.at(first * stride), stride, count);
+    for (int64_t i = 0; i < count; ++i) visit(first + i, block[i]);
+  }
+}
+
 /// Reads indices of any integer dtype as int64, so that kernels see one type and no bad index.
 class IndexReader {
  public:

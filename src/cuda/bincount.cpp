@@ -56,7 +56,8 @@ struct Search {
   int64_t largest;
 };
 
-// Clears a `Search`, runs `first`, and then searches `list` if `first` wants it or met a bad index.
+// Calls `first` with an empty record, and then searches `list`. If `first` returns the record, the
+// search is made only if that holds a bad index by then.
 template <typename First>
 Search search(const Walk& list, Queue& queue, const First& first) {
   const Scratch scratch = queue.scratch(sizeof(Search));

@@ -4,10 +4,8 @@
 
 namespace strew::cuda {
 
-/// An axis with no `op` stands for indices that an earlier kernel has checked and reported.
 inline kernels::TableArgs table_args(const TableAxis& table, const Queue& queue) {
-  return {table.bound, table.stride, table.op != nullptr ? queue.record() : nullptr, table.op,
-          table.dim};
+  return {table.bound, table.stride, queue.record(), table.op, table.dim};
 }
 
 inline kernels::ValueArgs value_args(const ScatterPlan& plan) {

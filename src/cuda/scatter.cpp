@@ -1,4 +1,4 @@
-// The choice of a scatter's strategy. Where the bits depend on it, so may nothing about the device.
+// The choice of a scatter's strategy. A choice that affects repeatable bits never reads `Limits`.
 #include <numeric>
 
 #include "core/arithmetic.h"

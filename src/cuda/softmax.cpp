@@ -22,8 +22,6 @@ struct Shape {
   int64_t chunks;
 };
 
-int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
-
 // `line_slots` is the most that a line has, and `fewest` the smallest team worth having.
 Shape share_out(int count, int64_t line_slots, int fewest, int most_slots, int spacing) {
   const int64_t members =
@@ -76,7 +74,7 @@ void softmax(const SoftmaxPlan& plan, Queue& queue) {
                             .chunks = shape.chunks,
                             .chunks_per_part = chunks_per_part,
                             .summaries = summaries.data(),
-                            .team = {log2_of(shape.members), log2_of(shape.spacing)},
+                            .team = {floor_log2(shape.members), floor_log2(shape.spacing)},
                             .phase = kernels::SoftmaxPhase::Whole};
   const KernelId kernel{"softmax_lines",
                         {plan.form.log, plan.form.backward, operands[kOut].dtype,

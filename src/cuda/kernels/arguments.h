@@ -101,7 +101,6 @@ struct BadIndex {
 struct TableArgs {
   i64 bound;
   i64 stride;
-  /// Null if an earlier kernel has reported this index.
   BadIndex* record;
   /// A host address, only ever copied.
   const char* op;

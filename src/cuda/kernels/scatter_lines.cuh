@@ -6,7 +6,7 @@
 
 namespace strew::kernels {
 
-// scatter_lines: a scatter whose lanes each have their own index and a short line of the table.
+// scatter_lines: a scatter whose lanes each have a line of the table that fits on chip.
 //
 // Work:      a team of whole warps reduces a lane's entries into shared memory, and then settles
 //            the line in order. So global memory sees no atomic and no scattered access.
