@@ -5,6 +5,7 @@ import warnings
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from watching import run_python, taking, watched
 
 import strew.torch
@@ -42,6 +43,38 @@ def test_the_report_counts_and_prints():
         "_softmax          2",
         "copy_             1  1 (dtype)",
     ]
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128, torch.bool])
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.preserve_format])
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+def test_a_conjugate_is_converted_in_one_copy(device, dtype, memory_format):
+    z = torch.randn(30, 50, dtype=torch.complex64, device=device).conj()[::2].t()
+    expected = z.to(dtype, memory_format=memory_format, copy=True)
+    with watched() as calls:
+        actual = z.to(dtype, memory_format=memory_format, copy=True)
+    assert calls.taken.total() + calls.declined.total() == 1
+    assert bool(calls.taken) == dtype.is_complex
+    assert (actual.stride(), actual.is_conj()) == (expected.stride(), expected.is_conj())
+    assert torch.equal(actual, expected)
+
+
+def test_a_conjugate_is_still_resolved_for_a_dispatch_mode_or_another_device(device):
+    class Spy(TorchDispatchMode):
+        def __torch_dispatch__(self, op, _types, args=(), kwargs=None):
+            if op is torch.ops.aten._to_copy.default:
+                lazy.append(args[0].is_conj())
+            return op(*args, **(kwargs or {}))
+
+    z, lazy = torch.randn(5, dtype=torch.complex64, device=device).conj(), []
+    with Spy():
+        expected = z.to(torch.complex128)
+    with taking("copy_"):
+        with Spy():
+            actual = z.to(torch.complex128)
+        assert torch.equal(z.to("cpu", torch.complex128), expected.cpu())
+    assert lazy == [False, False]
+    assert torch.equal(actual, expected)
 
 
 def outcome(program, device):

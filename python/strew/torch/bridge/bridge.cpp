@@ -2,6 +2,7 @@
 //
 // The bridge is compiled on the user's machine, as one unit so that PyTorch's headers are read
 // once.
+#include "conjugate.h"
 #include "override.h"
 
 namespace strew::bridge {
@@ -50,16 +51,24 @@ struct Silence : c10::WarningHandler {
 };
 
 // For good: dropping a registration while another thread runs its kernel would crash.
-void replace_kernels(Operator& op, c10::DispatchKey key) {
+template <typename Replacement>
+void replace_kernel(const c10::OperatorHandle& handle, c10::DispatchKey key,
+                    std::unique_ptr<Replacement> replacement) {
   static auto& registrations = *new std::vector<c10::RegistrationHandleRAII>;
-  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  registrations.push_back(c10::Dispatcher::singleton().registerImpl(
+      handle.operator_name(), key,
+      c10::KernelFunction::makeFromBoxedFunctor(std::move(replacement)), std::nullopt, nullptr,
+      "strew"));
+}
+
+c10::OperatorHandle find_operator(const std::string& name, const char* overload) {
+  return c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + name).c_str(), overload);
+}
+
+void replace_kernels(Operator& op, c10::DispatchKey key) {
   for (const char* overload : op.overloads) {
-    const auto handle =
-        dispatcher.findSchemaOrThrow((std::string("aten::") + op.name).c_str(), overload);
-    auto kernel =
-        c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Override>(op, handle, key));
-    registrations.push_back(dispatcher.registerImpl(handle.operator_name(), key, std::move(kernel),
-                                                    std::nullopt, nullptr, "strew"));
+    const auto handle = find_operator(op.name, overload);
+    replace_kernel(handle, key, std::make_unique<Override>(op, handle, key));
   }
 }
 
@@ -70,6 +79,8 @@ void install() {
     if (op.handler != nullptr) replace_kernels(op, c10::DispatchKey::CPU);
     if (cuda_stream_getter() != nullptr) replace_kernels(op, c10::DispatchKey::CUDA);
   }
+  const auto to_copy = find_operator("_to_copy", "");
+  replace_kernel(to_copy, c10::DispatchKey::Conjugate, std::make_unique<ConjugateInCopy>(to_copy));
 }
 
 }  // namespace
