@@ -42,7 +42,9 @@ class CpuBackend final : public Backend {
 
   void copy(const CopyPlan& plan, const Stream& stream) override { cpu::copy(plan, stream); }
   void fill(const FillPlan& plan, const Stream& stream) override { cpu::fill(plan, stream); }
-  void gather(const WordPlan& plan, const Stream& stream) override { cpu::gather(plan, stream); }
+  void gather(const IndexPlan& plan, const Stream& stream) override {
+    cpu::gather(plan_words(plan), stream);
+  }
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {
     if (!bincount_private(plan, start, stream)) cpu::scatter(plan, start, stream);
   }

@@ -7,6 +7,8 @@ Backend* cuda::backend() { return nullptr; }
 
 void detail::add_compiler_folder(const std::filesystem::path& /*folder*/) {}
 
+void detail::cap_gpus(int /*architecture*/, int /*shared_bytes*/) {}
+
 int64_t detail::kernels_compiled() { return 0; }
 
 }  // namespace strew

@@ -73,7 +73,7 @@ class CudaBackend final : public Backend {
 
   void copy(const CopyPlan& plan, const Stream& stream) override { run(cuda::copy, plan, stream); }
   void fill(const FillPlan& plan, const Stream& stream) override { run(cuda::fill, plan, stream); }
-  void gather(const WordPlan& plan, const Stream& stream) override {
+  void gather(const IndexPlan& plan, const Stream& stream) override {
     run_indexed(cuda::gather, plan, stream);
   }
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {

@@ -8,7 +8,7 @@ namespace strew::cuda {
 
 void copy(const CopyPlan& plan, Queue& queue);
 void fill(const FillPlan& plan, Queue& queue);
-void gather(const WordPlan& plan, Queue& queue);
+void gather(const IndexPlan& plan, Queue& queue);
 void scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 void group(const GroupPlan& plan, Queue& queue);

@@ -10,8 +10,8 @@ void fill(const FillPlan& plan, Queue& queue) {
     queue.set_bytes(x.at(), plan.pattern.as<uint8_t>(), walk.count() * x.size());
     return;
   }
-  const auto [count, steps] = cut_into_slots(walk, kWidestWord / x.size());
-  const kernels::FillArgs args{plan.pattern.as<kernels::Word128>(), walk.axes[0].extent};
+  const auto [count, row, steps] = cut_into_slots(walk, kWidestWord / x.size());
+  const kernels::FillArgs args{plan.pattern.as<kernels::Word128>(), row};
   queue.launch({"fill_rows", {x.dtype, count, steps.type()}},
                steps.grid(kernels::unroll_for(x.size() * count)), &args, steps.encoded());
 }

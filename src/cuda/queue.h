@@ -9,6 +9,9 @@
 
 namespace strew::cuda {
 
+/// The blocks in a cluster that every GPU with clusters allows.
+inline constexpr int kPortableCluster = 8;
+
 struct Limits {
   /// 90 for compute capability 9.0.
   int architecture;
@@ -16,6 +19,8 @@ struct Limits {
   /// The most that one block may have.
   int shared_bytes;
   int l2_bytes;
+  /// The most blocks in a cluster, or 1 if the GPU has none.
+  int cluster_blocks;
 };
 
 /// A type, named by a string literal, or a number.
@@ -38,7 +43,7 @@ struct TemplateArgument {
 /// The kernel `name` or an instance of that template, which `cuda/kernels/<name>.cuh` defines.
 struct KernelId {
   const char* name;
-  std::array<TemplateArgument, 7> arguments;
+  std::array<TemplateArgument, 8> arguments;
 
   /// Such as "copy_rows<Half, float, 4, MatrixWalk>".
   std::string text() const;
@@ -52,6 +57,8 @@ struct Grid {
   /// The second dimension.
   int parts = 1;
   int shared_bytes = 0;
+  /// Whether the parts form a cluster.
+  bool clustered = false;
 };
 
 /// One stream of one GPU, for the length of one call.

@@ -1,90 +1,115 @@
-// Nothing here looks at the device, so that every GPU sums a line in the same order.
 #include "core/arithmetic.h"
 #include "cuda/families.h"
 #include "cuda/steps.h"
+#include "cuda/teams.h"
 
 namespace strew::cuda {
 namespace {
 
-// What fits in the 64 registers that a thread of the largest block has: packs of up to 16 bytes, or
-// single elements.
-constexpr int kMostPacks = 4;
-constexpr int kMostElements = 16;
-// About as many of the largest blocks as a large GPU runs at once. Fewer lines are cut into parts.
-constexpr int64_t kBusyBlocks = 128;
+using kernels::kThreads;
+using kernels::kWarp;
 
-// How threads share out a line.
-struct Shape {
-  int count;    // Elements in a slot.
-  int slots;    // That a member holds.
-  int members;  // Of a team.
-  int spacing;  // Between members.
-  int64_t chunks;
-};
+// In bytes. With longer lines, shared memory holds too few of them to keep its threads busy.
+constexpr int64_t kLongestShortLine = 320;
+constexpr int64_t kShortTile = 16 << 10;
 
-// `line_slots` is the most that a line has, and `fewest` the smallest team worth having.
-Shape share_out(int count, int64_t line_slots, int fewest, int most_slots, int spacing) {
-  const int64_t members =
-      std::min<int64_t>(std::max<int64_t>(ceil_pow2(ceil_div(line_slots, most_slots)), fewest),
-                        kernels::kMostThreads / spacing);
-  int64_t slots = std::min<int64_t>(ceil_div(line_slots, members), most_slots);
-  if (count == 1) slots = slots > most_slots / 4 ? most_slots : most_slots / 4;  // Fewer kernels.
-  return {count, static_cast<int>(slots), static_cast<int>(members), spacing,
-          ceil_div(line_slots, members * slots)};
-}
-
-Shape choose_shape(const SoftmaxPlan& plan) {
-  const int size = std::max(plan.lines.operands[kOut].size(), plan.lines.operands[kInput].size());
+// Returns whether it suits the plan.
+bool softmax_short(const SoftmaxPlan& plan, Queue& queue) {
   const int64_t length = plan.along.extent;
-  const int most_elements = size > 4 ? kMostElements / 2 : kMostElements;
-  if (!plan.has_rows()) {
-    const int64_t spacing = std::min<int64_t>(ceil_pow2(plan.lines.axes[0].extent), kernels::kWarp);
-    return share_out(1, length, 1, most_elements, static_cast<int>(spacing));
-  }
+  const int64_t line_bytes = length * plan.widest_element();
+  // At a multiple of 64 bytes, the threads' lines would start in the same few banks.
+  if (line_bytes > kLongestShortLine || line_bytes % 64 == 0) return false;
+  Walk elements = plan.lines;
+  elements.axes.insert(elements.place_of(plan.along), plan.along);
+  elements.merge();
+  if (elements.axes.size() > 1 || elements.axes[0].stride != Offsets{1, 1, 1}) return false;
 
-  // A team should cover whole sectors of 32 bytes with each access.
-  const int count = kWidestWord / size;
-  const bool aligned = stays_aligned(plan.lines, kOut, count);
-  if (length < 8 * count && !(aligned && length % count == 0)) {
-    const int64_t fewest = std::min<int64_t>(ceil_pow2(ceil_div(length, 4)), 32 / size);
-    return share_out(1, length, static_cast<int>(fewest), most_elements, 1);
-  }
-  const int64_t line_slots = ceil_div(length + (aligned ? 0 : count - 1), count);
-  return share_out(count, line_slots, line_slots > 2 ? 2 : 1, kMostPacks, 1);
+  const int inputs = plan.form.backward ? 2 : 1;
+  const int64_t fitting = kShortTile / (inputs * line_bytes);
+  const int64_t threads = std::clamp<int64_t>(floor_pow2(fitting), int64_t{2} * kWarp, kThreads);
+  const int64_t turns = std::min(fitting, ceil_div(plan.lines.count(), kBusyBlocks)) / threads;
+  const int64_t slab_lines = std::max<int64_t>(plan.along.stride[kOut], 1);
+  const int64_t slabs = std::max<int64_t>(turns, 1) * threads / slab_lines;
+  if (slabs == 0) return false;
+  const int64_t tile = slabs * slab_lines * length;
+
+  const Operand out = elements.operands[kOut];
+  const Operand input = elements.operands[kInput];
+  const auto words = [&](const Operand& operand) {
+    return static_cast<int>(ceil_div(tile * operand.size(), kWidestWord) + 1);
+  };
+  const bool replaces =
+      out.size() == input.size() && (out.address - input.address) % kWidestWord == 0;
+  const int out_word = replaces ? 0 : inputs * words(input);
+  const Grid grid{
+      .blocks = ceil_div(elements.count(), tile),
+      .threads = static_cast<int>(threads),
+      .shared_bytes = kWidestWord * std::max(inputs * words(input), out_word + words(out))};
+  const kernels::SoftmaxShortArgs args{.length = static_cast<int>(length),
+                                       .lines = kernels::Divisor(slab_lines),
+                                       .tile = static_cast<int>(tile),
+                                       .first_word = {out_word, 0, words(input)}};
+  const int count = slab_lines > 1 ? 1 : elements.widest_vector({kOut, kInput, kSaved}, length);
+  queue.launch(
+      {"softmax_short", {plan.form.log, plan.form.backward, out.dtype, input.dtype, count}}, grid,
+      &args, Steps(elements).encoded());
+  return true;
 }
 
-}  // namespace
-
-void softmax(const SoftmaxPlan& plan, Queue& queue) {
-  const Shape shape = choose_shape(plan);
-  const Steps lines(plan.lines, plan.along);
-  const int threads = std::max(shape.members * shape.spacing, kernels::kThreads);
-  const int64_t blocks = ceil_div(lines.count(), threads / shape.members);
+void softmax_long(const KernelId& kernel, Grid grid, const kernels::SoftmaxArgs& line,
+                  int64_t chunks, int summary_bytes, const Steps& lines, Queue& queue) {
   const int64_t chunks_per_part =
-      blocks < kBusyBlocks ? ceil_div(shape.chunks, 4 * kBusyBlocks / blocks) : shape.chunks;
-  const Grid grid{blocks, threads, static_cast<int>(ceil_div(shape.chunks, chunks_per_part))};
-
-  const auto& operands = plan.lines.operands;
-  const int summary_size = 2 * size_of(wide_dtype(operands[kInput].dtype));
+      grid.blocks < kBusyBlocks ? ceil_div(chunks, 4 * kBusyBlocks / grid.blocks) : chunks;
+  grid.parts = static_cast<int>(ceil_div(chunks, chunks_per_part));
   const Scratch summaries =
-      queue.scratch(grid.parts > 1 ? lines.count() * grid.parts * summary_size : 0);
-  const Offsets& stride = plan.along.stride;
-  kernels::SoftmaxArgs args{.length = plan.along.extent,
-                            .stride = {stride[kOut], stride[kInput], stride[kSaved]},
-                            .chunks = shape.chunks,
-                            .chunks_per_part = chunks_per_part,
-                            .summaries = summaries.data(),
-                            .team = {floor_log2(shape.members), floor_log2(shape.spacing)},
-                            .phase = kernels::SoftmaxPhase::Whole};
-  const KernelId kernel{"softmax_lines",
-                        {plan.form.log, plan.form.backward, operands[kOut].dtype,
-                         operands[kInput].dtype, shape.count, shape.slots, lines.type()}};
+      queue.scratch(grid.parts > 1 ? lines.count() * grid.parts * summary_bytes : 0);
+  kernels::SoftmaxLongArgs args{line, chunks, chunks_per_part, summaries.data(),
+                                kernels::SoftmaxPhase::Whole};
   if (grid.parts > 1) {
     args.phase = kernels::SoftmaxPhase::Summarise;
     queue.launch(kernel, grid, &args, lines.encoded());
     args.phase = kernels::SoftmaxPhase::Finish;
   }
   queue.launch(kernel, grid, &args, lines.encoded());
+}
+
+void softmax_in_teams(const SoftmaxPlan& plan, Queue& queue) {
+  const Teams teams = shape_teams(plan, queue.limits().cluster_blocks);
+  Walk packs = plan.lines;
+  packs.vectorise(teams.lines);
+  packs.merge();
+  const Steps lines(packs, plan.along, {teams.lines, {1, 1, 1}});
+
+  const auto& operands = plan.lines.operands;
+  const int summary_bytes = teams.lines * 2 * size_of(wide_dtype(operands[kInput].dtype));
+  const int threads = std::max(teams.members * teams.spacing, kThreads);
+  const int cluster = teams.hold_line ? static_cast<int>(teams.chunks) : 1;
+  const Grid grid{.blocks = ceil_div(lines.count(), threads / teams.members),
+                  .threads = threads,
+                  .parts = cluster,
+                  .shared_bytes = (threads / kWarp + cluster) * teams.spacing * summary_bytes,
+                  .clustered = cluster > 1};
+  const Offsets& stride = plan.along.stride;
+  const kernels::SoftmaxArgs args{.length = plan.along.extent,
+                                  .stride = {stride[kOut], stride[kInput], stride[kSaved]},
+                                  .input = bounds_of(plan.lines, kInput, plan.along),
+                                  .saved = bounds_of(plan.lines, kSaved, plan.along),
+                                  .team = {floor_log2(teams.members), floor_log2(teams.spacing)}};
+  const KernelId kernel{
+      teams.hold_line ? "softmax_lines" : "softmax_long",
+      {plan.form.log, plan.form.backward, operands[kOut].dtype, operands[kInput].dtype, teams.along,
+       teams.lines, teams.slots, lines.type()}};
+  if (teams.hold_line) {
+    queue.launch(kernel, grid, &args, lines.encoded());
+  } else {
+    softmax_long(kernel, grid, args, teams.chunks, summary_bytes, lines, queue);
+  }
+}
+
+}  // namespace
+
+void softmax(const SoftmaxPlan& plan, Queue& queue) {
+  if (!softmax_short(plan, queue)) softmax_in_teams(plan, queue);
 }
 
 }  // namespace strew::cuda

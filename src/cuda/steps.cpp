@@ -20,6 +20,25 @@ kernels::DeviceAxis encode(const Axis& axis, const Axis& faster, int bits) {
 
 }  // namespace
 
+void encode_axes(const Walk& walk, int offset_bytes, kernels::DeviceAxis* encoded) {
+  const int rank = walk.axes.size();
+  const auto axis = [&](int d) { return d >= 0 && d < rank ? walk.axes[d] : kUnitAxis; };
+  for (int d = 0; d < std::max(rank, kernels::MatrixWalk::kAxes); ++d) {
+    encoded[d] = encode(axis(d), axis(d - 1), 8 * offset_bytes);
+  }
+}
+
+kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner) {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  const auto add = [&](const Axis& axis) {
+    (axis.stride[k] < 0 ? lowest : highest) += (axis.extent - 1) * axis.stride[k];
+  };
+  add(inner);
+  std::ranges::for_each(walk.axes, add);
+  return {walk.operands[k].address_at(lowest), walk.operands[k].address_at(highest + 1)};
+}
+
 // The unused axes stay uninitialised: kernels never read them.
 Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   const int rank = walk.axes.size();
@@ -33,10 +52,7 @@ Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   for (int k = 0; k < kOperands; ++k) encoded_.data[k] = walk.operands[k].at();
   encoded_.count = walk.count();
   encoded_.rank = rank;
-  const auto axis = [&](int d) { return d >= 0 && d < rank ? walk.axes[d] : kUnitAxis; };
-  for (int d = 0; d < std::max(rank, kernels::MatrixWalk::kAxes); ++d) {
-    encoded_.axes[d] = encode(axis(d), axis(d - 1), 8 * offset_bytes_);
-  }
+  encode_axes(walk, offset_bytes_, encoded_.axes);
 }
 
 Grid Steps::grid(int unroll) const {
@@ -50,18 +66,33 @@ bool stays_aligned(const Walk& walk, int k, int count, int first) {
 }
 
 Slots cut_into_slots(const Walk& walk, int widest) {
-  const Axis row = walk.axes[0];
-  const bool aligned = stays_aligned(walk, kDst, widest, 1);
-  // The slots at a row's ends move element by element, and a short row has little else.
-  const bool has_body = row.extent >= 4 * widest || (aligned && row.extent % widest == 0);
-  if (widest == 1 || row.stride[kDst] != 1 || !has_body) return {1, Steps(walk)};
+  const Axis along = walk.axes[0];
+  const bool has_gaps = !walk.is_packed(kDst);
+  if (along.stride[kDst] != 1) return {1, {1, has_gaps, false}, Steps(walk)};
+  const int sector = kernels::kSector / walk.operands[kDst].size();
+  const bool shares_first = has_gaps && !stays_aligned(walk, kDst, sector, 1);
+  const kernels::Row row{along.extent, shares_first,
+                         shares_first || (has_gaps && along.extent % sector != 0)};
 
+  const auto is_aligned = [&](int count) { return stays_aligned(walk, kDst, count, 1); };
+  // The slots at a row's ends take several stores, and a short row has little else.
+  const auto has_body = [&](int count) {
+    return (along.extent > sector && along.extent / 4 >= count) ||
+           (is_aligned(count) && along.extent % count == 0);
+  };
+  int count = widest;
+  while (!has_body(count)) count /= 2;
   Walk slots = walk;
-  slots.vectorise(widest);
-  slots.axes[0].extent = ceil_div(row.extent + (aligned ? 0 : widest - 1), widest);
-  slots.axes[0].stride[kernels::kColumn] = widest;
+  slots.vectorise(count);
+  slots.axes[0].extent = ceil_div(along.extent + (is_aligned(count) ? 0 : count - 1), count);
+  slots.axes[0].stride[kernels::kColumn] = count;
   slots.merge();
-  return {widest, Steps(slots, {widest, row.stride})};
+  return {count, row, Steps(slots, {count, along.stride})};
+}
+
+void cut_into_tiles(Axis& axis, int64_t span, int cut) {
+  axis.stride[kernels::kCut + cut] = 1;
+  axis = {ceil_div(axis.extent, span), advanced({}, axis, span)};
 }
 
 }  // namespace strew::cuda

@@ -5,6 +5,20 @@
 
 namespace strew::cuda {
 
+/// Writes the axes of a merged walk, for kernels whose offsets have `offset_bytes`.
+void encode_axes(const Walk& walk, int offset_bytes, kernels::DeviceAxis* encoded);
+
+/// For a walk that is part of a kernel's arguments, and has no addresses.
+template <int kAxes>
+kernels::DeviceWalk<i64, kAxes> encode_walk(const Walk& walk, int offset_bytes) {
+  kernels::DeviceWalk<i64, kAxes> encoded{{}, walk.count(), walk.axes.size(), {}};
+  encode_axes(walk, offset_bytes, encoded.axes);
+  return encoded;
+}
+
+/// Of operand `k`, if it also moves along `inner`.
+kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner = kUnitAxis);
+
 /// A merged walk, encoded for the smallest class of `DeviceWalk` that holds it.
 class Steps {
  public:
@@ -34,10 +48,14 @@ bool stays_aligned(const Walk& walk, int k, int count, int first = 0);
 struct Slots {
   /// Elements in a slot.
   int count;
+  kernels::Row row;
   Steps steps;
 };
 
 /// Slots are aligned in operand `kDst`, and as wide as `widest` where rows are dense and long.
 Slots cut_into_slots(const Walk& walk, int widest);
+
+/// Makes `axis` step from tile to tile, `span` at a time, as cut number `cut`.
+void cut_into_tiles(Axis& axis, int64_t span, int cut);
 
 }  // namespace strew::cuda

@@ -69,7 +69,7 @@ class Backend : public Allocator {
 
   virtual void copy(const CopyPlan& plan, const Stream& stream) = 0;
   virtual void fill(const FillPlan& plan, const Stream& stream) = 0;
-  virtual void gather(const WordPlan& plan, const Stream& stream) = 0;
+  virtual void gather(const IndexPlan& plan, const Stream& stream) = 0;
   /// Also serves bincount, whose index may have any integer dtype.
   virtual void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) = 0;
   /// The same for one lane, except that a bad index is no error. If there is any, it leaves the

@@ -17,6 +17,8 @@ file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp)
 add_executable(strew_suite ${sources})
 target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
 add_test(NAME suite COMMAND strew_suite)
+add_test(NAME suite_as_turing COMMAND strew_suite --as-turing --gtest_filter=*cuda)
+set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 if(NOT STREW_CUDA)

@@ -56,6 +56,35 @@ def test_a_graph_replays_kernels_first_met_during_its_capture(cuda):
         torch.testing.assert_close(actual, program(x, index))
 
 
+@pytest.mark.usefixtures("cuda")
+def test_a_graph_replays_every_operator_from_a_process_that_has_run_none():
+    out, _ = run_python("""
+        import torch, strew.torch
+        def program(x, index):
+            wide = index[:, None].expand_as(x)
+            results = [x.t().contiguous(), x.double(), x[:, 1:].clone(), torch.zeros_like(x)]
+            results += [x.clone()[:, 3:].fill_(2), torch.empty_like(x).fill_(x[0, 0])]
+            results += [x.gather(0, wide), x.index_select(1, index), x.index_add(0, index, x)]
+            results += [x.scatter(0, wide, x), x.scatter_add(0, wide, x)]
+            results += [x.scatter_reduce(0, wide, x, "mean"), x.view(-1, 3).softmax(1)]
+            results += [x.view(4, -1).softmax(1), x.view(-1).log_softmax(0)]
+            results += [torch._softmax_backward_data(x, x, 0, x.dtype)]
+            results += [torch._log_softmax_backward_data(x, x * 0, 1, x.dtype)]
+            return results
+        x, index = torch.zeros(600, 1200, device="cuda"), torch.randperm(600, device="cuda")
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph), strew.torch.enabled():
+            actual = program(x, index)
+        for _ in range(2):
+            x.random_(9)
+            graph.replay()
+            torch.testing.assert_close(actual, program(x, index), rtol=1e-5, atol=1e-9)
+        calls = strew.torch.report()
+        print(len(calls.taken), len(calls.declined))
+    """)
+    assert out == "13 0\n"
+
+
 def test_a_graph_replays_a_sort_of_whatever_the_index_then_holds(cuda):
     src = torch.randint(-9, 9, (30_000, 8), device=cuda).float()
     index, graph = torch.zeros(len(src), dtype=torch.long, device=cuda), torch.cuda.CUDAGraph()

@@ -50,6 +50,11 @@ STREW_API std::string describe(Device device);
 /// Adds a folder in which to look for NVRTC, ahead of the system's. Too late once a GPU is in use.
 STREW_API void add_compiler_folder(const std::filesystem::path& folder);
 
+/// Makes every GPU act as one of at most this compute capability (75 for 7.5) and this much shared
+/// memory a block, so that a new GPU can test the strategies of an old one. Too late once one is in
+/// use.
+STREW_API void cap_gpus(int architecture, int shared_bytes);
+
 /// The folder `name` in the user's cache, made if need be. Nothing if it cannot be had or other
 /// users could write to it, since what it holds will be run.
 STREW_API std::optional<std::filesystem::path> cache_folder(const std::string& name);

@@ -9,6 +9,10 @@
 namespace strew::kernels {
 
 inline constexpr int kWarp = 32;
+/// The bytes that memory moves as one. To write a part of them, it must first read the rest.
+inline constexpr int kSector = 32;
+/// One round of the banks of shared memory.
+inline constexpr int kBankBytes = 128;
 inline constexpr int kMostThreads = 1024;
 /// The block size of kernels whose threads work alone.
 inline constexpr int kThreads = 256;
@@ -19,11 +23,31 @@ constexpr int unroll_for(int bytes_per_step) { return bytes_per_step < 4 ? 8 : 4
 
 /// The same for kernels that stream through a list, with `kMostThreads` to a block.
 inline constexpr int kListUnroll = 4;
-/// The same for slots whose every element takes a load and a register.
-inline constexpr int kWeaveUnroll = 2;
 
 struct alignas(16) Word128 {
   u32 parts[4];
+};
+
+/// Divides by a multiplication. It is exact while the dividend times the divisor is below 2^31.
+struct Divisor {
+  explicit Divisor(i64 divisor)
+      : value(static_cast<i32>(divisor)), multiplier(static_cast<u32>((1LL << 31) / divisor + 1)) {}
+
+  int quotient(int n) const { return static_cast<int>(u64{2U * n} * multiplier >> 32); }
+
+  i32 value;
+  u32 multiplier;
+};
+
+/// The addresses from a view's lowest byte up to, but not including, `end`. A kernel may read any
+/// of them, so that it can load whole words and ignore what lies between the elements.
+struct Bounds {
+  u64 begin;
+  u64 end;
+
+  bool hold(const void* first, const void* last) const {
+    return reinterpret_cast<u64>(first) >= begin && reinterpret_cast<u64>(last) <= end;
+  }
 };
 
 struct DeviceAxis {
@@ -56,19 +80,30 @@ using AnyWalk = DeviceWalk<i64, 48>;
 
 /// In a walk over the slots of rows, the counter of a slot's first column.
 inline constexpr int kColumn = 2;
-/// In a walk over tiles, the counter of a tile's first row, beside `kColumn`.
-inline constexpr int kRow = 3;
+/// A tile is cut from at most two axes. In a walk over tiles or within one, the operands from
+/// `kCut` on count along them.
+inline constexpr int kCut = 2;
+inline constexpr int kCuts = 2;
+
+/// The destination's rows. Where it has no dense ones, each element is a row.
+struct Row {
+  i64 length;
+  /// Whether a row may share its first or last sector with bytes that are not written.
+  bool shares_first;
+  bool shares_last;
+};
+
+struct CopyRowsArgs {
+  Row row;
+  i64 src_stride;
+  bool conjugate;
+};
 
 /// One dimension of a copy.
 struct CopyAxis {
   i64 extent;
   i64 dst_stride;
   i64 src_stride;
-};
-
-struct CopyRowsArgs {
-  CopyAxis row;
-  bool conjugate;
 };
 
 struct CopyTransposeArgs {
@@ -78,9 +113,57 @@ struct CopyTransposeArgs {
   bool conjugate;
 };
 
+/// The most axes of a walk within a packed tile. More would not fit in a kernel's arguments.
+inline constexpr int kTileAxes = 9;
+/// The operands of such a walk: elements into the destination or source, and bytes into the tile.
+inline constexpr int kInMemory = 0;
+inline constexpr int kInTile = 1;
+
+/// One side of a packed tile, as equal stretches of memory.
+template <typename Offset>
+struct Runs {
+  DeviceWalk<Offset, kTileAxes> starts;
+  i32 length;
+  /// The elements that a run loses for each step that the last tile along a cut axis lacks.
+  i32 loss[kCuts];
+  /// The words of 16 bytes that threads are given in each run.
+  Divisor words;
+};
+
+/// A run, as a block keeps it in shared memory.
+template <typename Offset>
+struct alignas(2 * sizeof(Offset)) Run {
+  Offset in_memory;
+  u16 in_tile;
+  u16 length;
+};
+
+/// A table of where a run's elements lie in the tile has a row for each word of `count` elements.
+/// The row covers the next word too, and takes an odd number of banks.
+constexpr int column_table_pitch(int count) { return 2 * count + 2; }
+
+template <typename Offset>
+struct CopyPackedArgs {
+  Runs<Offset> read;
+  Runs<Offset> written;
+  /// Walks along a written run, which moves `period_bytes` into the tile every `period` elements.
+  DeviceWalk<Offset, kTileAxes> columns;
+  Divisor period;
+  i32 period_bytes;
+  i64 cut_extent[kCuts];
+  i32 cut_span[kCuts];
+  Bounds source;
+  i32 tile_bytes;
+  /// Whether a written run may start or end inside a word.
+  bool ragged;
+  /// Whether the four quarters of a word of bytes come from four different banks.
+  bool staggers;
+  bool conjugate;
+};
+
 struct FillArgs {
   Word128 pattern;
-  i64 row_length;
+  Row row;
 };
 
 /// A device's first bad index, in host memory that the device can write.
@@ -105,6 +188,20 @@ struct TableArgs {
   /// A host address, only ever copied.
   const char* op;
   i32 dim;
+};
+
+struct GatherRowsArgs {
+  TableArgs table;
+  Bounds bounds;
+};
+
+inline constexpr int kRowsUnroll = 2;
+
+struct GatherLinesArgs {
+  TableArgs table;
+  i64 entry_stride[kOperands];
+  i64 entries;
+  i64 entries_per_part;
 };
 
 /// The destinations that a table holds. Entries for other ones are skipped.
@@ -194,6 +291,14 @@ struct TeamShape {
   i32 spacing_log2;
 };
 
+struct SoftmaxArgs {
+  i64 length;
+  i64 stride[3];
+  Bounds input;
+  Bounds saved;
+  TeamShape team;
+};
+
 enum class SoftmaxPhase : u8 {
   Whole,
   /// A line that is cut into parts takes two launches: one summarises each part into scratch, and
@@ -202,15 +307,23 @@ enum class SoftmaxPhase : u8 {
   Finish,
 };
 
-struct SoftmaxArgs {
-  i64 length;
-  i64 stride[3];
+struct SoftmaxLongArgs {
+  SoftmaxArgs line;
   /// A chunk is what a team holds in registers at once.
   i64 chunks;
   i64 chunks_per_part;
   void* summaries;
-  TeamShape team;
   SoftmaxPhase phase;
+};
+
+/// A dense tensor is slabs of `length` x `lines` elements, whose columns are the lines.
+struct SoftmaxShortArgs {
+  i32 length;
+  Divisor lines;
+  /// The elements of a block: whole slabs.
+  i32 tile;
+  /// Where each operand's words start in shared memory. The output may replace the input.
+  i32 first_word[3];
 };
 
 }  // namespace strew::kernels

@@ -6,7 +6,6 @@ namespace strew::kernels {
 
 /// Records a bad index, if the device has none yet.
 inline void report_bad_index(const TableArgs& table, i64 index, i64 position) {
-  if (table.record == nullptr) return;
   BadIndex& record = *table.record;
   // Reading first keeps a million offenders from queueing their atomics on the bus.
   if (load_fresh(&record.state) != BadIndex::kEmpty ||

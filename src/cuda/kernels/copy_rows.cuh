@@ -12,7 +12,7 @@ namespace strew::kernels {
 // Requires:  `slots` steps through every row's slots, counting their columns in kColumn. Unless
 //            kCount is 1, the destination's rows are dense.
 // Compiled:  per pair of types, kCount and class of walk. An unconverted copy's types are words.
-// Otherwise: copy_transpose, when the source moves fastest along another axis.
+// Otherwise: copy_packed, when the rows are short or the source runs along another axis.
 template <typename To, typename From, int kCount, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     copy_rows(const CopyRowsArgs args, const __grid_constant__ Walk slots) {
@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kThreads)
   constexpr int kUnroll = unroll_for(sizeof(From) * kCount);
   To* const dst = operand<To>(slots, kDst);
   const From* const src = operand<From>(slots, kSrc);
-  const auto src_stride = static_cast<Offset>(args.row.src_stride);
+  const auto src_stride = static_cast<Offset>(args.src_stride);
 
   Slot<kCount> slot[kUnroll];
   Offset target[kUnroll];
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kThreads)
   const Share<kUnroll, Walk> share(slots);
   share.for_each([&](int u, const Place<Offset>& at) {
     const int head = misalignment<kCount>(dst + at[kDst]);
-    if constexpr (kCount > 1) slot[u] = {at[kColumn] - head, static_cast<Offset>(args.row.extent)};
+    slot[u] = start_slot<kCount>(args.row, dst + at[kDst], at[kColumn]);
     target[u] = at[kDst] - head;
     pack[u] = slot[u].load(src + (at[kSrc] - head * src_stride), src_stride);
   });

@@ -19,10 +19,8 @@ __global__ void __launch_bounds__(kThreads)
   const Share<unroll_for(sizeof(pack)), Walk> share(slots);
   share.for_each([&](int /*u*/, const Place<Offset>& at) {
     T* const address = operand<T>(slots, kDst) + at[kDst];
-    const int head = misalignment<kCount>(address);
-    Slot<kCount> slot;
-    if constexpr (kCount > 1) slot = {at[kColumn] - head, static_cast<Offset>(args.row_length)};
-    slot.store(address - head, pack);
+    start_slot<kCount>(args.row, address, at[kColumn])
+        .store(address - misalignment<kCount>(address), pack);
   });
 }
 

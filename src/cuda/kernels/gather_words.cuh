@@ -11,24 +11,39 @@ namespace strew::kernels {
 // Result:    zero for a bad index.
 // Compiled:  per word, Index and class of walk.
 template <typename T, typename Index, typename Walk>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 4)  // Grants the registers to load all at once.
     gather_words(const TableArgs table, const __grid_constant__ Walk walk) {
   using Offset = typename Walk::Offset;
   constexpr int kUnroll = unroll_for(sizeof(T));
   IndexGuard<Index, Walk> guard(table, walk);
 
-  i64 index[kUnroll];
-  T word[kUnroll] = {};
-  const Share<kUnroll, Walk> share(walk);
-  share.for_each([&](int u, const Place<Offset>& at) { index[u] = guard.read(at); });
-  share.for_each([&](int u, const Place<Offset>& at) {
-    if (!guard.admits(index[u], at.step)) return;
-    const Offset row = static_cast<Offset>(index[u]) * static_cast<Offset>(table.stride);
-    word[u] = operand<T>(walk, kTable)[at[kTable] + row];
-  });
-  share.for_each([&](int u, const Place<Offset>& at) {
-    store_streaming(operand<T>(walk, kValues) + at[kValues], word[u]);
-  });
+  // Steps past the end repeat the last. With branches, the compiler would wait for each index in
+  // turn.
+  const Offset first =
+      static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
+  Place<Offset> at[kUnroll];
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u)
+    at[u] = {min(first + u * kThreads, static_cast<Offset>(walk.count) - 1), {}};
+  locate(walk, at);
+
+  const T* from[kUnroll];
+  bool valid[kUnroll];
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) {
+    const i64 index = guard.read(at[u]);
+    const auto row = static_cast<Word<sizeof(Offset)>>(static_cast<u64>(index) * table.stride);
+    from[u] = pinned(operand<T>(walk, kTable) + static_cast<Offset>(at[u].offset[kTable] + row));
+    valid[u] = guard.admits(index, at[u].step);
+  }
+  T word[kUnroll];
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) word[u] = valid[u] ? load_constant(from[u]) : T{};
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) {
+    if (first + u * kThreads < static_cast<Offset>(walk.count))
+      store_streaming(operand<T>(walk, kValues) + at[u][kValues], word[u]);
+  }
   guard.report();
 }
 

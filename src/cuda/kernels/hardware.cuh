@@ -1,5 +1,5 @@
-// The instructions that kernels need beyond plain C++. No other kernel file holds PTX or looks at
-// the architecture.
+// The instructions that kernels need beyond plain C++. No other kernel file but cluster.cuh holds
+// PTX or looks at the architecture.
 #pragma once
 
 #include "cuda/kernels/arguments.h"
@@ -14,6 +14,12 @@ using Word = Select<(kBytes <= 2), Select<kBytes == 1, u8, u16>,
 /// The type that CUDA's loads and stores with a cache policy take for T.
 template <typename T>
 using NativeWord = Select<sizeof(T) == 16, uint4, Word<sizeof(T)>>;
+
+/// A T of whole 32-bit words, as those.
+template <typename T>
+struct Words {
+  u32 word[sizeof(T) / 4];
+};
 
 /// A store that the compiler cannot split.
 template <typename T>
@@ -43,6 +49,33 @@ inline void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+inline u32 shared_address(const void* shared) {
+  return static_cast<u32>(__cvta_generic_to_shared(shared));
+}
+
+template <typename T>
+T* at_shared_address(u32 address) {
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+/// Starts a copy that takes no register. The block sees it after `finish_copies`.
+inline void start_copy(Word128* shared, const Word128* global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)),
+               "l"(global));
+#else
+  *shared = *global;
+#endif
+}
+
+/// Also a barrier for the block.
+inline void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
 /// For a word that other threads change by atomics, in global or shared memory.
 template <typename T>
 T load_fresh(const T* address) {
@@ -56,6 +89,9 @@ T* pinned(T* address) {
   asm("" : "+l"(address));
   return address;
 }
+
+/// Makes the compiler forget what it has derived from `word`, which it would keep in registers.
+inline void forget_derived(u32& word) { asm volatile("" : "+r"(word)); }
 
 /// The lanes whose `value` has the same `bit` as this lane's. The whole warp must call it.
 inline u32 lanes_that_agree(u32 value, u32 bit) {

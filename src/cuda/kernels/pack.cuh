@@ -67,6 +67,23 @@ int misalignment(const T* address) {
   return static_cast<int>(reinterpret_cast<u64>(address) / sizeof(T) % kCount);
 }
 
+/// Stores the first or the last `count` elements of a pack, in as few words as it can.
+template <typename T, int kCount>
+void store_end(T* address, const Pack<T, kCount>& pack, int count, bool first) {
+  constexpr int kHalf = kCount / 2;
+  using Part = Word<sizeof(T) * kHalf>;
+  const auto halves = bit_cast<Pack<Part, 2>>(pack);
+  const bool stores = (count & kHalf) != 0;
+  if (stores)
+    store_whole(reinterpret_cast<Part*>(address + (first ? 0 : kHalf)),
+                first ? halves[0] : halves[1]);
+  if constexpr (kHalf > 1) {
+    const bool upper = stores == first;
+    store_end(address + (upper ? kHalf : 0),
+              bit_cast<Pack<T, kHalf>>(upper ? halves[1] : halves[0]), count, first);
+  }
+}
+
 /// A slot is `kCount` columns of a row. Slots start where the leading operand is aligned, so those
 /// at a row's ends may reach outside it, and other operands may be misaligned or strided. Such
 /// slots move element by element, and touch nothing outside the row.
@@ -97,16 +114,20 @@ class Slot {
     return Pack<T, kCount>::of([&](int i) { return holds(i) ? address[i * stride] : padding; });
   }
 
-  /// The leading operand, which is dense and aligned unless a slot is one element.
+  /// Replaces the columns outside the row.
+  template <typename T>
+  void pad(Pack<T, kCount>& pack, T padding) const {
+    pack = Pack<T, kCount>::of([&](int i) { return holds(i) ? pack[i] : padding; });
+  }
+
+  /// The leading operand, which is dense and aligned unless a slot is one element. The row is no
+  /// shorter than a slot.
   template <typename T>
   void store(T* address, const Pack<T, kCount>& pack) const {
     if (is_whole()) {
       store_whole(reinterpret_cast<Pack<T, kCount>*>(address), pack);
     } else if constexpr (kCount > 1) {
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        if (holds(i)) address[i] = pack[i];
-      }
+      store_end(address, pack, __popc(inside_), holds(0));
     }
   }
 
@@ -120,5 +141,19 @@ class Slot {
 
   u32 inside_ = kWhole;
 };
+
+/// The slot of a destination's row that holds `column`, which is at `address`.
+///
+/// A sector that is only partly written must be read too. Asking for it now is much cheaper than
+/// leaving that until the L2 cache evicts it.
+template <int kCount, typename T, typename Offset>
+Slot<kCount> start_slot(const Row& row, const T* address, Offset column) {
+  const int head = misalignment<kCount>(address);
+  const Offset first = column - head;
+  const auto length = static_cast<Offset>(row.length);
+  const bool is_last = first < length && length <= first + kCount;
+  if ((row.shares_first && column == 0) || (row.shares_last && is_last)) prefetch(address - head);
+  return kCount > 1 ? Slot<kCount>(first, length) : Slot<kCount>();
+}
 
 }  // namespace strew::kernels

@@ -1,5 +1,6 @@
 // The arithmetic of the four forms of softmax. Each boils a line down to a summary, which can be
-// built in pieces and merged, and then maps every element with it.
+// built in pieces and merged, and then maps every element with it. A thread may work on `kLines`
+// lines at once.
 #pragma once
 
 #include "core/reducers.h"
@@ -8,88 +9,106 @@
 namespace strew::kernels {
 
 /// A is float or double. `kRough` results are rounded to 16 bits, which hides `quick_exp`'s error.
-template <typename A, bool kLog, bool kRough>
-struct Forward {
+template <typename A, int kLines, bool kLog, bool kRough>
+class Forward {
+ public:
   static constexpr bool kReadsSaved = false;
   static A padding() { return -infinity<A>(); }
 
-  /// The line's exponentials sum to total * e^peak. The peak starts at the lowest finite number, so
+  /// A line's exponentials sum to total * e^peak. The peak starts at the lowest finite number, so
   /// a stretch of -inf sums to 0 rather than NaN. A NaN or +inf shows in the total.
   struct Summary {
-    A peak = static_cast<A>(kSame<A, float> ? -0x1.fffffep127 : -0x1.fffffffffffffp1023);
-    A total = 0;
+    A peak[kLines];
+    A total[kLines] = {};
 
-    void raise_peak(A higher) {
-      total *= quick_exp(peak - higher);
-      peak = higher;
+    Summary() {
+      for (A& p : peak)
+        p = static_cast<A>(kSame<A, float> ? -0x1.fffffep127 : -0x1.fffffffffffffp1023);
     }
 
-    /// `for_each(f)` calls `f(input, saved)` on some of the line's elements. The quick exponential
+    /// `for_each(f)` calls `f(line, input, saved)` on some of the elements. The quick exponential
     /// errs most on the terms that count least.
     template <typename ForEach>
-    void absorb(const ForEach& for_each) {
-      A higher = peak;
-      for_each([&](A x, A /*saved*/) { higher = fmax(higher, x); });
-      raise_peak(higher);
-      A sum = 0;
-      for_each([&](A x, A /*saved*/) { sum += quick_exp(x - peak); });
-      total += sum;
+    static Summary of(const ForEach& for_each) {
+      Summary s;
+      for_each([&](int l, A x, A /*saved*/) { s.peak[l] = fmax(s.peak[l], x); });
+      for_each([&](int l, A x, A /*saved*/) { s.total[l] += quick_exp(x - s.peak[l]); });
+      return s;
     }
 
-    void merge(Summary other) {
-      raise_peak(fmax(peak, other.peak));
-      other.raise_peak(peak);
-      total += other.total;
+    void merge(const Summary& other) {
+      for (int l = 0; l < kLines; ++l) {
+        const A higher = fmax(peak[l], other.peak[l]);
+        total[l] = total_below(l, higher) + other.total_below(l, higher);
+        peak[l] = higher;
+      }
     }
 
-    void merge_across(const Team& team) {
-      raise_peak(team.reduce(peak, [](A a, A b) { return fmax(a, b); }));
-      total = team.reduce(total, [](A a, A b) { return a + b; });
+    void merge_in_warp(const Team& team) {
+      const Summary own = *this;
+      team.reduce_in_warp(peak, [](A a, A b) { return fmax(a, b); });
+      for (int l = 0; l < kLines; ++l) total[l] = own.total_below(l, peak[l]);
+      team.reduce_in_warp(total, [](A a, A b) { return a + b; });
     }
+
+    A total_below(int l, A higher) const { return total[l] * quick_exp(peak[l] - higher); }
   };
 
-  explicit Forward(const Summary& summary)
-      : peak(summary.peak), scale(kLog ? log(summary.total) : 1 / summary.total) {}
-
-  A operator()(A x, A /*saved*/) const {
-    if constexpr (kLog) return x - peak - scale;
-    return (kRough ? quick_exp(x - peak) : exp(x - peak)) * scale;
+  explicit Forward(const Summary& summary) {
+    for (int l = 0; l < kLines; ++l) {
+      peak_[l] = summary.peak[l];
+      scale_[l] = kLog ? log(summary.total[l]) : 1 / summary.total[l];
+    }
   }
 
-  A peak;
-  A scale;
+  A operator()(int l, A x, A /*saved*/) const {
+    if constexpr (kLog) return x - peak_[l] - scale_[l];
+    return (kRough ? quick_exp(x - peak_[l]) : exp(x - peak_[l])) * scale_[l];
+  }
+
+ private:
+  A peak_[kLines];
+  A scale_[kLines];
 };
 
-template <typename A, bool kLog, bool kRough>
-struct Backward {
+template <typename A, int kLines, bool kLog, bool kRough>
+class Backward {
+ public:
   static constexpr bool kReadsSaved = true;
   static A padding() { return 0; }
 
   struct Summary {
-    A total = 0;
+    A total[kLines] = {};
 
     template <typename ForEach>
-    void absorb(const ForEach& for_each) {
-      A sum = 0;
-      for_each([&](A grad, A y) { sum += kLog ? grad : grad * y; });
-      total += sum;
+    static Summary of(const ForEach& for_each) {
+      Summary s;
+      for_each([&](int l, A grad, A y) { s.total[l] += kLog ? grad : grad * y; });
+      return s;
     }
 
-    void merge(Summary other) { total += other.total; }
+    void merge(const Summary& other) {
+      for (int l = 0; l < kLines; ++l) total[l] += other.total[l];
+    }
 
-    void merge_across(const Team& team) {
-      total = team.reduce(total, [](A a, A b) { return a + b; });
+    void merge_in_warp(const Team& team) {
+      team.reduce_in_warp(total, [](A a, A b) { return a + b; });
     }
   };
 
-  explicit Backward(const Summary& summary) : total(summary.total) {}
+  explicit Backward(const Summary& summary) : summary_(summary) {}
 
-  A operator()(A grad, A y) const {
-    if constexpr (kLog) return grad - (kRough ? quick_exp(y) : exp(y)) * total;
-    return y * (grad - total);
+  A operator()(int l, A grad, A y) const {
+    if constexpr (kLog) return grad - (kRough ? quick_exp(y) : exp(y)) * summary_.total[l];
+    return y * (grad - summary_.total[l]);
   }
 
-  A total;
+ private:
+  Summary summary_;
 };
+
+template <bool kLog, bool kBackward, typename Out, typename In, int kLines>
+using FormOf = Select<kBackward, Backward<Wide<In>, kLines, kLog, kShortFloat<Out>>,
+                      Forward<Wide<In>, kLines, kLog, kShortFloat<Out>>>;
 
 }  // namespace strew::kernels

@@ -1,11 +1,15 @@
 #pragma once
 
-#include "cuda/kernels/hardware.cuh"
+#include "cuda/kernels/cluster.cuh"
+#include "cuda/kernels/warp.cuh"
 
 namespace strew::kernels {
 
-/// Threads of a block that share a reduction. Their number and spacing are powers of two, the
-/// spacing is at most a warp, and a block holds a whole number of interleaved sets of teams.
+/// Threads of a block that share a line. Their number and spacing are powers of two, the spacing is
+/// at most a warp, and a block holds a whole number of interleaved sets of teams.
+///
+/// A `Summary` starts empty, and has `merge(other)` and `merge_in_warp(team)`. Every merge is made
+/// in a fixed order, and gives each member the same bits.
 class Team {
  public:
   explicit Team(TeamShape shape)
@@ -18,40 +22,63 @@ class Team {
   template <typename Offset>
   Offset number() const {
     const auto teams_in_block = static_cast<int>(blockDim.x >> shape_.members_log2);
-    const int in_block = ((thread() & -span_) >> shape_.members_log2) + (thread() & (spacing_ - 1));
+    const int in_block = ((thread() & -span_) >> shape_.members_log2) + column();
     return static_cast<Offset>(blockIdx.x) * teams_in_block + in_block;
   }
 
-  /// Gives each member the same bits: every member's `value`, folded by the commutative `combine`
-  /// in a fixed order. The whole block must call it.
-  template <typename T, typename Combine>
-  T reduce(T value, Combine combine) const {
-    value = reduce_in_warp(value, combine, span_ < kWarp ? span_ : kWarp);
-    if (span_ <= kWarp) return value;
+  /// Folds each of `values` over the members in this warp. `combine` is commutative.
+  template <typename T, int kCount, typename Combine>
+  void reduce_in_warp(T (&values)[kCount], Combine combine) const {
+#pragma unroll 1
+    for (int distance = spacing_; distance < min(span_, kWarp); distance *= 2) {
+      for (T& value : values) value = combine(value, __shfl_xor_sync(kWholeWarp, value, distance));
+    }
+  }
 
-    __shared__ T of_warp[kMostThreads];  // One array for each `combine`, so one barrier suffices.
-    const int column = thread() & (spacing_ - 1);
-    const int lane = thread() % kWarp;
-    if (lane < spacing_) of_warp[thread() / kWarp * spacing_ + column] = value;
+  /// Merges the members' summaries, and then those of the same team in each block of `cluster`,
+  /// which needs one set of teams to fill a block. The whole block calls it once. Shared memory has
+  /// room for a summary of each interleaved team, for each warp and each block of the cluster.
+  template <typename Summary>
+  Summary merge(Summary summary, const Cluster& cluster) const {
+    summary.merge_in_warp(*this);
+    if (span_ <= kWarp) return summary;
+
+    Summary* const of_blocks = dynamic_shared_memory<Summary>() + column();
+    Summary* const of_warps =
+        of_blocks + (cluster.blocks() + (thread() & -span_) / kWarp) * spacing_;
+    const int warp = (thread() & (span_ - 1)) / kWarp;
+    if (lane_number() < spacing_) of_warps[warp * spacing_] = summary;
+    cluster.wait_for_start();
     __syncthreads();
 
-    const int count = span_ / kWarp * spacing_;
-    const T* const partials = of_warp + (thread() & -span_) / kWarp * spacing_;
-    value = partials[lane & (count - 1)];
-    for (int i = lane + kWarp; i < count; i += kWarp) value = combine(value, partials[i]);
-    return reduce_in_warp(value, combine, count < kWarp ? count : kWarp);
+    if (warp == 0) {
+      summary = merge_list(of_warps, span_ / kWarp);
+      if (cluster.blocks() > 1) {
+        for (int block = member(); block < cluster.blocks(); block += members_in_warp()) {
+          cluster.send(summary, of_blocks + cluster.block() * spacing_, block);
+        }
+        cluster.receive();
+        summary = merge_list(of_blocks, cluster.blocks());
+      }
+      if (lane_number() < spacing_) *of_warps = summary;
+    }
+    __syncthreads();
+    return *of_warps;
   }
 
  private:
   static int thread() { return static_cast<int>(threadIdx.x); }
+  int column() const { return thread() & (spacing_ - 1); }
+  int members_in_warp() const { return kWarp >> shape_.spacing_log2; }
 
-  template <typename T, typename Combine>
-  T reduce_in_warp(T value, Combine combine, int width) const {
+  /// For the team's first warp.
+  template <typename Summary>
+  Summary merge_list(const Summary* list, int count) const {
+    Summary summary;
 #pragma unroll 1
-    for (int distance = spacing_; distance < width; distance *= 2) {
-      value = combine(value, __shfl_xor_sync(~0U, value, distance));
-    }
-    return value;
+    for (int i = member(); i < count; i += members_in_warp()) summary.merge(list[i * spacing_]);
+    summary.merge_in_warp(*this);
+    return summary;
   }
 
   TeamShape shape_;

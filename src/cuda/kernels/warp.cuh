@@ -13,10 +13,7 @@ inline u32 lanes_before() { return (1U << lane_number()) - 1; }
 /// The `value` of another lane, in a type of whole 32-bit words.
 template <typename T>
 T shuffle(const T& value, int lane) {
-  struct Words {
-    u32 word[sizeof(T) / 4];
-  };
-  auto words = bit_cast<Words>(value);
+  auto words = bit_cast<Words<T>>(value);
 #pragma unroll
   for (u32& word : words.word) word = __shfl_sync(kWholeWarp, word, lane);
   return bit_cast<T>(words);

@@ -83,8 +83,8 @@ Compiler::Compiler(int newest_major) {
   if (const auto folder = detail::cache_folder("cuda")) cache_.emplace(*folder, kCacheBytes);
 }
 
-Binary Compiler::build(const KernelId& kernel, int architecture) const {
-  const std::string target = target_for(architecture);
+Binary Compiler::build(const KernelId& kernel, int architecture, int newest) const {
+  const std::string target = target_for(architecture, newest);
   const std::string text = kernel.text();
   const std::string key = DiskCache::key_of({{fingerprint_, target, text}});
   if (const auto entry = cache_ ? cache_->load(key) : std::nullopt) {
@@ -96,12 +96,13 @@ Binary Compiler::build(const KernelId& kernel, int architecture) const {
   return binary;
 }
 
-std::string Compiler::target_for(int architecture) const {
+std::string Compiler::target_for(int architecture, int newest) const {
   int count = 0;
   check(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
   check(nvrtcGetSupportedArchs(known.data()));
-  std::erase_if(known, [&](int a) { return a < kOldestArchitecture || a > architecture; });
+  std::erase_if(
+      known, [&](int a) { return a < kOldestArchitecture || a > std::min(architecture, newest); });
   if (known.empty()) {
     fail<UnsupportedError>("this GPU's architecture, sm_{}, is too old for strew with {}",
                            architecture, name_);

@@ -2,6 +2,7 @@
 
 #include <nvrtc.h>
 
+#include <climits>
 #include <optional>
 #include <string>
 
@@ -43,12 +44,13 @@ class Compiler {
 
   std::string name() const { return name_; }
 
-  Binary build(const KernelId& kernel, int architecture) const;
+  /// For a GPU of `architecture`, with no instruction newer than those of `newest`.
+  Binary build(const KernelId& kernel, int architecture, int newest = INT_MAX) const;
 
  private:
   explicit Compiler(int newest_major);
 
-  std::string target_for(int architecture) const;
+  std::string target_for(int architecture, int newest) const;
   Binary compile(const KernelId& kernel, const std::string& target) const;
   void check(nvrtcResult result) const;
 

@@ -21,7 +21,7 @@
   X(cuFuncSetAttribute)           \
   X(cuGetErrorString)             \
   X(cuInit)                       \
-  X(cuLaunchKernel)               \
+  X(cuLaunchKernelEx)             \
   X(cuMemAlloc)                   \
   X(cuMemAllocFromPoolAsync)      \
   X(cuMemFree)                    \

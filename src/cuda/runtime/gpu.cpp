@@ -1,6 +1,7 @@
 #include "cuda/runtime/gpu.h"
 
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 
@@ -13,6 +14,8 @@ constexpr cuuint64_t kKeptScratch = 256 << 20;
 
 std::array<std::atomic<Gpu*>, kMostDevices> started;
 std::mutex starting_mutex;
+std::atomic<int> most_architecture = INT_MAX;
+std::atomic<int> most_shared_bytes = INT_MAX;
 
 CUdevice handle_of(const Driver& driver, Device device) {
   if (device.index < 0 || device.index >= std::min(driver.device_count, kMostDevices)) {
@@ -24,17 +27,34 @@ CUdevice handle_of(const Driver& driver, Device device) {
   return handle;
 }
 
+int ask(const Driver& driver, CUdevice handle, CUdevice_attribute attribute) {
+  int value = 0;
+  driver.check(driver.cuDeviceGetAttribute(&value, attribute, handle), "asking about a GPU");
+  return value;
+}
+
+int architecture_of(const Driver& driver, CUdevice handle) {
+  return 10 * ask(driver, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         ask(driver, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+// The driver tells the largest cluster only for a given kernel. A cluster must fit in one of a
+// chip's eight groups of multiprocessors, and only the data-centre chips allow 16.
+int cluster_blocks(int architecture, int multiprocessors) {
+  if (architecture < 90) return 1;
+  return architecture < 110 && multiprocessors >= 8 * 16 ? 16 : kPortableCluster;
+}
+
 Limits limits_of(const Driver& driver, CUdevice handle) {
-  const auto ask = [&](CUdevice_attribute attribute) {
-    int value = 0;
-    driver.check(driver.cuDeviceGetAttribute(&value, attribute, handle), "asking about a GPU");
-    return value;
-  };
-  return {.architecture = 10 * ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                          ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-          .multiprocessors = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          .shared_bytes = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-          .l2_bytes = ask(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+  const int architecture = std::min<int>(architecture_of(driver, handle), most_architecture);
+  const int multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  const int shared_bytes =
+      ask(driver, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  return {.architecture = architecture,
+          .multiprocessors = multiprocessors,
+          .shared_bytes = std::min<int>(shared_bytes, most_shared_bytes),
+          .l2_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .cluster_blocks = cluster_blocks(architecture, multiprocessors)};
 }
 
 void print_unraised_errors() {
@@ -68,11 +88,16 @@ Gpu* Gpu::start(const Driver& driver, Device device) {
   CUcontext context = nullptr;
   driver.check(driver.cuDevicePrimaryCtxRetain(&context, handle), "starting a GPU");
   const InContext inside(driver, context);
-  return new Gpu(driver, device.index, limits_of(driver, handle), context);
+  return new Gpu(driver, device.index, handle, context);
 }
 
-Gpu::Gpu(const Driver& driver, int index, const Limits& limits, CUcontext context)
-    : driver_(driver), index_(index), limits_(limits), context_(context), bad_index_(driver) {}
+Gpu::Gpu(const Driver& driver, int index, CUdevice handle, CUcontext context)
+    : driver_(driver),
+      index_(index),
+      limits_(limits_of(driver, handle)),
+      context_(context),
+      bad_index_(driver),
+      kernels_(limits_, architecture_of(driver, handle)) {}
 
 Gpu* Gpu::if_started(Device device) {
   if (device.index < 0 || device.index >= kMostDevices) return nullptr;
@@ -155,3 +180,8 @@ std::shared_ptr<void> Gpu::create_stream() const {
 }
 
 }  // namespace strew::cuda
+
+void strew::detail::cap_gpus(int architecture, int shared_bytes) {
+  cuda::most_architecture = architecture;
+  cuda::most_shared_bytes = shared_bytes;
+}

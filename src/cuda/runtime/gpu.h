@@ -26,7 +26,7 @@ class Gpu {
   BadIndexRecord& bad_index() { return bad_index_; }
   InContext enter() const { return {driver_, context_}; }
   /// Call it inside `enter`.
-  CUfunction function(const KernelId& kernel) { return kernels_.find(kernel, limits_); }
+  CUfunction function(const KernelId& kernel) { return kernels_.find(kernel); }
 
   /// Waits for every stream.
   void wait() const;
@@ -38,7 +38,7 @@ class Gpu {
   std::shared_ptr<void> create_stream() const;
 
  private:
-  Gpu(const Driver& driver, int index, const Limits& limits, CUcontext context);
+  Gpu(const Driver& driver, int index, CUdevice handle, CUcontext context);
 
   static Gpu* start(const Driver& driver, Device device);
   void create_pool();

@@ -8,9 +8,10 @@
 namespace strew::cuda {
 namespace {
 
-CUfunction load(const KernelId& kernel, const Limits& limits) {
+CUfunction load(const KernelId& kernel, const Limits& limits, int architecture) {
   const Driver& driver = Driver::get();
-  const Binary binary = Compiler::get(driver.major_version()).build(kernel, limits.architecture);
+  const Binary binary =
+      Compiler::get(driver.major_version()).build(kernel, architecture, limits.architecture);
   const OutsideCapture outside(driver);
   CUmodule module = nullptr;
   CUfunction function = nullptr;
@@ -24,6 +25,11 @@ CUfunction load(const KernelId& kernel, const Limits& limits) {
   driver.check(driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                          limits.shared_bytes - fixed_bytes),
                "granting a kernel shared memory");
+  if (limits.cluster_blocks > kPortableCluster) {
+    driver.check(
+        driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+        "granting a kernel large clusters");
+  }
   return function;
 }
 
@@ -34,7 +40,7 @@ size_t KernelCache::Hash::operator()(const KernelId& kernel) const {
   return XXH3_64bits(&kernel, sizeof(kernel));
 }
 
-CUfunction KernelCache::find(const KernelId& kernel, const Limits& limits) {
+CUfunction KernelCache::find(const KernelId& kernel) {
   const auto loaded = [&] {
     const std::shared_lock lock(table_mutex_);
     const auto entry = table_.find(kernel);
@@ -44,7 +50,7 @@ CUfunction KernelCache::find(const KernelId& kernel, const Limits& limits) {
 
   const std::lock_guard loading(loading_mutex_);
   if (CUfunction function = loaded()) return function;
-  CUfunction function = load(kernel, limits);
+  CUfunction function = load(kernel, limits_, architecture_);
   const std::lock_guard lock(table_mutex_);
   table_.emplace(kernel, function);
   return function;

@@ -18,9 +18,21 @@ void StreamQueue::launch(const KernelId& kernel, const Grid& grid, const void* a
   }
   std::array<void*, 2> parameters{const_cast<void*>(arguments),
                                   const_cast<kernels::AnyWalk*>(&walk)};
+  CUlaunchAttribute cluster{};
+  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  cluster.value.clusterDim = {1, static_cast<unsigned>(grid.parts), 1};
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(grid.blocks),
+                              .gridDimY = static_cast<unsigned>(grid.parts),
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(grid.threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes),
+                              .hStream = native(stream_),
+                              .attrs = &cluster,
+                              .numAttrs = grid.clustered ? 1U : 0U};
   driver_.check(
-      driver_.cuLaunchKernel(gpu_.function(kernel), grid.blocks, grid.parts, 1, grid.threads, 1, 1,
-                             grid.shared_bytes, native(stream_), parameters.data(), nullptr),
+      driver_.cuLaunchKernelEx(&config, gpu_.function(kernel), parameters.data(), nullptr),
       "launching a kernel");
 }
 

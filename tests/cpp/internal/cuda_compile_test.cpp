@@ -33,9 +33,13 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
   const View index = gappy(Int64);
   gpu.copy(x, gappy(dtype == Float32 ? Float64 : Float32));
   gpu.copy(gappy(Float16), gappy(dtype, true));
-  gpu.copy(imagined(Float16, {99, 3}), imagined(dtype, {99, 3}, {1, 99}));
+  const DType narrow = size_of(dtype) == 2 ? UInt8 : dtype;
+  gpu.copy(imagined(narrow, {99'999, 3}),
+           imagined(dtype, {99'999, 3}, {1, int64_t{1} << (15 + rank)}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
   gpu.gather(x, x, 0, index);
+  gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 0, imagined(Int32, {99}));
+  gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 1, imagined(Int64, {999}));
   const View table = imagined(dtype, {9, 8});
   const View rows = imagined(dtype, {5000, 8});
   const View list = imagined(Int32, {5000});
@@ -65,7 +69,10 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
     gpu.largest(imagined(dtype, {99}));
   }
   for (int form = 0; is_floating(dtype) && form < 4; ++form) {
-    gpu.softmax(x, x, rank - 1 - (form + rank) % 2, {form >= 2, form == 1 || form == 2});
+    const SoftmaxForm which{form >= 2, form == 1 || form == 2};
+    gpu.softmax(x, x, rank - 1 - (form + rank) % 2, which);
+    const View rows_of = imagined(dtype, {2, turn++ % 2 == 0 ? 6 : 1 << 22});
+    gpu.softmax(rows_of, rows_of, 1, which);
   }
 }
 
@@ -91,13 +98,24 @@ TEST(CudaCompile, EveryKernelForEveryDType) {
   EXPECT_EQ(compiled, defined);
 }
 
-TEST(CudaCompile, DeepWalksOnOldAndUnknownArchitectures) {
-  constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20};
-  for (const auto& [limits, rank] : {std::pair{&kTuring, 5}, {&kFuture, 15}}) {
+TEST(CudaCompile, DeepWalksOnOtherArchitectures) {
+  constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20, 8};
+  for (const auto& [limits, rank] :
+       {std::pair{&kTuring, 5}, {&kAmpere, 3}, {&kBlackwell, 4}, {&kFuture, 16}}) {
     Recorder gpu(*limits);
     use_every_strategy(gpu, BFloat16, rank);
     expect_all_compile(gpu);
+    const std::string image = compiler().build(gpu.kernels[0], limits->architecture).image;
+    EXPECT_EQ(image.starts_with("\177ELF"), limits != &kFuture) << "sm_" << limits->architecture;
   }
+}
+
+TEST(CudaCompile, ACappedGpuGetsTheOlderInstructions) {
+  const cuda::KernelId kernel{"copy_packed", {"u8", "u8", "MatrixWalk"}};
+  EXPECT_THAT(compiler().build(kernel, 90, 80).image, testing::HasSubstr("cp.async"));
+  EXPECT_THAT(
+      compiler().build(kernel, 90, 75).image,
+      testing::AllOf(testing::HasSubstr("sm_75"), testing::Not(testing::HasSubstr("cp.async"))));
 }
 
 TEST(CudaCompile, AKernelComesFromTheDiskTheSecondTime) {

@@ -28,28 +28,60 @@ TEST(CudaStrategy, CopiesMoveTheWidestWords) {
   EXPECT_THAT(gpu.copy(dense, imagined(Float16, {100, 64}, {1 << 30, 1})), HasSubstr("AnyWalk"));
 }
 
-TEST(CudaStrategy, TilesFollowTheShorterSide) {
-  EXPECT_THAT(transpose(Float32, 1000, 7), StartsWith("copy_rows"));
-  EXPECT_THAT(transpose(Float32, 3, 1000), StartsWith("copy_rows"));
-  EXPECT_THAT(transpose(Float32, 63, 8), StartsWith("copy_rows"));
-  EXPECT_THAT(transpose(Float32, 64, 8), StartsWith("copy_transpose<u32, u32, 1, 256, 8,"));
-  EXPECT_THAT(transpose(Float32, 4, 1000), StartsWith("copy_transpose<u32, u32, 1, 8, 256,"));
-  EXPECT_THAT(transpose(Float32, 16, 1000), StartsWith("copy_transpose<u32, u32, 1, 16, 128,"));
-  EXPECT_THAT(transpose(Float32, 17, 1000), StartsWith("copy_transpose<u32, u32, 1, 32, 32,"));
-  EXPECT_THAT(transpose(Float32, 1000, 33), StartsWith("copy_transpose<u32, u32, 1, 64, 64,"));
+TEST(CudaStrategy, OnlyALargeCopyRepaysAPackedTile) {
+  EXPECT_THAT(transpose(Float32, 512, 512), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float32, 1 << 17, 2), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float32, 512, 511), StartsWith("copy_transpose<u32, u32, 1,"));
+  EXPECT_THAT(transpose(Float32, 17, 1000), StartsWith("copy_transpose<u32, u32, 1,"));
+  EXPECT_THAT(transpose(Float32, 16, 1000), StartsWith("copy_rows"));
 }
 
-TEST(CudaStrategy, NarrowElementsAreTurnedInWords) {
-  EXPECT_THAT(transpose(UInt8, 1000, 64), StartsWith("copy_transpose<u8, u8, 4, 32, 32,"));
-  EXPECT_THAT(transpose(UInt8, 1002, 64), StartsWith("copy_transpose<u8, u8, 2, 32, 32,"));
-  EXPECT_THAT(transpose(UInt8, 1001, 64), StartsWith("copy_transpose<u8, u8, 1, 64, 64,"));
+TEST(CudaStrategy, AlignedBytesAreTurnedInWords) {
+  EXPECT_THAT(transpose(UInt8, 10'000, 68), StartsWith("copy_transpose<u8, u8, 4,"));
+  EXPECT_THAT(transpose(UInt8, 10'000, 64), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(UInt8, 10'002, 68), StartsWith("copy_packed"));
 }
 
-TEST(CudaStrategy, ShortRowsOfNarrowElementsAreWoven) {
-  EXPECT_EQ(transpose(Float16, 1000, 3), "copy_weave<u16, u16, 8, MatrixWalk>");
-  EXPECT_THAT(transpose(Float16, 11, 3), StartsWith("copy_weave"));
-  EXPECT_THAT(transpose(Float16, 10, 3), StartsWith("copy_rows"));
-  EXPECT_THAT(transpose(Float32, 1000, 3), StartsWith("copy_rows"));
+TEST(CudaStrategy, ShortRowsArePackedIfTheDestinationJoinsThem) {
+  const auto crop = [](int64_t width, int64_t dst_pitch) {
+    return Recorder().copy(imagined(Float32, {99'999, width}, {dst_pitch, 1}),
+                           imagined(Float32, {99'999, width}, {99, 1}));
+  };
+  EXPECT_THAT(crop(63, 63), StartsWith("copy_packed"));
+  EXPECT_THAT(crop(64, 64), StartsWith("copy_rows"));
+  EXPECT_THAT(crop(63, 65), StartsWith("copy_rows"));
+}
+
+TEST(CudaStrategy, EveryLargePermutationHasATileOfSomeSizeOnEveryDevice) {
+  Random random;
+  for (int trial = 0; trial < 2000; ++trial) {
+    Shape shape;
+    for (int64_t count = 1, most = 2L << random.between(0, 9); count < 1 << 26;) {
+      count *= shape.emplace_back(random.between(2, most));
+    }
+    Shape order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    random.shuffle(order);
+    Shape strides(shape.size());
+    for (int64_t span = 1; const int64_t d : order)
+      strides[d] = std::exchange(span, span * shape[d]);
+    const DType dtype = random.pick(kWidths);
+    Recorder gpu(*random.pick(std::array{&kTuring, &kAmpere, &kHopper, &kBlackwell}));
+    const std::string log = gpu.copy(imagined(dtype, shape), imagined(dtype, shape, strides));
+    if (strides.back() == 1 || log.starts_with("copy_transpose<u8, u8, 4")) continue;
+    ASSERT_THAT(log, StartsWith("copy_packed")) << testing::PrintToString(std::tie(shape, strides));
+    EXPECT_LE(3 * gpu.last_grid.shared_bytes, gpu.limits().shared_bytes);
+  }
+}
+
+TEST(CudaStrategy, ShorterRowsGetNarrowerSlots) {
+  const auto fill = [](int64_t width) {
+    return Recorder().fill(imagined(UInt8, {10, width}, {101, 1}), Value{});
+  };
+  EXPECT_THAT(fill(64), StartsWith("fill_rows<u8, 16,"));
+  EXPECT_THAT(fill(63), StartsWith("fill_rows<u8, 8,"));
+  EXPECT_THAT(fill(33), StartsWith("fill_rows<u8, 8,"));
+  EXPECT_THAT(fill(32), StartsWith("fill_rows<u8, 1,"));
 }
 
 TEST(CudaStrategy, OnlyEqualBytesGoToMemset) {
@@ -69,7 +101,41 @@ TEST(CudaStrategy, RowsAreGatheredInWords) {
   };
   EXPECT_THAT(rows(128), StartsWith("gather_words<Word128,"));
   EXPECT_THAT(rows(100), StartsWith("gather_words<u64,"));
-  EXPECT_THAT(rows(99), StartsWith("gather_words<u16,"));
+  EXPECT_THAT(rows(98), StartsWith("gather_words<u32,"));
+  EXPECT_THAT(rows(9), StartsWith("gather_rows"));
+  EXPECT_THAT(rows(7), StartsWith("gather_words<u16,"));
+}
+
+TEST(CudaStrategy, RepeatedRowsOfALargeTableAreGatheredInSlabs) {
+  // The last, narrower slab has a launch of its own.
+  const auto has_slabs = [](int64_t entries, int64_t rows, int64_t width) {
+    const std::string log =
+        Recorder().gather(imagined(Float32, {entries, width}), imagined(Float32, {rows, width}), 0,
+                          imagined(Int64, {entries}));
+    return std::ranges::count(log, '\n') == 1;
+  };
+  EXPECT_TRUE(has_slabs(76'800, 51'200, 129));
+  EXPECT_FALSE(has_slabs(76'799, 51'200, 129));
+  EXPECT_FALSE(has_slabs(99'999, 51'201, 129));
+  EXPECT_FALSE(has_slabs(76'800, 51'200, 127));
+}
+
+TEST(CudaStrategy, ALineIsStagedForAGatherIfItFitsAndIsReadEnough) {
+  const auto stages = [](int64_t lanes, int64_t bound, int64_t entries,
+                         const cuda::Limits& limits = kHopper) {
+    const Shape shape{lanes, entries};
+    return Recorder(limits)
+        .gather(imagined(Float32, shape), imagined(Float32, {lanes, bound}), 1,
+                imagined(Int64, shape))
+        .starts_with("gather_lines");
+  };
+  EXPECT_TRUE(stages(66, 512, 128));
+  EXPECT_FALSE(stages(65, 512, 128));
+  EXPECT_FALSE(stages(66, 511, 128));
+  EXPECT_FALSE(stages(66, 512, 127));
+  EXPECT_TRUE(stages(1, 512, 1 << 20));
+  EXPECT_TRUE(stages(99, 16'380, 9999, kTuring));
+  EXPECT_FALSE(stages(99, 16'381, 9999, kTuring));
 }
 
 TEST(CudaStrategy, BinsStayInSharedMemoryWhileTheyFit) {
@@ -212,16 +278,50 @@ TEST(CudaStrategy, AStagedTallTableKeepsItsRowsWhole) {
   EXPECT_THAT(log, HasSubstr("reduce_pieces<Sum, float, BFloat16, 4,"));  // Not column by column.
 }
 
-TEST(CudaStrategy, OnlyFewLongLinesAreCutIntoParts) {
+std::string softmax_rows(Recorder& gpu, int64_t lines, int64_t length, DType dtype = Float32,
+                         SoftmaxForm form = {}) {
+  return gpu.softmax(imagined(dtype, {lines, length}), imagined(dtype, {lines, length}), 1, form);
+}
+
+TEST(CudaStrategy, ShortDenseLinesAreStaged) {
   Recorder gpu;
-  const auto parts = [&](int64_t lines, int64_t length) {
-    gpu.softmax(imagined(Float32, {lines, length}), imagined(Float32, {lines, length}), 1);
+  const auto staged = StartsWith("softmax_short");
+  EXPECT_THAT(softmax_rows(gpu, 999, 2), staged);
+  EXPECT_THAT(softmax_rows(gpu, 999, 79), staged);
+  EXPECT_THAT(softmax_rows(gpu, 999, 81), Not(staged));
+  EXPECT_THAT(softmax_rows(gpu, 999, 32), Not(staged));
+  EXPECT_THAT(gpu.softmax(imagined(Float32, {99, 7, 49}), imagined(Float32, {99, 7, 49}), 1),
+              staged);
+  EXPECT_THAT(gpu.softmax(imagined(Float32, {99, 7}), imagined(Float32, {99, 7}, {8, 1}), 1),
+              Not(staged));
+}
+
+TEST(CudaStrategy, ARowIsReadOnceWhileItFitsInACluster) {
+  const auto once = StartsWith("softmax_lines");
+  for (const DType dtype : {BFloat16, Float32}) {
+    for (const bool backward : {false, true}) {
+      Recorder gpu;
+      EXPECT_THAT(softmax_rows(gpu, 999, 262'144, dtype, {false, backward}), once);
+    }
+  }
+  for (const cuda::Limits* limits : {&kHopper, &kBlackwell, &kAmpere}) {
+    Recorder gpu(*limits);
+    const int64_t most = int64_t{32'768} * limits->cluster_blocks;
+    EXPECT_THAT(softmax_rows(gpu, 999, most), once);
+    EXPECT_THAT(softmax_rows(gpu, 999, most + 4), StartsWith("softmax_long"));
+  }
+}
+
+TEST(CudaStrategy, FewLongLinesAreSpreadOverTheDevice) {
+  const auto parts = [](const cuda::Limits& limits, int64_t lines) {
+    Recorder gpu(limits);
+    softmax_rows(gpu, lines, 65'536);
     return gpu.last_grid.parts;
   };
-  EXPECT_EQ(parts(1, 16'384), 1);
-  EXPECT_GT(parts(1, 16'388), 1);
-  EXPECT_GT(parts(127, 100'000), 1);
-  EXPECT_EQ(parts(128, 100'000), 1);
+  EXPECT_EQ(parts(kHopper, 8), 16);
+  EXPECT_EQ(parts(kHopper, 16), 8);
+  EXPECT_GT(parts(kAmpere, 127), 1);
+  EXPECT_EQ(parts(kAmpere, 128), 1);
 }
 
 TEST(CudaStrategy, AThousandShapesNeedFewKernels) {

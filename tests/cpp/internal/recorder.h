@@ -9,8 +9,10 @@
 
 namespace strew::test {
 
-inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20};
-inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20};
+inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20, 16};
+inline constexpr cuda::Limits kAmpere{80, 108, 163 << 10, 40 << 20, 1};
+inline constexpr cuda::Limits kBlackwell{120, 170, 99 << 10, 96 << 20, 8};
+inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20, 1};
 
 /// Row-major, `offset` elements past an aligned address.
 inline View imagined(DType dtype, const Shape& shape, int offset = 0) {
@@ -35,7 +37,7 @@ class Recorder : public cuda::Queue, private Allocator {
     return take();
   }
   std::string gather(const View& out, const View& x, int dim, const View& index) {
-    cuda::gather(plan_words(plan_index("gather", out, index, x, dim, index.rank() == 1)), *this);
+    cuda::gather(plan_index("gather", out, index, x, dim, index.rank() == 1), *this);
     return take();
   }
   std::string scatter(const View& out, const View& index, const View& src, ScatterOptions options,
@@ -82,7 +84,7 @@ class Recorder : public cuda::Queue, private Allocator {
   void launch(const cuda::KernelId& kernel, const cuda::Grid& grid, const void* /*arguments*/,
               const kernels::AnyWalk& /*walk*/) override {
     EXPECT_GT(grid.blocks, 0);
-    EXPECT_LE(grid.parts, 65535);
+    EXPECT_LE(grid.parts, grid.clustered ? limits().cluster_blocks : 65535);
     EXPECT_LE(grid.threads, kernels::kMostThreads);
     EXPECT_LE(grid.shared_bytes, limits().shared_bytes);
     if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);

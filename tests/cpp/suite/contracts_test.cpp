@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "support/backend.h"
+#include "support/heap.h"
 #include "support/reference.h"
 
 namespace strew::test {
@@ -134,6 +135,58 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
   softmax(halves, halves, 1, stream);
   copy(quarters, halves, stream);
   EXPECT_TRUE(identical(quarters.read(), Array::full(Float16, {2, 4}, 0.25)));
+}
+
+TEST_P(Contracts, ATileMaySpanMoreThan32BitsOfOffsets) {
+  constexpr int64_t kStep = (int64_t{1} << 31) + 7;
+  const Array values = random.values(UInt8, {3, 100'001});
+  const Tensor far = Tensor::allocate({2 * kStep + 100'001}, UInt8, GetParam())
+                         .as_strided(values.shape, {kStep, 1});
+  const Guarded out = poisoned(UInt8, values.shape, Style::Transposed);
+  copy(far, place(values, Style::Transposed), stream);
+  copy(out, far, stream);
+  EXPECT_TRUE(identical(out.read(), values));
+}
+
+// Kernels read whole words. With no margin, a memory checker sees one that passes the end.
+TEST_P(Contracts, AnInputMayEndItsAllocationInsideAWord) {
+  const Shape shape{513, 515};
+  const Tensor x = Tensor::allocate(shape, Float16, GetParam());
+  const Array values = random.values(Float16, shape);
+  copy(x, place(values), stream);
+  const Guarded turned = poisoned(Float16, shape, Style::Transposed);
+  copy(turned, x, stream);
+  EXPECT_TRUE(identical(turned.read(), values));
+
+  const Guarded out = poisoned(Float16, shape);
+  for (const int dim : {0, 1}) {
+    const Array index =
+        Array::of(Int32, {shape[dim]}, [](int64_t i) { return static_cast<Real>(i); });
+    fill(out, 0, stream);
+    index_select(out, x, dim, place(index), stream);
+    EXPECT_TRUE(identical(out.read(), values));
+  }
+  fill(x, 1, stream);
+  softmax(out, x, 1, stream);
+  EXPECT_TRUE(identical(out.read(), Array::full(Float16, shape, 1.0L / 515)));
+}
+
+TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU's threads take their tasks from it";
+  const Guarded x = poisoned(Float32, {20, 20'000}, Style::Padded);
+  const Guarded turned = poisoned(Float32, {20, 20'000}, Style::Transposed);
+  const Guarded index = place(Array::full(Int64, {20}, 3));
+  const auto allocations_in_calls = [&] {
+    const int64_t before = heap_allocations();
+    fill(x, 1, stream);
+    copy(turned, x, stream);
+    index_select(x, turned, 0, index, stream);
+    softmax(x, x, 1, stream);
+    return heap_allocations() - before;
+  };
+  allocations_in_calls();
+  EXPECT_EQ(allocations_in_calls(), 0);
+  EXPECT_GT(heap_allocations(), 0);
 }
 
 TEST_P(Contracts, ManyThreadsMayCallAtOnce) {

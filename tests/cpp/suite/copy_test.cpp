@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/backend.h"
 
 namespace strew::test {
@@ -13,6 +15,25 @@ void check_copy(const Guarded& dst, const Guarded& src, const Stream& stream) {
   const Array result = dst.read();
   EXPECT_TRUE(identical(result, src.read().expand(result.shape).to(dst.dtype())));
 }
+
+Shape shape_of(const Tensor& x) { return {x.shape().begin(), x.shape().end()}; }
+
+// `view` is of `src`, which is row-major.
+void check_view(const Guarded& dst, const Guarded& src, const Tensor& view, const Stream& stream) {
+  SCOPED_TRACE(describe(view) + " to " + describe(dst));
+  copy(dst, view, stream);
+  const Array stored = src.read();
+  Array expected = Array::full(src.dtype(), shape_of(view), 0);
+  for_each_element(expected.shape, [&](const Shape& at, int64_t i) {
+    const int64_t first = view.offset() - src.offset();
+    expected.values[i] =
+        stored.values[std::inner_product(at.begin(), at.end(), view.strides().begin(), first)];
+  });
+  EXPECT_TRUE(identical(dst.read(), expected.to(dst.dtype())));
+}
+
+// Enough elements for a GPU to plan tiles over several axes.
+constexpr int64_t kLarge = 1 << 18;
 
 TEST_P(Copy, ConvertsEveryPairOfDTypes) {
   for (const DType from : kDTypes) {
@@ -52,50 +73,72 @@ TEST_P(Copy, BroadcastsRandomLayouts) {
 
 TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
   for (const DType dtype : kWidths) {
-    for (const int64_t rows : {3, 4, 8, 9, 16, 17, 32, 33, 63, 64, 260}) {
-      for (const int64_t columns : {7, 8, 9, 16, 17, 32, 62, 128, 260}) {
-        const Shape shape{2, rows, columns};
+    for (const int64_t rows : {3, 16, 17, 33, 64, 68, 260}) {
+      for (const int64_t columns : {16, 17, 32, 66, 68, 260}) {
         const Guarded src = place(random.values(dtype, {2, columns, rows}));
-        const Guarded dst = poisoned(dtype, shape);
-        SCOPED_TRACE(describe(dst));
-        copy(dst, src.permute({0, 2, 1}), stream);
-        const Array before = src.read();
-        Array expected = Array::full(dtype, shape, 0);
-        for_each_element(shape, [&](const Shape& at, int64_t i) {
-          expected.values[i] = before.at({at[0], at[2], at[1]});
-        });
-        EXPECT_TRUE(identical(dst.read(), expected));
+        check_view(poisoned(dtype, {2, rows, columns}), src, src.permute({0, 2, 1}), stream);
       }
     }
+  }
+}
+
+TEST_P(Copy, PermutesLargeTensorsOfAnyRank) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const DType dtype = trial % 2 == 0 ? UInt8 : random.pick(kWidths);
+    const int rank = 2 + trial % 17;
+    Shape shape;
+    int64_t count = 1;
+    for (int left = rank; left > 1; --left) {
+      const auto even = static_cast<int64_t>(std::pow(kLarge / count, 1.0 / left));
+      count *= shape.emplace_back(random.between(2, std::max<int64_t>(even * 3 / 2, 2)));
+    }
+    shape.push_back(kLarge / count + 1);
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    random.shuffle(order);
+    const Guarded src =
+        place(random.values(dtype, shape), random.coin() ? Style::Dense : Style::Offset);
+    const Tensor view = src.permute(order);
+    check_view(poisoned(dtype, shape_of(view), trial % 3 == 0 ? any_style() : Style::Dense), src,
+               view, stream);
+  }
+}
+
+TEST_P(Copy, MovesAFewChannelsFirstAndLast) {
+  for (const auto& [from, to] : {std::pair{UInt8, UInt8}, {UInt8, Float32}, {Float64, BFloat16}}) {
+    for (const Shape& shape :
+         {Shape{9, 3, 10'001}, {9, 10'001, 3}, {2, 1 << 16, 2}, {5400, 7, 7}}) {
+      const Guarded src = place(random.values(from, shape));
+      const Tensor view = src.permute({0, 2, 1});
+      check_view(poisoned(to, shape_of(view)), src, view, stream);
+    }
+  }
+}
+
+TEST_P(Copy, ReadsWindowsGapsAndRepeats) {
+  for (const DType dtype : {UInt8, Float32}) {
+    const Guarded src = place(random.values(dtype, {1000, 1001}));
+    const auto check = [&](const Shape& shape, const Shape& strides, int64_t first = 0) {
+      check_view(poisoned(dtype, shape), src, src.as_strided(shape, strides, src.offset() + first),
+                 stream);
+    };
+    check({200, 200, 3, 3}, {1001, 1, 1001, 1});         // Overlapping patches.
+    check({3, 100'000}, {1, 4});                         // Three channels of four.
+    check({500, 600}, {2, 1001});                        // Every other row, turned.
+    check({20'000, 15}, {47, 1}, 3);                     // A narrow crop.
+    check({100'000, 3}, {1, 0});                         // Each element repeated.
+    check({100'000, 3}, {0, 1});                         // One pixel repeated.
+    check({600, 500}, {1, -1001}, int64_t{1001} * 999);  // Quarter turns, both ways.
+    check({600, 500}, {-1, 1001}, 1000);
   }
 }
 
 TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   for (const DType dtype : {UInt8, Float16, Float32}) {
-    for (const int64_t width : {1, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1001}) {
+    for (const int64_t width : {1, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1001}) {
       const Array values = random.values(dtype, {19, width});
       check_copy(poisoned(dtype, values.shape, Style::Padded), place(values), stream);
       check_copy(poisoned(dtype, values.shape), place(values, Style::Padded), stream);
-    }
-  }
-}
-
-TEST_P(Copy, InterleavesAFewChannels) {
-  for (const auto& [from, to] :
-       {std::pair{UInt8, UInt8}, {Float16, Float16}, {Float32, BFloat16}}) {
-    for (const int64_t channels : {2, 3, 7}) {
-      for (const int64_t pixels : {4, 8, 10, 11, 16, 333}) {
-        const Array planes = random.values(from, {5, channels, pixels});
-        const Guarded dst = poisoned(to, {5, pixels, channels});
-        const Guarded src = place(planes, any_style());
-        SCOPED_TRACE(describe(src) + " to " + describe(dst));
-        copy(dst, src.permute({0, 2, 1}), stream);
-        Array expected = Array::full(from, {5, pixels, channels}, 0);
-        for_each_element(expected.shape, [&](const Shape& at, int64_t i) {
-          expected.values[i] = planes.at({at[0], at[2], at[1]});
-        });
-        EXPECT_TRUE(identical(dst.read(), expected.to(to)));
-      }
     }
   }
 }
@@ -150,8 +193,9 @@ TEST_P(Copy, MovesBitsUnchanged) {
 
 TEST_P(Copy, Conjugates) {
   for (const DType dtype : kComplexes) {
-    const Array values = random.values(dtype, {40, 50});
-    for (const Style style : {Style::Dense, Style::Transposed}) {
+    for (const auto& [rows, style] :
+         {std::pair{40, Style::Dense}, {40, Style::Transposed}, {5300, Style::Transposed}}) {
+      const Array values = random.values(dtype, {rows, 50});
       const Guarded src = place(values, style);
       const Guarded dst = poisoned(dtype, values.shape);
       copy(dst, src.conj(), stream);

@@ -20,6 +20,16 @@ TEST_P(Fill, CoversRandomLayouts) {
   }
 }
 
+TEST_P(Fill, KeepsTheEndsOfRowsAtEveryAlignment) {
+  for (const DType dtype : {UInt8, Int16, Float32, Float64}) {
+    for (const int64_t width : {3, 4, 5, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1002}) {
+      const Guarded x = poisoned(dtype, {35, width}, Style::Padded);
+      fill(x, 37, stream);
+      EXPECT_TRUE(identical(x.read(), Array::full(dtype, {35, width}, 37))) << describe(x);
+    }
+  }
+}
+
 TEST_P(Fill, SharesLargeJobsOut) {
   for (const Style style : {Style::Dense, Style::Offset, Style::Padded}) {
     const Guarded x = poisoned(Int16, {700, 1001}, style);

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/backend.h"
 #include "support/reference.h"
 
@@ -29,13 +31,13 @@ TEST_P(Gather, MatchesTheReferenceOnRandomLayouts) {
 
 TEST_P(Gather, SelectsSlicesOfEveryWidth) {
   for (const DType dtype : kWidths) {
-    for (const int64_t width : {1, 2, 3, 4, 8, 16, 100, 2000}) {
+    for (const int64_t width : {1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 99, 100, 2000}) {
       for (const int dim : {0, 1}) {
         const Array x = random.values(dtype, {37, width});
         const Array index = random.indices(Int64, {dim == 0 ? 120 : 2 * width}, x.shape[dim]);
         Shape shape = x.shape;
         shape[dim] = index.count();
-        const Guarded out = poisoned(dtype, shape);
+        const Guarded out = poisoned(dtype, shape, random.coin() ? Style::Dense : Style::Offset);
         SCOPED_TRACE(describe(out));
         index_select(out, place(x, random.coin() ? Style::Dense : any_style()), dim,
                      place(index, any_style()), stream);
@@ -43,6 +45,40 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
             identical(out.read(), reference::gather(x, dim, reference::spread(index, dim, shape))));
       }
     }
+  }
+}
+
+TEST_P(Gather, ReadsLongLinesAlongTheLastDimension) {
+  // Lanes, the length of a line, and its entries.
+  for (const Shape& job :
+       {Shape{70, 511, 300}, {70, 512, 300}, {99, 3001, 2999}, {2, 777, 150'001}}) {
+    for (const DType dtype : kWidths) {
+      const Array x = random.values(dtype, {job[0], job[1]});
+      const Array index = random.indices(random.coin() ? Int32 : Int64, {job[0], job[2]}, job[1]);
+      const Guarded out = poisoned(dtype, index.shape, Style::Padded);
+      gather(out, place(x, Style::Offset), 1, place(index), stream);
+      EXPECT_TRUE(identical(out.read(), reference::gather(x, 1, index))) << describe(out);
+    }
+  }
+}
+
+TEST_P(Gather, SelectsTheRowsOfALargeTableManyTimes) {
+  // Too large for the reference, so each row's elements count up from a number of its own.
+  constexpr int64_t kRows = 12'000;
+  constexpr int64_t kWidth = 601;
+  std::vector<int32_t> numbers(2 * kRows * kWidth);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const View host(numbers.data(), Int32, Layout({2 * kRows, kWidth}));
+  const Tensor both = Tensor::allocate({4 * kRows, kWidth}, Int32, GetParam());
+  const Tensor out = both.slice(0, 2 * kRows, {});
+  copy(both.slice(0, 0, 2 * kRows), host, stream);
+  fill(out, -1, stream);
+  const Array index = random.indices(Int64, {2 * kRows}, kRows);
+  index_select(out, both.slice(0, 0, kRows), 0, place(index), stream);
+  copy(host, out, stream);
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+    const auto row = static_cast<int64_t>(index.values[i / kWidth].real());
+    ASSERT_EQ(numbers[i], row * kWidth + i % kWidth) << i;
   }
 }
 
@@ -79,6 +115,28 @@ TEST_P(Gather, ReportsABadIndexAndCarriesOn) {
     }
     gather(out, table, 1, good, stream);
     EXPECT_TRUE(identical(out.read(), expected));
+  }
+}
+
+TEST_P(Gather, SkipsABadIndexInOddRowsAndInLongLines) {
+  for (const int dim : {0, 1}) {
+    const Array x = random.values(UInt8, {70, 515});
+    for (const int64_t bad : {int64_t{-1}, x.shape[dim], (int64_t{1} << 32) + 1}) {
+      Array index = random.indices(Int64, {x.shape[dim]}, x.shape[dim]);
+      Array expected = reference::gather(x, dim, reference::spread(index, dim, x.shape));
+      for_each_element(x.shape, [&](const Shape& at, int64_t i) {
+        if (at[dim] == 41) expected.values[i] = 0;
+      });
+      index.values[41] = static_cast<Real>(bad);
+      const Guarded table = place(x);
+      const Guarded wrong = place(index);
+      const Guarded out = poisoned(UInt8, x.shape);
+
+      const auto error = bad_index_of([&] { index_select(out, table, dim, wrong, stream); });
+      ASSERT_TRUE(error);
+      EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(bad, 41));
+      EXPECT_TRUE(on_cpu() || identical(out.read(), expected));
+    }
   }
 }
 

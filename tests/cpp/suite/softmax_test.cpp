@@ -46,9 +46,13 @@ STREW_INSTANTIATE(Softmax);
 
 TEST_P(Softmax, TakesEveryFormAndDType) {
   for (const bool log : {false, true}) {
-    for (const int dim : {0, 1}) {
-      for (const DType dtype : kFloats) check(dtype, dtype, {45, 300}, dim, log);
-      for (const DType dtype : {Float16, BFloat16}) check(dtype, Float32, {45, 300}, dim, log);
+    for (const int dim : {0, 1, 2}) {
+      for (const DType dtype : kFloats) check(dtype, dtype, {45, 90, 12}, dim, log);
+      for (const DType dtype : {Float16, BFloat16}) check(dtype, Float32, {45, 90, 12}, dim, log);
+    }
+    for (const DType dtype : kFloats) check(dtype, dtype, {2, 9001}, 1, log);
+    for (const DType dtype : {Float16, BFloat16}) {
+      check(dtype, Float32, {2, 9001}, 1, log);
     }
   }
 }
@@ -56,15 +60,26 @@ TEST_P(Softmax, TakesEveryFormAndDType) {
 TEST_P(Softmax, TakesRowsOfEveryLengthAndAlignment) {
   for (const DType dtype : {BFloat16, Float32}) {
     for (const int64_t length :
-         {1,  2,   3,   4,   8,    16,   17,   31,     32,     33,     63,     64,
-          65, 197, 512, 513, 1024, 1025, 4096, 16'384, 16'385, 32'768, 32'769, 100'003}) {
-      check(dtype, dtype, {length < 2000 ? 37 : 3, length}, 1, false);
-      check(dtype, dtype, {2, length}, 1, false, Style::Offset);
+         {1,  2,  3,  4,   8,   12,  16,  17,  31,   32,   33,   63,   64,     65,
+          77, 80, 81, 160, 161, 197, 512, 513, 1500, 4096, 6144, 6145, 12'289, 50'257}) {
+      check(dtype, dtype, {length < 2000 ? 70 : 3, length}, 1, false);
+      for (const Style style : {Style::Offset, Style::Padded})
+        check(dtype, dtype, {2, length}, 1, false, style);
     }
   }
 }
 
-TEST_P(Softmax, TakesManyLongRows) { check(Float32, Float32, {130, 17'001}, 1, false); }
+TEST_P(Softmax, TakesRowsThatFillAClusterAndLongerOnes) {
+  for (const int64_t length : {131'072, 131'073, 262'144, 262'145, 524'288, 524'289}) {
+    check(Float32, Float32, {1, length}, 1, length % 3 == 0);
+  }
+  check(BFloat16, BFloat16, {2, 262'143}, 1, false);
+}
+
+TEST_P(Softmax, TakesManyShortAndManyLongRows) {
+  check(Float16, Float16, {70'001, 3}, 1, false);
+  check(Float32, Float32, {130, 17'001}, 1, false);
+}
 
 TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
   for (const int64_t length : {2, 4, 5, 16, 17, 21, 512, 513, 3000}) {
@@ -73,6 +88,7 @@ TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
   }
   check(BFloat16, BFloat16, {530, 4200}, 0, true);
   check(Float64, Float64, {20'000, 3}, 0, false);
+  for (const int64_t width : {32, 33}) check(Float32, Float32, {17'000, width}, 0, false);
 }
 
 TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {
@@ -86,7 +102,7 @@ TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {
 
 TEST_P(Softmax, SpoilsOnlyRowsWithNoFiniteAnswer) {
   for (const DType dtype : {BFloat16, Float32, Float64}) {
-    for (const int64_t length : {1, 31, 256, 40'000}) {
+    for (const int64_t length : {1, 31, 256, 1001, 40'000}) {
       Array x = Array::full(dtype, {6, length}, 0);
       const auto at = [&](int64_t row, int64_t column) -> Number& {
         return x.values[row * length + column];
@@ -111,7 +127,7 @@ TEST_P(Softmax, SpoilsOnlyRowsWithNoFiniteAnswer) {
 }
 
 TEST_P(Softmax, RunsInPlace) {
-  for (const Shape& shape : {Shape{50, 70}, Shape{2, 70'001}, Shape{3000, 5}}) {
+  for (const Shape& shape : {Shape{50, 70}, Shape{2, 70'001}, Shape{3000, 5}, Shape{9, 1001}}) {
     for (const int dim : {0, 1}) {
       const Array x = noise(Float32, shape, 5);
       const Guarded y = place(x);

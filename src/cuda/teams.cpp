@@ -1,0 +1,96 @@
+#include "cuda/teams.h"
+
+#include "core/arithmetic.h"
+#include "cuda/steps.h"
+
+namespace strew::cuda {
+namespace {
+
+using kernels::kMostThreads;
+using kernels::kThreads;
+
+// The lanes whose packs make up a cache line.
+constexpr int64_t kNeighbours = 8;
+
+// How a line is cut into packs.
+struct Packing {
+  Teams teams;
+  // The most that a line has.
+  int64_t packs;
+  // The smallest team whose accesses suit memory.
+  int64_t fewest = 1;
+};
+
+Packing pack_columns(const SoftmaxPlan& plan) {
+  const Offsets& stride = plan.along.stride;
+  const int widest = plan.lines.widest_vector({kOut, kInput, kSaved},
+                                              stride[kOut] | stride[kInput] | stride[kSaved]);
+  // Each line in a pack takes registers for its summary.
+  const int wanted = std::min(kWidestWord / plan.widest_element(), 4);
+  const int lines = widest >= wanted ? wanted : 1;
+  const int64_t spacing = std::min(ceil_pow2(plan.lines.axes[0].extent / lines),
+                                   lines > 1 ? kNeighbours : kernels::kWarp);
+  return {{.lines = lines, .spacing = static_cast<int>(spacing)}, plan.along.extent};
+}
+
+Packing pack_rows(const SoftmaxPlan& plan) {
+  const int64_t length = plan.along.extent;
+  const int count = kWidestWord / plan.widest_element();
+  const bool aligned = stays_aligned(plan.lines, kOut, count);
+  if (length < kNeighbours * count && !(aligned && length % count == 0)) {
+    const int64_t sector = kernels::kSector / plan.widest_element();
+    return {{}, length, std::min(ceil_pow2(ceil_div(length, 4)), sector)};
+  }
+  const int64_t packs = ceil_div(length + (aligned ? 0 : count - 1), count);
+  return {{.along = count}, packs, std::min(ceil_pow2(ceil_div(packs, 2)), kNeighbours)};
+}
+
+// A thread of the largest block has 64 registers. Packs take up to half, but float64 arithmetic
+// leaves less for each input.
+int most_slots(const SoftmaxPlan& plan, const Teams& teams) {
+  const int size = plan.lines.operands[kInput].size();
+  const int registers = size > 4 || plan.form.backward ? 16 : 32;
+  return registers / std::max(teams.along * teams.lines * size / 4, 1);
+}
+
+Teams spread(const Packing& packing, int most, int64_t members, int64_t parts) {
+  Teams teams = packing.teams;
+  int64_t slots = std::min<int64_t>(ceil_div(packing.packs, members * parts), most);
+  if (teams.along == 1) {  // Fewer kernels.
+    slots =
+        std::min(round_up(slots, std::max(most / 4, 1)), ceil_pow2(std::max<int64_t>(slots, 2)));
+  }
+  teams.members = static_cast<int>(members);
+  teams.slots = static_cast<int>(slots);
+  teams.chunks = ceil_div(packing.packs, members * slots);
+  return teams;
+}
+
+}  // namespace
+
+Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks) {
+  const Packing packing = plan.has_rows() ? pack_rows(plan) : pack_columns(plan);
+  const int spacing = packing.teams.spacing;
+  const int most = most_slots(plan, packing.teams);
+  // While teams are small, it pays to leave registers for more threads.
+  const int usual = plan.form.backward ? most : most * 3 / 4;
+  const int64_t members = std::max(ceil_pow2(ceil_div(packing.packs, usual)), packing.fewest);
+  if (members * spacing <= kThreads) return spread(packing, most, members, 1);
+
+  // Small blocks in a large cluster overlap their reading and writing better than the reverse.
+  const int64_t blocks = ceil_div(plan.lines.count(), int64_t{packing.teams.lines} * spacing);
+  for (int64_t team = kThreads / spacing; team * spacing <= kMostThreads; team *= 2) {
+    const int64_t needed = ceil_div(packing.packs, team * most);
+    if (needed > cluster_blocks) continue;
+    const auto idle =
+        std::min<int64_t>({kBusyBlocks / blocks, cluster_blocks, packing.packs / (2 * team)});
+    return spread(packing, most, team, std::max(needed, idle));
+  }
+
+  // A loop over chunks needs more registers of its own.
+  Teams teams = spread(packing, plan.form.backward ? most : most / 2, kMostThreads / spacing, 1);
+  teams.hold_line = false;
+  return teams;
+}
+
+}  // namespace strew::cuda

@@ -1,0 +1,29 @@
+// How threads share out the lines of a softmax, for the kernels that hold a `Chunk`.
+#pragma once
+
+#include "plan/softmax.h"
+
+namespace strew::cuda {
+
+/// About as many of the largest blocks as a large GPU runs at once. Fewer lines are cut into parts.
+/// It is a constant so that the number of multiprocessors cannot change the order of a sum.
+inline constexpr int64_t kBusyBlocks = 128;
+
+struct Teams {
+  /// A pack is `along` columns of one line, or one column of `lines` lines.
+  int along = 1;
+  int lines = 1;
+  /// How many threads apart a team's members lie.
+  int spacing = 1;
+  int members = 1;
+  /// The packs that a member holds.
+  int slots = 1;
+  /// How many times a team's registers a line takes.
+  int64_t chunks = 1;
+  /// Whether each chunk gets a block of its own, in a cluster if there are several.
+  bool hold_line = true;
+};
+
+Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks);
+
+}  // namespace strew::cuda
