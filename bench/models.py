@@ -12,9 +12,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import timm
 import torch
 import torch_geometric
 import torchmetrics
+import transformers
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GAT, GCN, GraphSAGE
@@ -31,16 +33,11 @@ Step = Callable[[], Tensor]
 
 
 class Training:
-    """A step of a three-layer graph network. Calling it returns the loss."""
+    """A step of Adam on `model`. Calling it returns the loss."""
 
-    def __init__(self, network: Callable[..., torch.nn.Module]) -> None:
-        self.features = torch.randn(NODES, FEATURES, device=GPU)
-        self.labels = ids(NODES, CLASSES, "uniform", GPU)
-        self.edges = torch.stack(
-            [ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)]
-        )
-        self.model = network(FEATURES, 256, num_layers=3, out_channels=CLASSES).to(GPU)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), lr=1e-3)
+    def __init__(self, model: torch.nn.Module, loss: Step) -> None:
+        self.model, self.loss = model, loss
+        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3)
 
     def __call__(self) -> Tensor:
         loss = self._backward()
@@ -54,9 +51,43 @@ class Training:
 
     def _backward(self) -> Tensor:
         self.optimiser.zero_grad()
-        loss = cross_entropy(self.model(self.features, self.edges), self.labels)
+        loss = self.loss()
         loss.backward()
         return loss
+
+
+def graph_network(network: Callable[..., torch.nn.Module]) -> Training:
+    features = torch.randn(NODES, FEATURES, device=GPU)
+    labels = ids(NODES, CLASSES, "uniform", GPU)
+    edges = torch.stack([ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)])
+    model = network(FEATURES, 256, num_layers=3, out_channels=CLASSES).to(GPU)
+    return Training(model, lambda: cross_entropy(model(features, edges), labels))
+
+
+def llama() -> Training:
+    """Four layers of 1024 with eager attention, on 8 x 2048 tokens in bfloat16."""
+    config = transformers.LlamaConfig(
+        vocab_size=128_256,
+        hidden_size=1024,
+        intermediate_size=4096,
+        num_hidden_layers=4,
+        num_attention_heads=16,
+        num_key_value_heads=4,
+        attn_implementation="eager",
+        use_cache=False,
+    )
+    with GPU:
+        model = transformers.LlamaForCausalLM(config).bfloat16()
+    tokens = ids(8 * 2048, config.vocab_size, "zipf", GPU).view(8, 2048)
+    return Training(model, lambda: model(tokens, labels=tokens).loss)
+
+
+def swin() -> Training:
+    """Swin-T on 128 images, with weights in float32 and arithmetic in bfloat16."""
+    model = timm.create_model("swin_tiny_patch4_window7_224").to(GPU)
+    images, labels = torch.randn(128, 3, 224, 224, device=GPU), ids(128, 1000, "uniform", GPU)
+    in_bfloat16 = torch.autocast("cuda", torch.bfloat16)
+    return Training(model, in_bfloat16(lambda: cross_entropy(model(images), labels)))
 
 
 def segmentation_metric(law: Law) -> Step:
@@ -70,10 +101,12 @@ def segmentation_metric(law: Law) -> Step:
 
 
 MODELS: dict[str, Callable[[], Step]] = {
-    "gcn": partial(Training, GCN),
-    "graphsage": partial(Training, GraphSAGE),
-    "gat": partial(Training, partial(GAT, heads=4)),
-    "deterministic-gcn": partial(Training, GCN),
+    "gcn": partial(graph_network, GCN),
+    "graphsage": partial(graph_network, GraphSAGE),
+    "gat": partial(graph_network, partial(GAT, heads=4)),
+    "deterministic-gcn": partial(graph_network, GCN),
+    "llama": llama,
+    "swin": swin,
     "segmentation-hot": partial(segmentation_metric, "hot"),
     "segmentation-zipf": partial(segmentation_metric, "zipf"),
 }
@@ -109,7 +142,7 @@ def compare(name: str) -> bool:
 
 
 def gradients_repeat() -> bool:
-    training = Training(GCN)
+    training = graph_network(GCN)
     first = training.gradient_bits()
     return all(torch.equal(training.gradient_bits(), first) for _ in range(REPEATS - 1))
 
@@ -121,7 +154,7 @@ def main() -> int:
     if not torch.cuda.is_available():
         parser.error("this needs a GPU")
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Deterministic mode asks for it.
-    libraries = (torch, torch_geometric, torchmetrics)
+    libraries = (torch, timm, torch_geometric, torchmetrics, transformers)
     print(
         torch.cuda.get_device_name(),
         *(f"{x.__name__} {x.__version__}" for x in libraries),

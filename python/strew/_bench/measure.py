@@ -11,7 +11,7 @@ from torch.utils.dlpack import from_dlpack
 
 import strew.torch
 from strew._bench.peers import PEERS
-from strew._bench.timing import Runner, median_times
+from strew._bench.timing import BATCH_SECONDS, Runner, median_times
 from strew._bench.workloads import Case
 
 
@@ -32,11 +32,21 @@ class Result:
         return self.eager_us / self.strew_us
 
     @property
+    def over_floor(self) -> float:
+        return self.strew_us / self.floor_us
+
+    @property
     def speedup_over_best(self) -> float:
         return min([self.eager_us, *self.peer_us.values()]) / self.strew_us
 
 
-def measure(name: str, case: Case, copy_rate: float, peers: Sequence[str] = ()) -> Result:
+def measure(
+    name: str,
+    case: Case,
+    copy_rate: float,
+    peers: Sequence[str] = (),
+    batch_seconds: float = BATCH_SECONDS,
+) -> Result:
     run = partial(case.run, *case.arguments)
     with determinism(case.deterministic):
         before, arguments = strew.torch.report(), case.fresh_arguments()
@@ -50,6 +60,7 @@ def measure(name: str, case: Case, copy_rate: float, peers: Sequence[str] = ()) 
         eager_us, strew_us, *peer_us = median_times(
             [Runner(run), Runner(run, context=strew.torch.enabled), *others.values()],
             case.arguments[0].device,
+            batch_seconds,
         )
     return Result(
         name,

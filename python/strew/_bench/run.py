@@ -107,6 +107,6 @@ def _summary(results: list[Result]) -> list[str]:
             best = statistics.geometric_mean(result.speedup_over_best for result in members)
             lines[-1] += f"{best:>8.2f}x the best peer"
         if family not in ("latency", "update", "all"):  # A floor of almost nothing says nothing.
-            floors = statistics.geometric_mean(r.strew_us / r.floor_us for r in members)
+            floors = statistics.geometric_mean(result.over_floor for result in members)
             lines[-1] += f"{floors:>8.2f}x the floor"
     return lines

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+BATCH_SECONDS = 0.01
 _BATCHES = 5
 _SLOW_BATCHES = 10
 """A call that lasts this many batches is timed once, since noise no longer shows in it."""
@@ -34,7 +35,7 @@ class Runner:
 
 
 def median_times(
-    runners: Sequence[Runner], device: torch.device, batch_seconds: float = 0.01
+    runners: Sequence[Runner], device: torch.device, batch_seconds: float = BATCH_SECONDS
 ) -> list[float]:
     """Each warm runner's microseconds a call, in batches made back to back. They take turns."""
     first = [runner.seconds_a_call(1, device) for runner in runners]

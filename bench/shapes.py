@@ -1,0 +1,135 @@
+"""Times copy, fill, gather and softmax on a GPU, over many shapes that no workload has."""
+
+import argparse
+import dataclasses
+import json
+import math
+import random
+import statistics
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+
+from strew._bench.measure import Result, measure, measure_copy_rate
+from strew._bench.workloads import Case, M, Maker, Shape, bf16, f32, u8
+
+GPU = torch.device("cuda")
+MAKER = Maker(GPU, shrink=1)
+BYTES = 256 * M
+SIZES = {1: u8, 2: bf16, 4: f32, 8: torch.float64, 16: torch.complex128}
+
+Cases = Iterator[tuple[str, Case]]
+
+
+def filled(dtype: torch.dtype, *rest: int) -> Shape:
+    """The shape of about `BYTES` whose later extents are `rest`."""
+    return (max(1, round(BYTES / dtype.itemsize / math.prod(rest))), *rest)
+
+
+def random_permutations() -> Iterator[tuple[Shape, Shape, torch.dtype]]:
+    """Each extent takes a random share of the logarithm of the count, so half of them are odd."""
+    draw = random.Random(0)
+    for _ in range(200):
+        rank, size = draw.randint(2, 12), draw.choice(list(SIZES))
+        shares = sorted(draw.uniform(1, 4) for _ in range(rank))
+        rest = [max(2, round((BYTES / size) ** (share / sum(shares)))) for share in shares[:-1]]
+        order = list(range(rank))
+        while order == sorted(order):
+            draw.shuffle(order)
+        yield tuple(draw.sample(filled(SIZES[size], *rest), rank)), tuple(order), SIZES[size]
+
+
+def permutations() -> Cases:
+    for shape, order, dtype in random_permutations():
+        yield f"{dtype} {shape} to {order}", MAKER.permute(shape, order, dtype)
+
+
+def widths() -> Cases:
+    near_powers = {2**power + step for power in range(1, 19) for step in (-1, 0, 1)}
+    for dtype in (f32, bf16):
+        for width in sorted((near_powers - {1}) | {77, 197, 577, 1500, 50257}):
+            yield f"{dtype} {width}", MAKER.softmax(filled(dtype, width), -1, dtype)
+            yield f"{dtype} {width} back", MAKER.softmax_backward(filled(dtype, width), -1, dtype)
+
+
+def columns() -> Cases:
+    for dtype in (f32, bf16):
+        for length in (2, 21, 150, 1000, 8192, 50_000):
+            for inner in (3, 49, 1024, 1025):
+                shape = filled(dtype, length, inner)
+                yield f"{dtype} {shape}", MAKER.softmax(shape, 1, dtype)
+                yield f"{dtype} {shape} back", MAKER.softmax_backward(shape, 1, dtype)
+
+
+def layouts() -> Cases:
+    for dtype in (f32, bf16, u8):
+        for short in (2, 3, 5, 12, 33, 100):
+            planes, pixels = filled(dtype, short, 224 * 224), filled(dtype, 224 * 224, short)
+            yield f"{dtype} {short} channels last", MAKER.permute(planes, (0, 2, 1), dtype)
+            yield f"{dtype} {short} channels first", MAKER.permute(pixels, (0, 2, 1), dtype)
+            squares = filled(dtype, short, short)
+            yield f"{dtype} squares of {short}", MAKER.permute(squares, (0, 2, 1), dtype)
+        for side in (5, 16, 59, 1001):
+            yield f"{dtype} crop of {side}", MAKER.crop(filled(dtype, side, side), dtype)
+            yield f"{dtype} paste into {side}", MAKER.paste(filled(dtype, side, side), dtype)
+            yield f"{dtype} fill of {side}", MAKER.fill(filled(dtype, side + 3), side, dtype)
+
+
+def gathers() -> Cases:
+    for dtype in (f32, bf16, u8):
+        for width in (3, 7, 33, 99, 257, 4099):
+            shape = filled(dtype, width)
+            yield f"{dtype} rows of {width}", MAKER.gather_rows(shape, shape[0] // 2, dtype)
+        for width in (64, 1000, 50_257, 300_000):
+            shape = filled(f32, width)
+            yield f"{dtype} along {width}", MAKER.gather_last(shape, dtype)
+
+
+SWEEPS: dict[str, Callable[[], Cases]] = {
+    sweep.__name__: sweep for sweep in (permutations, widths, columns, layouts, gathers)
+}
+
+
+def is_right(result: Result) -> bool:
+    return result.correct and not result.declined
+
+
+def summarise(sweep: str, results: list[Result]) -> None:
+    floors = [result.over_floor for result in results]
+    speedups = [result.speedup for result in results]
+    print(
+        f"{sweep}: {len(results)} shapes. Time over floor: median {statistics.median(floors):.2f},"
+        f" worst {max(floors):.2f}. Over eager: mean {statistics.geometric_mean(speedups):.2f}x,"
+        f" worst {min(speedups):.2f}x. The furthest from the floor, and the least ahead:"
+    )
+    shown = sorted(results, key=lambda result: -result.over_floor)[:3]
+    shown += sorted(results, key=lambda result: (is_right(result), result.speedup))[:3]
+    for result in shown:
+        note = "" if is_right(result) else "WRONG OR DECLINED"
+        print(f"{result.over_floor:8.2f}{result.speedup:8.2f}x  {result.workload}", note)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sweep", choices=SWEEPS, action="append", help="default: all of them")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every shape here")
+    arguments = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("this needs a GPU")
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    torch.manual_seed(0)
+    torch.empty(64 * BYTES, dtype=u8, device=GPU)  # Growing its pool bit by bit is slow.
+    rate = measure_copy_rate(GPU)
+    swept: dict[str, list[Result]] = {}
+    for sweep in arguments.sweep or SWEEPS:
+        swept[sweep] = [measure(*named, rate, batch_seconds=0.002) for named in SWEEPS[sweep]()]
+        summarise(sweep, swept[sweep])
+        if arguments.json is not None:
+            arguments.json.write_text(json.dumps(swept, default=dataclasses.asdict))
+    return 0 if all(is_right(result) for results in swept.values() for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
