@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import torch
@@ -9,9 +10,11 @@ from watching import run_python
 
 import strew
 import strew.torch
-from strew._bench.measure import measure
+from strew._bench.measure import Result, measure
 from strew._bench.peers import PEERS
 from strew._bench.workloads import WORKLOADS, Case, Maker
+
+ROOT = Path(__file__).parents[2]
 
 
 def python(*arguments):
@@ -62,6 +65,22 @@ def test_bench_rejects_bad_arguments_before_measuring(arguments, words):
     assert words in done.stderr
 
 
+def test_the_chart_shows_each_familys_share_of_memory_speed(tmp_path):
+    results = [
+        Result("copy/a", 9, 100, 10, {"jax": 25}, True, []),
+        Result("copy/b", 4, 25, 10, {}, True, []),
+        Result("latency/c", 0, 1, 1, {}, True, []),
+    ]
+    run = {"torch": "2", "device": "cuda:0: <a> $b$", "results": list(map(vars, results))}
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    done = python(ROOT / "bench/chart.py", tmp_path / "run.json", tmp_path / "chart.svg")
+    assert done.returncode == 0, done.stderr
+    texts = {x.text for x in ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}text")}
+    assert texts >= {"12", "24", "60", "copy", "best of eager, JAX"}
+    assert "Share of memory speed on <a> $b$, with PyTorch 2" in texts
+    assert "latency" not in texts
+
+
 def test_every_workload_passes_its_check_in_miniature():
     maker = Maker(torch.device("cpu"), shrink=512)
     assert len(WORKLOADS) == 60
@@ -91,7 +110,7 @@ def test_a_peer_is_timed_where_it_gives_the_result(peer, device):
 
 
 def test_the_demo_agrees_with_itself():
-    done = python(Path(__file__).parents[2] / "examples/demo.py")
+    done = python(ROOT / "examples/demo.py")
     assert done.returncode == 0, done.stderr
     assert "The losses agree." in done.stdout
     assert "index_add_" in done.stdout

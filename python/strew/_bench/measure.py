@@ -28,6 +28,14 @@ class Result:
     """Why PyTorch's own kernels did some of the work in strew's run."""
 
     @property
+    def family(self) -> str:
+        return self.workload.partition("/")[0]
+
+    @property
+    def best_peer_us(self) -> float:
+        return min([self.eager_us, *self.peer_us.values()])
+
+    @property
     def speedup(self) -> float:
         return self.eager_us / self.strew_us
 
@@ -37,7 +45,7 @@ class Result:
 
     @property
     def speedup_over_best(self) -> float:
-        return min([self.eager_us, *self.peer_us.values()]) / self.strew_us
+        return self.best_peer_us / self.strew_us
 
 
 def measure(

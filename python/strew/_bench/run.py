@@ -14,6 +14,9 @@ from strew._bench.measure import Result, measure, measure_copy_rate
 from strew._bench.peers import PEERS
 from strew._bench.workloads import WORKLOADS, build
 
+FLOORLESS = ("latency", "update")
+"""The families whose floor is almost nothing, and so says nothing."""
+
 
 class UsageError(Exception):
     pass
@@ -52,6 +55,13 @@ def run(
         rows = [dataclasses.asdict(result) for result in results]
         json_path.write_text(json.dumps({**setting, "results": rows}, indent=1) + "\n")
     return all(result.correct for result in results)
+
+
+def by_family(results: list[Result]) -> dict[str, list[Result]]:
+    families: dict[str, list[Result]] = {}
+    for result in results:
+        families.setdefault(result.family, []).append(result)
+    return families
 
 
 def _choose_workloads(filters: list[str]) -> list[str]:
@@ -96,17 +106,14 @@ def _row(result: Result, peers: list[str]) -> str:
 
 
 def _summary(results: list[Result]) -> list[str]:
-    families: dict[str, list[Result]] = {}
-    for result in results:
-        families.setdefault(result.workload.partition("/")[0], []).append(result)
     lines = []
-    for family, members in {**families, "all": results}.items():
+    for family, members in {**by_family(results), "all": results}.items():
         speedup = statistics.geometric_mean(result.speedup for result in members)
         lines.append(f"  {family:<10}{speedup:>6.2f}x eager")
         if any(result.peer_us for result in results):
             best = statistics.geometric_mean(result.speedup_over_best for result in members)
             lines[-1] += f"{best:>8.2f}x the best peer"
-        if family not in ("latency", "update", "all"):  # A floor of almost nothing says nothing.
+        if family not in (*FLOORLESS, "all"):
             floors = statistics.geometric_mean(result.over_floor for result in members)
             lines[-1] += f"{floors:>8.2f}x the floor"
     return lines

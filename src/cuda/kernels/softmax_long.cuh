@@ -9,8 +9,7 @@ namespace strew::kernels {
 // Work:      a team reads its part of a line in chunks, and then again from the end, which the
 //            caches still hold.
 // Requires:  what `Chunk` and `Team::merge` do. The grid's second dimension counts the parts of a
-// line; if there are
-//            several, `summaries` has room for one of each.
+//            line; if there are several, `summaries` has room for one of each.
 // Result:    the same bits for the same shape of team and parts, and the same alignment.
 // Compiled:  as softmax_lines.
 template <bool kLog, bool kBackward, typename Out, typename In, int kAlong, int kLines, int kSlots,
