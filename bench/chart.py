@@ -15,8 +15,6 @@ from strew._bench.run import FLOORLESS, by_family
 
 PEER_NAMES = {"compile": "torch.compile", "jax": "JAX", "cupy": "CuPy"}
 FAMILY_NAMES = {"ordered": "deterministic\nscatter"}
-# Text stays text, and the same figures give the same file.
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "strew", "text.parse_math": False}
 
 Bars = dict[str, tuple[str, Callable[[Result], float]]]
 
@@ -63,7 +61,8 @@ def main() -> None:
         parser.error("the run needs workloads that have a floor, and no wrong result")
     hardware = run["device"].partition(": ")[2].partition(",")[0]
     title = f"Share of memory speed on {hardware}, with PyTorch {run['torch']}"
-    with rc_context(STYLE):
+    # Text stays text, and the same figures give the same file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "strew", "text.parse_math": False}):
         draw(results, title).savefig(arguments.svg, metadata={"Date": None, "Creator": None})
 
 

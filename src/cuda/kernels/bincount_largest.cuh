@@ -19,13 +19,21 @@ __global__ void __launch_bounds__(kMostThreads)
   const auto fetch = [&](const ListSlot<kCount>& slot) {
     return slot.template load<Index>(list, 0);
   };
-  Unsigned most = 0;
+  Unsigned most[1] = {};
   stream_list<kCount, Index>(list, 0, fetch, [&](const auto& /*slot*/, const auto& pack) {
-    most = larger(most, largest_unsigned(pack));
+    most[0] = larger(most[0], largest_unsigned(pack));
   });
 
-  most = Team({.members_log2 = 10, .spacing_log2 = 0}).reduce(most, larger);
-  if (threadIdx.x == 0) atomicMax(args.result, static_cast<u64>(static_cast<Wide<Index>>(most)));
+  static_assert(kMostThreads == kWarp * kWarp);
+  __shared__ Unsigned of_warps[kWarp];
+  const Team warp({.members_log2 = 5, .spacing_log2 = 0});
+  warp.reduce_in_warp(most, larger);
+  if (lane_number() == 0) of_warps[threadIdx.x / kWarp] = most[0];
+  __syncthreads();
+  most[0] = of_warps[lane_number()];
+  warp.reduce_in_warp(most, larger);
+  const auto largest = static_cast<Wide<Index>>(most[0]);
+  if (threadIdx.x == 0) atomicMax(args.result, static_cast<u64>(largest));
 }
 
 }  // namespace strew::kernels
