@@ -4,11 +4,11 @@ The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf'
 """
 
 import argparse
+import itertools
 import math
 import os
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -113,14 +113,19 @@ MODELS: dict[str, Callable[[], Step]] = {
 
 
 def run(make: Callable[[], Step]) -> tuple[list[float], float]:
-    """Returns each step's result, and the median milliseconds that a step took."""
+    """Returns each step's result, and the median milliseconds from one step's end to the next.
+
+    As in a training loop, the host does not wait for a step before it queues the next.
+    """
     torch.manual_seed(0)
-    step, results, times = make(), [], []
-    for _ in range(STEPS):
-        start = time.perf_counter()
-        results.append(step().item())
-        times.append(time.perf_counter() - start)
-    return results, 1000 * statistics.median(times)
+    step, results = make(), []
+    ends = [torch.cuda.Event(enable_timing=True) for _ in range(STEPS)]
+    for end in ends:
+        results.append(step().detach())
+        end.record()
+    torch.cuda.synchronize()
+    times = [earlier.elapsed_time(later) for earlier, later in itertools.pairwise(ends)]
+    return [result.item() for result in results], statistics.median(times)
 
 
 def compare(name: str) -> bool:
