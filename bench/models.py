@@ -35,9 +35,9 @@ Step = Callable[[], Tensor]
 class Training:
     """A step of Adam on `model`. Calling it returns the loss."""
 
-    def __init__(self, model: torch.nn.Module, loss: Step) -> None:
+    def __init__(self, model: torch.nn.Module, loss: Step, capturable: bool = False) -> None:
         self.model, self.loss = model, loss
-        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3)
+        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3, capturable=capturable)
 
     def __call__(self) -> Tensor:
         loss = self._backward()
@@ -54,6 +54,23 @@ class Training:
         loss = self.loss()
         loss.backward()
         return loss
+
+
+class Replay:
+    """A capturable step as a CUDA graph, so that the host's speed does not count."""
+
+    def __init__(self, training: Training) -> None:
+        self.training, self.graph = training, torch.cuda.CUDAGraph()
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            training()  # Makes the optimiser's state.
+        with torch.cuda.graph(self.graph, stream=stream):
+            self.loss = training()
+
+    def __call__(self) -> Tensor:
+        self.graph.replay()
+        return self.loss.clone()
 
 
 def graph_network(network: Callable[..., torch.nn.Module]) -> Training:
@@ -82,12 +99,12 @@ def llama() -> Training:
     return Training(model, lambda: model(tokens, labels=tokens).loss)
 
 
-def swin() -> Training:
+def swin(capturable: bool = False) -> Training:
     """Swin-T on 128 images, with weights in float32 and arithmetic in bfloat16."""
     model = timm.create_model("swin_tiny_patch4_window7_224").to(GPU)
     images, labels = torch.randn(128, 3, 224, 224, device=GPU), ids(128, 1000, "uniform", GPU)
     in_bfloat16 = torch.autocast("cuda", torch.bfloat16)
-    return Training(model, in_bfloat16(lambda: cross_entropy(model(images), labels)))
+    return Training(model, in_bfloat16(lambda: cross_entropy(model(images), labels)), capturable)
 
 
 def segmentation_metric(law: Law) -> Step:
@@ -107,6 +124,7 @@ MODELS: dict[str, Callable[[], Step]] = {
     "deterministic-gcn": partial(graph_network, GCN),
     "llama": llama,
     "swin": swin,
+    "swin-replayed": lambda: Replay(swin(capturable=True)),
     "segmentation-hot": partial(segmentation_metric, "hot"),
     "segmentation-zipf": partial(segmentation_metric, "zipf"),
 }
