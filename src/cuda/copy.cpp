@@ -33,19 +33,29 @@ void copy_rows(const CopyPlan& plan, Queue& queue) {
 bool fills_squares(const CopyPlan& plan, int cell) {
   const auto& axes = plan.walk.axes;
   return plan.pattern == CopyPattern::Transpose &&
-         std::min(axes[0].extent, axes[plan.source_axis].extent) > cell * kWarp / 2;
+         std::min(axes[0].extent, axes[plan.source_axis].extent) >= cell * kWarp / 2;
 }
 
-// Bytes are too many to collect one by one, so they are turned as words if they lie in whole ones.
-bool has_byte_cells(const CopyPlan& plan) {
+// Narrow elements that lie in whole words on both sides are turned as words, which is less work
+// than collecting them one by one. Returns the elements in such a word, or 1.
+int cell_for(const CopyPlan& plan, const Limits& limits) {
+  const int size = plan.widest_element();
+  const int cell = std::clamp(8 / size, 1, 4);
   const auto lies_in_words = [&](int k, int dense) {
     Walk rest = plan.walk;
     rest.axes.erase(dense);
     const Axis& axis = plan.walk.axes[dense];
-    return axis.stride[k] == 1 && axis.extent % 4 == 0 && stays_aligned(rest, k, 4);
+    return axis.stride[k] == 1 && axis.extent % cell == 0 && stays_aligned(rest, k, cell);
   };
-  return plan.widest_element() == 1 && fills_squares(plan, 4) && lies_in_words(kDst, 0) &&
-         lies_in_words(kSrc, plan.source_axis);
+  // Squares would cut through the sectors of such rows, where a packed tile writes them whole. That
+  // outweighs its work, unless it collects bytes.
+  const int64_t row_bytes = plan.walk.axes[0].extent * plan.walk.operands[kDst].size();
+  const bool splits_sectors = size > 1 && row_bytes < 1024 && row_bytes % kernels::kSector != 0;
+  const int tile_bytes = cell * cell * kWarp * (kWarp + 1) * size;
+  const bool suits = fills_squares(plan, cell) && !splits_sectors &&
+                     3 * tile_bytes <= limits.shared_bytes && lies_in_words(kDst, 0) &&
+                     lies_in_words(kSrc, plan.source_axis);
+  return suits ? cell : 1;
 }
 
 void copy_transpose(const CopyPlan& plan, int cell, Queue& queue) {
@@ -72,8 +82,8 @@ void copy(const CopyPlan& plan, Queue& queue) {
     queue.copy_bytes(dst.at(), plan.walk.operands[kSrc].at(), plan.walk.count() * dst.size());
   } else if (has_good_rows(plan)) {
     copy_rows(plan, queue);
-  } else if (has_byte_cells(plan)) {
-    copy_transpose(plan, 4, queue);
+  } else if (const int cell = cell_for(plan, queue.limits()); cell > 1) {
+    copy_transpose(plan, cell, queue);
   } else if (!copy_packed(plan, queue)) {
     fills_squares(plan, 1) ? copy_transpose(plan, 1, queue) : copy_rows(plan, queue);
   }

@@ -8,7 +8,7 @@ namespace strew::kernels {
 // copy_transpose: turns square tiles of two axes in shared memory, at any strides.
 //
 // Work:      a block moves one tile of 32 x 32 cells. A cell is kCell x kCell elements, read and
-//            written as kCell words and turned in registers, so that bytes move as words too.
+//            written as kCell words and turned in registers, so narrow types move as words too.
 // Requires:  `tiles` steps through the tiles' corners, cut from the columns and then the rows. If
 //            kCell is above 1, it divides both extents, and both sides are dense and aligned to it.
 // Compiled:  per pair of types, kCell and class of walk.

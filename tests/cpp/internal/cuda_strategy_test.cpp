@@ -11,9 +11,10 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-std::string transpose(DType dtype, int64_t rows, int64_t columns) {
-  return Recorder().copy(imagined(dtype, {rows, columns}),
-                         imagined(dtype, {rows, columns}, {1, rows}));
+std::string transpose(DType dtype, int64_t rows, int64_t columns,
+                      const cuda::Limits& limits = kHopper) {
+  return Recorder(limits).copy(imagined(dtype, {rows, columns}),
+                               imagined(dtype, {rows, columns}, {1, rows}));
 }
 
 TEST(CudaStrategy, CopiesMoveTheWidestWords) {
@@ -29,17 +30,22 @@ TEST(CudaStrategy, CopiesMoveTheWidestWords) {
 }
 
 TEST(CudaStrategy, OnlyALargeCopyRepaysAPackedTile) {
-  EXPECT_THAT(transpose(Float32, 512, 512), StartsWith("copy_packed"));
-  EXPECT_THAT(transpose(Float32, 1 << 17, 2), StartsWith("copy_packed"));
-  EXPECT_THAT(transpose(Float32, 512, 511), StartsWith("copy_transpose<u32, u32, 1,"));
-  EXPECT_THAT(transpose(Float32, 17, 1000), StartsWith("copy_transpose<u32, u32, 1,"));
-  EXPECT_THAT(transpose(Float32, 16, 1000), StartsWith("copy_rows"));
+  EXPECT_THAT(transpose(Float64, 512, 512), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float64, 1 << 17, 2), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float64, 512, 511), StartsWith("copy_transpose<u64, u64, 1,"));
+  EXPECT_THAT(transpose(Float64, 16, 1000), StartsWith("copy_transpose<u64, u64, 1,"));
+  EXPECT_THAT(transpose(Float64, 15, 1000), StartsWith("copy_rows"));
 }
 
-TEST(CudaStrategy, AlignedBytesAreTurnedInWords) {
+TEST(CudaStrategy, AlignedNarrowElementsAreTurnedInWords) {
+  EXPECT_THAT(transpose(UInt8, 10'000, 64), StartsWith("copy_transpose<u8, u8, 4,"));
   EXPECT_THAT(transpose(UInt8, 10'000, 68), StartsWith("copy_transpose<u8, u8, 4,"));
-  EXPECT_THAT(transpose(UInt8, 10'000, 64), StartsWith("copy_packed"));
-  EXPECT_THAT(transpose(UInt8, 10'002, 68), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(UInt8, 10'000, 60), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(UInt8, 10'002, 64), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float16, 10'000, 64), StartsWith("copy_transpose<u16, u16, 4,"));
+  EXPECT_THAT(transpose(Float16, 10'000, 64, kTuring), StartsWith("copy_packed"));
+  EXPECT_THAT(transpose(Float32, 10'000, 258), StartsWith("copy_transpose<u32, u32, 2,"));
+  EXPECT_THAT(transpose(Float32, 10'000, 254), StartsWith("copy_packed"));
 }
 
 TEST(CudaStrategy, ShortRowsArePackedIfTheDestinationJoinsThem) {
@@ -68,7 +74,9 @@ TEST(CudaStrategy, EveryLargePermutationHasATileOfSomeSizeOnEveryDevice) {
     const DType dtype = random.pick(kWidths);
     Recorder gpu(*random.pick(std::array{&kTuring, &kAmpere, &kHopper, &kBlackwell}));
     const std::string log = gpu.copy(imagined(dtype, shape), imagined(dtype, shape, strides));
-    if (strides.back() == 1 || log.starts_with("copy_transpose<u8, u8, 4")) continue;
+    if (strides.back() == 1 ||
+        (log.starts_with("copy_transpose") && log.find(", 1,") == std::string::npos))
+      continue;
     ASSERT_THAT(log, StartsWith("copy_packed")) << testing::PrintToString(std::tie(shape, strides));
     EXPECT_LE(3 * gpu.last_grid.shared_bytes, gpu.limits().shared_bytes);
   }

@@ -73,12 +73,25 @@ TEST_P(Copy, BroadcastsRandomLayouts) {
 
 TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
   for (const DType dtype : kWidths) {
-    for (const int64_t rows : {3, 16, 17, 33, 64, 68, 260}) {
-      for (const int64_t columns : {16, 17, 32, 66, 68, 260}) {
+    for (const int64_t rows : {3, 15, 16, 33, 64, 68, 260}) {
+      for (const int64_t columns : {15, 16, 32, 66, 68, 144, 260}) {
         const Guarded src = place(random.values(dtype, {2, columns, rows}));
         check_view(poisoned(dtype, {2, rows, columns}), src, src.permute({0, 2, 1}), stream);
       }
     }
+  }
+}
+
+TEST_P(Copy, ConvertsWhileItTurnsWords) {
+  for (const auto& [from, to] : {std::pair{UInt8, Float32},
+                                 {UInt8, BFloat16},
+                                 {Float32, Float16},
+                                 {BFloat16, Float32},
+                                 {BFloat16, Float16},
+                                 {Int16, Bool},
+                                 {Bool, Int8}}) {
+    const Guarded src = place(random.values(from, {2, 160, 132}));
+    check_view(poisoned(to, {2, 132, 160}), src, src.permute({0, 2, 1}), stream);
   }
 }
 
@@ -194,8 +207,8 @@ TEST_P(Copy, MovesBitsUnchanged) {
 TEST_P(Copy, Conjugates) {
   for (const DType dtype : kComplexes) {
     for (const auto& [rows, style] :
-         {std::pair{40, Style::Dense}, {40, Style::Transposed}, {5300, Style::Transposed}}) {
-      const Array values = random.values(dtype, {rows, 50});
+         {std::pair{40, Style::Dense}, {40, Style::Transposed}, {5301, Style::Transposed}}) {
+      const Array values = random.values(dtype, {rows, 56});
       const Guarded src = place(values, style);
       const Guarded dst = poisoned(dtype, values.shape);
       copy(dst, src.conj(), stream);
