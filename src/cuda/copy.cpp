@@ -36,11 +36,12 @@ bool fills_squares(const CopyPlan& plan, int cell) {
          std::min(axes[0].extent, axes[plan.source_axis].extent) >= cell * kWarp / 2;
 }
 
-// Narrow elements that lie in whole words on both sides are turned as words, which is less work
-// than collecting them one by one. Returns the elements in such a word, or 1.
+// Narrow elements that stay narrow, and lie in whole words on both sides, are turned as words. That
+// is less work than collecting them one by one. Returns the elements in such a word, or 1.
 int cell_for(const CopyPlan& plan, const Limits& limits) {
-  const int size = plan.widest_element();
-  const int cell = std::clamp(8 / size, 1, 4);
+  const int size = plan.walk.operands[kSrc].size();
+  if (size > 4 || size < plan.widest_element()) return 1;
+  const int cell = std::min(8 / size, 4);
   const auto lies_in_words = [&](int k, int dense) {
     Walk rest = plan.walk;
     rest.axes.erase(dense);

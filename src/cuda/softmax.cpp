@@ -82,12 +82,11 @@ void softmax_in_teams(const SoftmaxPlan& plan, Queue& queue) {
 
   const auto& operands = plan.lines.operands;
   const int summary_bytes = teams.lines * 2 * size_of(wide_dtype(operands[kInput].dtype));
-  const int threads = std::max(teams.members * teams.spacing, kThreads);
   const int cluster = teams.hold_line ? static_cast<int>(teams.chunks) : 1;
-  const Grid grid{.blocks = ceil_div(lines.count(), threads / teams.members),
-                  .threads = threads,
+  const Grid grid{.blocks = ceil_div(lines.count(), teams.threads / teams.members),
+                  .threads = teams.threads,
                   .parts = cluster,
-                  .shared_bytes = (threads / kWarp + cluster) * teams.spacing * summary_bytes,
+                  .shared_bytes = (teams.threads / kWarp + cluster) * teams.spacing * summary_bytes,
                   .clustered = cluster > 1};
   const Offsets& stride = plan.along.stride;
   const kernels::SoftmaxArgs args{.length = plan.along.extent,

@@ -8,6 +8,7 @@ namespace {
 
 using kernels::kMostThreads;
 using kernels::kThreads;
+using kernels::kWarp;
 
 // The lanes whose packs make up a cache line.
 constexpr int64_t kNeighbours = 8;
@@ -28,8 +29,8 @@ Packing pack_columns(const SoftmaxPlan& plan) {
   // Each line in a pack takes registers for its summary.
   const int wanted = std::min(kWidestWord / plan.widest_element(), 4);
   const int lines = widest >= wanted ? wanted : 1;
-  const int64_t spacing = std::min(ceil_pow2(plan.lines.axes[0].extent / lines),
-                                   lines > 1 ? kNeighbours : kernels::kWarp);
+  const int64_t spacing =
+      std::min(ceil_pow2(plan.lines.axes[0].extent / lines), lines > 1 ? kNeighbours : kWarp);
   return {{.lines = lines, .spacing = static_cast<int>(spacing)}, plan.along.extent};
 }
 
@@ -63,6 +64,9 @@ Teams spread(const Packing& packing, int most, int64_t members, int64_t parts) {
   teams.members = static_cast<int>(members);
   teams.slots = static_cast<int>(slots);
   teams.chunks = ceil_div(packing.packs, members * slots);
+  // Small blocks make way for others sooner, but one must have enough work to repay its start.
+  const int fewest_threads = teams.along > 1 && slots >= 4 ? kThreads / 2 : kThreads;
+  teams.threads = std::max(teams.members * teams.spacing, fewest_threads);
   return teams;
 }
 
@@ -72,9 +76,11 @@ Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks) {
   const Packing packing = plan.has_rows() ? pack_rows(plan) : pack_columns(plan);
   const int spacing = packing.teams.spacing;
   const int most = most_slots(plan, packing.teams);
+  const auto members_for = [&](int slots) { return ceil_pow2(ceil_div(packing.packs, slots)); };
   // While teams are small, it pays to leave registers for more threads.
-  const int usual = plan.form.backward ? most : most * 3 / 4;
-  const int64_t members = std::max(ceil_pow2(ceil_div(packing.packs, usual)), packing.fewest);
+  const int64_t roomy =
+      std::min<int64_t>(members_for(plan.form.backward ? most : most * 3 / 4), 2 * kWarp);
+  const int64_t members = std::max({members_for(most), roomy, packing.fewest});
   if (members * spacing <= kThreads) return spread(packing, most, members, 1);
 
   // Small blocks in a large cluster overlap their reading and writing better than the reverse.

@@ -16,6 +16,8 @@ struct Teams {
   /// How many threads apart a team's members lie.
   int spacing = 1;
   int members = 1;
+  /// In a block.
+  int threads = 0;
   /// The packs that a member holds.
   int slots = 1;
   /// How many times a team's registers a line takes.

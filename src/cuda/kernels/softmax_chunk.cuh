@@ -67,6 +67,8 @@ class Chunk {
     return Summary::of([&](const auto& visit) {
 #pragma unroll
       for (int s = 0; s < kSlots; ++s) {
+        // A line just past a power of two leaves most warps' last slot empty.
+        if (kAlong > 1 && s == kSlots - 1 && column(s) >= length_) break;
 #pragma unroll
         for (int i = 0; i < kCount; ++i) apply(visit, s, i);
         keep_packed(inputs_[s]);

@@ -46,6 +46,11 @@ TEST(CudaStrategy, AlignedNarrowElementsAreTurnedInWords) {
   EXPECT_THAT(transpose(Float16, 10'000, 64, kTuring), StartsWith("copy_packed"));
   EXPECT_THAT(transpose(Float32, 10'000, 258), StartsWith("copy_transpose<u32, u32, 2,"));
   EXPECT_THAT(transpose(Float32, 10'000, 254), StartsWith("copy_packed"));
+  const auto converted = [](DType to, DType from) {
+    return Recorder().copy(imagined(to, {512, 512}), imagined(from, {512, 512}, {1, 512}));
+  };
+  EXPECT_THAT(converted(Float16, Float32), StartsWith("copy_transpose<Half, float, 2,"));
+  EXPECT_THAT(converted(Float32, Float16), StartsWith("copy_packed"));
 }
 
 TEST(CudaStrategy, ShortRowsArePackedIfTheDestinationJoinsThem) {

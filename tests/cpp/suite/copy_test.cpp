@@ -83,10 +83,9 @@ TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
 }
 
 TEST_P(Copy, ConvertsWhileItTurnsWords) {
-  for (const auto& [from, to] : {std::pair{UInt8, Float32},
-                                 {UInt8, BFloat16},
+  for (const auto& [from, to] : {std::pair{Float32, UInt8},
                                  {Float32, Float16},
-                                 {BFloat16, Float32},
+                                 {Int32, Float32},
                                  {BFloat16, Float16},
                                  {Int16, Bool},
                                  {Bool, Int8}}) {
