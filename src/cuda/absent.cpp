@@ -9,6 +9,8 @@ void detail::add_compiler_folder(const std::filesystem::path& /*folder*/) {}
 
 void detail::cap_gpus(int /*architecture*/, int /*shared_bytes*/) {}
 
+void detail::cap_clusters(int /*blocks*/) {}
+
 int64_t detail::kernels_compiled() { return 0; }
 
 }  // namespace strew

@@ -16,14 +16,14 @@ kernels::CopyAxis copy_axis(const Axis& axis) {
 bool has_good_rows(const CopyPlan& plan) {
   const auto& axes = plan.walk.axes;
   return plan.pattern == CopyPattern::Rows &&
-         (axes.size() == 1 || axes[0].extent * plan.widest_element() >= 256 ||
+         (axes.size() == 1 || axes[0].extent * plan.walk.widest_element() >= 256 ||
           axes[1].stride[kDst] != axes[0].extent);
 }
 
 void copy_rows(const CopyPlan& plan, Queue& queue) {
   const Walk& walk = plan.walk;
   const Operand src = walk.operands[kSrc];
-  const auto [count, row, steps] = cut_into_slots(walk, kWidestWord / plan.widest_element());
+  const auto [count, row, steps] = cut_into_slots(walk, kWidestWord / plan.walk.widest_element());
   const kernels::CopyRowsArgs args{row, walk.axes[0].stride[kSrc], plan.conjugate};
   queue.launch({"copy_rows", {walk.operands[kDst].dtype, src.dtype, count, steps.type()}},
                steps.grid(kernels::unroll_for(src.size() * count)), &args, steps.encoded());
@@ -40,7 +40,7 @@ bool fills_squares(const CopyPlan& plan, int cell) {
 // is less work than collecting them one by one. Returns the elements in such a word, or 1.
 int cell_for(const CopyPlan& plan, const Limits& limits) {
   const int size = plan.walk.operands[kSrc].size();
-  if (size > 4 || size < plan.widest_element()) return 1;
+  if (size > 4 || size < plan.walk.widest_element()) return 1;
   const int cell = std::min(8 / size, 4);
   const auto lies_in_words = [&](int k, int dense) {
     Walk rest = plan.walk;

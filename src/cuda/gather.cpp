@@ -62,7 +62,7 @@ bool gather_lines(const IndexPlan& plan, Queue& queue) {
   return true;
 }
 
-// Words of four bytes repay their own offset arithmetic.
+// Only for words under four bytes: wider ones repay the offset arithmetic of gather_words.
 bool gather_rows(WordPlan plan, Queue& queue) {
   Walk& walk = plan.walk;
   const int size = walk.operands[kValues].size();

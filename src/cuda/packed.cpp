@@ -177,7 +177,7 @@ bool copy_packed(const CopyPlan& plan, Queue& queue) {
   // Each multiprocessor should hold about four tiles, with their slack and tables.
   const Limits& limits = queue.limits();
   const int64_t room = std::min<int64_t>(limits.shared_bytes / 3, kMostSharedBytes);
-  const int size = plan.widest_element();
+  const int size = walk.widest_element();
   const int64_t share = floor_pow2(walk.count() / (int64_t{4} * limits.multiprocessors)) * size;
   int64_t bytes = std::max(std::min<int64_t>(share, limits.shared_bytes / 5), kSmallestTile);
   for (; 2 * bytes >= kSmallestTile; bytes /= 2) {

@@ -9,9 +9,6 @@
 
 namespace strew::cuda {
 
-/// The blocks in a cluster that every GPU with clusters allows.
-inline constexpr int kPortableCluster = 8;
-
 struct Limits {
   /// 90 for compute capability 9.0.
   int architecture;
@@ -19,8 +16,13 @@ struct Limits {
   /// The most that one block may have.
   int shared_bytes;
   int l2_bytes;
-  /// The most blocks in a cluster, or 1 if the GPU has none.
-  int cluster_blocks;
+
+  /// The most blocks in a cluster, or 1 if there are none. Only data-centre chips allow over 8. A
+  /// small chip, or a share of one, may have room for fewer: see `Queue::has_room`.
+  int cluster_blocks() const {
+    if (architecture < 90) return 1;
+    return architecture < 110 ? kernels::kLargestCluster : 8;
+  }
 };
 
 /// A type, named by a string literal, or a number.
@@ -77,6 +79,8 @@ class Queue {
   /// `arguments` points to the kernel's first parameter.
   virtual void launch(const KernelId& kernel, const Grid& grid, const void* arguments,
                       const kernels::AnyWalk& walk) = 0;
+  /// Whether the stream's multiprocessors can hold one of `grid`'s clusters.
+  virtual bool has_room(const KernelId& kernel, const Grid& grid) = 0;
   /// Either side may be on the host.
   virtual void copy_bytes(void* dst, const void* src, size_t bytes) = 0;
   virtual void set_bytes(void* dst, uint8_t value, size_t bytes) = 0;

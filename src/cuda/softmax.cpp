@@ -16,7 +16,7 @@ constexpr int64_t kShortTile = 16 << 10;
 // Returns whether it suits the plan.
 bool softmax_short(const SoftmaxPlan& plan, Queue& queue) {
   const int64_t length = plan.along.extent;
-  const int64_t line_bytes = length * plan.widest_element();
+  const int64_t line_bytes = length * plan.lines.widest_element();
   // At a multiple of 64 bytes, the threads' lines would start in the same few banks.
   if (line_bytes > kLongestShortLine || line_bytes % 64 == 0) return false;
   Walk elements = plan.lines;
@@ -57,10 +57,12 @@ bool softmax_short(const SoftmaxPlan& plan, Queue& queue) {
 }
 
 void softmax_long(const KernelId& kernel, Grid grid, const kernels::SoftmaxArgs& line,
-                  int64_t chunks, int summary_bytes, const Steps& lines, Queue& queue) {
-  const int64_t chunks_per_part =
-      grid.blocks < kBusyBlocks ? ceil_div(chunks, 4 * kBusyBlocks / grid.blocks) : chunks;
+                  const Teams& teams, int summary_bytes, const Steps& lines, Queue& queue) {
+  const int64_t chunks = teams.chunks;
+  const int64_t busy_parts = grid.blocks < kBusyBlocks ? 4 * kBusyBlocks / grid.blocks : 1;
+  const int64_t chunks_per_part = teams.hold_line ? 1 : ceil_div(chunks, busy_parts);
   grid.parts = static_cast<int>(ceil_div(chunks, chunks_per_part));
+  grid.clustered = false;
   const Scratch summaries =
       queue.scratch(grid.parts > 1 ? lines.count() * grid.parts * summary_bytes : 0);
   kernels::SoftmaxLongArgs args{line, chunks, chunks_per_part, summaries.data(),
@@ -74,7 +76,7 @@ void softmax_long(const KernelId& kernel, Grid grid, const kernels::SoftmaxArgs&
 }
 
 void softmax_in_teams(const SoftmaxPlan& plan, Queue& queue) {
-  const Teams teams = shape_teams(plan, queue.limits().cluster_blocks);
+  const Teams teams = shape_teams(plan, queue.limits().cluster_blocks());
   Walk packs = plan.lines;
   packs.vectorise(teams.lines);
   packs.merge();
@@ -94,14 +96,14 @@ void softmax_in_teams(const SoftmaxPlan& plan, Queue& queue) {
                                   .input = bounds_of(plan.lines, kInput, plan.along),
                                   .saved = bounds_of(plan.lines, kSaved, plan.along),
                                   .team = {floor_log2(teams.members), floor_log2(teams.spacing)}};
-  const KernelId kernel{
-      teams.hold_line ? "softmax_lines" : "softmax_long",
-      {plan.form.log, plan.form.backward, operands[kOut].dtype, operands[kInput].dtype, teams.along,
-       teams.lines, teams.slots, lines.type()}};
-  if (teams.hold_line) {
+  KernelId kernel{"softmax_lines",
+                  {plan.form.log, plan.form.backward, operands[kOut].dtype, operands[kInput].dtype,
+                   teams.along, teams.lines, teams.slots, lines.type()}};
+  if (teams.hold_line && (!grid.clustered || queue.has_room(kernel, grid))) {
     queue.launch(kernel, grid, &args, lines.encoded());
   } else {
-    softmax_long(kernel, grid, args, teams.chunks, summary_bytes, lines, queue);
+    kernel.name = "softmax_long";
+    softmax_long(kernel, grid, args, teams, summary_bytes, lines, queue);
   }
 }
 

@@ -27,7 +27,7 @@ Packing pack_columns(const SoftmaxPlan& plan) {
   const int widest = plan.lines.widest_vector({kOut, kInput, kSaved},
                                               stride[kOut] | stride[kInput] | stride[kSaved]);
   // Each line in a pack takes registers for its summary.
-  const int wanted = std::min(kWidestWord / plan.widest_element(), 4);
+  const int wanted = std::min(kWidestWord / plan.lines.widest_element(), 4);
   const int lines = widest >= wanted ? wanted : 1;
   const int64_t spacing =
       std::min(ceil_pow2(plan.lines.axes[0].extent / lines), lines > 1 ? kNeighbours : kWarp);
@@ -36,10 +36,10 @@ Packing pack_columns(const SoftmaxPlan& plan) {
 
 Packing pack_rows(const SoftmaxPlan& plan) {
   const int64_t length = plan.along.extent;
-  const int count = kWidestWord / plan.widest_element();
+  const int count = kWidestWord / plan.lines.widest_element();
   const bool aligned = stays_aligned(plan.lines, kOut, count);
   if (length < kNeighbours * count && !(aligned && length % count == 0)) {
-    const int64_t sector = kernels::kSector / plan.widest_element();
+    const int64_t sector = kernels::kSector / plan.lines.widest_element();
     return {{}, length, std::min(ceil_pow2(ceil_div(length, 4)), sector)};
   }
   const int64_t packs = ceil_div(length + (aligned ? 0 : count - 1), count);

@@ -26,6 +26,7 @@ struct Teams {
   bool hold_line = true;
 };
 
+/// The shape fixes the order of each sum.
 Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks);
 
 }  // namespace strew::cuda

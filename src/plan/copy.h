@@ -21,10 +21,6 @@ struct CopyPlan {
   CopyPattern pattern;
   /// The axis along which the source moves fastest.
   int source_axis;
-
-  int widest_element() const {
-    return std::max(walk.operands[kDst].size(), walk.operands[kSrc].size());
-  }
 };
 
 /// The walk over `dst` and `src`, which broadcasts to it.

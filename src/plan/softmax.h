@@ -17,9 +17,6 @@ struct SoftmaxPlan {
 
   /// Whether a line's outputs are neighbours in memory.
   bool has_rows() const { return along.stride[kOut] == 1; }
-  int widest_element() const {
-    return std::max(lines.operands[kOut].size(), lines.operands[kInput].size());
-  }
 };
 
 SoftmaxPlan plan_softmax(SoftmaxForm form, const View& out, const ConstView& input,

@@ -49,6 +49,8 @@ struct Walk {
     if (axis.extent != 1) axes.push_back(axis);
   }
   int64_t count() const;
+  /// In bytes, of the first two operands: the one written and the one read.
+  int widest_element() const { return std::max(operands[0].size(), operands[1].size()); }
   void advance(const Offsets& offsets);
 
   /// Where `axis` belongs among the axes, judged by the first operand that moves along both.

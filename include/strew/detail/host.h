@@ -55,6 +55,9 @@ STREW_API void add_compiler_folder(const std::filesystem::path& folder);
 /// use.
 STREW_API void cap_gpus(int architecture, int shared_bytes);
 
+/// From now on, every GPU acts as one too small for clusters of more blocks.
+STREW_API void cap_clusters(int blocks);
+
 /// The folder `name` in the user's cache, made if need be. Nothing if it cannot be had or other
 /// users could write to it, since what it holds will be run.
 STREW_API std::optional<std::filesystem::path> cache_folder(const std::string& name);

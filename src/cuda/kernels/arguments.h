@@ -16,6 +16,8 @@ inline constexpr int kBankBytes = 128;
 inline constexpr int kMostThreads = 1024;
 /// The block size of kernels whose threads work alone.
 inline constexpr int kThreads = 256;
+/// In blocks.
+inline constexpr int kLargestCluster = 16;
 
 /// Steps that a thread loads before it uses any, so that a multiprocessor has the 32 KB or more in
 /// flight that hide the latency of memory.

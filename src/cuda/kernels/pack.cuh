@@ -86,7 +86,7 @@ void store_end(T* address, const Pack<T, kCount>& pack, int count, bool first) {
 
 /// A slot is `kCount` columns of a row. Slots start where the leading operand is aligned, so those
 /// at a row's ends may reach outside it, and other operands may be misaligned or strided. Such
-/// slots move element by element, and touch nothing outside the row.
+/// slots move in pieces, and touch nothing outside the row.
 template <int kCount>
 class Slot {
  public:

@@ -10,7 +10,8 @@ namespace strew::kernels {
 //            caches still hold.
 // Requires:  what `Chunk` and `Team::merge` do. The grid's second dimension counts the parts of a
 //            line; if there are several, `summaries` has room for one of each.
-// Result:    the same bits for the same shape of team and parts, and the same alignment.
+// Result:    the same bits for the same shape of team and parts, and the same alignment. With a
+//            chunk to a part they are also a cluster's bits, since parts merge in its order.
 // Compiled:  as softmax_lines.
 template <bool kLog, bool kBackward, typename Out, typename In, int kAlong, int kLines, int kSlots,
           typename Walk>
@@ -36,8 +37,11 @@ __global__ void __launch_bounds__(kMostThreads)
       summary.merge(chunk.summarise());
     }
   } else if (live) {
+    const int mergers = gridDim.y <= kLargestCluster ? team.members_in_warp() : team.members();
 #pragma unroll 1
-    for (u32 p = team.member(); p < gridDim.y; p += team.members()) summary.merge(of_parts[p]);
+    for (u32 p = team.member(); team.member() < mergers && p < gridDim.y; p += mergers) {
+      summary.merge(of_parts[p]);
+    }
   }
   summary = team.merge(summary, Cluster());
   if (args.phase == SoftmaxPhase::Summarise) {

@@ -16,6 +16,7 @@ class Team {
       : shape_(shape), spacing_(1 << shape.spacing_log2), span_(spacing_ << shape.members_log2) {}
 
   int members() const { return 1 << shape_.members_log2; }
+  int members_in_warp() const { return kWarp >> shape_.spacing_log2; }
   int member() const { return (thread() >> shape_.spacing_log2) & (members() - 1); }
 
   /// This team's number in the grid's first dimension.
@@ -69,7 +70,6 @@ class Team {
  private:
   static int thread() { return static_cast<int>(threadIdx.x); }
   int column() const { return thread() & (spacing_ - 1); }
-  int members_in_warp() const { return kWarp >> shape_.spacing_log2; }
 
   /// For the team's first warp.
   template <typename Summary>

@@ -33,6 +33,7 @@
   X(cuMemsetD8Async)              \
   X(cuModuleGetFunction)          \
   X(cuModuleLoadData)             \
+  X(cuOccupancyMaxActiveClusters) \
   X(cuStreamCreate)               \
   X(cuStreamDestroy)              \
   X(cuStreamIsCapturing)          \

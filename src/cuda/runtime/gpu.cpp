@@ -38,23 +38,13 @@ int architecture_of(const Driver& driver, CUdevice handle) {
          ask(driver, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
-// The driver tells the largest cluster only for a given kernel. A cluster must fit in one of a
-// chip's eight groups of multiprocessors, and only the data-centre chips allow 16.
-int cluster_blocks(int architecture, int multiprocessors) {
-  if (architecture < 90) return 1;
-  return architecture < 110 && multiprocessors >= 8 * 16 ? 16 : kPortableCluster;
-}
-
 Limits limits_of(const Driver& driver, CUdevice handle) {
-  const int architecture = std::min<int>(architecture_of(driver, handle), most_architecture);
-  const int multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   const int shared_bytes =
       ask(driver, handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-  return {.architecture = architecture,
-          .multiprocessors = multiprocessors,
+  return {.architecture = std::min<int>(architecture_of(driver, handle), most_architecture),
+          .multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .shared_bytes = std::min<int>(shared_bytes, most_shared_bytes),
-          .l2_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .cluster_blocks = cluster_blocks(architecture, multiprocessors)};
+          .l2_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
 }
 
 void print_unraised_errors() {

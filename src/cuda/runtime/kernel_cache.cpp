@@ -25,7 +25,7 @@ CUfunction load(const KernelId& kernel, const Limits& limits, int architecture) 
   driver.check(driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                          limits.shared_bytes - fixed_bytes),
                "granting a kernel shared memory");
-  if (limits.cluster_blocks > kPortableCluster) {
+  if (limits.cluster_blocks() == kernels::kLargestCluster) {
     driver.check(
         driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
         "granting a kernel large clusters");

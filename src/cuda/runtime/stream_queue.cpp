@@ -1,6 +1,32 @@
 #include "cuda/runtime/stream_queue.h"
 
+#include <atomic>
+#include <climits>
+
+#include "strew/detail/host.h"
+
 namespace strew::cuda {
+namespace {
+
+std::atomic<int> most_cluster_blocks = INT_MAX;
+
+// The result points to `cluster`.
+CUlaunchConfig configure(const Grid& grid, const Stream& stream, CUlaunchAttribute& cluster) {
+  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  cluster.value.clusterDim = {1, static_cast<unsigned>(grid.parts), 1};
+  return {.gridDimX = static_cast<unsigned>(grid.blocks),
+          .gridDimY = static_cast<unsigned>(grid.parts),
+          .gridDimZ = 1,
+          .blockDimX = static_cast<unsigned>(grid.threads),
+          .blockDimY = 1,
+          .blockDimZ = 1,
+          .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes),
+          .hStream = native(stream),
+          .attrs = &cluster,
+          .numAttrs = grid.clustered ? 1U : 0U};
+}
+
+}  // namespace
 
 StreamQueue::StreamQueue(Gpu& gpu, const Stream& stream, Allocator& fallback)
     : Queue(gpu.limits(), gpu.bad_index().address()),
@@ -19,21 +45,24 @@ void StreamQueue::launch(const KernelId& kernel, const Grid& grid, const void* a
   std::array<void*, 2> parameters{const_cast<void*>(arguments),
                                   const_cast<kernels::AnyWalk*>(&walk)};
   CUlaunchAttribute cluster{};
-  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  cluster.value.clusterDim = {1, static_cast<unsigned>(grid.parts), 1};
-  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(grid.blocks),
-                              .gridDimY = static_cast<unsigned>(grid.parts),
-                              .gridDimZ = 1,
-                              .blockDimX = static_cast<unsigned>(grid.threads),
-                              .blockDimY = 1,
-                              .blockDimZ = 1,
-                              .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes),
-                              .hStream = native(stream_),
-                              .attrs = &cluster,
-                              .numAttrs = grid.clustered ? 1U : 0U};
+  const CUlaunchConfig config = configure(grid, stream_, cluster);
   driver_.check(
       driver_.cuLaunchKernelEx(&config, gpu_.function(kernel), parameters.data(), nullptr),
       "launching a kernel");
+}
+
+bool StreamQueue::has_room(const KernelId& kernel, const Grid& grid) {
+  if (grid.parts > most_cluster_blocks) return false;
+  Grid one = grid;
+  one.blocks = 1;
+  CUlaunchAttribute cluster{};
+  const CUlaunchConfig config = configure(one, stream_, cluster);
+  int clusters = 0;
+  const CUresult result =
+      driver_.cuOccupancyMaxActiveClusters(&clusters, gpu_.function(kernel), &config);
+  if (result == CUDA_ERROR_INVALID_CLUSTER_SIZE) return false;
+  driver_.check(result, "asking about a cluster");
+  return clusters > 0;
 }
 
 void StreamQueue::copy_bytes(void* dst, const void* src, size_t bytes) {
@@ -59,3 +88,5 @@ bool StreamQueue::is_capturing() const {
 }
 
 }  // namespace strew::cuda
+
+void strew::detail::cap_clusters(int blocks) { cuda::most_cluster_blocks = blocks; }

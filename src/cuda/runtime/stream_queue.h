@@ -15,6 +15,7 @@ class StreamQueue final : public Queue {
 
   void launch(const KernelId& kernel, const Grid& grid, const void* arguments,
               const kernels::AnyWalk& walk) override;
+  bool has_room(const KernelId& kernel, const Grid& grid) override;
   void copy_bytes(void* dst, const void* src, size_t bytes) override;
   void set_bytes(void* dst, uint8_t value, size_t bytes) override;
   Scratch scratch(int64_t bytes) override { return {bytes, stream_, fallback_}; }

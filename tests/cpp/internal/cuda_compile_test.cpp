@@ -99,7 +99,7 @@ TEST(CudaCompile, EveryKernelForEveryDType) {
 }
 
 TEST(CudaCompile, DeepWalksOnOtherArchitectures) {
-  constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20, 8};
+  constexpr cuda::Limits kFuture{990, 200, 200 << 10, 100 << 20};
   for (const auto& [limits, rank] :
        {std::pair{&kTuring, 5}, {&kAmpere, 3}, {&kBlackwell, 4}, {&kFuture, 16}}) {
     Recorder gpu(*limits);

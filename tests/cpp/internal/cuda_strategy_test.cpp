@@ -317,12 +317,32 @@ TEST(CudaStrategy, ARowIsReadOnceWhileItFitsInACluster) {
       EXPECT_THAT(softmax_rows(gpu, 999, 262'144, dtype, {false, backward}), once);
     }
   }
-  for (const cuda::Limits* limits : {&kHopper, &kBlackwell, &kAmpere}) {
+  for (const auto& [limits, most] :
+       {std::pair{&kHopper, 524'288}, {&kBlackwell, 262'144}, {&kAmpere, 32'768}}) {
     Recorder gpu(*limits);
-    const int64_t most = int64_t{32'768} * limits->cluster_blocks;
     EXPECT_THAT(softmax_rows(gpu, 999, most), once);
     EXPECT_THAT(softmax_rows(gpu, 999, most + 4), StartsWith("softmax_long"));
   }
+}
+
+TEST(CudaStrategy, AClusterThatHasNoRoomTakesTwoLaunchesOfTheSameShape) {
+  Recorder gpu;
+  gpu.cluster_room = 16;
+  EXPECT_EQ(softmax_rows(gpu, 999, 131'072),
+            "softmax_lines<false, false, float, float, 4, 1, 8, MatrixWalk>");
+  gpu.cluster_room = 15;
+  const std::string launch = "softmax_long<false, false, float, float, 4, 1, 8, MatrixWalk>";
+  EXPECT_EQ(softmax_rows(gpu, 999, 131'072), launch + "\n" + launch);
+  EXPECT_EQ(std::tuple(gpu.last_grid.parts, gpu.last_grid.threads), std::tuple(16, 256));
+}
+
+TEST(CudaStrategy, ASlabOfShortColumnsIsStagedIfATileHoldsIt) {
+  const auto columns = [](int64_t width) {
+    return Recorder().softmax(imagined(Float32, {9, 7, width}), imagined(Float32, {9, 7, width}),
+                              1);
+  };
+  EXPECT_THAT(columns(256), StartsWith("softmax_short"));
+  EXPECT_THAT(columns(257), StartsWith("softmax_lines"));
 }
 
 TEST(CudaStrategy, FewLongLinesAreSpreadOverTheDevice) {

@@ -9,10 +9,10 @@
 
 namespace strew::test {
 
-inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20, 16};
-inline constexpr cuda::Limits kAmpere{80, 108, 163 << 10, 40 << 20, 1};
-inline constexpr cuda::Limits kBlackwell{120, 170, 99 << 10, 96 << 20, 8};
-inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20, 1};
+inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20};
+inline constexpr cuda::Limits kAmpere{80, 108, 163 << 10, 40 << 20};
+inline constexpr cuda::Limits kBlackwell{120, 170, 99 << 10, 96 << 20};
+inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20};
 
 /// Row-major, `offset` elements past an aligned address.
 inline View imagined(DType dtype, const Shape& shape, int offset = 0) {
@@ -79,17 +79,22 @@ class Recorder : public cuda::Queue, private Allocator {
   std::vector<cuda::KernelId> kernels;
   cuda::Grid last_grid{0};
   size_t most_scratch = 0;
+  /// In blocks.
+  int cluster_room = kernels::kLargestCluster;
 
  private:
   void launch(const cuda::KernelId& kernel, const cuda::Grid& grid, const void* /*arguments*/,
               const kernels::AnyWalk& /*walk*/) override {
     EXPECT_GT(grid.blocks, 0);
-    EXPECT_LE(grid.parts, grid.clustered ? limits().cluster_blocks : 65535);
+    EXPECT_LE(grid.parts, grid.clustered ? limits().cluster_blocks() : 65535);
     EXPECT_LE(grid.threads, kernels::kMostThreads);
     EXPECT_LE(grid.shared_bytes, limits().shared_bytes);
     if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
     last_grid = grid;
     note(kernel.text());
+  }
+  bool has_room(const cuda::KernelId& /*kernel*/, const cuda::Grid& grid) override {
+    return grid.parts <= cluster_room;
   }
   void copy_bytes(void* /*dst*/, const void* /*src*/, size_t /*bytes*/) override { note("memcpy"); }
   void set_bytes(void* /*dst*/, uint8_t /*value*/, size_t /*bytes*/) override { note("memset"); }

@@ -73,13 +73,20 @@ TEST_P(Gather, SelectsTheRowsOfALargeTableManyTimes) {
   const Tensor out = both.slice(0, 2 * kRows, {});
   copy(both.slice(0, 0, 2 * kRows), host, stream);
   fill(out, -1, stream);
-  const Array index = random.indices(Int64, {2 * kRows}, kRows);
+  Array index = random.indices(Int64, {2 * kRows}, kRows);
   index_select(out, both.slice(0, 0, kRows), 0, place(index), stream);
   copy(host, out, stream);
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     const auto row = static_cast<int64_t>(index.values[i / kWidth].real());
     ASSERT_EQ(numbers[i], row * kWidth + i % kWidth) << i;
   }
+
+  index.values[kRows + 1] = kRows;
+  const Guarded wrong = place(index);
+  const auto error =
+      bad_index_of([&] { index_select(out, both.slice(0, 0, kRows), 0, wrong, stream); });
+  ASSERT_TRUE(error);
+  EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(kRows, kRows + 1));
 }
 
 TEST_P(Gather, Conjugates) {

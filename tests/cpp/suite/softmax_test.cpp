@@ -1,3 +1,5 @@
+#include <climits>
+
 #include "support/backend.h"
 #include "support/reference.h"
 
@@ -79,6 +81,31 @@ TEST_P(Softmax, TakesRowsThatFillAClusterAndLongerOnes) {
 TEST_P(Softmax, TakesManyShortAndManyLongRows) {
   check(Float16, Float16, {70'001, 3}, 1, false);
   check(Float32, Float32, {130, 17'001}, 1, false);
+  check(Float64, Float64, {128, 8301}, 1, false);  // Past a block, for a GPU without clusters.
+}
+
+TEST_P(Softmax, TakesFewRowsThatNoClusterHolds) { check(Float64, Float64, {5, 420'001}, 1, false); }
+
+TEST_P(Softmax, GivesTheSameBitsWithNoRoomForAClusterOrInPlace) {
+  for (const DType dtype : {Float32, Float64}) {
+    for (const auto& [shape, dim] :
+         {std::pair{Shape{3, 50'257}, 1}, {{1, 130'000}, 1}, {{5000, 32}, 0}, {{3000, 33}, 0}}) {
+      const Array values = noise(dtype, shape, 12);
+      const Guarded x = place(values);
+      const Guarded y = poisoned(dtype, shape);
+      const Guarded back = poisoned(dtype, shape);
+      softmax(y, x, dim, stream);
+      softmax_backward(back, x, y, dim, stream);
+
+      detail::cap_clusters(1);
+      const Guarded again = place(values);
+      softmax(again, again, dim, stream);
+      EXPECT_TRUE(identical(again.read(), y.read())) << describe(y);
+      softmax_backward(again, x, again, dim, stream);
+      EXPECT_TRUE(identical(again.read(), back.read())) << describe(y);
+      detail::cap_clusters(INT_MAX);
+    }
+  }
 }
 
 TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
