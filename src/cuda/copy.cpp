@@ -1,5 +1,6 @@
 #include "core/arithmetic.h"
 #include "cuda/families.h"
+#include "cuda/kernels/copy_arguments.h"
 #include "cuda/packed.h"
 #include "cuda/steps.h"
 

@@ -1,4 +1,5 @@
 #include "cuda/families.h"
+#include "cuda/kernels/copy_arguments.h"
 #include "cuda/steps.h"
 
 namespace strew::cuda {

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "cuda/box.h"
+#include "cuda/kernels/copy_arguments.h"
 #include "cuda/steps.h"
 
 namespace strew::cuda {

@@ -1,5 +1,6 @@
 #include "core/arithmetic.h"
 #include "cuda/families.h"
+#include "cuda/kernels/softmax_arguments.h"
 #include "cuda/steps.h"
 #include "cuda/teams.h"
 

@@ -59,19 +59,24 @@ class Cluster {
 
   /// Waits for all of this block's messages.
   static void receive() {
-#if __CUDA_ARCH__ >= 900
-    for (u32 done = 0; done == 0;) {
-      asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; "
-          "selp.u32 %0, 1, 0, p; }"
-          : "=r"(done)
-          : "r"(inbox())
-          : "memory");
+    while (!has_received()) {
     }
-#endif
   }
 
  private:
+  static bool has_received() {
+    u32 done = 1;
+#if __CUDA_ARCH__ >= 900
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; "
+        "selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(inbox())
+        : "memory");
+#endif
+    return done != 0;
+  }
+
   static u32 inbox() {
     __shared__ u64 barrier;
     return shared_address(&barrier);

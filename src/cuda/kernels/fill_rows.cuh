@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/kernels/copy_arguments.h"
 #include "cuda/kernels/pack.cuh"
 #include "cuda/kernels/walk.cuh"
 

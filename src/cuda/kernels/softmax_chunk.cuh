@@ -2,6 +2,7 @@
 
 #include "cuda/kernels/pack.cuh"
 #include "cuda/kernels/softmax.cuh"
+#include "cuda/kernels/softmax_arguments.h"
 #include "cuda/kernels/walk.cuh"
 
 namespace strew::kernels {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/kernels/softmax.cuh"
+#include "cuda/kernels/softmax_arguments.h"
 #include "cuda/kernels/stage.cuh"
 #include "cuda/kernels/walk.cuh"
 
