@@ -85,12 +85,15 @@ Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks) {
 
   // Small blocks in a large cluster overlap their reading and writing better than the reverse.
   const int64_t blocks = ceil_div(plan.lines.count(), int64_t{packing.teams.lines} * spacing);
+  // Rows can just spare the registers for another slot, if that saves a cluster or a larger block.
+  const int utmost = packing.teams.along > 1 ? most + 1 : most;
   for (int64_t team = kThreads / spacing; team * spacing <= kMostThreads; team *= 2) {
-    const int64_t needed = ceil_div(packing.packs, team * most);
-    if (needed > cluster_blocks) continue;
+    if (packing.packs > team * utmost * cluster_blocks) continue;
+    const int64_t usual = std::min<int64_t>(ceil_div(packing.packs, team * most), cluster_blocks);
+    const int64_t needed = packing.packs <= team * utmost ? 1 : usual;
     const auto idle =
         std::min<int64_t>({kBusyBlocks / blocks, cluster_blocks, packing.packs / (2 * team)});
-    return spread(packing, most, team, std::max(needed, idle));
+    return spread(packing, utmost, team, std::max(needed, idle));
   }
 
   // A loop over chunks needs more registers of its own.

@@ -314,15 +314,29 @@ TEST(CudaStrategy, ARowIsReadOnceWhileItFitsInACluster) {
   for (const DType dtype : {BFloat16, Float32}) {
     for (const bool backward : {false, true}) {
       Recorder gpu;
-      EXPECT_THAT(softmax_rows(gpu, 999, 262'144, dtype, {false, backward}), once);
+      for (const int64_t length : {262'143, 262'144, 262'145}) {
+        EXPECT_THAT(softmax_rows(gpu, 999, length, dtype, {false, backward}), once);
+      }
     }
   }
   for (const auto& [limits, most] :
-       {std::pair{&kHopper, 524'288}, {&kBlackwell, 262'144}, {&kAmpere, 32'768}}) {
+       {std::pair{&kHopper, 589'824}, {&kBlackwell, 294'912}, {&kAmpere, 36'864}}) {
     Recorder gpu(*limits);
     EXPECT_THAT(softmax_rows(gpu, 999, most), once);
     EXPECT_THAT(softmax_rows(gpu, 999, most + 4), StartsWith("softmax_long"));
   }
+}
+
+TEST(CudaStrategy, OneMoreSlotSavesAClusterOrALargerBlock) {
+  const auto shape = [](int64_t length) {
+    Recorder gpu;
+    softmax_rows(gpu, 999, length);
+    return std::pair(gpu.last_grid.parts, gpu.last_grid.threads);
+  };
+  EXPECT_EQ(shape(9216), std::pair(1, 256));
+  EXPECT_EQ(shape(9220), std::pair(2, 256));
+  EXPECT_EQ(shape(147'456), std::pair(16, 256));
+  EXPECT_EQ(shape(147'460), std::pair(10, 512));
 }
 
 TEST(CudaStrategy, AClusterThatHasNoRoomTakesTwoLaunchesOfTheSameShape) {

@@ -72,7 +72,8 @@ TEST_P(Softmax, TakesRowsOfEveryLengthAndAlignment) {
 }
 
 TEST_P(Softmax, TakesRowsThatFillAClusterAndLongerOnes) {
-  for (const int64_t length : {131'072, 131'073, 262'144, 262'145, 524'288, 524'289}) {
+  for (const int64_t length :
+       {131'072, 147'456, 147'457, 262'143, 327'680, 327'681, 589'824, 589'825}) {
     check(Float32, Float32, {1, length}, 1, length % 3 == 0);
   }
   check(BFloat16, BFloat16, {2, 262'143}, 1, false);
@@ -80,8 +81,9 @@ TEST_P(Softmax, TakesRowsThatFillAClusterAndLongerOnes) {
 
 TEST_P(Softmax, TakesManyShortAndManyLongRows) {
   check(Float16, Float16, {70'001, 3}, 1, false);
-  check(Float32, Float32, {130, 17'001}, 1, false);
-  check(Float64, Float64, {128, 8301}, 1, false);  // Past a block, for a GPU without clusters.
+  check(Float32, Float32, {130, 9001}, 1, false);
+  check(BFloat16, BFloat16, {70, 17'001}, 1, true);
+  check(Float64, Float64, {128, 10'301}, 1, false);  // Past a block, for a GPU without clusters.
 }
 
 TEST_P(Softmax, TakesFewRowsThatNoClusterHolds) { check(Float64, Float64, {5, 420'001}, 1, false); }
@@ -89,7 +91,7 @@ TEST_P(Softmax, TakesFewRowsThatNoClusterHolds) { check(Float64, Float64, {5, 42
 TEST_P(Softmax, GivesTheSameBitsWithNoRoomForAClusterOrInPlace) {
   for (const DType dtype : {Float32, Float64}) {
     for (const auto& [shape, dim] :
-         {std::pair{Shape{3, 50'257}, 1}, {{1, 130'000}, 1}, {{5000, 32}, 0}, {{3000, 33}, 0}}) {
+         {std::pair{Shape{3, 50'257}, 1}, {{1, 140'000}, 1}, {{5000, 32}, 0}, {{3000, 33}, 0}}) {
       const Array values = noise(dtype, shape, 12);
       const Guarded x = place(values);
       const Guarded y = poisoned(dtype, shape);
