@@ -63,6 +63,15 @@ TEST(CudaStrategy, ShortRowsArePackedIfTheDestinationJoinsThem) {
   EXPECT_THAT(crop(63, 65), StartsWith("copy_rows"));
 }
 
+TEST(CudaStrategy, APackedTileWritesAtLeastASectorAtATime) {
+  const auto paste = [](int64_t width) {
+    return Recorder().copy(imagined(Float32, {99'999, width}, {99, 1}),
+                           imagined(Float32, {99'999, width}, {1, 99'999}));
+  };
+  EXPECT_THAT(paste(8), StartsWith("copy_packed"));
+  EXPECT_THAT(paste(7), StartsWith("copy_rows"));
+}
+
 TEST(CudaStrategy, EveryLargePermutationHasATileOfSomeSizeOnEveryDevice) {
   Random random;
   for (int trial = 0; trial < 2000; ++trial) {
@@ -348,6 +357,26 @@ TEST(CudaStrategy, AClusterThatHasNoRoomTakesTwoLaunchesOfTheSameShape) {
   const std::string launch = "softmax_long<false, false, float, float, 4, 1, 8, MatrixWalk>";
   EXPECT_EQ(softmax_rows(gpu, 999, 131'072), launch + "\n" + launch);
   EXPECT_EQ(std::tuple(gpu.last_grid.parts, gpu.last_grid.threads), std::tuple(16, 256));
+}
+
+// The recorder holds each launch to the device's limits.
+TEST(CudaStrategy, ASoftmaxFitsEveryDeviceAndKeepsItsLimitOnScratch) {
+  Random random;
+  const auto any_size = [&](int bits) { return random.between(1, 1L << random.between(0, bits)); };
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const Shape shape{any_size(16), 1 + any_size(22), random.coin() ? 1 : any_size(10)};
+    const SoftmaxForm form{false, random.coin()};
+    DType from = random.pick(std::array{Float16, Float32, Float64});
+    DType to = from;
+    if (from == Float16 && random.coin()) (form.backward ? from : to) = Float32;
+    const View x = imagined(from, shape, random.coin() ? 1 : 0);
+    Recorder gpu(*random.pick(std::array{&kTuring, &kAmpere, &kHopper, &kBlackwell}));
+    const bool cramped = random.coin();
+    if (cramped) gpu.cluster_room = 1;
+    gpu.softmax(imagined(to, shape), x, 1, form);
+    ASSERT_LE(gpu.most_scratch, std::max(1L << 20, cramped ? x.count() * size_of(from) / 16 : 0))
+        << testing::PrintToString(shape);
+  }
 }
 
 TEST(CudaStrategy, ASlabOfShortColumnsIsStagedIfATileHoldsIt) {

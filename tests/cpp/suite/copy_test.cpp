@@ -127,6 +127,23 @@ TEST_P(Copy, MovesAFewChannelsFirstAndLast) {
   }
 }
 
+// A GPU's tile tabulates up to 9 axes of the destination, with strides under 1024 bytes.
+TEST_P(Copy, PermutesOnBothSidesOfWhatATileTabulates) {
+  for (const int64_t pixels : {255, 256}) {
+    const Guarded src = place(random.values(Float32, {kLarge / pixels, pixels, 2}));
+    const Tensor view = src.permute({0, 2, 1});
+    check_view(poisoned(Float32, shape_of(view)), src, view, stream);
+  }
+  for (const int bits : {8, 9, 10}) {
+    Shape shape(1 + bits, 2);
+    shape[0] = kLarge >> bits;
+    Shape order(shape.size());
+    std::iota(order.rbegin(), order.rend() - 1, 1);
+    const Guarded src = place(random.values(UInt8, shape));
+    check_view(poisoned(UInt8, shape), src, src.permute(order), stream);
+  }
+}
+
 TEST_P(Copy, ReadsWindowsGapsAndRepeats) {
   for (const DType dtype : {UInt8, Float32}) {
     const Guarded src = place(random.values(dtype, {1000, 1001}));
