@@ -61,7 +61,7 @@ TEST(Walk, PiecesCoverEveryStepOnce) {
 
 std::multiset<uintptr_t> bytes_of(const View& view) {
   std::multiset<uintptr_t> bytes;
-  for_each_element({view.shape().begin(), view.shape().end()}, [&](const Shape& at, int64_t /*i*/) {
+  for_each_element(shape_of(view), [&](const Shape& at, int64_t /*i*/) {
     const int64_t offset =
         std::inner_product(at.begin(), at.end(), view.strides().begin(), int64_t{0});
     for (int b = 0; b < size_of(view.dtype()); ++b)

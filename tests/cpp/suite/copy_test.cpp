@@ -16,8 +16,6 @@ void check_copy(const Guarded& dst, const Guarded& src, const Stream& stream) {
   EXPECT_TRUE(identical(result, src.read().expand(result.shape).to(dst.dtype())));
 }
 
-Shape shape_of(const Tensor& x) { return {x.shape().begin(), x.shape().end()}; }
-
 // `view` is of `src`, which is row-major.
 void check_view(const Guarded& dst, const Guarded& src, const Tensor& view, const Stream& stream) {
   SCOPED_TRACE(describe(view) + " to " + describe(dst));

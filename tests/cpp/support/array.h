@@ -5,11 +5,14 @@
 #include <functional>
 #include <vector>
 
+#include "strew/layout.h"
 #include "support/numbers.h"
 
 namespace strew::test {
 
 using Shape = std::vector<int64_t>;
+
+inline Shape shape_of(const Layout& x) { return {x.shape().begin(), x.shape().end()}; }
 
 /// A tensor's values in row-major order, each one exact in its dtype.
 struct Array {

@@ -52,7 +52,7 @@ Guarded::Guarded(DType dtype, const Shape& shape, Style style, Random& random, c
 
 Array Guarded::read() const {
   std::vector<std::byte> bytes = download();
-  Array array = Array::full(dtype(), {shape().begin(), shape().end()}, 0);
+  Array array = Array::full(dtype(), shape_of(*this), 0);
   for_each_offset([&](int64_t i, int64_t at) {
     array.values[i] = decode(&bytes[at], dtype());
     std::fill_n(&bytes[at], size_of(dtype()), kPoison);
@@ -73,7 +73,7 @@ Tensor Guarded::storage() const {
 }
 
 void Guarded::for_each_offset(const std::function<void(int64_t, int64_t)>& visit) const {
-  for_each_element({shape().begin(), shape().end()}, [&](const Shape& where, int64_t i) {
+  for_each_element(shape_of(*this), [&](const Shape& where, int64_t i) {
     visit(i, std::inner_product(where.begin(), where.end(), strides().begin(), offset()) *
                  size_of(dtype()));
   });
