@@ -167,6 +167,7 @@ inline constexpr int kTurns = 8;
 inline constexpr int kCrowd = 4;
 
 inline constexpr int kLineThreads = 512;
+/// The entries of a line that a thread loads at once, in a gather or a scatter.
 inline constexpr int kLineUnroll = 8;
 
 struct LinesArgs {

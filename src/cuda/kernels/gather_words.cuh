@@ -17,33 +17,24 @@ __global__ void __launch_bounds__(kThreads, 4)  // Grants the registers to load 
   constexpr int kUnroll = unroll_for(sizeof(T));
   IndexGuard<Index, Walk> guard(table, walk);
 
-  // Steps past the end repeat the last. With branches, the compiler would wait for each index in
-  // turn.
-  const Offset first =
-      static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
-  Place<Offset> at[kUnroll];
-#pragma unroll
-  for (int u = 0; u < kUnroll; ++u)
-    at[u] = {min(first + u * kThreads, static_cast<Offset>(walk.count) - 1), {}};
-  locate(walk, at);
-
+  // With branches, the compiler would wait for each index in turn.
+  const Share<kUnroll, Walk> share(walk, /*repeats_last=*/true);
   const T* from[kUnroll];
   bool valid[kUnroll];
 #pragma unroll
   for (int u = 0; u < kUnroll; ++u) {
-    const i64 index = guard.read(at[u]);
+    const Place<Offset>& at = share[u];
+    const i64 index = guard.read(at);
     const auto row = static_cast<Word<sizeof(Offset)>>(static_cast<u64>(index) * table.stride);
-    from[u] = pinned(operand<T>(walk, kTable) + static_cast<Offset>(at[u].offset[kTable] + row));
-    valid[u] = guard.admits(index, at[u].step);
+    from[u] = pinned(operand<T>(walk, kTable) + static_cast<Offset>(at.offset[kTable] + row));
+    valid[u] = guard.admits(index, at.step);
   }
   T word[kUnroll];
 #pragma unroll
   for (int u = 0; u < kUnroll; ++u) word[u] = valid[u] ? load_constant(from[u]) : T{};
-#pragma unroll
-  for (int u = 0; u < kUnroll; ++u) {
-    if (first + u * kThreads < static_cast<Offset>(walk.count))
-      store_streaming(operand<T>(walk, kValues) + at[u][kValues], word[u]);
-  }
+  share.for_each([&](int u, const Place<Offset>& at) {
+    store_streaming(operand<T>(walk, kValues) + at[kValues], word[u]);
+  });
   guard.report();
 }
 

@@ -37,17 +37,11 @@ __global__ void __launch_bounds__(kLineThreads)
   __syncthreads();
 
   const Offset lane = static_cast<Offset>(blockIdx.x) * teams + team;
-  const Place<Offset> at = locate(lanes, lane);
-  const auto along = [&](int k, int entry) {
-    return at[k] + entry * static_cast<Offset>(args.entry_stride[k]);
-  };
-  const auto read_index = [&](int entry) {
-    return convert<i64>(load_streaming(operand<Index>(lanes, kIndex) + along(kIndex, entry)));
-  };
-  const Value* const source = operand<Value>(lanes, kValues);
+  const Line line(lanes, lane, args.entry_stride);
+  IndexGuard<Index, Line<Walk>> guard(args.table, line);
+  const bool is_constant = lanes.data[kValues] == nullptr;
   const int entries = lane < lanes.count ? args.entries : 0;
   Crowds<Op, int> crowds;
-  int bad_entry = -1;
   for (int first = member; first - member < entries; first += members * kUnroll) {
     i64 index[kUnroll];
     Pack<Value, 1> value[kUnroll];
@@ -55,14 +49,13 @@ __global__ void __launch_bounds__(kLineThreads)
     for (int u = 0; u < kUnroll; ++u) {
       const int entry = first + u * members;
       if (entry >= entries) break;
-      index[u] = read_index(entry);
-      value[u] = read_values<1>(args.values, source == nullptr, source + along(kValues, entry));
+      index[u] = convert<i64>(load_streaming(line.template at<Index>(kIndex, entry)));
+      value[u] = read_values<1>(args.values, is_constant, line.template at<Value>(kValues, entry));
     }
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
       const int entry = first + u * members;
-      const bool valid = entry < entries && static_cast<u64>(index[u]) < static_cast<u64>(bound);
-      if (entry < entries && !valid) bad_entry = entry;
+      const bool valid = entry < entries && guard.admits(index[u], entry);
       const int to = valid ? static_cast<int>(index[u]) : ~lane_number();
       auto number = prepared<Op, Total>(args.values, value[u]);
       if (kMean && valid) atomicAdd(marks + to, 1U);
@@ -71,15 +64,13 @@ __global__ void __launch_bounds__(kLineThreads)
       if (!kMean) atomicOr(word_of(to), bit_of(to));
     }
   }
-  if (bad_entry >= 0) {
-    report_bad_index(args.table, read_index(bad_entry),
-                     reinterpret_cast<i64>(lanes.data[kPosition]) + along(kPosition, bad_entry));
-  }
+  guard.report();
   __syncthreads();
 
   const bool reads_self = !kSame<Op, Set> && args.include_self;
   const auto element = [&](int i) {
-    return operand<T>(lanes, kTable) + (at[kTable] + i * static_cast<Offset>(args.table.stride));
+    return operand<T>(lanes, kTable) +
+           (line.start[kTable] + i * static_cast<Offset>(args.table.stride));
   };
   for (int first = member; first < bound; first += members * kUnroll) {
     T self[kUnroll];

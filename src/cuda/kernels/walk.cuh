@@ -52,6 +52,35 @@ T* operand(const Walk& walk, int k) {
   return static_cast<T*>(walk.data[k]);
 }
 
+/// One lane's entries, as a walk that starts at the lane's place.
+template <typename Walk>
+struct Line {
+  using Offset = typename Walk::Offset;
+
+  Line(const Walk& lanes, Offset lane, const i64* entry_stride)
+      : data(lanes.data), start(locate(lanes, lane)), stride(entry_stride) {}
+
+  /// Operand `k`'s element at `entry`.
+  template <typename T>
+  T* at(int k, Offset entry) const {
+    return operand<T>(*this, k) + locate(*this, entry)[k];
+  }
+
+  friend Place<Offset> locate(const Line& line, Offset entry) {
+    Place<Offset> place = line.start;
+    place.step = entry;
+#pragma unroll
+    for (int k = 0; k < kOperands; ++k) {
+      place.offset[k] += entry * static_cast<Word<sizeof(Offset)>>(line.stride[k]);
+    }
+    return place;
+  }
+
+  void* const* data;
+  Place<Offset> start;
+  const i64* stride;
+};
+
 /// The first number in [low, high) that `holds` for, as it must for all later ones, or `high`.
 template <typename Predicate>
 u32 first_where(u32 low, u32 high, const Predicate& holds) {
@@ -73,24 +102,34 @@ class Share {
  public:
   using Offset = typename Walk::Offset;
 
-  explicit Share(const Walk& walk) : count_(static_cast<Offset>(walk.count)) {
-    const Offset first =
-        static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
+  /// With `repeats_last`, steps past the end repeat the last, so that every place can be read.
+  explicit Share(const Walk& walk, bool repeats_last = false)
+      : count_(static_cast<Offset>(walk.count)) {
 #pragma unroll
-    for (int u = 0; u < kUnroll; ++u) places_[u] = {first + u * kThreads, {}};
+    for (int u = 0; u < kUnroll; ++u) {
+      places_[u] = {repeats_last ? min(step(u), count_ - 1) : step(u), {}};
+    }
     locate(walk, places_);
   }
 
-  /// Calls `visit(u, place)`.
+  const Place<Offset>& operator[](int u) const { return places_[u]; }
+
+  /// Calls `visit(u, place)` for each step before the end.
   template <typename Visit>
   void for_each(const Visit& visit) const {
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
-      if (places_[u].step < count_) visit(u, places_[u]);
+      if (step(u) < count_) visit(u, places_[u]);
     }
   }
 
  private:
+  static Offset step(int u) {
+    const Offset first =
+        static_cast<Offset>(blockIdx.x) * (kThreads * kUnroll) + static_cast<int>(threadIdx.x);
+    return first + u * kThreads;
+  }
+
   Offset count_;
   Place<Offset> places_[kUnroll];
 };

@@ -93,6 +93,22 @@ TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
   EXPECT_TRUE(out.is_untouched());
 }
 
+// A GPU holds each of these lines on chip.
+TEST_P(Contracts, ThePositionOfABadIndexCountsEarlierLines) {
+  const Shape shape{70, 515};
+  const int64_t position = 33 * shape[1] + 41;
+  Array index = random.indices(Int32, shape, shape[1]);
+  index.values[position] = -7;
+  const Guarded wrong = place(index, Style::Padded);
+  const Guarded x = place(random.values(Float32, shape));
+  const Guarded out = poisoned(Float32, shape);
+  for (const auto& error : {bad_index_of([&] { gather(out, x, 1, wrong, stream); }),
+                            bad_index_of([&] { scatter(out, 1, wrong, x, {}, stream); })}) {
+    ASSERT_TRUE(error);
+    EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(-7, position));
+  }
+}
+
 TEST_P(Contracts, EmptyTensorsNeedNoMemory) {
   const View nothing(nullptr, Float32, Layout({0, 3}), GetParam());
   const View no_index(nullptr, Int64, Layout({0, 3}), GetParam());
