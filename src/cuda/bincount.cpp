@@ -66,8 +66,9 @@ Search search(const Walk& list, Queue& queue, const First& first) {
   const kernels::LargestArgs args{reinterpret_cast<u64*>(&device->largest), first(device->record)};
   const Operand x = list.operands[0];
   const int count = kWidestWord / x.size();
-  queue.launch({"bincount_largest", {x.dtype, count}},
-               list_grid(list.count(), count, queue.limits()), &args, Steps(list).encoded());
+  Grid grid = list_grid(list.count(), count, queue.limits());
+  grid.shared_bytes = (grid.threads / kernels::kWarp + 1) * int{sizeof(u64)};
+  queue.launch({"bincount_largest", {x.dtype, count}}, grid, &args, Steps(list).encoded());
   Search host{};
   queue.copy_bytes(&host, device, sizeof(Search));
   queue.wait();

@@ -5,34 +5,38 @@
 
 namespace strew::kernels {
 
+/// A summary for `Team::merge`.
+template <typename Unsigned>
+struct Largest {
+  Unsigned value[1] = {};
+
+  void add(Unsigned other) { value[0] = max(value[0], other); }
+  void merge(const Largest& other) { add(other.value[0]); }
+  void merge_in_warp(const Team& team) {
+    team.reduce_in_warp(value, [](Unsigned a, Unsigned b) { return max(a, b); });
+  }
+};
+
 // bincount_largest: finds the number of bins and any negative value in one pass.
 //
 // Work:      values are compared as unsigned, so that negative ones beat all others.
-// Requires:  `result` is zero.
+// Requires:  `result` is zero, and the shared memory of `Team::merge`.
 // Compiled:  per Index and kCount.
 template <typename Index, int kCount>
 __global__ void __launch_bounds__(kMostThreads)
     bincount_largest(const LargestArgs args, const __grid_constant__ List list) {
   if (args.only_if != nullptr && args.only_if->state == BadIndex::kEmpty) return;
-  using Unsigned = Word<sizeof(Wide<Index>)>;
-  const auto larger = [](Unsigned a, Unsigned b) { return a > b ? a : b; };
   const auto fetch = [&](const ListSlot<kCount>& slot) {
     return slot.template load<Index>(list, 0);
   };
-  Unsigned most[1] = {};
+  Largest<Word<sizeof(Wide<Index>)>> own;
   stream_list<kCount, Index>(list, 0, fetch, [&](const auto& /*slot*/, const auto& pack) {
-    most[0] = larger(most[0], largest_unsigned(pack));
+    own.add(largest_unsigned(pack));
   });
 
-  static_assert(kMostThreads == kWarp * kWarp);
-  __shared__ Unsigned of_warps[kWarp];
-  const Team warp({.members_log2 = 5, .spacing_log2 = 0});
-  warp.reduce_in_warp(most, larger);
-  if (lane_number() == 0) of_warps[threadIdx.x / kWarp] = most[0];
-  __syncthreads();
-  most[0] = of_warps[lane_number()];
-  warp.reduce_in_warp(most, larger);
-  const auto largest = static_cast<Wide<Index>>(most[0]);
+  static_assert(kMostThreads == 1 << 10);
+  const Team block({.members_log2 = 10, .spacing_log2 = 0});
+  const auto largest = static_cast<Wide<Index>>(block.merge(own, Cluster()).value[0]);
   if (threadIdx.x == 0) atomicMax(args.result, static_cast<u64>(largest));
 }
 
