@@ -2,15 +2,18 @@
 
 import argparse
 import dataclasses
+import itertools
 import json
 import math
 import random
 import statistics
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from strew._bench.measure import Result, measure, measure_copy_rate
 from strew._bench.workloads import Case, M, Maker, Shape, bf16, f32, u8
@@ -44,6 +47,37 @@ def random_permutations() -> Iterator[tuple[Shape, Shape, torch.dtype]]:
 def permutations() -> Cases:
     for shape, order, dtype in random_permutations():
         yield f"{dtype} {shape} to {order}", MAKER.permute(shape, order, dtype)
+
+
+def copy_in_slices(dst: Tensor, src: Tensor) -> Tensor:
+    """PyTorch's kernel refuses more than 25 axes, so eager copies such a tensor slice by slice."""
+    try:
+        return dst.copy_(src)
+    except RuntimeError as error:
+        if "too many" not in str(error):
+            raise
+    for slices in zip(dst, src, strict=True):
+        copy_in_slices(*slices)
+    return dst
+
+
+def ranks() -> Cases:
+    """Extents of 2, as in a quantum state. The first brings a small job up to `BYTES`."""
+    draw = random.Random(0)
+
+    def permute(x: Tensor, order: list[int]) -> Tensor:
+        return copy_in_slices(x.new_empty(x.permute(order).shape), x.permute(order))
+
+    for rank, dtype in itertools.product((14, 18, 22, 26, 30), SIZES.values()):
+        if dtype.itemsize << rank > 16 * BYTES:
+            continue
+        first, *rest = filled(dtype, *[2] * (rank - 1))
+        for order in (list(range(rank))[::-1], draw.sample(range(rank), rank)):
+            case = MAKER.permute((max(first, 2), *rest), tuple(order), dtype)
+            yield (
+                f"{dtype} to {order}",
+                dataclasses.replace(case, run=partial(permute, order=order)),
+            )
 
 
 def widths() -> Cases:
@@ -88,7 +122,7 @@ def gathers() -> Cases:
 
 
 SWEEPS: dict[str, Callable[[], Cases]] = {
-    sweep.__name__: sweep for sweep in (permutations, widths, columns, layouts, gathers)
+    sweep.__name__: sweep for sweep in (permutations, ranks, widths, columns, layouts, gathers)
 }
 
 

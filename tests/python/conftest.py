@@ -6,6 +6,12 @@ def pytest_addoption(parser):
     parser.addoption("--big", action="store_true", help="run the cases that need up to 9 GB")
 
 
+@pytest.fixture
+def big(pytestconfig):
+    if not pytestconfig.getoption("big"):
+        pytest.skip("needs --big")
+
+
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)

@@ -1,5 +1,6 @@
 """What the bridge takes and declines, and how it lives with the rest of PyTorch."""
 
+import itertools
 import threading
 import warnings
 
@@ -57,6 +58,18 @@ def test_a_conjugate_is_converted_in_one_copy(device, dtype, memory_format):
     assert bool(calls.taken) == dtype.is_complex
     assert (actual.stride(), actual.is_conj()) == (expected.stride(), expected.is_conj())
     assert torch.equal(actual, expected)
+
+
+@pytest.mark.usefixtures("big")
+@pytest.mark.parametrize(("rank", "dtype"), [(26, torch.int64), (30, torch.uint8)])
+def test_a_permutation_may_have_more_axes_than_pytorch_takes(device, rank, dtype):
+    x = torch.empty([2] * rank, dtype=dtype, device=device).random_()
+    for order in (range(rank - 1, -1, -1), torch.randperm(rank).tolist()):
+        view = x.permute(*order)
+        with taking("copy_"):
+            actual = view.contiguous()
+        for at in itertools.product((0, 1), repeat=rank - 25):
+            assert torch.equal(actual[at], view[at])
 
 
 def test_a_conjugate_is_still_resolved_for_a_dispatch_mode_or_another_device(device):

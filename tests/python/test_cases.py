@@ -29,9 +29,9 @@ def assert_same(actual, expected, exact):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.error], ids=name_of)
-def test_case_gives_the_right_values(case, device, pytestconfig):
-    if case.big and not pytestconfig.getoption("big"):
-        pytest.skip("needs --big")
+def test_case_gives_the_right_values(case, device, request):
+    if case.big:
+        request.getfixturevalue("big")
     before = strew.torch.report()
     with taking(declined=case.declined):
         actual = results_of(case, device)

@@ -12,7 +12,7 @@ class PackedTile {
  public:
   template <typename Walk>
   PackedTile(const CopyPackedArgs<Offset>& args, const Walk& tiles) : args_(args) {
-    const Place<Offset> corner = locate(tiles, static_cast<Offset>(blockIdx.x));
+    const Place<Offset> corner = find_corner(tiles);
     dst_ = operand<To>(tiles, kDst) + corner[kDst];
     src_ = operand<From>(tiles, kSrc) + corner[kSrc];
     for (int c = 0; c < kCuts; ++c) {
@@ -77,6 +77,16 @@ class PackedTile {
   static constexpr int kPitch = column_table_pitch(kCount);
 
   static int thread() { return static_cast<int>(threadIdx.x); }
+
+  /// Along many axes, every warp doing this for itself would take longer than the tile's traffic.
+  /// It passes through the tile, which is not written before `start_reading` has synchronised.
+  template <typename Walk>
+  static Place<Offset> find_corner(const Walk& tiles) {
+    auto* const corner = dynamic_shared_memory<Place<Offset>>();
+    if (thread() == 0) *corner = locate(tiles, static_cast<Offset>(blockIdx.x));
+    __syncthreads();
+    return *corner;
+  }
 
   /// Lanes read the tile at any stride. Shuffling the words of each round of banks by a hash keeps
   /// them from meeting in one. The kernel has no other shared memory, so the tile starts a round.
