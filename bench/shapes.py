@@ -72,12 +72,12 @@ def ranks() -> Cases:
         if dtype.itemsize << rank > 16 * BYTES:
             continue
         first, *rest = filled(dtype, *[2] * (rank - 1))
-        for order in (list(range(rank))[::-1], draw.sample(range(rank), rank)):
+        backwards, shuffled = [*reversed(range(rank))], draw.sample(range(rank), rank)
+        keeping_rows = [*draw.sample(range(rank - 8), rank - 8), *range(rank - 8, rank)]
+        for order in (backwards, shuffled, keeping_rows):
             case = MAKER.permute((max(first, 2), *rest), tuple(order), dtype)
-            yield (
-                f"{dtype} to {order}",
-                dataclasses.replace(case, run=partial(permute, order=order)),
-            )
+            case.run = partial(permute, order=order)
+            yield f"{dtype} to {order}", case
 
 
 def widths() -> Cases:

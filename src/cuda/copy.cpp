@@ -13,6 +13,10 @@ kernels::CopyAxis copy_axis(const Axis& axis) {
   return {axis.extent, axis.stride[kDst], axis.stride[kSrc]};
 }
 
+// In rows and squares every warp works out its own offsets, and in a packed tile one thread does.
+// With 64 bits, that arithmetic outlasts the traffic beyond three axes.
+bool is_slow_to_walk(const Walk& walk) { return walk.axes.size() > 3 && !is_narrow(walk); }
+
 // Whether a tile could do no better: the rows are long, or the destination has nothing longer.
 bool has_good_rows(const CopyPlan& plan) {
   const auto& axes = plan.walk.axes;
@@ -82,13 +86,12 @@ void copy(const CopyPlan& plan, Queue& queue) {
   if (plan.pattern == CopyPattern::Dense) {
     const Operand dst = plan.walk.operands[kDst];
     queue.copy_bytes(dst.at(), plan.walk.operands[kSrc].at(), plan.walk.count() * dst.size());
-  } else if (has_good_rows(plan)) {
-    copy_rows(plan, queue);
-  } else if (const int cell = cell_for(plan, queue.limits()); cell > 1) {
-    copy_transpose(plan, cell, queue);
-  } else if (!copy_packed(plan, queue)) {
-    fills_squares(plan, 1) ? copy_transpose(plan, 1, queue) : copy_rows(plan, queue);
+    return;
   }
+  const int cell = cell_for(plan, queue.limits());
+  const bool is_simple = (has_good_rows(plan) || cell > 1) && !is_slow_to_walk(plan.walk);
+  if (!is_simple && copy_packed(plan, queue)) return;
+  fills_squares(plan, cell) ? copy_transpose(plan, cell, queue) : copy_rows(plan, queue);
 }
 
 }  // namespace strew::cuda

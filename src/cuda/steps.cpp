@@ -39,13 +39,17 @@ kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner) {
   return {walk.operands[k].address_at(lowest), walk.operands[k].address_at(highest + 1)};
 }
 
+bool is_narrow(const Walk& walk, std::initializer_list<Axis> inner) {
+  return walk.axes.size() <= kernels::ShortWalk::kAxes && walk.fits_32_bits(inner);
+}
+
 // The unused axes stay uninitialised: kernels never read them.
 Steps::Steps(const Walk& walk, const Axis& inner, const Axis& second) {
   const int rank = walk.axes.size();
   if (rank > kernels::AnyWalk::kAxes) {
     fail<UnsupportedError>("{} elements are more than a GPU's limit of 2^48", walk.count());
   }
-  const bool narrow = rank <= kernels::ShortWalk::kAxes && walk.fits_32_bits({inner, second});
+  const bool narrow = is_narrow(walk, {inner, second});
   type_ = !narrow ? "AnyWalk" : rank <= kernels::MatrixWalk::kAxes ? "MatrixWalk" : "ShortWalk";
   offset_bytes_ = narrow ? 4 : 8;
 

@@ -19,6 +19,9 @@ kernels::DeviceWalk<i64, kAxes> encode_walk(const Walk& walk, int offset_bytes) 
 /// Of operand `k`, if it also moves along `inner`.
 kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner = kUnitAxis);
 
+/// Whether kernels can take a merged walk with 32-bit offsets, if they also move along `inner`.
+bool is_narrow(const Walk& walk, std::initializer_list<Axis> inner = {});
+
 /// A merged walk, encoded for the smallest class of `DeviceWalk` that holds it.
 class Steps {
  public:

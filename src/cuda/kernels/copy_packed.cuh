@@ -180,7 +180,7 @@ class PackedTile {
 // Requires:  strides in the tile that equal the source's modulo 16 bytes, a tile under 64 KiB, and
 //            an even number of words in each written run.
 // Compiled:  per pair of types and class of walk.
-// Otherwise: copy_rows or copy_transpose, for long aligned axes, a small copy or no fitting tile.
+// Otherwise: copy_rows or copy_transpose, for a few long axes, a small copy or no fitting tile.
 template <typename To, typename From, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     copy_packed(const __grid_constant__ CopyPackedArgs<typename Walk::Offset> args,

@@ -13,7 +13,7 @@ namespace strew::kernels {
 // Requires:  `slots` steps through every row's slots, counting their columns in kColumn. Unless
 //            kCount is 1, the destination's rows are dense.
 // Compiled:  per pair of types, kCount and class of walk. An unconverted copy's types are words.
-// Otherwise: copy_packed, when the rows are short or the source runs along another axis.
+// Otherwise: copy_packed, for short rows, many axes, or a source that runs along another axis.
 template <typename To, typename From, int kCount, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     copy_rows(const CopyRowsArgs args, const __grid_constant__ Walk slots) {

@@ -63,6 +63,28 @@ TEST(CudaStrategy, ShortRowsArePackedIfTheDestinationJoinsThem) {
   EXPECT_THAT(crop(63, 65), StartsWith("copy_rows"));
 }
 
+TEST(CudaStrategy, RowsAndSquaresGiveWayToPackedTilesAlongManyWideAxes) {
+  // The source is column-major, but for `row` elements along the last axis.
+  const auto reversed = [](Shape shape, int64_t row) {
+    Shape strides;
+    for (int64_t span = row; const int64_t extent : shape)
+      strides.push_back(std::exchange(span, span * extent));
+    shape.push_back(row);
+    strides.push_back(1);
+    return Recorder().copy(imagined(Float32, shape), imagined(Float32, shape, strides));
+  };
+  EXPECT_THAT(reversed(Shape(11, 3), 64), StartsWith("copy_rows"));
+  EXPECT_THAT(reversed(Shape(12, 3), 64), StartsWith("copy_packed"));
+  EXPECT_THAT(reversed({1 << 10, 1 << 10, 1 << 4}, 65), StartsWith("copy_rows"));
+  EXPECT_THAT(reversed({1 << 10, 1 << 10, 1 << 5}, 65), StartsWith("copy_packed"));
+  EXPECT_THAT(reversed({1 << 10, 1 << 15}, 65), StartsWith("copy_rows"));
+  Shape squares(12, 2);
+  squares.front() = squares.back() = 64;
+  EXPECT_THAT(reversed(squares, 1), StartsWith("copy_transpose"));
+  squares.push_back(64);
+  EXPECT_THAT(reversed(squares, 1), StartsWith("copy_packed"));
+}
+
 TEST(CudaStrategy, APackedTileWritesAtLeastASectorAtATime) {
   const auto paste = [](int64_t width) {
     return Recorder().copy(imagined(Float32, {99'999, width}, {99, 1}),

@@ -142,6 +142,25 @@ TEST_P(Copy, PermutesOnBothSidesOfWhatATileTabulates) {
   }
 }
 
+// A GPU moves long rows in tiles once they lie along more than 12 axes.
+TEST_P(Copy, PermutesLongRowsAlongManyAxes) {
+  for (const int rank : {12, 13}) {
+    for (const auto& [from, to, width] :
+         {std::tuple{Complex128, Complex128, 64}, {Float32, BFloat16, 67}, {UInt8, UInt8, 301}}) {
+      Shape shape(rank, 2);
+      shape.back() = width;
+      Shape order(rank);
+      std::iota(order.rbegin() + 1, order.rend(), 0);
+      order.back() = rank - 1;
+      const Guarded src = place(random.values(from, shape), Style::Offset);
+      const Tensor view = src.permute(order);
+      check_view(poisoned(to, shape), src, view, stream);
+      check_view(poisoned(to, shape, Style::Padded), src, view, stream);
+      check_view(poisoned(to, shape), src, view.slice(-1, 0, 1).expand(shape), stream);
+    }
+  }
+}
+
 TEST_P(Copy, ReadsWindowsGapsAndRepeats) {
   for (const DType dtype : {UInt8, Float32}) {
     const Guarded src = place(random.values(dtype, {1000, 1001}));
