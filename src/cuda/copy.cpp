@@ -89,8 +89,8 @@ void copy(const CopyPlan& plan, Queue& queue) {
     return;
   }
   const int cell = cell_for(plan, queue.limits());
-  const bool is_simple = (has_good_rows(plan) || cell > 1) && !is_slow_to_walk(plan.walk);
-  if (!is_simple && copy_packed(plan, queue)) return;
+  const bool is_simple = has_good_rows(plan) || cell > 1;
+  if ((!is_simple || is_slow_to_walk(plan.walk)) && copy_packed(plan, is_simple, queue)) return;
   fills_squares(plan, cell) ? copy_transpose(plan, cell, queue) : copy_rows(plan, queue);
 }
 

@@ -40,6 +40,8 @@ class PackedTile {
     for (const int k : {kDst, kSrc}) list_starts(k);
   }
 
+  int64_t runs() const { return starts_[kDst].count() + starts_[kSrc].count(); }
+
   bool fits(int64_t most_bytes) const {
     return shared_bytes(sizeof(i64)) <= most_bytes && starts_[kDst].axes.size() <= kTileAxes &&
            starts_[kSrc].axes.size() <= kTileAxes;
@@ -140,10 +142,9 @@ class PackedTile {
   }
 
   int64_t shared_bytes(int offset_bytes) const {
-    const int64_t runs = starts_[kDst].count() + starts_[kSrc].count();
     const int64_t columns =
         (ceil_div(period(), word(kDst)) + 1) * kernels::column_table_pitch(word(kDst));
-    return tile_bytes_ + runs * 2 * offset_bytes + columns * int64_t{sizeof(u16)};
+    return tile_bytes_ + runs() * 2 * offset_bytes + columns * int64_t{sizeof(u16)};
   }
 
   kernels::Runs<i64> encode_runs(int k, int offset_bytes) const {
@@ -172,7 +173,7 @@ class PackedTile {
 
 }  // namespace
 
-bool copy_packed(const CopyPlan& plan, Queue& queue) {
+bool copy_packed(const CopyPlan& plan, bool only_full, Queue& queue) {
   const Walk& walk = plan.walk;
   if (walk.count() < kFewestElements) return false;
   // Each multiprocessor should hold about four tiles, with their slack and tables.
@@ -180,12 +181,16 @@ bool copy_packed(const CopyPlan& plan, Queue& queue) {
   const int64_t room = std::min<int64_t>(limits.shared_bytes / 3, kMostSharedBytes);
   const int size = walk.widest_element();
   const int64_t share = floor_pow2(walk.count() / (int64_t{4} * limits.multiprocessors)) * size;
-  int64_t bytes = std::max(std::min<int64_t>(share, limits.shared_bytes / 5), kSmallestTile);
-  for (; 2 * bytes >= kSmallestTile; bytes /= 2) {
+  const int64_t wanted = std::max(std::min<int64_t>(share, limits.shared_bytes / 5), kSmallestTile);
+  for (int64_t bytes = wanted; 2 * bytes >= kSmallestTile; bytes /= 2) {
     const Box box(walk, bytes / size);
     if (box.run_bytes(kDst) < kernels::kSector || 4 * box.volume() * size < kSmallestTile) break;
     const PackedTile tile(walk, box);
     if (!tile.fits(room)) continue;
+    // Gaps keep a box small, and a reversed or widely strided source has a run for each element.
+    const int64_t full =
+        std::max(walk.is_packed(kDst) ? 0 : wanted / 4, tile.runs() * kernels::kSector);
+    if (only_full && box.volume() * size < full) break;
     tile.launch(plan.conjugate, queue);
     return true;
   }

@@ -4,7 +4,8 @@
 
 namespace strew::cuda {
 
-/// Copies through tiles that span several axes, if they suit the plan. Returns whether they do.
-bool copy_packed(const CopyPlan& plan, Queue& queue);
+/// Returns whether a packed tile suits the plan. With `only_full`, one that is nearly empty does
+/// not, because the caller has a good alternative.
+bool copy_packed(const CopyPlan& plan, bool only_full, Queue& queue);
 
 }  // namespace strew::cuda

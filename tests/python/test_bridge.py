@@ -64,7 +64,8 @@ def test_a_conjugate_is_converted_in_one_copy(device, dtype, memory_format):
 @pytest.mark.parametrize(("rank", "dtype"), [(26, torch.int64), (30, torch.uint8)])
 def test_a_permutation_may_have_more_axes_than_pytorch_takes(device, rank, dtype):
     x = torch.empty([2] * rank, dtype=dtype, device=device).random_()
-    for order in (range(rank - 1, -1, -1), torch.randperm(rank).tolist()):
+    keeping_rows = [*torch.randperm(rank - 8).tolist(), *range(rank - 8, rank)]
+    for order in (range(rank - 1, -1, -1), torch.randperm(rank).tolist(), keeping_rows):
         view = x.permute(*order)
         with taking("copy_"):
             actual = view.contiguous()

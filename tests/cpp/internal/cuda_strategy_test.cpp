@@ -85,6 +85,28 @@ TEST(CudaStrategy, RowsAndSquaresGiveWayToPackedTilesAlongManyWideAxes) {
   EXPECT_THAT(reversed(squares, 1), StartsWith("copy_packed"));
 }
 
+TEST(CudaStrategy, LongRowsGiveWayOnlyToFullTiles) {
+  const Shape far{int64_t{40} << 26, 1 << 26, 1 << 13, 1};
+  const auto paste_bias = [&](int64_t width) {
+    const Shape shape{8, 32, 2048, width};
+    return Recorder().copy(imagined(Float32, shape, far), imagined(Float32, shape, {0, 0, 0, 1}));
+  };
+  EXPECT_THAT(paste_bias(2908), StartsWith("copy_packed"));
+  EXPECT_THAT(paste_bias(2904), StartsWith("copy_rows"));
+
+  const auto read_in_steps = [](int64_t step) {
+    Shape shape(13, 2);
+    Shape strides;
+    for (int d = 0; d < 12; ++d) strides.push_back(4096 << d);
+    shape.back() = 256;
+    strides.push_back(step);
+    return Recorder().copy(imagined(Float32, shape), imagined(Float32, shape, strides));
+  };
+  EXPECT_THAT(read_in_steps(2), StartsWith("copy_packed"));
+  EXPECT_THAT(read_in_steps(15), StartsWith("copy_rows"));
+  EXPECT_THAT(read_in_steps(-1), StartsWith("copy_rows"));
+}
+
 TEST(CudaStrategy, APackedTileWritesAtLeastASectorAtATime) {
   const auto paste = [](int64_t width) {
     return Recorder().copy(imagined(Float32, {99'999, width}, {99, 1}),
