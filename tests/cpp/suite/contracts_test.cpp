@@ -158,6 +158,8 @@ TEST_P(Contracts, ATileMaySpanMoreThan32BitsOfOffsets) {
   const Array values = random.values(UInt8, {3, 100'001});
   const Tensor far = Tensor::allocate({2 * kStep + 100'001}, UInt8, GetParam())
                          .as_strided(values.shape, {kStep, 1});
+  // Whole words reach into the gaps, where a checker of uninitialised memory would object.
+  fill(far.as_strided({2, 2, 16}, {kStep, kStep - 100'001 - 16, 1}, 100'001), 0, stream);
   const Guarded out = poisoned(UInt8, values.shape, Style::Transposed);
   copy(far, place(values, Style::Transposed), stream);
   copy(out, far, stream);
