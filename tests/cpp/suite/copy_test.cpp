@@ -103,9 +103,7 @@ TEST_P(Copy, PermutesLargeTensorsOfAnyRank) {
       count *= shape.emplace_back(random.between(2, std::max<int64_t>(even * 3 / 2, 2)));
     }
     shape.push_back(kLarge / count + 1);
-    Shape order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    random.shuffle(order);
+    const Shape order = random.permutation(rank);
     const Guarded src =
         place(random.values(dtype, shape), random.coin() ? Style::Dense : Style::Offset);
     const Tensor view = src.permute(order);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <random>
 
 #include "strew/ops.h"
@@ -20,6 +21,8 @@ class Random {
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(engine_() % static_cast<uint64_t>(high - low + 1));
   }
+  /// From [1, 2^bits], and as often small as large.
+  int64_t size(int bits) { return between(1, int64_t{1} << between(0, bits)); }
   bool coin() { return between(0, 1) == 1; }
   Real real(Real low, Real high) {
     return low + (high - low) * std::ldexp(static_cast<Real>(engine_()), -64);
@@ -32,6 +35,14 @@ class Random {
   template <typename Range>
   void shuffle(Range& range) {
     std::ranges::shuffle(range, engine_);
+  }
+
+  /// The numbers below `rank`, in any order.
+  Shape permutation(size_t rank) {
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    shuffle(order);
+    return order;
   }
 
   /// Of about `most` elements at most, with extents short and long.
