@@ -13,7 +13,17 @@ set(TBBMALLOC_BUILD OFF CACHE BOOL "")
 FetchContent_Declare(TBB
   GIT_REPOSITORY https://github.com/uxlfoundation/oneTBB GIT_TAG v2021.13.0 GIT_SHALLOW ON
   SYSTEM FIND_PACKAGE_ARGS 2021 CONFIG)
-FetchContent_MakeAvailable(fmt TBB)
+
+foreach(part CONTRIB EXAMPLES INSTALL TESTS)
+  set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+endforeach()
+FetchContent_Declare(hwy
+  GIT_REPOSITORY https://github.com/google/highway GIT_TAG 1.4.0 GIT_SHALLOW ON
+  SYSTEM FIND_PACKAGE_ARGS 1.0.3 CONFIG)
+FetchContent_MakeAvailable(fmt TBB hwy)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
 
 # xxHash has no CMake package, and strew needs only its header.
 find_path(XXHASH_INCLUDE_DIR xxhash.h)

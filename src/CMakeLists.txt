@@ -1,10 +1,14 @@
 # The objects are a target of their own so that tests can reach what the library does not export.
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp cpu/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp cpu/*.cpp cpu/kernels/*.cpp)
 add_library(strew_objects OBJECT ${sources})
 target_include_directories(strew_objects PUBLIC . ../include)
 target_include_directories(strew_objects SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
 target_compile_definitions(strew_objects PUBLIC XXH_INLINE_ALL)
-target_link_libraries(strew_objects PUBLIC fmt::fmt-header-only TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(strew_objects PUBLIC fmt::fmt-header-only hwy::hwy TBB::tbb ${CMAKE_DL_LIBS})
+# Highway numbers its targets differently in each release, but always from best to worst. This keeps
+# AVX-512, AVX2, NEON and the baseline; the others would run the same instructions, or untested ones.
+target_compile_definitions(strew_objects PUBLIC
+  "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|((HWY_NEON-1)&-32768))")
 # Without contraction, results do not depend on which instructions a processor has. Buffers are
 # read under several types, and no floating-point trap is ever enabled.
 target_compile_options(strew_objects PUBLIC
@@ -46,8 +50,12 @@ install(EXPORT strew NAMESPACE strew:: FILE strewConfig.cmake DESTINATION "${pac
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/strewConfigVersion.cmake" DESTINATION "${package_folder}")
 install(DIRECTORY ../include/ TYPE INCLUDE)
 
-# A wheel carries oneTBB, and so does any installation that had to build it.
-get_target_property(tbb_is_installed TBB::tbb IMPORTED)
-if(SKBUILD OR NOT tbb_is_installed)
-  install(FILES $<TARGET_FILE:TBB::tbb> TYPE LIB RENAME $<TARGET_SONAME_FILE_NAME:TBB::tbb>)
-endif()
+# A wheel carries the shared libraries that strew needs, and so does any installation that had to
+# build them.
+foreach(library TBB::tbb hwy::hwy)
+  get_target_property(is_installed ${library} IMPORTED)
+  get_target_property(type ${library} TYPE)
+  if(type STREQUAL SHARED_LIBRARY AND (SKBUILD OR NOT is_installed))
+    install(FILES $<TARGET_FILE:${library}> TYPE LIB RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
+  endif()
+endforeach()

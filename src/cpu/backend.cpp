@@ -4,23 +4,27 @@
 #include <new>
 
 #include "cpu/families.h"
+#include "cpu/limits.h"
+#include "cpu/machine.h"
 #include "cpu/threads.h"
 
 namespace strew::cpu {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+constexpr std::align_val_t kAlignment{kCacheLine};
 
-void release(void* memory) { operator delete(memory, kCacheLine); }
+void release(void* memory) { operator delete(memory, kAlignment); }
 
 class CpuBackend final : public Backend {
  public:
   void* allocate(size_t bytes, const Stream& /*stream*/) override {
-    return operator new(bytes, kCacheLine, std::nothrow);
+    return operator new(bytes, kAlignment, std::nothrow);
   }
   void deallocate(void* memory, const Stream& /*stream*/) noexcept override { release(memory); }
 
-  detail::BackendStatus status() override { return {true, default_pool_name()}; }
+  detail::BackendStatus status() override {
+    return {true, fmt::format("{} kernels, {}", target_name(), default_pool_name())};
+  }
   int device_count() override { return 1; }
   std::string describe(Device /*device*/) override {
     return fmt::format("{} threads", concurrency({}));
@@ -46,7 +50,7 @@ class CpuBackend final : public Backend {
     cpu::gather(plan_words(plan), stream);
   }
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {
-    if (!bincount_private(plan, start, stream)) cpu::scatter(plan, start, stream);
+    cpu::scatter(plan, start, stream);
   }
   std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                      const Stream& stream) override {
@@ -57,7 +61,7 @@ class CpuBackend final : public Backend {
       return largest(index_list(plan.flatten()), stream);
     }
   }
-  void group(const GroupPlan& plan, const Stream& /*stream*/) override { cpu::group(plan); }
+  void group(const GroupPlan& plan, const Stream& stream) override { cpu::group(plan, stream); }
   void reduce(const ReductionPlan& plan, const Stream& stream) override {
     cpu::reduce(plan, stream);
   }

@@ -1,21 +1,59 @@
+// Counting needs no values, and its counters can be half as wide as the result's.
 #include <mutex>
 
 #include "cpu/backend.h"
 #include "cpu/families.h"
-#include "cpu/indices.h"
-#include "cpu/threads.h"
+#include "cpu/kernels/entries.h"
+#include "cpu/kernels/largest.h"
+#include "cpu/strategies.h"
 
 namespace strew::cpu {
+namespace {
+
+// A table is cleared and merged, so it should see this many entries for each bin.
+constexpr int64_t kEntriesPerBin = 2;
+constexpr int64_t kShortList = 256;
+
+void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t copy_pitch) {
+  const DType dtype = plan.lanes.operands[kIndex].dtype;
+  const bool widens = dtype != DType::UInt8 && dtype != DType::Int32 && dtype != DType::Int64;
+  const EntryLoop loop = count_loop(widens ? DType::Int64 : dtype);
+  const IndexReader reader(plan.lanes, plan.table);
+  IndexBlock block;
+  const int64_t batch = widens ? kBlock : part.size();
+  for (int64_t first = part.begin; first < part.end; first += batch) {
+    const Offsets at = advanced({}, plan.entries, first);
+    const Sheet sheet{std::min(batch, part.end - first)};
+    if (widens) reader.read_unchecked(block, at, plan.entries, sheet.count);
+    const Grid index = widens ? dense_grid(&block, sizeof(int64_t), sheet.count)
+                              : grid_of(plan.lanes, kIndex, at, plan.entries, kUnitAxis);
+    if (!loop({sheet, {}, index, {table}, plan.table.bound, sizeof(u32), copy_pitch})) {
+      reader.check(at, plan.entries, kUnitAxis, sheet);
+    }
+  }
+}
+
+}  // namespace
 
 int64_t largest(const Walk& list, const Stream& stream) {
   const Operand x = list.operands[0];
   const Axis axis = list.axes[0];
+  const Converter widen(DType::Int64, x.dtype);
   std::mutex mutex;
   uint64_t result = 0;
-  parallel_for(stream, axis.extent, axis.extent, [&](Range range) {
+  parallel_for(stream, axis.extent, axis.extent * x.size(), [&](Range range) {
+    const Grid numbers = grid_of(list, 0);
     uint64_t most = 0;
-    for_each_integer(x, axis.stride[0], range.begin, range.end,
-                     [&](int64_t /*position*/, uint64_t value) { most = std::max(most, value); });
+    if (axis.stride[0] == 1) {
+      most = largest_of(numbers.from(range.begin, 0).data, range.size(), x.dtype);
+    } else {
+      IndexBlock block;
+      for (int64_t first = range.begin; first < range.end; first += kBlock) {
+        const int64_t count = std::min(kBlock, range.end - first);
+        widen(dense_grid(&block, sizeof(int64_t), count), numbers.from(first, 0), {count});
+        most = std::max(most, largest_of(&block, count, DType::Int64));
+      }
+    }
     const std::lock_guard lock(mutex);
     result = std::max(result, most);
   });
@@ -23,41 +61,44 @@ int64_t largest(const Walk& list, const Stream& stream) {
 }
 
 bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream) {
-  if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
-      plan.is_staged() || plan.lanes.count() != 1) {
-    return false;
-  }
-  // A table is cleared and merged, so it should see several entries for each bin. It is padded by
-  // a cache line against false sharing.
   const int64_t entries = plan.entries.extent;
   const int64_t bins = plan.table.bound;
-  const int64_t pitch = bins + 8;
-  const int tasks = task_count(stream, std::min(entries / 4, kScratchLimit / 8) / pitch, entries);
-  if (tasks == 1) return false;
+  if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
+      plan.is_staged() || plan.lanes.count() != 1 || entries < kShortList ||
+      entries / kEntriesPerBin < bins || bins > kScratchLimit) {
+    return false;
+  }
+  const int64_t pitch = table_bytes(bins, sizeof(u32));
+  const int64_t room = scratch_budget(plan) / pitch;
+  const int tasks = task_count(stream, std::min(entries / kEntriesPerBin / bins, room),
+                               entries * (kEntryCost / 2.0));
+  const int64_t parts = std::max<int64_t>(tasks, ceil_div(entries, UINT32_MAX));
+  if (parts > room) return false;
+  const int copies = parts * kCopies <= room ? copies_for(plan, entries / parts, sizeof(u32)) : 1;
 
-  const Scratch tables(tasks * pitch * 8, stream, backend());
+  const Scratch tables(parts * copies * pitch, stream, backend());
   start();
-  const IndexReader reader(plan.lanes, plan.table);
-  run_tasks(stream, tasks, [&](int task) {
-    i64* counts = tables.data<i64>() + task * pitch;
-    std::fill_n(counts, bins, 0);
-    const Range range = share_of(entries, task, tasks);
-    IndexBlock block;
-    for (int64_t first = range.begin; first < range.end; first += kBlock) {
-      const int64_t count = std::min(kBlock, range.end - first);
-      reader.read(block, advanced({}, plan.entries, first), plan.entries, count);
-      for (int64_t i = 0; i < count; ++i) ++counts[block[i]];
-    }
+  run_jobs(stream, tasks, parts, [&](int64_t part) {
+    std::byte* const own = tables.data() + part * copies * pitch;
+    std::memset(own, 0, copies * pitch);
+    count_part(plan, share_of(entries, part, parts), own, copies > 1 ? pitch : 0);
   });
 
   const auto weight = plan.constant->as<i64>();
   auto* const out = static_cast<i64*>(plan.lanes.operands[kTable].at());
-  parallel_for(stream, bins, bins * tasks, [&](Range range) {
-    for (int64_t bin = range.begin; bin < range.end; ++bin) {
-      i64 count = 0;
-      for (int task = 0; task < tasks; ++task) count += tables.data<i64>()[task * pitch + bin];
-      i64& total = out[bin * plan.table.stride];
-      total = Sum::apply(total, Prod::apply(count, weight));
+  const Grid counters{tables.data(), sizeof(u32), pitch};
+  parallel_for(stream, bins, parts * copies * pitch, [&](Range range) {
+    for (int64_t first = range.begin; first < range.end; first += kBlock) {
+      const int64_t count = std::min(kBlock, range.end - first);
+      IndexBlock sums{};
+      for (int64_t table = 0; table < parts * copies; ++table) {
+        const u32* const counts = counters.row<u32>(table) + first;
+        for (int64_t i = 0; i < count; ++i) sums[i] += counts[i];
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        i64& total = out[(first + i) * plan.table.stride];
+        total = Sum::apply(total, Prod::apply<i64>(sums[i], weight));
+      }
     }
   });
   return true;

@@ -9,12 +9,9 @@ void copy(const CopyPlan& plan, const Stream& stream);
 void fill(const FillPlan& plan, const Stream& stream);
 void gather(const WordPlan& plan, const Stream& stream);
 void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream);
-void group(const GroupPlan& plan);
+void group(const GroupPlan& plan, const Stream& stream);
 void reduce(const ReductionPlan& plan, const Stream& stream);
 void softmax(const SoftmaxPlan& plan, const Stream& stream);
 int64_t largest(const Walk& list, const Stream& stream);
-
-/// Runs a scatter that only counts, in a table per thread, if that pays. Returns whether it did.
-bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream);
 
 }  // namespace strew::cpu

@@ -1,36 +1,41 @@
 #include "cpu/families.h"
 #include "cpu/indices.h"
-#include "cpu/threads.h"
+#include "cpu/kernels/entries.h"
+#include "cpu/pages.h"
 
 namespace strew::cpu {
 namespace {
 
-template <typename W>
+// For a walk whose first axis is a dense row that has one index.
+void gather_rows(const WordPlan& plan, Range range, Stores stores) {
+  const Walk& walk = plan.walk;
+  const int size = walk.operands[kValues].size();
+  const Axis& rows = second_axis(walk);
+  const IndexReader reader(walk, plan.table);
+  IndexBlock picks;
+  for_each_sheet(walk, range.begin, range.end, [&](const Offsets& start, Sheet sheet) {
+    for (int64_t first = 0; first < sheet.rows; first += kBlock) {
+      const Offsets at = advanced(start, rows, first);
+      const int64_t count = std::min(kBlock, sheet.rows - first);
+      reader.read(picks, at, rows, count);
+      for (int64_t i = 0; i < count; ++i) {
+        picks[i] = picks[i] * plan.table.stride + i * rows.stride[kTable];
+      }
+      pick_rows(grid_of(walk, kValues, at), {grid_of(walk, kTable, at).data, size, size},
+                picks.data(), {sheet.count * size, count}, stores);
+    }
+  });
+  finish_stores(stores);
+}
+
 void gather_words(const WordPlan& plan, Range range) {
   const Walk& walk = plan.walk;
-  const Axis inner = walk.axes[0];
-  const int64_t row_stride = plan.table.stride;
-  auto* const out = static_cast<W*>(walk.operands[kValues].at());
-  const auto* const table = static_cast<const W*>(walk.operands[kTable].at());
-  const IndexReader reader(walk, plan.table);
-  const Converter move(walk.operands[kValues].dtype, walk.operands[kTable].dtype);
-  IndexBlock rows;
-
-  for_each_run(walk, range.begin, range.end, [&](const Offsets& start, int64_t length) {
-    if (inner.stride[kIndex] == 0) {
-      reader.read(rows, start, inner, 1);
-      move(out + start[kValues], inner.stride[kValues],
-           table + start[kTable] + rows[0] * row_stride, inner.stride[kTable], length);
-      return;
-    }
-    for (int64_t first = 0; first < length; first += kBlock) {
-      const Offsets at = advanced(start, inner, first);
-      const int64_t count = std::min(kBlock, length - first);
-      reader.read(rows, at, inner, count);
-      for (int64_t i = 0; i < count; ++i) {
-        out[at[kValues] + i * inner.stride[kValues]] =
-            table[at[kTable] + i * inner.stride[kTable] + rows[i] * row_stride];
-      }
+  const Operand& table = walk.operands[kTable];
+  const EntryLoop loop = gather_loop(table.dtype, walk.operands[kIndex].dtype);
+  for_each_sheet(walk, range.begin, range.end, [&](const Offsets& at, Sheet sheet) {
+    if (!loop({sheet, grid_of(walk, kValues, at), grid_of(walk, kIndex, at),
+               grid_of(walk, kTable, at), plan.table.bound, plan.table.stride * table.size()})) {
+      IndexReader(walk, plan.table).check(at, walk.axes[0], second_axis(walk), sheet);
     }
   });
 }
@@ -38,10 +43,16 @@ void gather_words(const WordPlan& plan, Range range) {
 }  // namespace
 
 void gather(const WordPlan& plan, const Stream& stream) {
-  const auto kernel =
-      visit_word(plan.walk.operands[kValues].size(), []<typename W> { return &gather_words<W>; });
-  const int64_t count = plan.walk.count();
-  parallel_for(stream, count, count, [&](Range range) { kernel(plan, range); });
+  const Walk& walk = plan.walk;
+  const Offsets& step = walk.axes[0].stride;
+  const bool has_rows = step[kIndex] == 0 && step[kValues] == 1 && step[kTable] == 1;
+  const int64_t count = walk.count();
+  const double traffic = 2.0 * count * walk.operands[kValues].size();
+  const Stores stores = prepare_output(walk, traffic, Writers::Apart, stream);
+  const double lookups = has_rows ? count / walk.axes[0].extent : count;
+  parallel_for(stream, count, traffic + lookups * kEntryCost, [&](Range range) {
+    has_rows ? gather_rows(plan, range, stores) : gather_words(plan, range);
+  });
 }
 
 }  // namespace strew::cpu

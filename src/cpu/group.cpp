@@ -1,54 +1,55 @@
-#include <span>
-
+// On the CPU, members ascend by group, so the ones to skip come last.
+#include "cpu/backend.h"
 #include "cpu/families.h"
-#include "cpu/indices.h"
+#include "cpu/strategies.h"
 
 namespace strew::cpu {
 namespace {
-
-// Calls `visit(position, element)` on each element of the plan's list, unchecked.
-template <typename Visit>
-void for_each_element(const GroupPlan& plan, const Visit& visit) {
-  const Axis axis = plan.list.axes[0];
-  for_each_integer(plan.list.operands[kIndex], axis.stride[kIndex], 0, axis.extent, visit);
-}
 
 Member member(int64_t group, int64_t position) {
   return {static_cast<u32>(group), static_cast<u32>(position)};
 }
 
-void group_index(const GroupPlan& plan) {
+void group_index(const GroupPlan& plan, const Stream& stream) {
   const int64_t size = plan.table.bound;
-  for_each_element(plan, [&](int64_t position, int64_t index) {
-    const bool pads = index == plan.padding;
-    if (!pads && (index < 0 || index >= size)) {
-      throw IndexError(plan.table.op, 0, index, position, size);
-    }
-    plan.members[position] = member(pads ? size : index, position);
+  const Scratch scratch(sort_bytes(plan.count), stream, backend());
+  const IndexReader reader(plan.list, plan.table);
+  parallel_for(stream, plan.count, plan.count * kEntryCost, [&](Range range) {
+    reader.for_each(plan.list.axes[0], range, [&](int64_t position, int64_t index) {
+      const bool pads = index == plan.padding;
+      if (!pads && (index < 0 || index >= size)) reader.reject(index, {0, 0, 0, position});
+      plan.members[position] = member(pads ? size : index, position);
+    });
   });
-  const auto key = [](Member m) { return (u64{m.group} << 32) | m.position; };
-  const std::span members(plan.members, plan.count);
-  if (!std::ranges::is_sorted(members, {}, key)) std::ranges::sort(members, {}, key);
+  sort_members({plan.members, plan.members + plan.count}, size, scratch.data(), stream);
 }
 
 void group_offsets(const GroupPlan& plan) {
-  const int64_t size = plan.table.bound;
-  int64_t done = 0;
-  const auto assign = [&](int64_t group, int64_t end) {
-    for (; done < end; ++done) plan.members[done] = member(group, done);
+  Member* next = plan.members;
+  const auto append = [&](int64_t group, Range positions) {
+    for (int64_t i = positions.begin; i < positions.end; ++i) *next++ = member(group, i);
   };
-  for_each_element(plan, [&](int64_t position, int64_t offset) {
+  Range grouped{0, 0};
+  const Axis& axis = plan.list.axes[0];
+  const IndexReader reader(plan.list, plan.table);
+  reader.for_each(axis, {0, axis.extent}, [&](int64_t position, int64_t offset) {
     if (offset < 0 || offset > plan.count) {
       throw IndexError(plan.table.op, 0, offset, position, plan.count + 1);
     }
-    if (offset < done) throw IndexError(plan.table.op, 0, done, position - 1, offset + 1);
-    assign(position == 0 ? size : position - 1, offset);
+    if (offset < grouped.end) {
+      throw IndexError(plan.table.op, 0, grouped.end, position - 1, offset + 1);
+    }
+    if (position == 0) grouped = {offset, offset};
+    append(position - 1, {std::exchange(grouped.end, offset), offset});
   });
-  assign(size, plan.count);
+  append(plan.table.bound, {0, grouped.begin});
+  append(plan.table.bound, {grouped.end, plan.count});
 }
 
 }  // namespace
 
-void group(const GroupPlan& plan) { plan.holds_offsets ? group_offsets(plan) : group_index(plan); }
+void group(const GroupPlan& plan, const Stream& stream) {
+  plan.holds_offsets ? group_offsets(plan) : group_index(plan, stream);
+}
 
 }  // namespace strew::cpu

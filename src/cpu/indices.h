@@ -7,31 +7,21 @@ namespace strew::cpu {
 
 using IndexBlock = std::array<int64_t, kBlock>;
 
-/// Calls `visit(position, value)` on elements [begin, end) of a list of any integer dtype.
-template <typename Visit>
-void for_each_integer(Operand list, int64_t stride, int64_t begin, int64_t end,
-                      const Visit& visit) {
-  const Converter widen(DType::Int64, list.dtype);
-  IndexBlock block;
-  for (int64_t first = begin; first < end; first += kBlock) {
-    const int64_t count = std::min(kBlock, end - first);
-    widen(block.data(), 1, list.at(first * stride), stride, count);
-    for (int64_t i = 0; i < count; ++i) visit(first + i, block[i]);
-  }
-}
-
-/// Reads indices of any integer dtype as int64, so that kernels see one type and no bad index.
+/// Reads the operand `kIndex` of a walk, which has any integer dtype, as int64.
 class IndexReader {
  public:
   IndexReader(const Walk& walk, const TableAxis& table)
-      : index_(walk.operands[kIndex]),
-        first_position_(static_cast<int64_t>(walk.operands[kPosition].address)),
-        table_(table),
-        widen_(DType::Int64, index_.dtype) {}
+      : walk_(walk), table_(table), widen_(DType::Int64, walk.operands[kIndex].dtype) {}
 
-  /// Reads `count` <= `kBlock` indices from `at` on, along `axis`. Throws `IndexError`.
+  /// Reads `count` <= `kBlock` indices from `at` on, along `axis`.
+  void read_unchecked(IndexBlock& block, const Offsets& at, const Axis& axis, int64_t count) const {
+    widen_(dense_grid(block.data(), sizeof(int64_t), count),
+           grid_of(walk_, kIndex, at, axis, kUnitAxis), {count});
+  }
+
+  /// The same, but throws `IndexError` for the first bad one.
   void read(IndexBlock& block, const Offsets& at, const Axis& axis, int64_t count) const {
-    widen_(block.data(), 1, index_.at(at[kIndex]), axis.stride[kIndex], count);
+    read_unchecked(block, at, axis, count);
     // The sign bit survives only if every index is below the bound and none is negative.
     const auto bound = static_cast<uint64_t>(table_.bound);
     uint64_t all_valid = ~uint64_t{0};
@@ -40,13 +30,38 @@ class IndexReader {
 
     int64_t i = 0;
     while (static_cast<uint64_t>(block[i]) < bound) ++i;
-    throw IndexError(table_.op, table_.dim, block[i],
-                     first_position_ + advanced(at, axis, i)[kPosition], table_.bound);
+    reject(block[i], advanced(at, axis, i));
+  }
+
+  /// Throws for the first bad index of a sheet, if it has any.
+  void check(const Offsets& at, const Axis& inner, const Axis& outer, Sheet sheet) const {
+    IndexBlock block;
+    for (int64_t row = 0; row < sheet.rows; ++row) {
+      for (int64_t i = 0; i < sheet.count; i += kBlock) {
+        read(block, advanced(advanced(at, outer, row), inner, i), inner,
+             std::min(kBlock, sheet.count - i));
+      }
+    }
+  }
+
+  /// Calls `visit(step, index)` on some steps along `axis`, unchecked.
+  template <typename Visit>
+  void for_each(const Axis& axis, Range steps, const Visit& visit) const {
+    IndexBlock block;
+    for (int64_t first = steps.begin; first < steps.end; first += kBlock) {
+      const int64_t count = std::min(kBlock, steps.end - first);
+      read_unchecked(block, advanced({}, axis, first), axis, count);
+      for (int64_t i = 0; i < count; ++i) visit(first + i, block[i]);
+    }
+  }
+
+  [[noreturn]] void reject(int64_t index, const Offsets& at) const {
+    const auto first = static_cast<int64_t>(walk_.operands[kPosition].address);
+    throw IndexError(table_.op, table_.dim, index, first + at[kPosition], table_.bound);
   }
 
  private:
-  Operand index_;
-  int64_t first_position_;
+  const Walk& walk_;
   TableAxis table_;
   Converter widen_;
 };

@@ -1,148 +1,117 @@
-// Each group has one owning task, which reduces it in the order that plan/members.h fixes.
-#include <span>
-
+// Shares out a reduction. A group has one owner, except that all tasks prepare the pieces of one
+// so long that the rest would wait for it.
+#include "core/arithmetic.h"
+#include "cpu/backend.h"
 #include "cpu/families.h"
-#include "cpu/indices.h"
-#include "cpu/reduce_loops.h"
-#include "cpu/threads.h"
+#include "cpu/reducer.h"
+#include "cpu/strategies.h"
 
 namespace strew::cpu {
 namespace {
 
-using Group = std::span<const Member>;
-struct alignas(64) Row : std::array<std::byte, kBlock * kWidestWord> {};
+// Enough for the tasks to finish together, though groups differ in size.
+constexpr int64_t kJobsPerTask = 8;
+constexpr int64_t kReadyBytes = 8 << 20;
 
-// Reduces up to `kBlock` columns at a time.
-class Reducer {
+class Reduction {
  public:
-  explicit Reducer(const ReductionPlan& plan)
-      : plan_(plan),
-        operands_(plan.lanes.operands),
-        columns_(plan.lanes.axes[0]),
-        sets_(plan.options.reduce == Reduce::Set),
-        loops_(loops_for(plan.options.reduce, plan.dtype())),
-        identity_(sets_ ? Value{} : identity_of(plan.options.reduce, loops_.dtype)),
-        widen_(loops_.dtype, plan.dtype(), plan.conjugate),
-        widen_old_(loops_.dtype, plan.dtype()),
-        move_(loops_.dtype, loops_.dtype),
-        widen_row_(DType::Int64, plan.rows.data.dtype) {}
+  Reduction(const ReductionPlan& plan, const Stream& stream)
+      : plan_(plan), stream_(stream), width_(Reducer::block_width(plan)), blocks_(plan.lanes) {
+    const std::span all(plan.members, plan.entries.extent);
+    const auto is_kept = [&](Member member) { return member.group < plan.table.bound; };
+    members_ = all.first(std::ranges::partition_point(all, is_kept) - all.begin());
+    // The index has done its work, so its operand counts columns.
+    Axis& axis = blocks_.axes[0];
+    axis.stride[kIndex] = 1;
+    axis = {ceil_div(axis.extent, width_), advanced({}, axis, width_)};
+  }
 
-  void reduce(Group group, const Offsets& at, int64_t width) {
-    group_ = group;
-    at_ = at;
-    width_ = width;
-    int level = 0;
-    while (loops_.rank == nullptr && terms(level) >= 2 * kPiece) ++level;
-    std::fill_n(winners_.begin(), width, group[0].position);
-    Row totals;
-    fold(totals, level, {0, terms(level)});
-
-    const int64_t number = group[0].group;
-    void* const out = operands_[kTable].at(at[kTable] + number * plan_.table.stride);
-    if (plan_.has_winners()) write_winners(totals, out, number);
-    if (sets_) {
-      move_(out, columns_.stride[kTable], totals.data(), 1, width);
-    } else {
-      loops_.settle(out, columns_.stride[kTable], totals.data(), width, std::ssize(group),
-                    plan_.options);
+  void run(std::byte* scratch) const {
+    const int64_t count = std::ssize(members_);
+    const int64_t blocks = blocks_.count();
+    const int tasks = task_count(stream_, count * blocks, cost_of(count) * blocks);
+    int64_t longest = count;
+    if (tasks > 1 && scratch != nullptr) {
+      longest = std::max<int64_t>(count * blocks / (kJobsPerTask / 2 * tasks), 2 * kPiece);
+      for (int64_t i = 0; i < count; i += longest) {
+        const Range group = group_of(i);
+        if (group.size() > longest && group.begin > i - longest) share_group(group, scratch);
+      }
     }
+
+    const int64_t jobs = tasks == 1 ? 1 : kJobsPerTask * tasks;
+    const int64_t strips = std::min(blocks, jobs);
+    const int64_t shares = ceil_div(jobs, strips);
+    run_jobs(stream_, tasks, strips * shares, [&](int64_t job) {
+      const Range share = share_of(count, job % shares, shares);
+      const Range groups{boundary_at(share.begin), boundary_at(share.end)};
+      Reducer reducer(plan_, groups);
+      for_each_block(share_of(blocks, job / shares, strips), [&](const Offsets& at, int64_t width) {
+        reducer.select_block(at, width);
+        reducer.reduce_groups(groups, longest);
+      });
+    });
   }
 
  private:
-  // Level 0 has the entries as terms, and each further level the pieces of the one below.
-  int64_t terms(int level) const {
-    return level == 0 ? std::ssize(group_) : terms(level - 1) / kPiece;
+  double cost_of(int64_t members) const {
+    return members * (kEntryCost + std::max(width_ * size_of(plan_.dtype()), kCacheLine));
   }
 
-  void fold(Row& totals, int level, Range range) {
-    constexpr int64_t kFirstRow = 0;
-    move_(totals.data(), 1, &identity_, 0, width_);
-    Row term;
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      if (level == 0) {
-        read(term, group_[i].position);
-        if (plan_.has_winners()) {
-          loops_.rank(winners_.data(), group_[i].position, term.data(), totals.data(), width_);
-        }
-      } else {
-        const int64_t end = i + 1 == terms(level) ? terms(level - 1) : (i + 1) * kPiece;
-        fold(term, level - 1, {i * kPiece, end});
-      }
-      loops_.reduce({totals.data(), 0, 1}, {term.data(), 0, 1}, &kFirstRow, 1, width_);
-    }
+  Range group_of(int64_t member) const {
+    const auto group =
+        std::ranges::equal_range(members_, members_[member].group, {}, &Member::group);
+    return {group.begin() - members_.begin(), group.end() - members_.begin()};
   }
 
-  void read(Row& values, int64_t position) const {
-    int64_t row = position;
-    if (plan_.rows) {
-      widen_row_(&row, 1, plan_.rows.at(position), 1, 1);
-      const TableAxis& source = plan_.source;
-      if (row < 0 || row >= source.bound) {
-        throw IndexError(source.op, source.dim, row, position, source.bound);
-      }
-    }
-    widen_(values.data(), 1,
-           operands_[kValues].at(at_[kValues] + row * plan_.entries.stride[kValues]),
-           columns_.stride[kValues], width_);
-    if (plan_.weights) {
-      Value weight;
-      widen_(&weight, 1, plan_.weights.at(position), 1, 1);
-      loops_.scale(values.data(), width_, weight);
-    }
+  int64_t boundary_at(int64_t member) const {
+    return member == 0 || member == std::ssize(members_) ? member : group_of(member).begin;
   }
 
-  void write_winners(const Row& totals, const void* out, int64_t number) const {
-    IndexBlock wins;
-    std::fill_n(wins.begin(), width_, plan_.options.include_self ? 0 : 1);
-    Row old;
-    widen_old_(old.data(), 1, out, columns_.stride[kTable], width_);
-    loops_.rank(wins.data(), 1, totals.data(), old.data(), width_);
-    auto* const winners =
-        static_cast<int64_t*>(operands_[kWinners].at(at_[kWinners] + number * plan_.winner_stride));
-    for (int64_t c = 0; c < width_; ++c) {
-      if (wins[c] != 0) winners[c * columns_.stride[kWinners]] = winners_[c];
-    }
+  template <typename Visit>
+  void for_each_block(Range blocks, const Visit& visit) const {
+    for_each_step(blocks_, blocks.begin, blocks.end, [&](const Offsets& at) {
+      visit(at, std::min(width_, plan_.lanes.axes[0].extent - at[kIndex]));
+    });
+  }
+
+  void share_group(Range group, std::byte* scratch) const {
+    Reducer::Ready ready{1, scratch, Reducer::total_bytes(plan_)};
+    while (terms_at(ready.level, group) > kReadyBytes / ready.pitch) ++ready.level;
+    for_each_block({0, blocks_.count()}, [&](const Offsets& at, int64_t width) {
+      parallel_for(stream_, terms_at(ready.level, group), cost_of(group.size()), [&](Range terms) {
+        Reducer reducer(plan_, group);
+        reducer.select_block(at, width);
+        reducer.prepare(group, ready, terms);
+      });
+      Reducer reducer(plan_, group);
+      reducer.select_block(at, width);
+      reducer.reduce(group, ready);
+    });
   }
 
   const ReductionPlan& plan_;
-  const std::array<Operand, kOperands>& operands_;
-  Axis columns_;
-  bool sets_;
-  ReduceLoops loops_;
-  Value identity_;
-  Converter widen_;
-  Converter widen_old_;
-  Converter move_;
-  Converter widen_row_;
-
-  Group group_;
-  Offsets at_{};
-  int64_t width_ = 0;
-  IndexBlock winners_{};
+  const Stream& stream_;
+  int64_t width_;
+  Walk blocks_;
+  std::span<const Member> members_;
 };
 
 }  // namespace
 
+int64_t reduction_bytes(const ReductionPlan& plan, const Stream& stream) {
+  const int64_t pieces = plan.entries.extent / kPiece;
+  if (plan.options.reduce == Reduce::Set || pieces < 2 || concurrency(stream) == 1) return 0;
+  return std::min(pieces * Reducer::total_bytes(plan), kReadyBytes);
+}
+
+void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream) {
+  Reduction(plan, stream).run(reduction_bytes(plan, stream) > 0 ? scratch : nullptr);
+}
+
 void reduce(const ReductionPlan& plan, const Stream& stream) {
-  const int64_t count = plan.entries.extent;
-  const auto end_of_group = [&](int64_t i) {
-    while (i > 0 && i < count && plan.members[i].group == plan.members[i - 1].group) ++i;
-    return i;
-  };
-  parallel_for(stream, count, count * plan.lanes.count(), [&](Range range) {
-    Reducer reducer(plan);
-    for (int64_t first = end_of_group(range.begin); first < range.end;) {
-      const Group group(plan.members + first, plan.members + end_of_group(first + 1));
-      first += std::ssize(group);
-      if (group[0].group >= plan.table.bound) continue;
-      for_each_run(plan.lanes, 0, plan.lanes.count(), [&](const Offsets& at, int64_t length) {
-        for (int64_t column = 0; column < length; column += kBlock) {
-          reducer.reduce(group, advanced(at, plan.lanes.axes[0], column),
-                         std::min(kBlock, length - column));
-        }
-      });
-    }
-  });
+  const Scratch scratch(reduction_bytes(plan, stream), stream, backend());
+  reduce_members(plan, scratch.data(), stream);
 }
 
 }  // namespace strew::cpu

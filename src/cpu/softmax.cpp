@@ -1,222 +1,178 @@
-// Works on tiles of kLanes columns. A long row is wrapped across the lanes, whose partial results
-// are then folded together; short rows and other dimensions get a lane for each line.
+// Shares out a softmax. A band is the neighbouring lines that one tile holds. If lines are longer
+// than a tile, they are measured first and emitted afterwards, and if there are too few bands for
+// all the tasks, each is cut into segments.
 #include <cmath>
-#include <functional>
 #include <limits>
 
 #include "core/arithmetic.h"
-#include "cpu/convert.h"
-#include "cpu/exp.h"
+#include "cpu/backend.h"
 #include "cpu/families.h"
-#include "cpu/threads.h"
-#include "cpu/vectors.h"
+#include "cpu/pages.h"
+#include "cpu/tiles.h"
 
 namespace strew::cpu {
 namespace {
 
-constexpr int kLanes = 16;
-constexpr int kTileRows = 256;
-// A shorter row would leave most of a tile's work to the folding.
-constexpr int64_t kLongRow = 48;
+// Enough for the cores of one socket. The bits depend on the segments, so threads do not count.
+constexpr int64_t kFewestJobs = 64;
+// An element takes about as long as moving this many bytes.
+constexpr int64_t kElementCost = 12;
+constexpr int64_t kMostCutLines = 256;
 
-template <typename A>
-class Lines {
+// What some elements of a line add up to, as in `Tile`.
+struct Measure {
+  double peak = std::numeric_limits<double>::lowest();
+  double total = 0;
+
+  void add(const Measure& other) {
+    const bool rises = other.peak > peak;
+    const Measure& low = rises ? *this : other;
+    const Measure& high = rises ? other : *this;
+    *this = {high.peak, high.total + low.total * std::exp(low.peak - high.peak)};
+  }
+};
+
+using Measures = std::array<Measure, kMostCutLines>;
+
+template <typename W>
+class Softmax {
  public:
-  Lines(const SoftmaxPlan& plan, bool wrapped, DType wide)
+  Softmax(const SoftmaxPlan& plan, const Stream& stream)
       : plan_(plan),
-        wrapped_(wrapped),
-        positions_(wrapped ? kTileRows * kLanes : kTileRows),
-        read_(wide, plan.lines.operands[kInput].dtype),
-        write_(plan.lines.operands[kOut].dtype, wide) {}
+        stream_(stream),
+        tiling_(plan),
+        bands_per_run_(ceil_div(plan.lines.axes[0].extent, tiling_.lines)),
+        bands_(plan.lines.count() / plan.lines.axes[0].extent * bands_per_run_),
+        segments_(std::min(ceil_div(kFewestJobs, bands_), tiling_.cuts)) {}
 
-  /// Runs `count` neighbouring lines from `at` on: one if wrapped, otherwise up to kLanes.
-  STREW_WIDEST_VECTORS void run(const Offsets& at, int64_t count) {
-    at_ = at;
-    count_ = count;
-    plan_.form.backward ? backward() : forward();
+  void run() {
+    const int64_t jobs = bands_ * segments_;
+    const double elements = static_cast<double>(plan_.lines.count()) * plan_.along.extent;
+    tasks_ = task_count(stream_, jobs, elements * kElementCost);
+    const int64_t measure_bytes = segments_ > 1 ? jobs * tiling_.lines * sizeof(Measure) : 0;
+    const Scratch scratch(tasks_ * tiling_.bytes + measure_bytes, stream_, backend());
+    scratch_ = scratch.data();
+    prepare(elements);
+
+    if (tiling_.cuts == 1) return run_whole();
+    if (segments_ == 1) {
+      return for_each_job([&](const Tiles& tiles, int64_t job) {
+        Measures measures;
+        measure(tiles, job, measures.data());
+        emit(tiles, job, measures.data());
+      });
+    }
+    auto* const all = reinterpret_cast<Measure*>(scratch_ + tasks_ * tiling_.bytes);
+    const auto measures_of = [&](int64_t job) { return all + job * tiling_.lines; };
+    for_each_job([&](const Tiles& tiles, int64_t job) { measure(tiles, job, measures_of(job)); });
+    for (int64_t job = 0; job < jobs; ++job) {
+      if (job % segments_ == 0) continue;
+      for (int64_t line = 0; line < band_at(job / segments_).lines; ++line) {
+        measures_of(job - job % segments_)[line].add(measures_of(job)[line]);
+      }
+    }
+    for_each_job([&](const Tiles& tiles, int64_t job) {
+      emit(tiles, job, measures_of(job - job % segments_));
+    });
   }
 
  private:
-  using Lanes = std::array<A, kLanes>;
-  using Totals = std::array<double, kLanes>;
-  using Tile = std::array<A, kTileRows * kLanes>;
+  struct Band {
+    Offsets at;
+    int64_t lines;
+  };
 
-  void forward() {
-    constexpr A kLowest = -std::numeric_limits<A>::infinity();
-    const auto larger = [](A a, A b) { return b > a ? b : a; };  // A NaN shows in the sum instead.
-    const bool resident = plan_.along.extent <= positions_;
-    Lanes peak;
-    peak.fill(kLowest);
-    for_each_tile([&] {
-      load(input_, kInput, kLowest);
-      for_each_cell([&](int i, int lane) { peak[lane] = larger(peak[lane], input_[i]); });
-    });
-    fold(peak, larger);
+  struct Numbers {
+    std::array<W, kMostCutLines> peaks{};
+    std::array<W, kMostCutLines> totals{};
+  };
 
-    Totals total{};
-    const auto exponentiate = [&] {
-      for_each_cell([&](int i, int lane) { other_[i] = exponential(input_[i] - peak[lane]); });
-    };
-    for_each_tile([&] {
-      if (!resident) load(input_, kInput, kLowest);
-      exponentiate();
-      add_up(total, [&](int i) { return other_[i]; });
-    });
-    fold(total, std::plus{});
+  void prepare(double elements) {
+    Walk all = plan_.lines;
+    all.add(plan_.along);
+    const int inputs = plan_.form.backward ? 2 : 1;
+    const double traffic =
+        elements * (all.operands[kOut].size() + inputs * all.operands[kInput].size());
+    stores_ =
+        prepare_output(all, traffic, plan_.has_rows() ? Writers::Apart : Writers::Mingled, stream_);
+  }
 
-    Lanes scale;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const bool repeats = wrapped_ && lane > 0;
-      scale[lane] = repeats ? scale[0] : (plan_.form.log ? std::log(total[lane]) : 1 / total[lane]);
-    }
-    for_each_tile([&] {
-      if (!resident) load(input_, kInput, kLowest);
-      if (plan_.form.log) {
-        for_each_cell([&](int i, int lane) { other_[i] = input_[i] - peak[lane] - scale[lane]; });
-      } else {
-        if (!resident) exponentiate();
-        for_each_cell([&](int i, int lane) { other_[i] *= scale[lane]; });
-      }
-      store(other_);
+  template <typename Body>
+  void share_jobs(const Body& body) const {
+    run_shares(stream_, tasks_, bands_ * segments_, [&](int64_t task, Range jobs) {
+      body(Tiles(plan_, tiling_, stores_, scratch_ + task * tiling_.bytes), jobs);
+      finish_stores(stores_);
     });
   }
 
-  void backward() {
-    const auto load_both = [&] {
-      load(input_, kInput, 0);
-      load(other_, kSaved, 0);
-    };
-    Totals total{};
-    for_each_tile([&] {
-      load_both();
-      if (plan_.form.log) {
-        add_up(total, [&](int i) { return input_[i]; });
-      } else {
-        add_up(total, [&](int i) { return input_[i] * other_[i]; });
-      }
+  template <typename Body>
+  void for_each_job(const Body& body) const {
+    share_jobs([&](const Tiles& tiles, Range jobs) {
+      for (int64_t job = jobs.begin; job < jobs.end; ++job) body(tiles, job);
     });
-    fold(total, std::plus{});
+  }
 
-    Lanes sum;
-    std::ranges::copy(total, sum.begin());
-    for_each_tile([&] {
-      if (plan_.along.extent > positions_) load_both();
-      if (plan_.form.log) {
-        for_each_cell([&](int i, int lane) { input_[i] -= exponential(other_[i]) * sum[lane]; });
-      } else {
-        for_each_cell([&](int i, int lane) { input_[i] = other_[i] * (input_[i] - sum[lane]); });
-      }
-      store(input_);
+  void run_whole() const {
+    for_each_job([&](const Tiles& tiles, int64_t job) {
+      const Band band = band_at(job);
+      tiles.run(Pass::Whole, band.at, band.lines, {0, plan_.along.extent});
     });
+  }
+
+  Band band_at(int64_t number) const {
+    const int64_t extent = plan_.lines.axes[0].extent;
+    const int64_t first = number % bands_per_run_ * tiling_.lines;
+    return {offsets_of(plan_.lines, number / bands_per_run_ * extent + first),
+            std::min(tiling_.lines, extent - first)};
   }
 
   template <typename Visit>
-  void for_each_tile(const Visit& visit) {
-    for (first_ = 0; first_ < plan_.along.extent; first_ += positions_) {
-      length_ = static_cast<int>(std::min(positions_, plan_.along.extent - first_));
-      rows_ = wrapped_ ? static_cast<int>(ceil_div(length_, kLanes)) : length_;
-      visit();
+  void for_each_span(int64_t job, const Visit& visit) const {
+    const Range cuts = share_of(tiling_.cuts, job % segments_, segments_);
+    for (int64_t cut = cuts.begin; cut < cuts.end; ++cut) {
+      visit(share_of(plan_.along.extent, cut, tiling_.cuts));
     }
   }
 
-  template <typename Visit>
-  void for_each_cell(const Visit& visit) const {
-    for (int row = 0, rows = rows_; row < rows; ++row) {
-#pragma omp simd
-      for (int lane = 0; lane < kLanes; ++lane) visit(row * kLanes + lane, lane);
-    }
-  }
-
-  // A tile is summed in A and the tiles in double, so that a long line does not stall the sum.
-  template <typename Term>
-  void add_up(Totals& total, const Term& term) const {
-    Lanes partial{};
-    for_each_cell([&](int i, int lane) { partial[lane] += term(i); });
-    for (int lane = 0; lane < kLanes; ++lane) total[lane] += partial[lane];
-  }
-
-  template <typename T, typename Combine>
-  void fold(std::array<T, kLanes>& lanes, const Combine& combine) const {
-    if (!wrapped_) return;
-    for (int half = kLanes / 2; half > 0; half /= 2) {
-      for (int lane = 0; lane < half; ++lane)
-        lanes[lane] = combine(lanes[lane], lanes[lane + half]);
-    }
-    lanes.fill(T{lanes[0]});
-  }
-
-  // Calls `visit(cell, cell_stride, memory, memory_stride, count)` on runs that cover the tile.
-  template <typename Visit>
-  void for_each_strip(int k, const Visit& visit) const {
-    const Operand& operand = plan_.lines.operands[k];
-    const int64_t along = plan_.along.stride[k];
-    const int64_t across = plan_.lines.axes[0].stride[k];
-    const int64_t start = at_[k] + first_ * along;
-    if (wrapped_) {
-      visit(0, 1, operand.at(start), along, length_);
-    } else if (across == 1) {
-      for (int row = 0; row < length_; ++row) {
-        visit(row * kLanes, 1, operand.at(start + row * along), 1, count_);
-      }
-    } else {
-      for (int lane = 0; lane < count_; ++lane) {
-        visit(lane, kLanes, operand.at(start + lane * across), along, length_);
-      }
-    }
-  }
-
-  void load(Tile& tile, int k, A padding) const {
-    if (wrapped_ || count_ < kLanes) {
-      std::fill(tile.data() + (wrapped_ ? length_ : 0), tile.data() + rows_ * kLanes, padding);
-    }
-    for_each_strip(k, [&](int cell, int cell_stride, void* memory, int64_t stride, int64_t count) {
-      read_(&tile[cell], cell_stride, memory, stride, count);
+  void measure(const Tiles& tiles, int64_t job, Measure* measures) const {
+    const Band band = band_at(job / segments_);
+    std::fill_n(measures, band.lines, Measure{});
+    Numbers numbers;
+    for_each_span(job, [&](Range span) {
+      tiles.run(Pass::Measure, band.at, band.lines, span, &numbers.peaks, &numbers.totals);
+      for (int64_t i = 0; i < band.lines; ++i)
+        measures[i].add({numbers.peaks[i], numbers.totals[i]});
     });
   }
 
-  void store(const Tile& tile) const {
-    for_each_strip(kOut,
-                   [&](int cell, int cell_stride, void* memory, int64_t stride, int64_t count) {
-                     write_(memory, stride, &tile[cell], cell_stride, count);
-                   });
+  void emit(const Tiles& tiles, int64_t job, const Measure* measures) const {
+    const Band band = band_at(job / segments_);
+    Numbers numbers;
+    for (int64_t i = 0; i < band.lines; ++i) {
+      numbers.peaks[i] = static_cast<W>(measures[i].peak);
+      numbers.totals[i] = static_cast<W>(measures[i].total);
+    }
+    for_each_span(job, [&](Range span) {
+      tiles.run(Pass::Emit, band.at, band.lines, span, &numbers.peaks, &numbers.totals);
+    });
   }
 
-  alignas(64) Tile input_;
-  alignas(64) Tile other_;
   const SoftmaxPlan& plan_;
-  bool wrapped_;
-  int64_t positions_;  // Of a line, in one tile.
-  Converter read_;
-  Converter write_;
-  // The current lines, and the current tile of them.
-  Offsets at_{};
-  int64_t count_ = 0;
-  int64_t first_ = 0;
-  int length_ = 0;
-  int rows_ = 0;
+  const Stream& stream_;
+  Tiling tiling_;
+  int64_t bands_per_run_;
+  int64_t bands_;
+  int64_t segments_;
+  int tasks_ = 1;
+  Stores stores_ = Stores::Cached;
+  std::byte* scratch_ = nullptr;
 };
-
-template <typename A>
-void softmax_in(const SoftmaxPlan& plan, DType wide, const Stream& stream) {
-  const Walk& walk = plan.lines;
-  const bool wrapped = plan.along.extent >= kLongRow && (plan.has_rows() || walk.count() == 1);
-  const int64_t group = wrapped ? 1 : kLanes;
-  parallel_for(stream, walk.count(), walk.count() * plan.along.extent, [&](Range range) {
-    Lines<A> lines(plan, wrapped, wide);
-    for_each_run(walk, range.begin, range.end, [&](const Offsets& at, int64_t length) {
-      for (int64_t first = 0; first < length; first += group) {
-        lines.run(advanced(at, walk.axes[0], first), std::min(group, length - first));
-      }
-    });
-  });
-}
 
 }  // namespace
 
 void softmax(const SoftmaxPlan& plan, const Stream& stream) {
-  const DType wide = wide_dtype(plan.lines.operands[kInput].dtype);
-  wide == DType::Float64 ? softmax_in<double>(plan, wide, stream)
-                         : softmax_in<float>(plan, wide, stream);
+  plan.lines.operands[kInput].dtype == DType::Float64 ? Softmax<double>(plan, stream).run()
+                                                      : Softmax<float>(plan, stream).run();
 }
 
 }  // namespace strew::cpu

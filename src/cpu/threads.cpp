@@ -4,35 +4,47 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/version.h>
 
+#include <atomic>
 #include <exception>
 #include <mutex>
 
 #include "core/fork.h"
+#include "cpu/limits.h"
 
 namespace strew::cpu {
 namespace {
 
-// Waking a thread takes some microseconds, in which one core gets through about this many.
-constexpr int64_t kElementsPerTask = 1 << 15;
-
 // Keeps exceptions out of the executor, which may be anyone's.
-struct Job {
-  void (*body)(const void*, int);
+struct Jobs {
+  void (*body)(const void*, int64_t);
   const void* context;
+  int64_t count;
+  std::atomic<int64_t> next;
   std::mutex mutex = {};
   std::exception_ptr failure = nullptr;
-  int failed_task = 0;
+  int64_t failed_job = 0;
 
+  // A task starts with the job of its own number, so that a thread meets the same data in each
+  // call, and may find it in its cache.
   static void run(void* self, int task) noexcept {
-    Job& job = *static_cast<Job*>(self);
+    Jobs& jobs = *static_cast<Jobs*>(self);
+    int64_t job = task;
     try {
-      job.body(job.context, task);
+      for (; job < jobs.count; job = jobs.next++) jobs.body(jobs.context, job);
     } catch (...) {
-      const std::lock_guard lock(job.mutex);
-      if (job.failure && job.failed_task < task) return;
-      job.failure = std::current_exception();
-      job.failed_task = task;
+      const std::lock_guard lock(jobs.mutex);
+      if (jobs.failure && jobs.failed_job < job) return;
+      jobs.failure = std::current_exception();
+      jobs.failed_job = job;
     }
+  }
+};
+
+class CallingThread final : public Executor {
+ public:
+  int concurrency() const override { return 1; }
+  void run(int count, Task task, void* context) override {
+    for (int i = 0; i < count; ++i) task(context, i);
   }
 };
 
@@ -46,24 +58,30 @@ int concurrency(const Stream& stream) {
                                       : tbb::this_task_arena::max_concurrency();
 }
 
-int task_count(const Stream& stream, int64_t units, int64_t elements) {
-  const int64_t useful = std::min(units, elements / kElementsPerTask);
-  return useful <= 1 ? 1 : static_cast<int>(std::min<int64_t>(useful, concurrency(stream)));
+Stream without_threads(const Stream& stream) {
+  static auto* const calling_thread = new CallingThread;  // Outlives any static that calls strew.
+  return stream.with(*calling_thread);
 }
 
-void run_erased(const Stream& stream, int tasks, void (*body)(const void*, int),
+int task_count(const Stream& stream, int64_t units, double bytes) {
+  const double useful = std::min<double>(units, bytes / limits().task_bytes);
+  return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, concurrency(stream)));
+}
+
+void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(const void*, int64_t),
                 const void* context) {
-  if (tasks == 1) {
-    body(context, 0);
+  tasks = static_cast<int>(std::min<int64_t>(tasks, jobs));
+  if (tasks <= 1) {
+    for (int64_t job = 0; job < jobs; ++job) body(context, job);
     return;
   }
-  Job job{body, context};
+  Jobs shared{body, context, jobs, tasks};
   if (stream.executor() != nullptr) {
-    stream.executor()->run(tasks, Job::run, &job);
+    stream.executor()->run(tasks, Jobs::run, &shared);
   } else {
-    tbb::parallel_for(0, tasks, [&](int task) { Job::run(&job, task); });
+    tbb::parallel_for(0, tasks, [&](int task) { Jobs::run(&shared, task); });
   }
-  if (job.failure) std::rethrow_exception(job.failure);
+  if (shared.failure) std::rethrow_exception(shared.failure);
 }
 
 }  // namespace strew::cpu

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "strew/stream.h"
 
@@ -14,12 +15,17 @@ std::string default_pool_name();
 /// 1 in a forked child, whose pools have lost their threads.
 int concurrency(const Stream& stream);
 
-/// How many tasks to give `units` independent pieces that together touch `elements`.
-int task_count(const Stream& stream, int64_t units, int64_t elements);
+/// The same stream, for the work that one task does alone.
+Stream without_threads(const Stream& stream);
+
+/// How many tasks to give `units` independent pieces that together take as long as moving `bytes`.
+int task_count(const Stream& stream, int64_t units, double bytes);
 
 struct Range {
   int64_t begin;
   int64_t end;
+
+  int64_t size() const { return end - begin; }
 };
 
 /// Part `part` of [0, count) cut into `parts` nearly equal ones.
@@ -28,23 +34,30 @@ inline Range share_of(int64_t count, int64_t part, int64_t parts) {
   return {start(part), start(part + 1)};
 }
 
-void run_erased(const Stream& stream, int tasks, void (*body)(const void*, int),
+void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(const void*, int64_t),
                 const void* context);
 
-/// Calls `body(task)` for each task. If any throw, rethrows the exception of the lowest.
+/// Calls `body(job)` for each job, on `tasks` threads that take the next one as they come free. If
+/// any throw, rethrows the exception of the lowest.
 template <typename Body>
-void run_tasks(const Stream& stream, int tasks, const Body& body) {
-  const auto call = [](const void* context, int task) {
-    (*static_cast<const Body*>(context))(task);
+void run_jobs(const Stream& stream, int tasks, int64_t jobs, const Body& body) {
+  const auto call = [](const void* context, int64_t job) {
+    (*static_cast<const Body*>(context))(job);
   };
-  run_erased(stream, tasks, call, &body);
+  run_erased(stream, tasks, jobs, call, &body);
+}
+
+/// Calls `body(task, range)` for each task, on equal ranges that cover [0, units).
+template <typename Body>
+void run_shares(const Stream& stream, int tasks, int64_t units, const Body& body) {
+  run_jobs(stream, tasks, tasks, [&](int64_t task) { body(task, share_of(units, task, tasks)); });
 }
 
 /// Calls `body(range)` on ranges that cover [0, units).
 template <typename Body>
-void parallel_for(const Stream& stream, int64_t units, int64_t elements, const Body& body) {
-  const int tasks = task_count(stream, units, elements);
-  run_tasks(stream, tasks, [&](int task) { body(share_of(units, task, tasks)); });
+void parallel_for(const Stream& stream, int64_t units, double bytes, const Body& body) {
+  run_shares(stream, task_count(stream, units, bytes), units,
+             [&](int64_t /*task*/, Range range) { body(range); });
 }
 
 }  // namespace strew::cpu

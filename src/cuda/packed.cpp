@@ -1,9 +1,9 @@
 #include "cuda/packed.h"
 
 #include "core/arithmetic.h"
-#include "cuda/box.h"
 #include "cuda/kernels/copy_arguments.h"
 #include "cuda/steps.h"
+#include "plan/box.h"
 
 namespace strew::cuda {
 namespace {
@@ -165,8 +165,8 @@ class PackedTile {
   const Box& box_;
   // The box's axes, with their strides in the tile and the counters of those that are cut.
   detail::InlineVector<Axis, kMaxRank> axes_;
-  Order cut_axes_;
-  std::array<Order, 2> runs_;
+  AxisList cut_axes_;
+  std::array<AxisList, 2> runs_;
   std::array<Walk, 2> starts_;
   int64_t tile_bytes_ = 0;
 };
@@ -183,7 +183,7 @@ bool copy_packed(const CopyPlan& plan, bool only_full, Queue& queue) {
   const int64_t share = floor_pow2(walk.count() / (int64_t{4} * limits.multiprocessors)) * size;
   const int64_t wanted = std::max(std::min<int64_t>(share, limits.shared_bytes / 5), kSmallestTile);
   for (int64_t bytes = wanted; 2 * bytes >= kSmallestTile; bytes /= 2) {
-    const Box box(walk, bytes / size);
+    const Box box(walk, bytes / size, kernels::kSector);
     if (box.run_bytes(kDst) < kernels::kSector || 4 * box.volume() * size < kSmallestTile) break;
     const PackedTile tile(walk, box);
     if (!tile.fits(room)) continue;

@@ -5,6 +5,7 @@
 #include "cuda/families.h"
 #include "cuda/kernels/group_arguments.h"
 #include "cuda/strategies.h"
+#include "plan/staging.h"
 
 namespace strew::cuda {
 namespace {
@@ -54,7 +55,7 @@ bool staging_pays(const ScatterPlan& plan) {
   constexpr int64_t kBytesPerEntry = 32;
   const int64_t negligible = plan.entries.extent <= kernels::kTile ? 1 << 20 : 16 << 20;
   const int64_t cells = plan.lanes.count() * plan.table.bound;
-  const int64_t bytes = std::max(staged_bytes(plan), cells * size_of(wide_dtype(plan.dtype())));
+  const int64_t bytes = std::max(Staging(plan).bytes(), cells * size_of(wide_dtype(plan.dtype())));
   return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
 }
 
@@ -87,7 +88,7 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
   const bool stages = plan.is_staged() && (!sorts || plan.entries.extent > kChunk);
   const int64_t own_bytes = round_up(
       sorts ? sorted_bytes(plan) : (method == Method::Exact ? exact_bytes(plan) : 0), kWidestWord);
-  const Scratch scratch = queue.scratch(own_bytes + (stages ? staged_bytes(plan) : 0));
+  const Scratch scratch = queue.scratch(own_bytes + (stages ? Staging(plan).bytes() : 0));
   start();
 
   const auto accumulate = [&](const ScatterPlan& part, Window window) {

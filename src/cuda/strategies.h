@@ -27,18 +27,15 @@ int64_t exact_bytes(const ScatterPlan& plan);
 void scatter_lines(const ScatterPlan& plan, Queue& queue);
 bool suits_lines(const ScatterPlan& plan, const Limits& limits);
 
-/// The most entries that are sorted at once. The bits of a repeatable result depend on it.
-inline constexpr int64_t kChunk = int64_t{1} << 25;
-
 /// Sorts the entries and reduces the groups. With more than `kChunk` entries in a lane, the plan
 /// must not be staged.
 void scatter_sorted(const ScatterPlan& plan, Window window, std::byte* scratch, Queue& queue);
 int64_t sorted_bytes(const ScatterPlan& plan);
 
 /// Has `accumulate` reduce parts of the plan into wide totals, and settles those into the table.
+/// Its scratch is that of a `Staging`.
 using Accumulate = std::function<void(const ScatterPlan& part, Window window)>;
 void scatter_staged(const ScatterPlan& plan, const Accumulate& accumulate, std::byte* scratch,
                     Queue& queue);
-int64_t staged_bytes(const ScatterPlan& plan);
 
 }  // namespace strew::cuda

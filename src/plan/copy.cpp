@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 namespace strew {
-namespace {
 
 int fastest_source_axis(const Walk& walk) {
   int fastest = 0;
@@ -13,8 +12,6 @@ int fastest_source_axis(const Walk& walk) {
   }
   return fastest;
 }
-
-}  // namespace
 
 Walk walk_of(const ConstView& dst, const ConstView& src) {
   Walk walk;

@@ -26,6 +26,9 @@ struct CopyPlan {
 /// The walk over `dst` and `src`, which broadcasts to it.
 Walk walk_of(const ConstView& dst, const ConstView& src);
 
+/// The axis along which the source moves least, repeats aside.
+int fastest_source_axis(const Walk& walk);
+
 CopyPlan plan_copy(const Walk& walk, bool conjugate = false);
 
 /// The walk is over opaque words, and `pattern` fills any of them.

@@ -7,6 +7,9 @@
 
 namespace strew {
 
+/// The most entries that a scatter sorts at once. The bits of a repeatable result depend on it.
+inline constexpr int64_t kChunk = int64_t{1} << 25;
+
 /// Fills `members` from one list.
 struct GroupPlan {
   /// One axis, over operands `kIndex` and `kPosition`.

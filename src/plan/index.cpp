@@ -69,13 +69,16 @@ WordPlan plan_words(const IndexPlan& plan) {
 
 bool ScatterPlan::is_staged() const {
   if (options.reduce == Reduce::Set) return false;
-  return options.reduce == Reduce::Mean || !options.include_self || wide_dtype(dtype()) != dtype();
+  return needs_counts() || wide_dtype(dtype()) != dtype();
+}
+
+bool ScatterPlan::is_order_sensitive() const {
+  return !is_integral(dtype()) && (sums() || options.reduce == Reduce::Prod);
 }
 
 bool ScatterPlan::needs_order() const {
   if (!options.deterministic || entries.extent == 1) return false;
-  if (options.reduce == Reduce::Set) return !constant;
-  return !is_integral(dtype()) && (sums() || options.reduce == Reduce::Prod);
+  return options.reduce == Reduce::Set ? !constant : is_order_sensitive();
 }
 
 }  // namespace strew

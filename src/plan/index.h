@@ -65,8 +65,11 @@ struct ScatterPlan : IndexPlan {
   DType dtype() const { return lanes.operands[kTable].dtype; }
   bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }
   bool moves_words() const { return options.reduce == Reduce::Set && !conjugate; }
+  bool needs_counts() const { return options.reduce == Reduce::Mean || !options.include_self; }
   /// Whether values must be reduced in scratch, and settled into the table afterwards.
   bool is_staged() const;
+  /// Whether its arithmetic rounds, so that the order of the entries could change the result.
+  bool is_order_sensitive() const;
   /// Whether the result must be repeatable, and the order of the entries could change it.
   bool needs_order() const;
 };

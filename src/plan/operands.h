@@ -25,4 +25,8 @@ inline constexpr int kInput = 1;
 /// The backward pass's `y`. The forward pass repeats `x` here.
 inline constexpr int kSaved = 2;
 
+// Settling a staged scatter, after `kOut`. Counts may be null.
+inline constexpr int kTotals = 1;
+inline constexpr int kCounts = 2;
+
 }  // namespace strew

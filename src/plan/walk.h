@@ -123,6 +123,15 @@ void for_each_step(const Walk& walk, int64_t begin, int64_t end, Visit&& visit) 
   });
 }
 
+inline Offsets offsets_of(const Walk& walk, int64_t step) {
+  Offsets offsets{};
+  for (const Axis& axis : walk.axes) {
+    offsets = advanced(offsets, axis, step % axis.extent);
+    step /= axis.extent;
+  }
+  return offsets;
+}
+
 /// Cuts a walk into walks of at most `limit` steps and calls `visit` on each, the largest first.
 template <typename Visit>
 void for_each_piece(const Walk& walk, int64_t limit, Visit&& visit) {

@@ -58,6 +58,13 @@ STREW_API void cap_gpus(int architecture, int shared_bytes);
 /// From now on, every GPU acts as one too small for clusters of more blocks.
 STREW_API void cap_clusters(int blocks);
 
+/// From now on the CPU runs the kernels of its next best vector target. False if there is none.
+STREW_API bool drop_cpu_target();
+
+/// From now on the CPU acts as one whose caches and tasks are `factor` times smaller, so that small
+/// jobs take the strategies of large ones.
+STREW_API void shrink_cpu(int64_t factor);
+
 /// The folder `name` in the user's cache, made if need be. Nothing if it cannot be had or other
 /// users could write to it, since what it holds will be run.
 STREW_API std::optional<std::filesystem::path> cache_folder(const std::string& name);

@@ -180,10 +180,6 @@ struct LinesArgs {
   bool include_self;
 };
 
-/// The operands of a walk over accumulators, after `kOut`. Counts may be null.
-inline constexpr int kTotals = 1;
-inline constexpr int kCounts = 2;
-
 struct SettleArgs {
   bool include_self;
   bool mean;

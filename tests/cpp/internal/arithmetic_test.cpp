@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cpu/exp.h"
+#include "core/element.h"
 #include "support/array.h"
 
 namespace strew::test {
@@ -34,20 +34,6 @@ void check_every_rounding(DType dtype) {
 
 TEST(Convert, RoundsEveryFloat16) { check_every_rounding<Half>(DType::Float16); }
 TEST(Convert, RoundsEveryBFloat16) { check_every_rounding<BFloat16>(DType::BFloat16); }
-
-TEST(Exponential, IsWithinTwoUnitsInTheLastPlace) {
-  double worst = 0;
-  for (int step = -1'100'000; step < 887'000; ++step) {
-    const float x = static_cast<float>(step) * 1e-4F;
-    const double exact = std::exp(double{x});
-    const double unit = std::ldexp(1.0, std::max(std::ilogb(exact), -126) - 23);
-    worst = std::max(worst, std::abs(cpu::exponential(x) - exact) / unit);
-  }
-  EXPECT_LE(worst, 2);
-  EXPECT_EQ(cpu::exponential(-INFINITY), 0);
-  EXPECT_EQ(cpu::exponential(200.0F), INFINITY);
-  EXPECT_TRUE(std::isnan(cpu::exponential(NAN)));
-}
 
 }  // namespace
 }  // namespace strew::test

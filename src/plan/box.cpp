@@ -1,26 +1,23 @@
-#include "cuda/box.h"
+#include "plan/box.h"
 
 #include <numeric>
 
 #include "core/arithmetic.h"
-#include "cuda/kernels/arguments.h"
 
-namespace strew::cuda {
+namespace strew {
 namespace {
 
-using kernels::kSector;
-
-// Longer runs gain nothing, and smaller tiles give a multiprocessor more to overlap.
+// Longer runs gain nothing, and smaller tiles give a processor more to overlap.
 constexpr int64_t kLongRun = 512;
 // A sector that two tiles share costs the destination about this much more than the source.
 constexpr int64_t kSplitWriteCost = 4;
 
 }  // namespace
 
-Box::Box(const Walk& walk, int64_t most) : walk_(walk) {
+Box::Box(const Walk& walk, int64_t most, int64_t sector) : walk_(walk), sector_(sector) {
   for (int d = 0; d < walk.axes.size(); ++d) {
     spans_.push_back(1);
-    for (Order& order : orders_) order.push_back(d);
+    for (AxisList& order : orders_) order.push_back(d);
   }
   for (const int k : {kDst, kSrc}) {
     std::ranges::sort(orders_[k], {},
@@ -38,14 +35,14 @@ Box::Box(const Walk& walk, int64_t most) : walk_(walk) {
   }
 }
 
-Order Box::run_axes(int k) const {
-  Order axes = chains_[k];
+AxisList Box::run_axes(int k) const {
+  AxisList axes = chains_[k];
   const int whole = whole_axes(k);
   axes.truncate(whole < axes.size() && spans_[axes[whole]] > 1 ? whole + 1 : whole);
   return axes;
 }
 
-int64_t Box::length(int k, const Order& axes) const {
+int64_t Box::length(int k, const AxisList& axes) const {
   int64_t length = 1;
   for (const int d : axes) length += (spans_[d] - 1) * walk_.axes[d].stride[k];
   return length;
@@ -53,9 +50,9 @@ int64_t Box::length(int k, const Order& axes) const {
 
 // The axes along which operand `k` is one stretch of memory. The source's may overlap, and have
 // gaps too small to skip a sector.
-Order Box::chain_of(int k) const {
-  const int64_t gap = k == kSrc ? kSector / walk_.operands[k].size() - 1 : 0;
-  Order chain;
+AxisList Box::chain_of(int k) const {
+  const int64_t gap = k == kSrc ? sector_ / walk_.operands[k].size() - 1 : 0;
+  AxisList chain;
   int64_t length = 1;
   for (const int d : orders_[k]) {
     const int64_t stride = walk_.axes[d].stride[k];
@@ -77,7 +74,7 @@ bool Box::splits_sectors() const {
   const int whole = whole_axes(kDst);
   if (whole == chains_[kDst].size()) return false;
   const Axis& axis = walk_.axes[chains_[kDst][whole]];
-  return axis.extent * axis.stride[kDst] * walk_.operands[kDst].size() % kSector != 0;
+  return axis.extent * axis.stride[kDst] * walk_.operands[kDst].size() % sector_ != 0;
 }
 
 // Up to doubles operand `k`'s runs, and returns whether they grew. An axis is cut evenly, and at
@@ -89,7 +86,7 @@ bool Box::grow(int k, int64_t most) {
   int64_t& span = spans_[chains_[k][whole]];
   const int64_t rest = volume_ / span;
   const int64_t wanted = std::min(2 * span, most / rest);
-  const int64_t sector = kSector / walk_.operands[kDst].size();
+  const int64_t sector = sector_ / walk_.operands[kDst].size();
   const int64_t grain = std::gcd(extent, std::min(floor_pow2(wanted), sector));
   const int64_t pieces = ceil_div(extent, wanted - wanted % grain);
   const int64_t even = round_up(ceil_div(extent, pieces), grain);
@@ -99,4 +96,4 @@ bool Box::grow(int k, int64_t most) {
   return true;
 }
 
-}  // namespace strew::cuda
+}  // namespace strew
