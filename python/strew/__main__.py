@@ -19,7 +19,10 @@ def main() -> int:
     bench.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     bench.add_argument(
-        "--peer", action="append", default=[], help="time compile, jax or cupy too (repeatable)"
+        "--peer",
+        action="append",
+        default=[],
+        help="time compile, jax, cupy or numpy too (repeatable)",
     )
     arguments = parser.parse_args()
 

@@ -55,7 +55,7 @@ def test_bench_filters_and_writes_json(device, tmp_path):
     [
         (["transposs"], "no workload's name contains 'transposs'"),
         (["--device", "tpu"], "'tpu' is not one of the usable devices"),
-        (["--peer", "numpy"], "'numpy' is not one of the peers"),
+        (["--peer", "triton"], "'triton' is not one of the peers"),
         (["--json", "absent/results.json"], "cannot write to absent/results.json"),
     ],
 )
@@ -101,11 +101,11 @@ def test_bench_notices_a_wrong_result(magnitude):
 @pytest.mark.parametrize("peer", PEERS)
 def test_a_peer_is_timed_where_it_gives_the_result(peer, device):
     pytest.importorskip(PEERS[peer][0])
-    if device == "cpu" and peer != "jax":
-        pytest.skip("cupy needs a GPU, and compiling for the CPU takes half a minute")
+    if peer in (("compile", "cupy") if device == "cpu" else ("numpy",)):
+        pytest.skip("cupy needs a GPU, numpy a CPU, and compiling for a CPU takes half a minute")
     case = Maker(torch.device(device), shrink=1).scatter((999, 8), 20, torch.float32)
     assert measure("right", case, 1, [peer]).peer_us[peer] > 0
-    case.jax = case.cupy = lambda _module, src, _index: src[:20] + 1
+    case.jax = case.cupy = case.numpy = lambda _module, src, _index: src[:20] + 1
     assert peer == "compile" or not measure("wrong", case, 1, [peer]).peer_us
 
 

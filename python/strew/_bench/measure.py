@@ -106,6 +106,8 @@ def _peers(case: Case, names: Sequence[str], result: Tensor) -> dict[str, Runner
             continue
         theirs = runner.call()
         theirs = theirs if isinstance(theirs, Tensor) else from_dlpack(theirs)
+        if (theirs.dtype, result.dtype) == (torch.int16, torch.bfloat16):
+            theirs = theirs.view(result.dtype)
         if theirs.shape == result.shape and _size(theirs - result) <= _size(result) / 20:
             runners[name] = runner
     return runners

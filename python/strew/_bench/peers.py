@@ -33,9 +33,18 @@ def _cupy(case: Case) -> Runner | None:
     return Runner(partial(case.cupy, cupy, *map(cupy.from_dlpack, case.arguments)))
 
 
+def _numpy(case: Case) -> Runner | None:
+    if case.numpy is None or not case.arguments[0].is_cpu:
+        return None
+    arrays = [x.view(torch.int16) if x.dtype == torch.bfloat16 else x for x in case.arguments]
+    numpy = importlib.import_module("numpy")
+    return Runner(partial(case.numpy, numpy, *(x.numpy() for x in arrays)))
+
+
 PEERS: dict[str, tuple[str, Callable[[Case], Runner | None]]] = {
     "compile": ("torch", _compile),
     "jax": ("jax", _jax),
     "cupy": ("cupy", _cupy),
+    "numpy": ("numpy", _numpy),
 }
 """Each one's package, and its way to run a case, if it has one."""

@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 BATCH_SECONDS = 0.01
-_BATCHES = 5
-_SLOW_BATCHES = 10
-"""A call that lasts this many batches is timed once, since noise no longer shows in it."""
+_BATCHES = {"cpu": 9, "cuda": 5}
+_SLOW_BATCHES = {"cpu": 100, "cuda": 10}
+"""A call that lasts this many batches is timed once, since noise no longer shows in it. A CPU
+shares its caches and its memory with other programs, and so is noisier."""
 
 
 @dataclass
@@ -39,9 +40,9 @@ def median_times(
 ) -> list[float]:
     """Each warm runner's microseconds a call, in batches made back to back. They take turns."""
     first = [runner.seconds_a_call(1, device) for runner in runners]
-    slow = _SLOW_BATCHES * batch_seconds
+    slow = _SLOW_BATCHES[device.type] * batch_seconds
     samples = [[seconds] if seconds >= slow else [] for seconds in first]
-    for _ in range(_BATCHES):
+    for _ in range(_BATCHES[device.type]):
         for runner, seconds, own in zip(runners, first, samples, strict=True):
             if seconds < slow:
                 calls = 1 + int(batch_seconds / min([seconds, *own]))

@@ -31,6 +31,8 @@ class Case:
     jax: Callable[..., Any] | None = None
     """The same job in a peer. It takes the peer's module, and then the arguments."""
     cupy: Callable[..., Any] | None = None
+    numpy: Callable[..., Any] | None = None
+    """It gets bfloat16 as int16, so it can only move that."""
 
     def fresh_arguments(self) -> tuple[Tensor, ...]:
         first, *rest = self.arguments
@@ -61,7 +63,14 @@ class Maker:
         def in_jax(_jax: Any, x: Any) -> Any:
             return (x.conj() if conj else x).transpose(order).astype(_name_of(target))
 
-        return Case(run, (x,), x.nbytes + x.numel() * target.itemsize, jax=in_jax)
+        def in_numpy(numpy: Any, x: Any) -> Any:
+            view = x.transpose(order)
+            if conj:
+                return numpy.conjugate(view, order="C")
+            return numpy.ascontiguousarray(view, to and _name_of(to))
+
+        traffic = x.nbytes + x.numel() * target.itemsize
+        return Case(run, (x,), traffic, jax=in_jax, numpy=None if to == bf16 else in_numpy)
 
     def repeat(self, shape: Shape, times: int, dtype: torch.dtype) -> Case:
         x = self._values(self._shrunk(shape), dtype)
@@ -70,6 +79,7 @@ class Maker:
             (x,),
             x.nbytes * (1 + times),
             jax=lambda _jax, x: x[:, :, None].repeat(times, 2),
+            numpy=lambda _numpy, x: x[:, :, None].repeat(times, 2),
         )
 
     def crop(self, shape: Shape, dtype: torch.dtype) -> Case:
@@ -79,6 +89,7 @@ class Maker:
             (x,),
             2 * x[..., 1:-1, 1:-1].nbytes,
             jax=lambda _jax, x: x[..., 1:-1, 1:-1],
+            numpy=lambda numpy, x: numpy.ascontiguousarray(x[..., 1:-1, 1:-1]),
         )
 
     def paste(self, shape: Shape, dtype: torch.dtype) -> Case:
@@ -98,6 +109,7 @@ class Maker:
             (table, index),
             (index.unique().numel() + count) * width * dtype.itemsize + index.nbytes,
             jax=lambda _jax, table, index: table[index],
+            numpy=lambda _numpy, table, index: table.take(index, 0),
         )
 
     def gather_last(self, shape: Shape, dtype: torch.dtype) -> Case:
@@ -107,6 +119,7 @@ class Maker:
             (x, index),
             2 * x.nbytes + index.nbytes,
             jax=lambda jax, x, index: jax.numpy.take_along_axis(x, index, -1),
+            numpy=lambda numpy, x, index: numpy.take_along_axis(x, index, -1),
         )
 
     def scatter_last(self, shape: Shape, dtype: torch.dtype) -> Case:
@@ -145,15 +158,17 @@ class Maker:
             sums = jax.ops.segment_sum(src, index, bins)
             return sums / counts.clip(1).astype(src.dtype) if reduce == "mean" else sums
 
-        def in_cupy(cupy: Any, src: Any, index: Any) -> Any:
-            out = cupy.zeros(out_shape, src.dtype)
-            cupy.add.at(out, index, src)
+        def add_at(module: Any, src: Any, index: Any) -> Any:
+            out = module.zeros(out_shape, src.dtype)
+            module.add.at(out, index, src)
             return out
 
         traffic = src.nbytes + index.nbytes + math.prod(out_shape) * dtype.itemsize
         magnitude = None if reduce == "amax" else lambda src, index: run(src.abs(), index)
-        cupy = in_cupy if reduce == "sum" and dtype == f32 else None
-        return Case(run, (src, index), traffic, magnitude, ordered, jax=in_jax, cupy=cupy)
+        peer = add_at if reduce == "sum" and dtype == f32 else None
+        return Case(
+            run, (src, index), traffic, magnitude, ordered, jax=in_jax, cupy=peer, numpy=peer
+        )
 
     def update(self, rows: int, shape: Shape, dtype: torch.dtype, ordered: bool = False) -> Case:
         """Adds a few rows to a large table, in place."""
@@ -201,6 +216,7 @@ class Maker:
             x.nbytes + bins * (weights or i64).itemsize,
             jax=lambda jax, *lists: jax.numpy.bincount(*lists, length=bins),
             cupy=lambda cupy, *lists: cupy.bincount(*lists, minlength=bins),
+            numpy=lambda numpy, *lists: numpy.bincount(*lists, minlength=bins),
         )
         if weights is not None:
             case.arguments += (self._values(x.shape, weights),)

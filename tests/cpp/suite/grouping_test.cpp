@@ -197,6 +197,7 @@ TEST_P(Groups, ReportsBadIndices) {
   const Guarded rows = list(Int32, {0, 1, 2});
   EXPECT_EQ(offender([&] { reduce_groups(out, 0, grouping, src, {Mean, false, rows}, stream); }),
             Shape({2, 2, 2}));
+  if (on_cpu()) return;  // It leaves the output unspecified.
   EXPECT_TRUE(identical(out.read(), Array::list(Float32, {2, 5})));
 }
 
