@@ -1,4 +1,4 @@
-"""Times copy, fill, gather and softmax on a GPU, over many shapes that no workload has."""
+"""Times many shapes that no workload has, on a GPU if there is one."""
 
 import argparse
 import dataclasses
@@ -18,9 +18,9 @@ from torch import Tensor
 from strew._bench.measure import Result, measure, measure_copy_rate
 from strew._bench.workloads import Case, M, Maker, Shape, bf16, f32, u8
 
-GPU = torch.device("cuda")
-MAKER = Maker(GPU, shrink=1)
-BYTES = 256 * M
+ON_GPU = torch.cuda.is_available()
+MAKER = Maker(torch.device("cuda" if ON_GPU else "cpu"), shrink=1)
+BYTES = 256 * M if ON_GPU else 8 * M
 SIZES = {1: u8, 2: bf16, 4: f32, 8: torch.float64, 16: torch.complex128}
 
 Cases = Iterator[tuple[str, Case]]
@@ -121,8 +121,20 @@ def gathers() -> Cases:
             yield f"{dtype} along {width}", MAKER.gather_last(shape, dtype)
 
 
+def scatters() -> Cases:
+    jobs = ((f32, "sum"), (bf16, "sum"), (f32, "amax"))
+    for (dtype, reduce), row in itertools.product(jobs, ((), (2,), (4,), (12,), (47,), (1000,))):
+        shape = filled(f32, *row)
+        for bins in (10, shape[0] // 16, 2 * shape[0]):
+            yield (
+                f"{dtype} {reduce} of {shape} into {bins}",
+                MAKER.scatter(shape, bins, dtype, reduce),
+            )
+
+
 SWEEPS: dict[str, Callable[[], Cases]] = {
-    sweep.__name__: sweep for sweep in (permutations, ranks, widths, columns, layouts, gathers)
+    sweep.__name__: sweep
+    for sweep in (permutations, ranks, widths, columns, layouts, gathers, scatters)
 }
 
 
@@ -150,12 +162,11 @@ def main() -> int:
     parser.add_argument("--sweep", choices=SWEEPS, action="append", help="default: all of them")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every shape here")
     arguments = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this needs a GPU")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    hardware = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads"
+    print(f"{hardware}, PyTorch {torch.__version__}")
     torch.manual_seed(0)
-    torch.empty(64 * BYTES, dtype=u8, device=GPU)  # Growing its pool bit by bit is slow.
-    rate = measure_copy_rate(GPU)
+    torch.empty(64 * BYTES, dtype=u8, device=MAKER.device)  # Growing its pool bit by bit is slow.
+    rate = measure_copy_rate(MAKER.device)
     swept: dict[str, list[Result]] = {}
     for sweep in arguments.sweep or SWEEPS:
         swept[sweep] = [measure(*named, rate, batch_seconds=0.002) for named in SWEEPS[sweep]()]

@@ -9,7 +9,7 @@ namespace strew::cpu {
 namespace {
 
 // Memory delivers a longer run at full speed wherever it lies.
-constexpr int64_t kLongRun = 1024;
+constexpr int64_t kLongRun = 256;
 
 // Whether following the destination would read the source in short runs from all over.
 bool jumps_about(const CopyPlan& plan) {

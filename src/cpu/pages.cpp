@@ -2,7 +2,6 @@
 #include "cpu/pages.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "core/arithmetic.h"
 #include "cpu/limits.h"
@@ -26,23 +25,14 @@ Range span_of(const Walk& walk) {
           static_cast<int64_t>(operand.address_at(span.end))};
 }
 
-Range whole_pages(Range span, int64_t page) {
-  return {round_up(span.begin, page), span.end / page * page};
-}
-
 void advise(Range pages, int advice) {
-  if (pages.size() > 0) madvise(reinterpret_cast<void*>(pages.begin), pages.size(), advice);
+  madvise(reinterpret_cast<void*>(pages.begin), pages.size(), advice);
 }
 
 bool is_resident(int64_t page) {
   unsigned char state = 1;
   mincore(reinterpret_cast<void*>(page), 1, &state);
   return (state & 1) != 0;
-}
-
-Range share_of_pages(Range pages, int64_t page, int64_t part, int64_t parts) {
-  const Range share = share_of(pages.size() / page, part, parts);
-  return {pages.begin + share.begin * page, pages.begin + share.end * page};
 }
 
 }  // namespace
@@ -55,24 +45,17 @@ Stores prepare_output(const Walk& walk, double traffic, Writers writers, const S
   // Huge pages would also back the gaps of an output that has any.
   const Range span = span_of(walk);
   if (span.size() != bytes) return for_used_pages;
-  const int64_t page = sysconf(_SC_PAGESIZE);
-  const Range small = whole_pages(span, page);
-  const Range huge = whole_pages(span, kHugePage);
-  if (is_resident(share_of_pages(small, page, 1, 2).begin)) return for_used_pages;
+  const Range huge{round_up(span.begin, kHugePage), span.end / kHugePage * kHugePage};
+  if (is_resident(huge.end - kHugePage)) return for_used_pages;
 
   advise(huge, MADV_HUGEPAGE);
-  // The small pages at the ends would hold up the first and the last task, so all share them. And
-  // tasks that fault on one huge page together would each clear a page for it.
-  const int tasks = task_count(stream, bytes, bytes);
-  run_jobs(stream, tasks, tasks, [&](int64_t task) {
-    advise(share_of_pages({small.begin, huge.begin}, page, task, tasks), kPopulate);
-    advise(share_of_pages({huge.end, small.end}, page, task, tasks), kPopulate);
-    if (writers == Writers::Mingled) {
-      advise(share_of_pages(huge, kHugePage, task, tasks), kPopulate);
-    }
-  });
   // Clearing a page leaves it in the cache, where the task that faulted on it will write next.
-  return writers == Writers::Mingled ? for_used_pages : Stores::Cached;
+  if (writers == Writers::Apart) return Stores::Cached;
+  // Tasks that fault on one huge page together would each clear a page for it.
+  parallel_for(stream, huge.size() / kHugePage, bytes, [&](Range pages) {
+    advise({huge.begin + pages.begin * kHugePage, huge.begin + pages.end * kHugePage}, kPopulate);
+  });
+  return for_used_pages;
 }
 
 }  // namespace strew::cpu

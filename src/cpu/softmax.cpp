@@ -17,7 +17,6 @@ namespace {
 constexpr int64_t kFewestJobs = 64;
 // An element takes about as long as moving this many bytes.
 constexpr int64_t kElementCost = 12;
-constexpr int64_t kMostCutLines = 256;
 
 // What some elements of a line add up to, as in `Tile`.
 struct Measure {

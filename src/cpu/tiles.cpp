@@ -18,7 +18,7 @@ constexpr int64_t kLongColumn = 4096;
 constexpr int64_t kSmallTile = 4096;
 constexpr int64_t kLargeTile = 1 << 16;
 // Memory delivers a strip of this many columns at nearly full speed.
-constexpr int64_t kStrip = 256;
+constexpr int64_t kStrip = 1024;
 
 // An odd number of vectors keeps a column out of any one set of the cache.
 int64_t padded(int64_t count) { return round_up(count, kMostLanes) | kMostLanes; }
@@ -36,7 +36,7 @@ Tiling::Tiling(const SoftmaxPlan& plan) {
         length > kLongRow || (length >= kSharedRow && plan.lines.count() < kFewRows);
     cuts = is_cut ? length / kSmallTile : 1;
   } else {
-    cuts = length > kLongColumn ? length / (kLargeTile / kStrip) : 1;
+    cuts = length > kLongColumn ? length / (kLargeTile / kMostCutLines) : 1;
   }
 
   const int64_t span = ceil_div(length, cuts);
@@ -76,23 +76,18 @@ void Tiles::run(Pass pass, const Offsets& at, int64_t lines, Range span, void* p
   const Axis& across = plan_.lines.axes[0];
   const Offsets first = advanced(at, plan_.along, span.begin);
   const auto oriented = [&](const auto& rows) { return tiling_.has_rows ? rows : rows.turned(); };
-  Tile tile{oriented(Sheet{span.size(), lines}), pass, {}, {}, scratch_, peaks, totals};
-  std::array<Grid, 3> memory;
+  Tile tile{oriented(Sheet{span.size(), lines}), pass, {}, 0, scratch_, peaks, totals};
   for (const int k : {kOut, kInput, kSaved}) {
-    const Grid rows = grid_of(plan_.lines, k, first, plan_.along, across);
-    tile.grids[k] = memory[k] = oriented(rows);
-    // The next tile, or for dense rows a later row of this one.
-    const int64_t later = tiling_.is_staged ? lines : 1 + kLookahead / (span.size() * rows.step);
-    Grid& ahead = tile.ahead[k];
-    ahead = pass == Pass::Whole ? rows.from(0, later) : rows.from(span.size(), 0);
-    if (k == kOut && (tiling_.is_staged || span.size() >= kSmallTile)) ahead = rows;
-    if (!tiling_.has_rows && plan_.has_rows()) ahead.step *= kMostLanes;
-    if (k == kOut ? pass == Pass::Measure : (k == kSaved && !plan_.form.backward)) {
-      ahead = repeated_grid(&tile);
-    }
+    tile.grids[k] = oriented(grid_of(plan_.lines, k, first, plan_.along, across));
   }
-  if (!tiling_.is_staged) return kernel_(tile);
+  if (!tiling_.is_staged) {
+    // The passes over one row fetch a later one, or the next part of this one.
+    const int64_t later = 1 + kLookahead / (span.size() * tile.grids[kInput].step);
+    tile.lead = pass == Pass::Whole ? later * across.stride[kInput] : span.size();
+    return kernel_(tile);
+  }
 
+  const std::array memory = tile.grids;
   const int64_t width = padded(tile.sheet.count);
   const Grid buffer = dense_grid(scratch_, size_of(wide_), width);
   const auto stage = [&](int k, const Grid& grid) {

@@ -5,6 +5,9 @@
 
 namespace strew::cpu {
 
+/// The most lines in a tile that holds only a part of each.
+inline constexpr int64_t kMostCutLines = 256;
+
 /// How a softmax is cut into tiles. It follows from the shape and the layout alone.
 struct Tiling {
   explicit Tiling(const SoftmaxPlan& plan);

@@ -19,6 +19,13 @@ target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
 add_test(NAME suite COMMAND strew_suite)
 add_test(NAME suite_as_turing COMMAND strew_suite --as-turing --gtest_filter=*cuda)
 set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+set(cpu_flags --gtest_filter=-*cuda --as-small-cpu)
+foreach(target best second third)
+  add_test(NAME suite_on_${target}_target COMMAND strew_suite ${cpu_flags})
+  set_tests_properties(suite_on_${target}_target PROPERTIES
+    SKIP_REGULAR_EXPRESSION "could not apply --next-target")
+  list(APPEND cpu_flags --next-target)
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 if(NOT STREW_CUDA)

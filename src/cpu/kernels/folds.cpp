@@ -15,27 +15,40 @@ namespace strew::cpu::HWY_NAMESPACE {
 namespace {
 
 // `read(row, column, factor)` gives one wide term.
-template <typename Op, typename T, typename Read>
+template <typename Op, typename T, bool kDense, typename Read>
 HWY_INLINE void fold_rows(Wide<T>* totals, u32* winners, const Terms terms, const Read& read) {
+  constexpr int64_t kLine = kCacheLine / sizeof(T);
   const auto [width, count] = terms.sheet;
   const auto* const factors = static_cast<const Wide<T>*>(terms.factors);
-  const int64_t bytes = terms.values.step == sizeof(T) ? width * sizeof(T) : 1;
-  const int64_t ahead = rows_ahead(bytes, kTermsAhead);
+  const int64_t ahead = rows_ahead(width * sizeof(T), kTermsAhead);
   for (int64_t i = 0; i < count; ++i) {
-    if (terms.rows != nullptr) prefetch_run(terms.values.row(terms.rows[i + ahead]), bytes);
     const T* const row = terms.values.row<T>(terms.rows != nullptr ? terms.rows[i] : i);
+    const T* const later = terms.rows != nullptr ? terms.values.row<T>(terms.rows[i + ahead]) : row;
     const Wide<T> factor = factors != nullptr ? factors[i] : Wide<T>{};
     if constexpr (kSame<Op, Min> || kSame<Op, Max>) {
       if (terms.names != nullptr) {
         const u32 name = terms.names[i];
-#pragma omp simd
         for (int64_t c = 0; c < width; ++c) {
           winners[c] = blend(Op::beats(read(row, c, factor), totals[c]), name, winners[c]);
         }
       }
     }
+    const auto add = [&](int64_t c) { totals[c] = Op::apply(totals[c], read(row, c, factor)); };
+    int64_t done = 0;
+    if constexpr (kDense) {
+      for (; done + kLine <= width; done += kLine) {
+        prefetch(later + done);
 #pragma omp simd
-    for (int64_t c = 0; c < width; ++c) totals[c] = Op::apply(totals[c], read(row, c, factor));
+        for (int64_t c = 0; c < kLine; ++c) add(done + c);
+      }
+      prefetch(later + width - 1);
+      if (done == width) continue;
+      prefetch(later + done);
+#pragma omp simd
+      for (int64_t c = done; c < width; ++c) add(c);
+    } else {
+      for (int64_t c = 0; c < width; ++c) add(c);
+    }
   }
 }
 
@@ -49,17 +62,17 @@ void fold(void* erased, u32* winners, const Terms& terms) {
   const bool scales = terms.factors != nullptr;
   const bool conjugates = kComplex<T> && terms.conjugate;
   if (step == 1 && !conjugates && !scales) {
-    return fold_rows<Op, T>(totals, winners, terms,
-                            [](const T* row, int64_t c, W) { return convert<W>(row[c]); });
+    return fold_rows<Op, T, true>(totals, winners, terms,
+                                  [](const T* row, int64_t c, W) { return convert<W>(row[c]); });
   }
   if constexpr (kNativeFloat<W>) {
     if (step == 1) {
-      return fold_rows<Op, T>(totals, winners, terms, [](const T* row, int64_t c, W factor) {
+      return fold_rows<Op, T, true>(totals, winners, terms, [](const T* row, int64_t c, W factor) {
         return Prod::apply(convert<W>(row[c]), factor);
       });
     }
   }
-  fold_rows<Op, T>(totals, winners, terms, [=](const T* row, int64_t c, W factor) {
+  fold_rows<Op, T, false>(totals, winners, terms, [=](const T* row, int64_t c, W factor) {
     const W term = convert<W>(conjugates ? conjugate(row[c * step]) : row[c * step]);
     return scales ? Prod::apply(term, factor) : term;
   });

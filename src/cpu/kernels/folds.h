@@ -8,7 +8,7 @@
 namespace strew::cpu {
 
 /// The most terms by which a fold fetches ahead.
-inline constexpr int64_t kTermsAhead = 24;
+inline constexpr int64_t kTermsAhead = 48;
 
 /// Some rows of `values`, each cut to `sheet.count` columns, as the terms of a reduction.
 struct Terms {

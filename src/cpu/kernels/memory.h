@@ -33,7 +33,7 @@ enum class Stores : uint8_t { Cached, Streaming };
 
 /// How far ahead to prefetch: what a core reads in the time that memory takes to answer, twice
 /// over.
-inline constexpr int64_t kLookahead = 2048;
+inline constexpr int64_t kLookahead = 4096;
 
 /// Starts to fetch the line `offset` bytes past `base`, which need not exist.
 [[gnu::always_inline]] inline void prefetch(const void* base, uint64_t offset = 0) {
@@ -52,10 +52,11 @@ inline constexpr int64_t kLookahead = 2048;
   prefetch(run, bytes - 1);
 }
 
-/// By how many rows of `bytes` to fetch ahead.
+/// By how many rows of `bytes` to fetch ahead. No hardware prefetcher helps with rows from all
+/// over, and each may miss the TLB too, so they need a longer lead than a stream.
 inline int64_t rows_ahead(int64_t bytes, int64_t most) {
-  return std::min<int64_t>(1 + static_cast<uint32_t>(kLookahead) / static_cast<uint32_t>(bytes),
-                           most);
+  constexpr uint32_t kLead = 2 * kLookahead;
+  return std::min<int64_t>((kLead - 1) / static_cast<uint32_t>(bytes) + 1, most);
 }
 
 }  // namespace strew::cpu

@@ -81,12 +81,12 @@ void move_short_rows(Grid dst, const Source source, Sheet bytes) {
 template <bool kStreams, typename Source>
 void move_long_rows(Grid dst, const Source source, Sheet bytes) {
   // A row fetches the same part of a later one, unless it is long enough to fetch its own.
-  const bool fetches_own = bytes.count > 8 * kLookahead || bytes.rows == 1;
-  const int64_t rows_ahead = fetches_own ? 0 : 1 + kLookahead / bytes.count;
+  const bool fetches_own = bytes.count > 4 * kLookahead || bytes.rows == 1;
+  const int64_t lead = fetches_own ? 0 : 1 + kLookahead / bytes.count;
   const int64_t bytes_ahead = fetches_own ? kLookahead : 0;
   for (int64_t row = 0; row < bytes.rows; ++row) {
     std::byte* const to = dst.row(row);
-    const int64_t later = std::min(row + rows_ahead, bytes.rows - 1);
+    const int64_t later = std::min(row + lead, bytes.rows - 1);
     int64_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
     source.fetch(later, 0);
     source.fetch(later, bytes.count - 1);
@@ -101,12 +101,11 @@ void move_long_rows(Grid dst, const Source source, Sheet bytes) {
     }
     for (; done + kCacheLine <= bytes.count; done += kCacheLine) {
       source.fetch(later, bytes_ahead + done);
-      if constexpr (!kStreams) prefetch(dst.row(later), bytes_ahead + done);
       move_bytes<kCacheLine, kStreams>(to + done, source.at(row, done));
     }
     if (done == bytes.count) continue;
-    prefetch(dst.row(later), bytes.count - 1);
     if constexpr (kStreams) {
+      prefetch(dst.row(later), bytes.count - 1);
       std::memcpy(to + done, source.at(row, done), bytes.count - done);
     } else {
       done = bytes.count - kCacheLine;

@@ -33,9 +33,7 @@ class Track {
         saved_(start<In>(kSaved)),
         stride_(kRows ? kWidth : tile.grids[kInput].pitch / sizeof(In)),
         steps_(kRows ? (tile.sheet.count - 1) / kWidth : tile.sheet.rows - 1),
-        last_(kRows ? tile.sheet.count - kWidth : steps_ * stride_) {
-    for (int k = 0; k < 3; ++k) ahead_[k] = tile.ahead[k].from(0, number);
-  }
+        last_(kRows ? tile.sheet.count - kWidth : steps_ * stride_) {}
 
   template <bool kLog>
   HWY_INLINE void forward() const {
@@ -52,8 +50,8 @@ class Track {
         return term;
       });
       const V scale = hn::Div(hn::Set(d_, 1), total);
-      return emit<false>(hn::Mul(tail, scale),
-                         [&](int64_t at) { return hn::Mul(load(kept + at), scale); });
+      return emit(hn::Mul(tail, scale),
+                  [&](int64_t at) { return hn::Mul(load(kept + at), scale); });
     }
 
     const V total = tile_.pass == Pass::Emit ? read(tile_.totals)
@@ -79,6 +77,7 @@ class Track {
     const V total = tile_.pass == Pass::Emit ? read(tile_.totals) : add_up(term(last_), term);
     if (tile_.pass == Pass::Measure) return write(total, tile_.totals);
     emit_all([&](int64_t at) {
+      fetch(saved_, at);
       const V grad = load(input_ + at);
       const V y = load(saved_ + at);
       return kLog ? hn::NegMulAdd(exponential<W>(y), total, grad)
@@ -109,8 +108,9 @@ class Track {
     }
   }
 
-  HWY_INLINE void fetch(int64_t step) const {
-    for (const Grid& grid : ahead_) prefetch_far(grid.data, step * grid.step);
+  // Columns are in a buffer already.
+  HWY_INLINE void fetch(const In* input, int64_t at) const {
+    if constexpr (kRows) prefetch(input + at, tile_.lead * sizeof(In));
   }
 
   // It is finite where a line has only -inf, so that a masked tile of a longer line sums to zero.
@@ -129,11 +129,11 @@ class Track {
   template <typename Term>
   HWY_INLINE V add_up(V tail, const Term& term) const {
     V total = kRows ? hn::IfThenZeroElse(hn::FirstN(d_, steps_ * kWidth - last_), tail) : tail;
-    fetch(steps_);
+    fetch(input_, last_);
     for (int64_t first = 0; first < steps_; first += kBatch) {
       V batch = hn::Zero(d_);
       for (int64_t step = first; step < std::min(first + kBatch, steps_); ++step) {
-        fetch(step);
+        fetch(input_, step * stride_);
         batch = hn::Add(batch, term(step * stride_));
       }
       total = hn::Add(total, batch);
@@ -141,10 +141,10 @@ class Track {
     return kRows ? hn::SumOfLanes(d_, total) : total;
   }
 
-  template <bool kFetches, typename Result>
+  template <typename Result>
   HWY_INLINE void emit(V tail, const Result& result) const {
     for (int64_t step = 0; step < steps_; ++step) {
-      if (kFetches) fetch(step);
+      if constexpr (kRows) prefetch(out_ + step * stride_, kLookahead);
       store(result(step * stride_), out_ + step * stride_);
     }
     store(tail, out_ + last_);
@@ -152,8 +152,7 @@ class Track {
 
   template <typename Result>
   HWY_INLINE void emit_all(const Result& result) const {
-    tile_.pass == Pass::Emit ? emit<true>(result(last_), result)
-                             : emit<false>(result(last_), result);
+    emit(result(last_), result);
   }
 
   static constexpr Floats<In> d_{};
@@ -165,13 +164,11 @@ class Track {
   int64_t stride_;
   int64_t steps_;  // Before the last vector.
   int64_t last_;
-  std::array<Grid, 3> ahead_;
 };
 
 template <typename Out, typename In, bool kRows, bool kBackward, bool kLog>
 HWY_FLATTEN void run_tile(const Tile& shared) {
-  Tile tile = shared;  // No store can alias a copy.
-  for (Grid& grid : tile.ahead) (kRows ? grid.step : grid.pitch) *= kLanes<In>;
+  const Tile tile = shared;  // No store can alias a copy.
   const int64_t tracks = kRows ? tile.sheet.rows : (tile.sheet.count - 1) / kLanes<In> + 1;
   for (int64_t number = 0; number < tracks; ++number) {
     const Track<Out, In, kRows> track(tile, number);

@@ -19,9 +19,8 @@ struct Tile {
   Pass pass;
   /// By `kOut`, `kInput` and `kSaved`. The first may be one of the others.
   std::array<Grid, 3> grids;
-  /// What to fetch meanwhile: one line for each vector, with a row for each line or vector of
-  /// lines.
-  std::array<Grid, 3> ahead;
+  /// If lines are rows, how many elements ahead to fetch the inputs.
+  int64_t lead;
   /// For a forward pass over whole rows: room for a wide row, unless the output is wide.
   void* kept;
   /// What `Measure` writes and `Emit` reads, wide and padded like the rows. Forwards they are each

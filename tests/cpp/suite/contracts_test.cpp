@@ -15,46 +15,6 @@ using enum DType;
 using Contracts = OnEachBackend;
 STREW_INSTANTIATE(Contracts);
 
-// Lends up to `limit` bytes at a time, and remembers the largest loan.
-class Lender : public Allocator {
- public:
-  explicit Lender(size_t limit) : limit_(limit) {}
-
-  void* allocate(size_t bytes, const Stream& stream) override {
-    if (bytes > limit_) return nullptr;
-    largest = std::max(largest, bytes);
-    ++outstanding;
-    return loans_
-        .emplace_back(Tensor::allocate({static_cast<int64_t>(bytes)}, UInt8, stream.device()))
-        .data();
-  }
-  void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override { --outstanding; }
-
-  size_t largest = 0;
-  int outstanding = 0;
-
- private:
-  size_t limit_;
-  std::vector<Tensor> loans_;
-};
-
-// Claims any number of threads, but runs the tasks on one, from the last to the first.
-class Backwards : public Executor {
- public:
-  explicit Backwards(int threads) : threads_(threads) {}
-
-  int concurrency() const override { return threads_; }
-  void run(int count, Task task, void* context) override {
-    tasks += count;
-    while (count-- > 0) task(context, count);
-  }
-
-  int tasks = 0;
-
- private:
-  int threads_;
-};
-
 TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
   const Tensor table = Tensor::allocate({1'000'000, 8}, Float16, GetParam());
   zero(table, stream);
@@ -84,7 +44,7 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
 }
 
 TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
-  if (on_cpu()) GTEST_SKIP() << "the CPU sums weights without scratch";
+  if (on_cpu()) GTEST_SKIP() << "the CPU sums so few weights without scratch";
   const Guarded out = poisoned(Float32, {2});
   Lender broke(0);
   EXPECT_ERROR(
@@ -213,7 +173,7 @@ TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
   for (const DType dtype : kDTypes) {
     threads.emplace_back([dtype] {
       Random own;
-      const Stream queue = Stream::create(GetParam());
+      const Stream queue = new_stream(GetParam());
       const Array values = own.values(dtype, {150, 301});
       const Guarded src(dtype, values.shape, Style::Transposed, own, queue, &values);
       const Guarded dst(dtype, values.shape, Style::Dense, own, queue);
@@ -240,30 +200,6 @@ TEST_P(Contracts, AForkedChildHasTheCpuAndIsToldAboutTheGpu) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
-}
-
-TEST(Cpu, BitsDoNotDependOnTheThreads) {
-  Random random;
-  const auto place = [&](const Array& array) {
-    return Guarded(array.dtype, array.shape, Style::Dense, random, {}, &array);
-  };
-  const Guarded values = place(random.values(Float32, {4000, 100}));
-  const Guarded rows = place(random.indices(Int64, {4000}, 50));
-  const Guarded bins = place(random.indices(Int64, {400'000}, 50));
-  const auto results = [&](int threads) {
-    Backwards executor(threads);
-    const Stream stream = Stream().with(executor);
-    const Guarded sums = place(Array::full(Float32, {50, 100}, 0));
-    const Guarded counts = place(Array::full(Float32, {50}, 0));
-    const Guarded line = place(Array::full(Float32, {400'000}, 0));
-    index_add(sums, 0, rows, values, {}, stream);
-    bincount(counts, bins, {values.reshape({-1})}, stream);
-    softmax(line, values.reshape({-1}), 0, stream);
-    EXPECT_TRUE(threads == 1 || executor.tasks > 1);
-    return std::array{sums.read().values, counts.read().values, line.read().values};
-  };
-  const auto alone = results(1);
-  for (const int threads : {2, 7, 64}) EXPECT_TRUE(results(threads) == alone) << threads;
 }
 
 TEST(Devices, TheCpuIsFirstAndAnAbsentGpuIsAnError) {

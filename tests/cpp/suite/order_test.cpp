@@ -58,7 +58,6 @@ TEST_P(Order, GroupsOfEveryLengthAreAddedInPieces) {
       reduce_groups(out, 0, Grouping::of_index(where, before.shape[0], {}, stream),
                     place(src, style), {}, stream);
       EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src)));
-      if (on_cpu()) continue;  // Its scatter adds one entry after another, as PyTorch's does.
       const Guarded scaled = place(before, style);
       index_add(scaled, 0, where, place(src, style), {0.3, true}, stream);
       EXPECT_TRUE(identical(scaled.read(), ordered_sums(before, index, src, 0.3F)));
@@ -68,7 +67,7 @@ TEST_P(Order, GroupsOfEveryLengthAreAddedInPieces) {
 }
 
 TEST_P(Order, AListIntoFewBinsIsSummedExactlyOnAGpu) {
-  if (on_cpu()) GTEST_SKIP() << "the CPU adds one entry after another";
+  if (on_cpu()) GTEST_SKIP() << "the CPU rounds after each addition";
   const Real largest = std::numeric_limits<float>::max();
   const Real tiny = tiniest_of(Float32);
   const std::vector<std::pair<std::vector<Number>, Number>> cases{

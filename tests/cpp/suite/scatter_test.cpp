@@ -149,6 +149,31 @@ TEST_P(Scatter, ReducesManyWideRowsInPieces) {
   check(BFloat16, {16'000, 600}, 0, {2100, 600}, {2100, 1}, {Sum}, false);
 }
 
+TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
+  for (const ScatterOptions options : {ScatterOptions{Sum}, {Mean, false}, {Amax}}) {
+    // Whether to cut parts, to copy a table, and to sort instead.
+    for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{65'535, 9},
+                                        {65'536, 8192},
+                                        {65'536, 8193},
+                                        {511, 3},
+                                        {512, 32},
+                                        {512, 33},
+                                        {20'000, 1025},
+                                        {40, 1311},
+                                        {40, 1312}}) {
+      check(Float32, {bins}, 0, {entries}, {entries}, options, false, random.pick(kPatterns));
+    }
+    check(Float32, {50, 17}, 0, {5000, 17}, {5000, 17}, options, true);
+    check(Float32, {3, 50}, 1, {3, 70'000}, {3, 70'000}, options, true);
+    for (const int64_t width : {7, 8})
+      check(Int32, {9, width}, 0, {99, width}, {99, 1}, options, false);
+  }
+  for (const int64_t bins : {1 << 20, (1 << 20) + 1}) {  // Whether tasks own windows of a line.
+    check(Float32, {bins}, 0, {30'000}, {30'000}, {Sum}, false, Pattern::Zipf);
+    check(Float32, {bins}, 0, {30'000}, {30'000}, {Set, true, true}, false, Pattern::Hot);
+  }
+}
+
 TEST_P(Scatter, TakesAScalarSource) {
   for (const DType dtype : {UInt8, Int64, Float16, Float32, Complex128}) {
     for (const Reduce reduce : {Set, Sum, Prod}) {

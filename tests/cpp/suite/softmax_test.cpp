@@ -120,6 +120,24 @@ TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
   for (const int64_t width : {32, 33}) check(Float32, Float32, {17'000, width}, 0, false);
 }
 
+TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
+  for (const Shape& rows : {Shape{20, 47},
+                            {20, 48},
+                            {3, 15},
+                            {3, 16},
+                            {4, 16},
+                            {3, 65'535},
+                            {3, 65'536},
+                            {4, 65'536},
+                            {4, 262'145}}) {
+    check(Float32, Float32, rows, 1, random.coin());
+  }
+  for (const Shape& columns :
+       {Shape{4096, 20}, {4097, 20}, {5000, 3}, {70'000, 2}, {64, 4097, 4}}) {
+    check(BFloat16, BFloat16, columns, static_cast<int>(columns.size()) - 2, random.coin());
+  }
+}
+
 TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {
   for (int trial = 0; trial < 200; ++trial) {
     const Shape shape = random.shape(random.between(1, 8), 6000);

@@ -4,6 +4,7 @@
 
 #include "strew/detail/host.h"
 #include "support/guarded.h"
+#include "support/lenders.h"
 
 namespace strew {
 
@@ -17,7 +18,7 @@ class OnEachBackend : public testing::TestWithParam<Device> {
   void SetUp() override {
     const detail::BackendStatus status = detail::status_of(GetParam().kind);
     if (!status.available) GTEST_SKIP() << status.detail;
-    stream = Stream::create(GetParam());
+    stream = new_stream(GetParam());
   }
 
   static bool on_cpu() { return GetParam() == Device::cpu(); }

@@ -1,0 +1,140 @@
+// The same bits from any number of threads, and from the CPU and a GPU.
+#include "support/backend.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using enum Reduce;
+
+class Repeatable : public testing::Test {
+ protected:
+  using Job = std::function<Array(const Stream&)>;
+
+  static Guarded place(const Array& array, const Stream& stream) {
+    Random same;
+    return {array.dtype, array.shape, Style::Dense, same, stream, &array};
+  }
+
+  // Scatters along dim 0, by an index of the shape `stored`. Products stay near 1.
+  Job scatter_job(DType dtype, const Shape& shape, const Shape& stored, int64_t bins,
+                  ScatterOptions options, Pattern pattern) {
+    const auto values = [&](const Shape& of) {
+      return Array::of(dtype, of, [&](int64_t /*i*/) {
+        const Number noise{random.real(-1, 1), random.real(-1, 1)};
+        return options.reduce == Prod ? Real{1} + noise / Real{64} : noise;
+      });
+    };
+    options.deterministic = true;
+    return [=, before = values({bins, shape[1]}), src = values(shape),
+            index = random.indices(Int64, stored, bins, pattern)](const Stream& stream) {
+      const Guarded out = place(before, stream);
+      scatter(out, 0, place(index, stream).expand(shape), place(src, stream), options, stream);
+      return out.read();
+    };
+  }
+
+  static void check_threads(const Job& job) {
+    Backwards one(1);
+    const Array alone = job(Stream().with(one));
+    for (const int threads : {2, 7, 64}) {
+      Backwards executor(threads);
+      EXPECT_TRUE(identical(job(Stream().with(executor)), alone)) << threads << " threads";
+      EXPECT_GT(executor.tasks, 1);
+    }
+  }
+
+  Random random;
+};
+
+TEST_F(Repeatable, ScattersDoNotDependOnTheThreads) {
+  for (const ScatterOptions options : {ScatterOptions{Sum}, {Mean, false}, {Prod}, {Set}}) {
+    SCOPED_TRACE(static_cast<int>(options.reduce));
+    check_threads(scatter_job(Float32, {20'000, 9}, {20'000, 1}, 50, options, Pattern::Hot));
+    check_threads(scatter_job(Float32, {5000, 40}, {5000, 40}, 50, options, Pattern::Zipf));
+    if (options.reduce == Set) continue;  // A short line is set by one task.
+    check_threads(scatter_job(Float32, {140'000, 1}, {140'000, 1}, 50, options, Pattern::Uniform));
+  }
+}
+
+TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
+  for (const auto& [shape, dim] :
+       {std::pair{Shape{200'000}, 0}, {{5000, 20}, 0}, {{300, 300}, 0}, {{9001, 9}, 1}}) {
+    check_threads([along = dim, values = random.values(Float32, shape)](const Stream& stream) {
+      const Guarded x = place(values, stream);
+      const Guarded y = place(values, stream);
+      softmax(y, x, along, stream);
+      softmax_backward(x, x, y, along, stream);
+      return x.read();
+    });
+  }
+}
+
+TEST_F(Repeatable, TheWinnersOfAGroupThatAllThreadsShareAreTheFirstOfEquals) {
+  constexpr int64_t kEntries = 50'000;
+  const Array src = random.indices(Float32, {kEntries, 3}, 5000);
+  Array first = Array::full(Int64, {1, 3}, 0);
+  for (int64_t i = 0; i < src.count(); ++i) {
+    const auto best = static_cast<int64_t>(first.values[i % 3].real());
+    const int64_t row = i / 3;
+    if (src.values[i].real() > src.values[best * 3 + i % 3].real()) first.values[i % 3] = row;
+  }
+  Backwards executor(7);
+  const Stream stream = Stream().with(executor);
+  const Guarded winners = place(Array::full(Int64, {1, 3}, -1), stream);
+  reduce_groups(place(Array::full(Float32, {1, 3}, 0), stream), 0,
+                Grouping::of_offsets(place(Array::list(Int64, {0, kEntries}), stream), kEntries),
+                place(src, stream), {.reduce = Amax, .winners = winners}, stream);
+  EXPECT_TRUE(identical(winners.read(), first));
+}
+
+TEST_F(Repeatable, ScratchForManyThreadsStaysWithinItsBound) {
+  constexpr int64_t kEntries = 1 << 20;
+  Backwards executor(64);
+  const Tensor index = Tensor::allocate({kEntries, 1}, Int32, Device::cpu());
+  zero(index);
+  for (const Shape& table :
+       {Shape{kEntries / 16, 1}, {kEntries / 16, 4}, {8 * kEntries, 1}, {9, 8}}) {
+    const Tensor out = Tensor::allocate(table, Float32, Device::cpu());
+    zero(out);
+    for (const Reduce reduce : {Mean, Amax}) {
+      Lender lender(SIZE_MAX);
+      scatter(out, 0, index.expand({kEntries, table[1]}), 1, {reduce, false},
+              Stream().with(executor).with(lender));
+      EXPECT_LE(lender.largest, 32 * kEntries + (16 << 20));
+    }
+  }
+}
+
+TEST_F(Repeatable, SmallCallsStayOnTheCallingThread) {
+  Backwards executor(64);
+  const Stream stream = Stream().with(executor);
+  const Guarded x = place(random.values(Float32, {64, 64}), stream);
+  const Guarded y = place(random.values(Float32, {64, 64}), stream);
+  const Guarded index = place(random.indices(Int64, {64}, 64), stream);
+  copy(y, x.permute({1, 0}), stream);
+  index_select(y, x, 0, index, stream);
+  index_add(y, 0, index, x, {}, stream);
+  softmax(y, x, 0, stream);
+  bincount(index, 0, {}, stream);
+  EXPECT_EQ(executor.tasks, 0);
+}
+
+TEST_F(Repeatable, RowsReduceToTheSameBitsAsOn_cuda) {
+  const detail::BackendStatus status = detail::status_of(Device::cuda().kind);
+  if (!status.available) GTEST_SKIP() << status.detail;
+  const Stream gpu = Stream::create(Device::cuda());
+  for (const DType dtype : {Float16, BFloat16, Float32, Float64, Complex64, Complex128}) {
+    for (const Reduce reduce : {Sum, Mean, Prod}) {
+      for (const auto& [entries, width] : {std::pair<int64_t, int64_t>{30'000, 3}, {2000, 40}}) {
+        const Job job = scatter_job(dtype, {entries, width}, {entries, 1}, 300,
+                                    {reduce, random.coin()}, random.pick(kPatterns));
+        EXPECT_TRUE(identical(job({}), job(gpu)))
+            << dtype << ", reduction " << static_cast<int>(reduce) << ", width " << width;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace strew::test
