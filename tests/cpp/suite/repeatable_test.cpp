@@ -107,6 +107,7 @@ TEST_F(Repeatable, ScratchForManyThreadsStaysWithinItsBound) {
 }
 
 TEST_F(Repeatable, SmallCallsStayOnTheCallingThread) {
+  if (suite_threads != nullptr) GTEST_SKIP() << "no call is small to a small CPU";
   Backwards executor(64);
   const Stream stream = Stream().with(executor);
   const Guarded x = place(random.values(Float32, {64, 64}), stream);
