@@ -84,7 +84,9 @@ class Boxes {
     }
     const bool converts = dst.dtype != src.dtype || plan.conjugate;
     const Walk read = stage_of(box_, kHeld, kSrc);
-    holds_ = tabulated_ || narrows_ || (read.axes.size() > 1 && traffic > limits().core_cache);
+    // A tile of wide elements has few rows, which do not crowd each other out of the cache.
+    const int64_t cached = src.size() >= 8 ? limits().shared_cache : limits().core_cache;
+    holds_ = tabulated_ || narrows_ || (read.axes.size() > 1 && traffic > cached);
     turns_ = tabulated_ || (converts && !narrows_) || stores_ == Stores::Streaming;
   }
 

@@ -38,8 +38,13 @@ void Converter::operator()(const Grid& dst, const Grid& src, Sheet sheet) const 
       move_sheet(to, dense_grid(&output, to_size_, block.count), block, to_size_, stores_);
     }
   };
+  // A cast fetches ahead only within its own run, which is no help to a short one.
+  const int64_t row_bytes =
+      src.step == from_size_ ? std::min(sheet.count * from_size_, kLookahead) : 1;
+  const int64_t lead = rows_ahead(row_bytes, kLongRow);
   const int64_t rows = sheet.count >= kLongRow ? 1 : sheet.rows;
   for (int64_t first = 0; first < sheet.rows; first += rows) {
+    if (first + lead < sheet.rows) prefetch_run(src.row(first + lead), row_bytes);
     for_each_block({sheet.count, rows}, [&](int64_t column, int64_t row, Sheet block) {
       cast_block(dst.from(column, first + row), src.from(column, first + row), block);
     });

@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t kFewestJobs = 64;
 // An element takes about as long as moving this many bytes.
 constexpr int64_t kElementCost = 12;
+// A tile of fewer elements costs more to set up than to run.
+constexpr int64_t kTinyTile = 64;
 
 // What some elements of a line add up to, as in `Tile`.
 struct Measure {
@@ -53,7 +55,12 @@ class Softmax {
     scratch_ = scratch.data();
     prepare(elements);
 
-    if (tiling_.cuts == 1) return run_whole();
+    if (tiling_.cuts == 1) {
+      return for_each_job([&](const Tiles& tiles, int64_t job) {
+        const Band band = band_at(job);
+        tiles.run(Pass::Whole, band.at, band.lines, {0, plan_.along.extent});
+      });
+    }
     if (segments_ == 1) {
       return for_each_job([&](const Tiles& tiles, int64_t job) {
         Measures measures;
@@ -97,24 +104,11 @@ class Softmax {
   }
 
   template <typename Body>
-  void share_jobs(const Body& body) const {
-    run_shares(stream_, tasks_, bands_ * segments_, [&](int64_t task, Range jobs) {
-      body(Tiles(plan_, tiling_, stores_, scratch_ + task * tiling_.bytes), jobs);
-      finish_stores(stores_);
-    });
-  }
-
-  template <typename Body>
   void for_each_job(const Body& body) const {
-    share_jobs([&](const Tiles& tiles, Range jobs) {
+    run_shares(stream_, tasks_, bands_ * segments_, [&](int64_t task, Range jobs) {
+      const Tiles tiles(plan_, tiling_, stores_, scratch_ + task * tiling_.bytes);
       for (int64_t job = jobs.begin; job < jobs.end; ++job) body(tiles, job);
-    });
-  }
-
-  void run_whole() const {
-    for_each_job([&](const Tiles& tiles, int64_t job) {
-      const Band band = band_at(job);
-      tiles.run(Pass::Whole, band.at, band.lines, {0, plan_.along.extent});
+      finish_stores(stores_);
     });
   }
 
@@ -167,9 +161,21 @@ class Softmax {
   std::byte* scratch_ = nullptr;
 };
 
+// A tile spans the first axis of the lines, so a longer one takes its place if it holds very few.
+SoftmaxPlan with_wide_bands(const SoftmaxPlan& given) {
+  SoftmaxPlan plan = given;
+  const int64_t lines = given.lines.axes[0].extent;
+  if (lines < kMostLanes && lines * given.along.extent < kTinyTile) {
+    auto& axes = plan.lines.axes;
+    std::swap(axes[0], *std::ranges::max_element(axes, {}, &Axis::extent));
+  }
+  return plan;
+}
+
 }  // namespace
 
-void softmax(const SoftmaxPlan& plan, const Stream& stream) {
+void softmax(const SoftmaxPlan& given, const Stream& stream) {
+  const SoftmaxPlan plan = with_wide_bands(given);
   plan.lines.operands[kInput].dtype == DType::Float64 ? Softmax<double>(plan, stream).run()
                                                       : Softmax<float>(plan, stream).run();
 }

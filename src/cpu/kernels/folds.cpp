@@ -14,68 +14,92 @@ HWY_BEFORE_NAMESPACE();
 namespace strew::cpu::HWY_NAMESPACE {
 namespace {
 
-// `read(row, column, factor)` gives one wide term.
-template <typename Op, typename T, bool kDense, typename Read>
-HWY_INLINE void fold_rows(Wide<T>* totals, u32* winners, const Terms terms, const Read& read) {
+// Narrower rows fill too little of a vector to pay for keeping their totals in memory.
+constexpr int64_t kFewestColumns = 5;
+
+template <typename Op>
+constexpr bool kRanks = kSame<Op, Min> || kSame<Op, Max>;
+
+template <typename T>
+HWY_INLINE const T* row_of(const Terms& terms, int64_t term) {
+  return terms.values.row<T>(terms.rows != nullptr ? terms.rows[term] : term);
+}
+
+// Dense rows, one after another, a cache line at a time.
+template <typename Op, typename T, bool kScales>
+void fold_rows(Wide<T>* totals, u32* winners, const Terms terms) {
   constexpr int64_t kLine = kCacheLine / sizeof(T);
-  const auto [width, count] = terms.sheet;
-  const auto* const factors = static_cast<const Wide<T>*>(terms.factors);
-  const int64_t ahead = rows_ahead(width * sizeof(T), kTermsAhead);
-  for (int64_t i = 0; i < count; ++i) {
-    const T* const row = terms.values.row<T>(terms.rows != nullptr ? terms.rows[i] : i);
-    const T* const later = terms.rows != nullptr ? terms.values.row<T>(terms.rows[i + ahead]) : row;
-    const Wide<T> factor = factors != nullptr ? factors[i] : Wide<T>{};
-    if constexpr (kSame<Op, Min> || kSame<Op, Max>) {
+  const int64_t width = terms.sheet.count;
+  const int64_t ahead = terms.rows != nullptr ? rows_ahead(width * sizeof(T), kTermsAhead) : 0;
+  for (int64_t i = 0; i < terms.sheet.rows; ++i) {
+    const T* const row = row_of<T>(terms, i);
+    const T* const later = row_of<T>(terms, i + ahead);
+    const auto factor = kScales ? static_cast<const Wide<T>*>(terms.factors)[i] : Wide<T>{};
+    const auto term = [&](int64_t c) {
+      return kScales ? Prod::apply(convert<Wide<T>>(row[c]), factor) : convert<Wide<T>>(row[c]);
+    };
+    const auto add = [&](int64_t first, auto count) {
+      prefetch(later + first);
+#pragma omp simd
+      for (int64_t c = 0; c < int64_t{count}; ++c) {
+        totals[first + c] = Op::apply(totals[first + c], term(first + c));
+      }
+    };
+    if constexpr (kRanks<Op>) {
       if (terms.names != nullptr) {
         const u32 name = terms.names[i];
+#pragma omp simd
         for (int64_t c = 0; c < width; ++c) {
-          winners[c] = blend(Op::beats(read(row, c, factor), totals[c]), name, winners[c]);
+          winners[c] = blend(Op::beats(term(c), totals[c]), name, winners[c]);
         }
       }
     }
-    const auto add = [&](int64_t c) { totals[c] = Op::apply(totals[c], read(row, c, factor)); };
+    constexpr std::integral_constant<int64_t, kLine> kWhole;
     int64_t done = 0;
-    if constexpr (kDense) {
-      for (; done + kLine <= width; done += kLine) {
-        prefetch(later + done);
-#pragma omp simd
-        for (int64_t c = 0; c < kLine; ++c) add(done + c);
-      }
-      prefetch(later + width - 1);
-      if (done == width) continue;
-      prefetch(later + done);
-#pragma omp simd
-      for (int64_t c = done; c < width; ++c) add(c);
+    for (; done + kLine <= width; done += kLine) add(done, kWhole);
+    prefetch(later + width - 1);
+    if (done == width) continue;
+    // An extreme does not mind meeting a term twice.
+    if (kRanks<Op> && done > 0) {
+      add(width - kLine, kWhole);
     } else {
-      for (int64_t c = 0; c < width; ++c) add(c);
+      add(done, width - done);
     }
+  }
+}
+
+// Any terms, one column after another.
+template <typename Op, typename T>
+void fold_columns(Wide<T>* totals, u32* winners, const Terms terms) {
+  const auto [width, count] = terms.sheet;
+  const auto* const factors = static_cast<const Wide<T>*>(terms.factors);
+  for (int64_t i = 0; i < count && terms.rows != nullptr; ++i) {
+    prefetch(row_of<T>(terms, i + kTermsAhead));
+  }
+  for (int64_t c = 0; c < width; ++c) {
+    Wide<T> total = totals[c];
+    for (int64_t i = 0; i < count; ++i) {
+      const T value = terms.values.at<T>(c, terms.rows != nullptr ? terms.rows[i] : i);
+      auto term = convert<Wide<T>>(terms.conjugate ? conjugate(value) : value);
+      if (factors != nullptr) term = Prod::apply(term, factors[i]);
+      if constexpr (kRanks<Op>) {
+        if (terms.names != nullptr && Op::beats(term, total)) winners[c] = terms.names[i];
+      }
+      total = Op::apply(total, term);
+    }
+    totals[c] = total;
   }
 }
 
 template <typename Op, typename T>
 void fold(void* erased, u32* winners, const Terms& terms) {
-  using W = Wide<T>;
-  auto* const totals = static_cast<W*>(erased);
-  if (!terms.resumes) std::fill_n(totals, terms.sheet.count, Op::template identity<W>());
-
-  const int64_t step = terms.values.step / static_cast<int64_t>(sizeof(T));
-  const bool scales = terms.factors != nullptr;
-  const bool conjugates = kComplex<T> && terms.conjugate;
-  if (step == 1 && !conjugates && !scales) {
-    return fold_rows<Op, T, true>(totals, winners, terms,
-                                  [](const T* row, int64_t c, W) { return convert<W>(row[c]); });
+  auto* const totals = static_cast<Wide<T>*>(erased);
+  if (!terms.resumes) std::fill_n(totals, terms.sheet.count, Op::template identity<Wide<T>>());
+  if (terms.values.step == sizeof(T) && terms.sheet.count >= kFewestColumns && !terms.conjugate) {
+    if (terms.factors == nullptr) return fold_rows<Op, T, false>(totals, winners, terms);
+    if constexpr (kNativeFloat<Wide<T>>) return fold_rows<Op, T, true>(totals, winners, terms);
   }
-  if constexpr (kNativeFloat<W>) {
-    if (step == 1) {
-      return fold_rows<Op, T, true>(totals, winners, terms, [](const T* row, int64_t c, W factor) {
-        return Prod::apply(convert<W>(row[c]), factor);
-      });
-    }
-  }
-  fold_rows<Op, T, false>(totals, winners, terms, [=](const T* row, int64_t c, W factor) {
-    const W term = convert<W>(conjugates ? conjugate(row[c * step]) : row[c * step]);
-    return scales ? Prod::apply(term, factor) : term;
-  });
+  fold_columns<Op, T>(totals, winners, terms);
 }
 
 template <typename Op, typename T>

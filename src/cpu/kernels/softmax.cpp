@@ -92,7 +92,9 @@ class Track {
 
   template <typename T>
   HWY_INLINE T* start(int k) const {
-    return kRows ? tile_.grids[k].row<T>(number_) : tile_.grids[k].row<T>(0) + number_ * kWidth;
+    return kRows
+               ? tile_.grids[k].row<T>(number_)
+               : tile_.grids[k].row<T>(0) + std::min(number_ * kWidth, tile_.sheet.count - kWidth);
   }
 
   HWY_INLINE V read(const void* lines) const {
@@ -108,9 +110,8 @@ class Track {
     }
   }
 
-  // Columns are in a buffer already.
   HWY_INLINE void fetch(const In* input, int64_t at) const {
-    if constexpr (kRows) prefetch(input + at, tile_.lead * sizeof(In));
+    prefetch(input + at, tile_.lead * sizeof(In));
   }
 
   // It is finite where a line has only -inf, so that a masked tile of a longer line sums to zero.
@@ -144,7 +145,7 @@ class Track {
   template <typename Result>
   HWY_INLINE void emit(V tail, const Result& result) const {
     for (int64_t step = 0; step < steps_; ++step) {
-      if constexpr (kRows) prefetch(out_ + step * stride_, kLookahead);
+      prefetch(out_ + step * stride_, kRows ? kLookahead : tile_.lead * sizeof(Out));
       store(result(step * stride_), out_ + step * stride_);
     }
     store(tail, out_ + last_);
@@ -189,12 +190,8 @@ SoftmaxKernel kernel_of(bool log) {
 // T is the narrower of the two dtypes.
 template <typename T>
 SoftmaxKernel choose_for(SoftmaxForm form, bool has_rows, bool mixed) {
-  if constexpr (kNativeFloat<T>) {
-    if (!has_rows) {
-      return (form.backward ? kernel_of<T, T, false, true>
-                            : kernel_of<T, T, false, false>)(form.log);
-    }
-  }
+  if (!has_rows && form.backward) return kernel_of<T, T, false, true>(form.log);
+  if (!has_rows) return kernel_of<Wide<T>, Wide<T>, false, false>(form.log);
   if (mixed) {
     return (form.backward ? kernel_of<T, Wide<T>, true, true>
                           : kernel_of<Wide<T>, T, true, false>)(form.log);

@@ -13,13 +13,14 @@ inline constexpr int64_t kMostLanes = 16;
 enum class Pass : uint8_t { Whole, Measure, Emit };
 
 struct Tile {
-  /// Its rows are dense. They have at least `kMostLanes` elements if they are the lines, and are
-  /// otherwise padded to a multiple of that.
+  /// Its rows are dense, and have at least `kMostLanes` elements. If lines are columns, all grids
+  /// have one pitch, and unless the count is a multiple of that, the pass is whole and not in
+  /// place.
   Sheet sheet;
   Pass pass;
   /// By `kOut`, `kInput` and `kSaved`. The first may be one of the others.
   std::array<Grid, 3> grids;
-  /// If lines are rows, how many elements ahead to fetch the inputs.
+  /// How many elements ahead to fetch the inputs.
   int64_t lead;
   /// For a forward pass over whole rows: room for a wide row, unless the output is wide.
   void* kept;
@@ -31,7 +32,7 @@ struct Tile {
 
 using SoftmaxKernel = void (*)(const Tile& tile);
 
-/// For lines that are columns, both dtypes must be the same and wide.
+/// For lines that are columns, both dtypes must be the same, and in a forward pass wide.
 SoftmaxKernel softmax_kernel(SoftmaxForm form, bool has_rows, DType out, DType in);
 
 }  // namespace strew::cpu

@@ -121,8 +121,8 @@ TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
 }
 
 TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
-  for (const Shape& rows : {Shape{20, 47},
-                            {20, 48},
+  for (const Shape& rows : {Shape{20, 31},
+                            {20, 32},
                             {3, 15},
                             {3, 16},
                             {4, 16},
@@ -131,6 +131,11 @@ TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
                             {4, 65'536},
                             {4, 262'145}}) {
     check(Float32, Float32, rows, 1, random.coin());
+  }
+  for (const Shape& few :
+       {Shape{40, 9, 7}, {40, 8, 8}, {3, 5, 15}, {3, 5, 17}, {2, 64, 1024}, {2, 65, 1024}}) {
+    check(Float32, Float32, few, 1, random.coin());
+    check(BFloat16, BFloat16, few, 1, random.coin());
   }
   for (const Shape& columns :
        {Shape{4096, 20}, {4097, 20}, {5000, 3}, {70'000, 2}, {64, 4097, 4}}) {
