@@ -35,6 +35,16 @@ T rounded_product(T a, T b) {
 #endif
 }
 
+/// GCC 12 fuses the parts of a complex product in a vector loop, whatever its flags say.
+template <typename T>
+T complex_part(T a, T b) {
+  T product = rounded_product(a, b);
+#if defined(__GNUC__) && !defined(__clang__)
+  asm("" : "+r"(product));
+#endif
+  return product;
+}
+
 /// Whether `b` is further out than `a`, where NaN is furthest.
 template <bool kMax, typename T>
 bool is_beyond(T b, T a) {
@@ -103,7 +113,8 @@ struct Prod {
   template <typename T>
   static T apply(T a, T b) {
     if constexpr (kComplex<T>) {
-      return {apply(a.re, b.re) - apply(a.im, b.im), apply(a.re, b.im) + apply(a.im, b.re)};
+      return {complex_part(a.re, b.re) - complex_part(a.im, b.im),
+              complex_part(a.re, b.im) + complex_part(a.im, b.re)};
     } else if constexpr (kNativeFloat<T>) {
       return rounded_product(a, b);
     } else {

@@ -18,6 +18,8 @@ constexpr int64_t kPartEntries = 32 << 10;
 constexpr int64_t kEntriesPerBin = 4;
 // With more bins than this for each entry, sorting is the cheaper way to stage.
 constexpr int64_t kBinsPerEntry = 32;
+// Comparing this many pairs of entries takes as long as clearing and settling a bin.
+constexpr int64_t kComparisonsPerBin = 8;
 // Interleaved lanes are taken at least a cache line at a time.
 constexpr int64_t kFewestLanes = 16;
 // Short lanes are taken together, up to this many entries or bins.
@@ -39,7 +41,8 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Feed& fe
   };
   const int64_t count = lanes.count();
   // A long line waits for memory, and more cores can wait at once. Each owns a window of it.
-  if (count == 1 && plan.table.bound > limits().core_cache * kMostWindows / size) {
+  if (count == 1 && !feed.settles() &&
+      plan.table.bound > limits().core_cache * kMostWindows / size) {
     if (const int tasks = task_count(stream, kMostWindows, cost_of(plan)); tasks > 1) {
       return run_shares(stream, tasks, plan.table.bound, [&](int64_t /*task*/, Range window) {
         feed.reduce_within(window, lines_at({}));
@@ -86,8 +89,8 @@ class Bins {
                                     entries / ceil_div(kPartEntries, width_), tables / slabs_}),
                           1));
     if (!plan.is_order_sensitive()) parts_ = std::min<int64_t>(parts_, concurrency(stream));
-    // Copies would change which of two equal extremes wins.
-    const bool can_copy = plan.sums() || plan.options.reduce == Reduce::Prod;
+    // Copies would change which of -0.0 and +0.0 wins as an extreme.
+    const bool can_copy = plan.is_order_sensitive() || is_integral(plan.dtype());
     if (can_copy && !feed.is_interleaved() &&
         tables / kCopies >= (parts_ > 1 ? slabs_ * parts_ : 1)) {
       copies_ = copies_for(plan, entries / parts_, cell_bytes);
@@ -116,11 +119,13 @@ class Bins {
     run_jobs(stream_, tasks_, slabs_ * parts_, [&](int64_t job) {
       fill_part(slab_at(job / parts_), job % parts_, scratch.data() + job * part_bytes);
     });
-    const int tasks = task_count(stream_, slabs_ * bins, slabs_ * parts_ * part_bytes);
-    const int64_t shares = std::min(ceil_div(tasks, slabs_), bins);
-    run_jobs(stream_, tasks, slabs_ * shares, [&](int64_t job) {
-      settle(slab_at(job / shares), share_of(bins, job % shares, shares),
-             scratch.data() + job / shares * parts_ * part_bytes);
+    for_fixed_shares(stream_, slabs_ * bins, slabs_ * parts_ * part_bytes, [&](Range share) {
+      for (int64_t slab = share.begin / bins; slab * bins < share.end; ++slab) {
+        const int64_t first = slab * bins;
+        settle(slab_at(slab),
+               {std::max<int64_t>(share.begin - first, 0), std::min(share.end - first, bins)},
+               scratch.data() + slab * parts_ * part_bytes);
+      }
     });
   }
 
@@ -215,17 +220,23 @@ class Bins {
 }  // namespace
 
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  // A short lane has one part and one copy, and so the promised order if it is staged.
+  const bool stages = plan.is_staged() || has_promised_order(plan);
+  const int64_t entries = plan.entries.extent;
+  const bool is_sparse =
+      entries < kShortLane && entries * entries / kComparisonsPerBin <= plan.table.bound;
   const Walk lanes = lanes_of(plan);
-  const Feed feed(plan, lanes);
-  const Bins bins(plan, lanes, feed, stream);
-  if (plan.is_staged() ? bins.fits() : bins.pays()) {
-    bins.run(start);
-  } else if (plan.is_staged()) {
-    return false;
-  } else {
-    start();
-    scatter_directly(plan, lanes, feed, stream);
+  const Feed feed(plan, lanes, stages && is_sparse);
+  if (!feed.settles()) {
+    const Bins bins(plan, lanes, feed, stream);
+    if (stages ? bins.fits() : bins.pays()) {
+      bins.run(start);
+      return true;
+    }
+    if (stages) return false;
   }
+  start();
+  scatter_directly(plan, lanes, feed, stream);
   return true;
 }
 

@@ -2,36 +2,39 @@
 
 namespace strew::cpu {
 
-Feed::Feed(const ScatterPlan& plan, const Walk& lanes)
+Feed::Feed(const ScatterPlan& plan, const Walk& lanes, bool settles)
     : plan_(plan),
       lanes_(lanes),
-      interleaved_(lanes.count() > 1 &&
+      settles_(settles),
+      interleaved_(!settles && lanes.count() > 1 &&
                    (plan.entries.extent == 1 || lanes.place_of(plan.entries) > 0)),
       inner_(interleaved_ ? lanes.axes[0] : plan.entries),
       outer_(interleaved_ ? plan.entries : lanes.axes[0]),
       dtype_(plan.options.reduce == Reduce::Set ? plan.dtype() : wide_dtype(plan.dtype())),
       convert_(dtype_, lanes.operands[kValues].dtype, plan.conjugate),
-      reader_(lanes, plan.table) {}
+      reader_(lanes, plan.table) {
+  const DType index = lanes.operands[kIndex].dtype;
+  widens_ = index != DType::Int32 && index != DType::Int64;
+  const DType read = widens_ ? DType::Int64 : index;
+  loop_ = settles ? settle_loop(plan.options.reduce, plan.dtype(), read)
+                  : scatter_loop(plan.options.reduce, dtype_, read);
+}
 
 void Feed::reduce(const Offsets& at, Sheet sheet, const Lines& lines) const {
-  const DType index = lanes_.operands[kIndex].dtype;
-  const bool widens = index != DType::Int32 && index != DType::Int64;
-  const bool prepares = !convert_.only_moves() || plan_.alpha;
-  const EntryLoop loop = scatter_loop(plan_.options.reduce, dtype_, widens ? DType::Int64 : index);
-  if (!widens && !prepares) {
-    return run(loop, at, sheet, grid_at(kValues, at), grid_at(kIndex, at), lines);
+  if (!widens_ && convert_.only_moves() && !plan_.alpha) {
+    return run(loop_, at, sheet, grid_at(kValues, at), grid_at(kIndex, at), lines);
   }
 
   BlockBuffer numbers;
   IndexBlock widened;
-  const Converter widen(DType::Int64, index);
+  const Converter widen(DType::Int64, lanes_.operands[kIndex].dtype);
   for_each_block(sheet, [&](int64_t column, int64_t row, Sheet block) {
     const Offsets from = advanced(advanced(at, inner_, column), outer_, row);
     const Grid indices =
-        widens ? dense_grid(&widened, sizeof(int64_t), block.count) : grid_at(kIndex, from);
-    if (widens) widen(indices, grid_at(kIndex, from), block);
+        widens_ ? dense_grid(&widened, sizeof(int64_t), block.count) : grid_at(kIndex, from);
+    if (widens_) widen(indices, grid_at(kIndex, from), block);
     prepare(numbers, from, block);
-    run(loop, from, block, dense_grid(&numbers, size_of(dtype_), block.count), indices,
+    run(loop_, from, block, dense_grid(&numbers, size_of(dtype_), block.count), indices,
         {lines.starts.from(column, row), lines.stride, lines.copy_pitch});
   });
 }
@@ -80,8 +83,8 @@ void Feed::prepare(BlockBuffer& numbers, const Offsets& at, Sheet block) const {
 
 void Feed::run(EntryLoop loop, const Offsets& at, Sheet sheet, const Grid& values,
                const Grid& index, const Lines& lines) const {
-  if (!loop({sheet, values, index, lines.starts, plan_.table.bound, lines.stride,
-             lines.copy_pitch})) {
+  if (!loop({sheet, values, index, lines.starts, plan_.table.bound, lines.stride, lines.copy_pitch,
+             plan_.options})) {
     reader_.check(at, inner_, outer_, sheet);
   }
 }

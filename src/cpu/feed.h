@@ -16,8 +16,10 @@ struct Lines {
 /// only set. A sheet of entries spans the first axis of the lanes.
 class Feed {
  public:
-  Feed(const ScatterPlan& plan, const Walk& lanes);
+  /// If it `settles`, it takes whole short lanes, and gives the table's lines their final values.
+  Feed(const ScatterPlan& plan, const Walk& lanes, bool settles);
 
+  bool settles() const { return settles_; }
   /// Whether a sheet's rows go across the lanes, rather than along them.
   bool is_interleaved() const { return interleaved_; }
   /// The sheet for this many of each.
@@ -45,12 +47,15 @@ class Feed {
 
   const ScatterPlan& plan_;
   const Walk& lanes_;
+  bool settles_;
   bool interleaved_;
   Axis inner_;
   Axis outer_;
   DType dtype_;
   Converter convert_;
   IndexReader reader_;
+  bool widens_;
+  EntryLoop loop_;
 };
 
 }  // namespace strew::cpu

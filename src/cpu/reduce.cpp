@@ -31,7 +31,7 @@ class Reduction {
     const int64_t blocks = blocks_.count();
     const int tasks = task_count(stream_, count * blocks, cost_of(count) * blocks);
     int64_t longest = count;
-    if (tasks > 1 && scratch != nullptr) {
+    if (tasks > 1 && reduction_bytes(plan_) > 0) {
       longest = std::max<int64_t>(count * blocks / (kJobsPerTask / 2 * tasks), 2 * kPiece);
       for (int64_t i = 0; i < count; i += longest) {
         const Range group = group_of(i);
@@ -99,18 +99,18 @@ class Reduction {
 
 }  // namespace
 
-int64_t reduction_bytes(const ReductionPlan& plan, const Stream& stream) {
+int64_t reduction_bytes(const ReductionPlan& plan) {
   const int64_t pieces = plan.entries.extent / kPiece;
-  if (plan.options.reduce == Reduce::Set || pieces < 2 || concurrency(stream) == 1) return 0;
+  if (plan.options.reduce == Reduce::Set || pieces < 2) return 0;
   return std::min(pieces * Reducer::total_bytes(plan), kReadyBytes);
 }
 
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream) {
-  Reduction(plan, stream).run(reduction_bytes(plan, stream) > 0 ? scratch : nullptr);
+  Reduction(plan, stream).run(scratch);
 }
 
 void reduce(const ReductionPlan& plan, const Stream& stream) {
-  const Scratch scratch(reduction_bytes(plan, stream), stream, backend());
+  const Scratch scratch(reduction_bytes(plan), stream, backend());
   reduce_members(plan, scratch.data(), stream);
 }
 

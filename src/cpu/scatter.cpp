@@ -8,6 +8,8 @@ namespace {
 
 // A row of this many elements costs more to reduce one by one than to sort.
 constexpr int64_t kWideRow = 8;
+// So do this many elements in all the rows of one list.
+constexpr int64_t kSmallList = 128;
 // All the copies of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
 // A copy is cleared and merged, so it should see several entries for each bin.
@@ -28,11 +30,17 @@ bool repeats(const ScatterPlan& plan) {
 }
 
 bool sorts(const ScatterPlan& plan) {
-  const bool has_rows = plan.index_lanes() < plan.lanes.count();
-  return plan.row_width() >= kWideRow || (has_rows && plan.is_order_sensitive());
+  if (plan.entries.extent >= kShortLane && has_promised_order(plan)) return true;
+  return plan.row_width() >= kWideRow && plan.row_width() >= kSmallList / plan.entries.extent;
 }
 
 }  // namespace
+
+bool has_promised_order(const ScatterPlan& plan) {
+  // Dense lines are tables of scalars, even if they share an index.
+  return plan.is_order_sensitive() && plan.table.stride != 1 &&
+         plan.index_lanes() < plan.lanes.count();
+}
 
 Walk lanes_of(const ScatterPlan& plan) {
   Walk lanes = plan.lanes;

@@ -38,7 +38,7 @@ class Sorted {
       tasks_ = task_count(stream, lists_.count(), lists_.count() * list_cost);
     }
     if (tasks_ == 1) {
-      task_bytes_ = std::max(task_bytes_, member_bytes_ + reduction_bytes(reduction_, stream));
+      task_bytes_ = std::max(task_bytes_, member_bytes_ + reduction_bytes(reduction_));
     }
   }
 
@@ -118,7 +118,7 @@ void scatter_staged(const ScatterPlan& plan, const Start& start, const Stream& s
 
     Walk cells = stage.cells;
     cells.merge();
-    parallel_for(stream, cells.count(), staged_bytes, [&](Range range) {
+    for_fixed_shares(stream, cells.count(), staged_bytes, [&](Range range) {
       for_each_sheet(cells, range.begin, range.end, [&](const Offsets& at, Sheet sheet) {
         settle({sheet, grid_of(cells, kOut, at), grid_of(cells, kTotals, at),
                 stage.counts ? grid_of(cells, kCounts, at) : Grid{}},

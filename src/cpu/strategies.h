@@ -29,11 +29,15 @@ inline int64_t table_bytes(int64_t cells, int size) {
   return round_up(cells * size, kCacheLine) | kCacheLine;
 }
 
+/// Whether the plan's sums or products are those of rows, and so have the order that
+/// docs/library.md promises.
+bool has_promised_order(const ScatterPlan& plan);
+
 /// Each of these two runs the plan if it suits, and returns whether it did.
 bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream);
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream);
 
-/// Sorts the entries and reduces the groups, in the order that docs/library.md promises.
+/// Sorts the entries and reduces the groups, in the promised order.
 void scatter_sorted(const ScatterPlan& plan, const Start& start, const Stream& stream);
 
 /// Sorts members by group, stably. No group is above `last_group`.
@@ -41,7 +45,8 @@ void sort_members(std::span<Member> members, uint32_t last_group, std::byte* scr
                   const Stream& stream);
 int64_t sort_bytes(int64_t count);
 
+/// It needs no scratch if the stream has no threads.
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream);
-int64_t reduction_bytes(const ReductionPlan& plan, const Stream& stream);
+int64_t reduction_bytes(const ReductionPlan& plan);
 
 }  // namespace strew::cpu

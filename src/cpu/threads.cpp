@@ -79,7 +79,9 @@ void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(cons
   if (stream.executor() != nullptr) {
     stream.executor()->run(tasks, Jobs::run, &shared);
   } else {
-    tbb::parallel_for(0, tasks, [&](int task) { Jobs::run(&shared, task); });
+    // A caller's own task may have been cancelled, which must not cancel these.
+    tbb::task_group_context own(tbb::task_group_context::isolated);
+    tbb::parallel_for(0, tasks, [&](int task) { Jobs::run(&shared, task); }, own);
   }
   if (shared.failure) std::rethrow_exception(shared.failure);
 }

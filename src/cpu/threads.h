@@ -60,4 +60,14 @@ void parallel_for(const Stream& stream, int64_t units, double bytes, const Body&
              [&](int64_t /*task*/, Range range) { body(range); });
 }
 
+/// The same, on ranges that do not depend on the threads. Where a vector loop ends decides which of
+/// two NaNs its sums keep.
+template <typename Body>
+void for_fixed_shares(const Stream& stream, int64_t units, int64_t bytes, const Body& body) {
+  constexpr int64_t kShareBytes = 64 << 10;
+  const int64_t shares = std::clamp<int64_t>(bytes / kShareBytes, 1, units);
+  run_jobs(stream, task_count(stream, shares, bytes), shares,
+           [&](int64_t share) { body(share_of(units, share, shares)); });
+}
+
 }  // namespace strew::cpu

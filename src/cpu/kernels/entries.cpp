@@ -74,8 +74,9 @@ bool for_each_entry(const Entries& shared, const Visit& visit) {
     for (; i < count; ++i) {
       const int64_t target = entries.index.at<Index>(i, row);
       if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) return false;
-      visit(entries.table.from(i, row).data + target * entries.stride,
-            entries.values.from(i, row).data);
+      std::byte* const line =
+          entries.table.from(i, row).data + (i & (kCopies - 1)) * entries.copy_pitch;
+      visit(line + target * entries.stride, entries.values.from(i, row).data);
     }
   }
   return true;
@@ -94,6 +95,37 @@ bool scatter_entries(const Entries& entries) {
     T& target = *static_cast<T*>(element);
     target = Op::apply(target, *static_cast<const T*>(value));
   });
+}
+
+// Finds equal indices by comparing, so it never looks at an element that has no entry.
+template <typename Op, typename T, typename Index>
+bool settle_entries(const Entries& shared) {
+  const Entries entries = shared;  // No store can alias a copy.
+  const bool mean = entries.options.reduce == Reduce::Mean;
+  std::array<int64_t, kShortLane> targets;
+  std::array<int64_t, kShortLane> counts;
+  std::array<Wide<T>, kShortLane> totals;
+  for (int64_t row = 0; row < entries.sheet.rows; ++row) {
+    const Grid line{entries.table.row(row), entries.stride};
+    int64_t found = 0;
+    for (int64_t i = 0; i < entries.sheet.count; ++i) {
+      const int64_t target = targets[found] = entries.index.at<Index>(i, row);
+      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) return false;
+      prefetch(line.data, target * line.step);
+      counts[found] = 0;
+      totals[found] = Op::template identity<Wide<T>>();
+      int64_t slot = 0;
+      while (targets[slot] != target) ++slot;
+      found = std::max(found, slot + 1);
+      ++counts[slot];
+      totals[slot] = Op::apply(totals[slot], entries.values.at<Wide<T>>(i, row));
+    }
+    for (int64_t slot = 0; slot < found; ++slot) {
+      T& element = line.at<T>(targets[slot], 0);
+      element = settle<Op>(element, totals[slot], counts[slot], entries.options.include_self, mean);
+    }
+  }
+  return true;
 }
 
 template <typename Index>
@@ -121,6 +153,14 @@ EntryLoop scatter_loop(Reduce reduce, DType dtype, DType index) {
   }
   return visit_dtype(dtype, [&]<typename T> {
     return visit_reducer<T>(reduce, [&]<typename Op> { return scatter_by<Op, Wide<T>>(index); });
+  });
+}
+
+EntryLoop settle_loop(Reduce reduce, DType dtype, DType index) {
+  return visit_dtype(dtype, [&]<typename T> {
+    return visit_reducer<T>(reduce, [&]<typename Op>() -> EntryLoop {
+      return index == DType::Int32 ? settle_entries<Op, T, i32> : settle_entries<Op, T, i64>;
+    });
   });
 }
 

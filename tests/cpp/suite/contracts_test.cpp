@@ -29,7 +29,7 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
   EXPECT_ERROR(MemoryError, "out of memory",
                Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
   const Guarded out = list(Float16, {1, 2});
-  const Guarded index = list(Int64, {1});
+  const Guarded index = place(Array::full(Int64, {255}, 1));
   const Guarded other = list(Float16, {7, 7});
   Lender broke(0);
   EXPECT_ERROR(
@@ -40,7 +40,7 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
                scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
-  EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 2.5})));
+  EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 3 - 1.0 / 256})));
 }
 
 TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
@@ -150,7 +150,7 @@ TEST_P(Contracts, AnInputMayEndItsAllocationInsideAWord) {
 }
 
 TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
-  if (on_cpu()) GTEST_SKIP() << "the CPU's threads take their tasks from it";
+  if (on_cpu()) GTEST_SKIP() << "the CPU takes its scratch and its tasks from it";
   const Guarded x = poisoned(Float32, {20, 20'000}, Style::Padded);
   const Guarded turned = poisoned(Float32, {20, 20'000}, Style::Transposed);
   const Guarded index = place(Array::full(Int64, {20}, 3));

@@ -58,12 +58,46 @@ TEST_P(Order, GroupsOfEveryLengthAreAddedInPieces) {
       reduce_groups(out, 0, Grouping::of_index(where, before.shape[0], {}, stream),
                     place(src, style), {}, stream);
       EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src)));
+      if (on_cpu() && style == Style::Transposed) continue;  // These are columns of scalars.
       const Guarded scaled = place(before, style);
       index_add(scaled, 0, where, place(src, style), {0.3, true}, stream);
       EXPECT_TRUE(identical(scaled.read(), ordered_sums(before, index, src, 0.3F)));
     }
     random.shuffle(groups);
   }
+}
+
+TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
+  for (const int64_t entries : {1, 15, 16, 127, 128}) {
+    for (const int64_t size : {2, 31, 32, 2016}) {
+      for (const int64_t width : {2, 7, 8}) {
+        const Array index = random.indices(Int64, {entries}, size, Pattern::Zipf);
+        const Array before = random.values(Float32, {size, width});
+        const Array src = random.values(Float32, {entries, width});
+        const Guarded out = place(before);
+        index_add(out, 0, place(index), place(src), {0.3, true}, stream);
+        EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src, 0.3F)))
+            << entries << " rows into " << describe(out);
+      }
+    }
+  }
+}
+
+TEST_P(Order, TheProductsInAComplexProductAreRounded) {
+  const auto times = [](Number a, Number b) {
+    const auto rounded = [](Real x, Real y) { return static_cast<float>(x * y); };
+    return Number(rounded(a.real(), b.real()) - rounded(a.imag(), b.imag()),
+                  rounded(a.real(), b.imag()) + rounded(a.imag(), b.real()));
+  };
+  const Shape row{1, 75};
+  const Array before = random.values(Complex64, row);
+  const Array src = random.values(Complex64, {2, row[1]});
+  const Guarded out = place(before);
+  scatter(out, 0, list(Int64, {0}).expand(src.shape), place(src), {Prod, true, true}, stream);
+  EXPECT_TRUE(identical(out.read(), Array::of(Complex64, row, [&](int64_t i) {
+                          return times(before.values[i],
+                                       times(src.values[i], src.values[row[1] + i]));
+                        })));
 }
 
 TEST_P(Order, AListIntoFewBinsIsSummedExactlyOnAGpu) {

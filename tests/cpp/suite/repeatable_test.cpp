@@ -7,6 +7,16 @@ namespace {
 using enum DType;
 using enum Reduce;
 
+// Gains threads during a call, as a pool may when another thread resizes it.
+class Growing : public Backwards {
+ public:
+  explicit Growing(int calls) : Backwards(1), calls_(calls) {}
+  int concurrency() const override { return calls_-- > 0 ? 1 : 8; }
+
+ private:
+  mutable int calls_;
+};
+
 class Repeatable : public testing::Test {
  protected:
   using Job = std::function<Array(const Stream&)>;
@@ -42,6 +52,10 @@ class Repeatable : public testing::Test {
       EXPECT_TRUE(identical(job(Stream().with(executor)), alone)) << threads << " threads";
       EXPECT_GT(executor.tasks, 1);
     }
+    for (int calls = 1; calls < 5; ++calls) {
+      Growing executor(calls);
+      EXPECT_TRUE(identical(job(Stream().with(executor)), alone)) << "grown at call " << calls;
+    }
   }
 
   Random random;
@@ -55,6 +69,20 @@ TEST_F(Repeatable, ScattersDoNotDependOnTheThreads) {
     if (options.reduce == Set) continue;  // A short line is set by one task.
     check_threads(scatter_job(Float32, {140'000, 1}, {140'000, 1}, 50, options, Pattern::Uniform));
   }
+}
+
+TEST_F(Repeatable, TheSignOfANaNDoesNotDependOnTheThreads) {
+  constexpr int64_t kEntries = 1 << 18;
+  constexpr int64_t kBins = 8001;
+  const Array index = random.indices(Int32, {kEntries}, kBins);
+  const Array nans = Array::of(
+      Int32, {kEntries}, [&](int64_t /*i*/) { return random.coin() ? 0x7fc00000 : -0x400000; });
+  check_threads([&](const Stream& stream) {
+    const auto floats = [](const View& bits) { return View(bits.data(), Float32, bits.layout()); };
+    const Guarded out = place(Array::full(Int32, {kBins}, 0), stream);
+    scatter(floats(out), 0, place(index, stream), floats(place(nans, stream)), {Sum}, stream);
+    return out.read();
+  });
 }
 
 TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {

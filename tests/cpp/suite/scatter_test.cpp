@@ -60,6 +60,7 @@ TEST_P(Scatter, ReducesEveryDType) {
       for (const bool include_self : {true, false}) {
         check(dtype, {20, 24}, 0, {30, 24}, {30, 24}, {reduce, include_self}, false);
         check(dtype, {5, 50}, 1, {5, 70}, {5, 70}, {reduce, include_self}, false);
+        check(dtype, {30, 9}, 1, {30, 6}, {30, 6}, {reduce, include_self}, false);
         check(dtype, {5, 8}, 0, {300, 8}, {300, 1}, {reduce, include_self, true}, false,
               Pattern::Hot);
       }
@@ -151,7 +152,7 @@ TEST_P(Scatter, ReducesManyWideRowsInPieces) {
 
 TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
   for (const ScatterOptions options : {ScatterOptions{Sum}, {Mean, false}, {Amax}}) {
-    // Whether to cut parts, to copy a table, and to sort instead.
+    // Whether to cut parts, to copy a table, and to compare or sort instead.
     for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{65'535, 9},
                                         {65'536, 8192},
                                         {65'536, 8193},
@@ -159,14 +160,21 @@ TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
                                         {512, 32},
                                         {512, 33},
                                         {20'000, 1025},
-                                        {40, 1311},
-                                        {40, 1312}}) {
+                                        {40, 199},
+                                        {40, 200},
+                                        {127, 5000},
+                                        {128, 4127},
+                                        {128, 4128}}) {
       check(Float32, {bins}, 0, {entries}, {entries}, options, false, random.pick(kPatterns));
     }
     check(Float32, {50, 17}, 0, {5000, 17}, {5000, 17}, options, true);
     check(Float32, {3, 50}, 1, {3, 70'000}, {3, 70'000}, options, true);
-    for (const int64_t width : {7, 8})
-      check(Int32, {9, width}, 0, {99, width}, {99, 1}, options, false);
+    check(Float32, {8, 9}, 1, {8, 300}, {1, 300}, options, false);
+    for (const int64_t width : {7, 8}) {
+      for (const int64_t entries : {15, 16, 99}) {
+        check(Int32, {9, width}, 0, {entries, width}, {entries, 1}, options, false);
+      }
+    }
   }
   for (const int64_t bins : {1 << 20, (1 << 20) + 1}) {  // Whether tasks own windows of a line.
     check(Float32, {bins}, 0, {30'000}, {30'000}, {Sum}, false, Pattern::Zipf);
