@@ -11,8 +11,8 @@ namespace strew {
 /// keeps no reference to what it was made from. Copies share that memory, which never changes.
 ///
 /// Making one queues its work on `stream` and does not wait. So use it on that stream, or after
-/// waiting for it. There are fewer than 2^30 entries and 2^31 groups, and a GPU sorts them all at
-/// once, in 9 bytes of scratch an entry. Its memory is a `Tensor`'s: freeing it waits for the GPU,
+/// waiting for it. There are fewer than 2^30 entries and 2^31 groups, and they are sorted all at
+/// once, in 10 bytes of scratch an entry. Its memory is a `Tensor`'s: freeing it waits for the GPU,
 /// and it must outlive any CUDA graph that uses it.
 class STREW_API Grouping {
  public:

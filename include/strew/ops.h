@@ -48,7 +48,7 @@ struct ScatterOptions {
   /// Whether an element's old value joins its reduction. Elements that no index names keep theirs.
   bool include_self = true;
   /// Demands the same bits on every run, the last duplicate winning in `Set`. The CPU always gives
-  /// them, and a GPU then reduces in the order that docs/library.md states.
+  /// them. docs/library.md states the order of the reduction.
   bool deterministic = false;
 };
 
