@@ -15,6 +15,8 @@ struct Limits {
   int64_t core_cache = int64_t{512} << 10;
   /// The most of the last cache that a process can count on, since it is shared.
   int64_t shared_cache = int64_t{32} << 20;
+  /// A job with more traffic than this is faster with streaming stores.
+  int64_t cached_traffic = shared_cache;
   /// Waking a thread takes some microseconds, in which one core moves about this many bytes.
   int64_t task_bytes = int64_t{192} << 10;
 };

@@ -1,6 +1,10 @@
 // What the backend knows of the processor, and how tests make it act as another.
 #include "cpu/machine.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "cpu/limits.h"
 #include "strew/detail/host.h"
 
@@ -22,7 +26,25 @@ int64_t own_target() { return HWY_TARGET; }
 namespace strew::cpu {
 namespace {
 
-Limits current_limits;
+// Skylake and Cascade Lake servers, the only cores with AVX-512 but not its byte permutes, stream
+// more slowly than they write through the cache.
+bool streams_slowly() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx512f") && !__builtin_cpu_supports("avx512vbmi");
+#else
+  return false;
+#endif
+}
+
+Limits machine_limits() noexcept {
+  // Of a very large last cache, a process can count on about a quarter.
+  const int64_t share =
+      std::max<int64_t>(Limits().shared_cache, sysconf(_SC_LEVEL3_CACHE_SIZE) / 4);
+  return {.cached_traffic = streams_slowly() ? INT64_MAX : share};
+}
+
+Limits current_limits = machine_limits();
 
 HWY_EXPORT(own_target);
 
@@ -44,8 +66,8 @@ bool strew::detail::drop_cpu_target() {
 }
 
 void strew::detail::shrink_cpu(int64_t factor) {
-  const cpu::Limits real;
-  cpu::current_limits = {real.core_cache / factor, real.shared_cache / factor,
-                         real.task_bytes / factor};
+  const cpu::Limits usual;
+  cpu::current_limits = {usual.core_cache / factor, usual.shared_cache / factor,
+                         usual.cached_traffic / factor, usual.task_bytes / factor};
 }
 #endif

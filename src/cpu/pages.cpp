@@ -39,7 +39,7 @@ bool is_resident(int64_t page) {
 
 Stores prepare_output(const Walk& walk, double traffic, Writers writers, const Stream& stream) {
   const Stores for_used_pages =
-      traffic > limits().shared_cache ? Stores::Streaming : Stores::Cached;
+      traffic > limits().cached_traffic ? Stores::Streaming : Stores::Cached;
   const int64_t bytes = walk.count() * walk.operands[0].size();
   if (bytes < 2 * kHugePage) return for_used_pages;
   // Huge pages would also back the gaps of an output that has any.

@@ -33,6 +33,7 @@ void cast_floats(void* dst, const void* src, int64_t count) {
   }
   for (int64_t i = 0; i < count - kWidth; i += kWidth) {
     prefetch(from + i, kLookahead);
+    prefetch(to + i, kLookahead);
     store(load(from + i), to + i);
   }
   store(load(from + count - kWidth), to + count - kWidth);

@@ -73,6 +73,7 @@ void move_short_rows(Grid dst, const Source source, Sheet bytes) {
     const int64_t later = std::min(row + kLookahead / kCacheLine, bytes.rows - 1);
     source.fetch(later, 0);
     source.fetch(later, bytes.count - 1);
+    prefetch(dst.row(later));
     move_bytes<kBytes>(dst.row(row), source.at(row, 0));
     move_bytes<kBytes>(dst.row(row) + last, source.at(row, last));
   }
@@ -90,10 +91,11 @@ void move_long_rows(Grid dst, const Source source, Sheet bytes) {
     int64_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
     source.fetch(later, 0);
     source.fetch(later, bytes.count - 1);
+    prefetch(dst.row(later));
+    prefetch(dst.row(later), bytes.count - 1);
     // A cached store into a line that is being streamed would stall, so these may not overlap.
     if (done != 0) {
       if constexpr (kStreams) {
-        prefetch(dst.row(later));
         std::memcpy(to, source.at(row, 0), done);
       } else {
         move_bytes<kCacheLine>(to, source.at(row, 0));
@@ -101,11 +103,12 @@ void move_long_rows(Grid dst, const Source source, Sheet bytes) {
     }
     for (; done + kCacheLine <= bytes.count; done += kCacheLine) {
       source.fetch(later, bytes_ahead + done);
+      // Stores wait for their lines in order, while prefetches wait for many at once.
+      if constexpr (!kStreams) prefetch(dst.row(later), bytes_ahead + done);
       move_bytes<kCacheLine, kStreams>(to + done, source.at(row, done));
     }
     if (done == bytes.count) continue;
     if constexpr (kStreams) {
-      prefetch(dst.row(later), bytes.count - 1);
       std::memcpy(to + done, source.at(row, done), bytes.count - done);
     } else {
       done = bytes.count - kCacheLine;

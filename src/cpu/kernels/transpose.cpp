@@ -76,6 +76,7 @@ void transpose_squares(const Grid& dst_grid, const Grid& src_grid, Sheet sheet, 
       std::byte* to = dst.row(row) + column * kSize;
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i, to += dst.pitch) {
+        prefetch(to, kSide * dst.pitch);
         hn::StoreU(tile[i], d, reinterpret_cast<Lane<kSize>*>(to));
       }
     }
