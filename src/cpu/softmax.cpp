@@ -174,10 +174,10 @@ SoftmaxPlan with_wide_bands(const SoftmaxPlan& given) {
 
 }  // namespace
 
-void softmax(const SoftmaxPlan& given, const Stream& stream) {
-  const SoftmaxPlan plan = with_wide_bands(given);
-  plan.lines.operands[kInput].dtype == DType::Float64 ? Softmax<double>(plan, stream).run()
-                                                      : Softmax<float>(plan, stream).run();
+void softmax(const SoftmaxPlan& plan, const Stream& stream) {
+  const SoftmaxPlan banded = with_wide_bands(plan);
+  plan.lines.operands[kInput].dtype == DType::Float64 ? Softmax<double>(banded, stream).run()
+                                                      : Softmax<float>(banded, stream).run();
 }
 
 }  // namespace strew::cpu

@@ -105,13 +105,13 @@ void fold(void* erased, u32* winners, const Terms& terms) {
 template <typename Op, typename T>
 void settle_cells(const Cells& shared, const ScatterOptions& options) {
   const Cells cells = shared;  // No store can alias a copy.
-  const auto [width, rows] = cells.sheet;
+  const int64_t width = cells.sheet.count;
   const bool include_self = options.include_self;
   const bool mean = kSame<Op, Sum> && options.reduce == Reduce::Mean;
   const bool has_counts = cells.counts.data != nullptr;
   const bool has_rows = has_counts && cells.counts.step == 0 && cells.table.step == sizeof(T) &&
                         cells.totals.step == sizeof(Wide<T>);
-  for (int64_t row = 0; row < rows; ++row) {
+  for (int64_t row = 0; row < cells.sheet.rows; ++row) {
     if (has_rows) {
       const i64 count = *cells.counts.row<i64>(row);
       if (count == 0) continue;

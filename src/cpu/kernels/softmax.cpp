@@ -156,7 +156,7 @@ class Track {
     emit(result(last_), result);
   }
 
-  static constexpr Floats<In> d_{};
+  Floats<In> d_{};
   const Tile& tile_;
   int64_t number_;
   Out* out_;

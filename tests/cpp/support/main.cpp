@@ -25,23 +25,22 @@ bool act_as_small_cpu() {
   return true;
 }
 
-// What a flag asks for, and whether that could be done.
-const std::map<std::string_view, bool (*)()> kFlags{
-    {"--as-turing", act_as_turing},
-    {"--as-small-cpu", act_as_small_cpu},
-    {"--next-target", strew::detail::drop_cpu_target}};
-
 }  // namespace
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   strew::detail::add_compiler_folder(NVRTC_FOLDER);
+  // What a flag asks for, and whether that could be done.
+  const std::map<std::string_view, bool (*)()> flags{
+      {"--as-turing", act_as_turing},
+      {"--as-small-cpu", act_as_small_cpu},
+      {"--next-target", strew::detail::drop_cpu_target}};
   for (const std::string_view flag : std::span(argv, argc).subspan(1)) {
-    if (!kFlags.contains(flag)) {
+    if (!flags.contains(flag)) {
       std::cerr << flag << " is none of --as-turing, --as-small-cpu and --next-target\n";
       return 2;
     }
-    if (!kFlags.at(flag)()) {
+    if (!flags.at(flag)()) {
       std::cerr << "could not apply " << flag << '\n';
       return 2;
     }
