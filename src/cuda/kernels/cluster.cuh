@@ -79,6 +79,7 @@ class Cluster {
 
   static u32 inbox() {
     __shared__ u64 barrier;
+    // NOLINTNEXTLINE(clang-diagnostic-uninitialized-const-pointer): only its address is taken.
     return shared_address(&barrier);
   }
 

@@ -123,7 +123,7 @@ template <typename T>
 u32 round_pair(float low, float high) {
 #if __CUDA_ARCH__ >= 800
   u32 pair;
-  if constexpr (kSame<T, Half>) {
+  if constexpr (kSame<T, Half>) {  // NOLINT(bugprone-branch-clone): the instructions differ.
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   } else {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
