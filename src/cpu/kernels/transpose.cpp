@@ -1,4 +1,6 @@
 // Transposes in registers. The last tile along each axis overlaps the one before it.
+// Arrays of vectors take braces: std::array's own constructor is compiled for the baseline, where
+// it cannot inline that of a NEON vector.
 #include "core/element.h"
 #include "cpu/kernels/moves.h"
 
@@ -59,7 +61,7 @@ void transpose_squares(const Grid& dst_grid, const Grid& src_grid, Sheet sheet, 
     for (int64_t c = 0; c < sheet.count; c += kWidth) {
       const int64_t column = std::min(c, sheet.count - kWidth);
       const std::byte* from = src.data + row * kSize + column * src.step;
-      Tile tile;
+      Tile tile{};
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i, from += src.step) {
         tile[i] = load_groups(d, from, kSide * src.step);
@@ -112,7 +114,7 @@ void deinterleave(const Grid& dst_grid, const Grid& src_grid, Sheet sheet, int /
   const Grid planes = dst_grid;
   for (int64_t next = 0; next < sheet.count; next += kBytes / kSize) {
     const int64_t i = std::min(next, sheet.count - kBytes / kSize);
-    std::array<hn::Vec<decltype(d)>, kChannels> v;
+    std::array<hn::Vec<decltype(d)>, kChannels> v{};
     prefetch(pixels + kChannels * i, kLookahead);
     if constexpr (kChannels == 2) {
       hn::LoadInterleaved2(d, pixels + 2 * i, v[0], v[1]);
