@@ -271,13 +271,14 @@ TEST_P(Copy, ReadsAnOverlappingSourceFirst) {
 }
 
 TEST_P(Copy, CrossesToAndFromTheHostInAnyLayout) {
+  const Stream on_host = new_stream(Device::cpu());
   for (int trial = 0; trial < 60; ++trial) {
     const Shape shape = random.shape(random.between(0, 4), 5000);
     const Array values = random.values(Float32, shape);
-    const Guarded host(Float32, shape, any_style(), random, {}, &values);
+    const Guarded host(Float32, shape, any_style(), random, on_host, &values);
     const Guarded device = poisoned(random.coin() ? Float32 : Float16, shape, any_style());
     check_copy(device, host, stream);
-    check_copy(Guarded(Float32, shape, any_style(), random, {}), device, stream);
+    check_copy(Guarded(Float32, shape, any_style(), random, on_host), device, stream);
   }
 }
 

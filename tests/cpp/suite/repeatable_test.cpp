@@ -119,16 +119,16 @@ TEST_F(Repeatable, TheWinnersOfAGroupThatAllThreadsShareAreTheFirstOfEquals) {
 TEST_F(Repeatable, ScratchForManyThreadsStaysWithinItsBound) {
   constexpr int64_t kEntries = 1 << 20;
   Backwards executor(64);
+  const Stream stream = Stream().with(executor);
   const Tensor index = Tensor::allocate({kEntries, 1}, Int32, Device::cpu());
-  zero(index);
+  zero(index, stream);
   for (const Shape& table :
        {Shape{kEntries / 16, 1}, {kEntries / 16, 4}, {8 * kEntries, 1}, {9, 8}}) {
     const Tensor out = Tensor::allocate(table, Float32, Device::cpu());
-    zero(out);
+    zero(out, stream);
     for (const Reduce reduce : {Mean, Amax}) {
       Lender lender(SIZE_MAX);
-      scatter(out, 0, index.expand({kEntries, table[1]}), 1, {reduce, false},
-              Stream().with(executor).with(lender));
+      scatter(out, 0, index.expand({kEntries, table[1]}), 1, {reduce, false}, stream.with(lender));
       EXPECT_LE(lender.largest, 32 * kEntries + (16 << 20));
     }
   }
