@@ -1,0 +1,19 @@
+// Vulkan's half of each operator family, as `Backend` describes them: from a plan and the device's
+// limits to a strategy, and from that to launches.
+#pragma once
+
+#include "vulkan/queue.h"
+
+namespace strew::vulkan {
+
+void copy(const CopyPlan& plan, Queue& queue);
+void fill(const FillPlan& plan, Queue& queue);
+void gather(const IndexPlan& plan, Queue& queue);
+void scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
+std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
+void group(const GroupPlan& plan, Queue& queue);
+void reduce(const ReductionPlan& plan, Queue& queue);
+void softmax(const SoftmaxPlan& plan, Queue& queue);
+int64_t largest(const Walk& list, Queue& queue);
+
+}  // namespace strew::vulkan
