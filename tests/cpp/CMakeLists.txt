@@ -34,3 +34,7 @@ endif()
 add_executable(strew_internal ${sources})
 target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
 add_test(NAME internal COMMAND strew_internal)
+
+add_executable(strew_bench_test bench/measure_test.cpp)
+target_link_libraries(strew_bench_test PRIVATE strew_bench_parts GTest::gmock_main)
+add_test(NAME bench COMMAND strew_bench_test)
