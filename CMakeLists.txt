@@ -32,6 +32,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${STREW_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+add_subdirectory(src/vulkan)
 if(SKBUILD)
   add_subdirectory(python)
 endif()

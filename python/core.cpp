@@ -27,7 +27,9 @@ std::map<std::string, std::pair<bool, std::string>> backends() {
     const auto [available, detail] = strew::detail::status_of(kind);
     return std::pair{available, detail};
   };
-  return {{"cpu", status(DeviceKind::Cpu)}, {"cuda", status(DeviceKind::Cuda)}};
+  return {{"cpu", status(DeviceKind::Cpu)},
+          {"cuda", status(DeviceKind::Cuda)},
+          {"vk", status(DeviceKind::Vulkan)}};
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {

@@ -99,8 +99,9 @@ STREW_API void bincount(const View& out, const ConstView& x, const BincountOptio
 STREW_API int64_t bincount_length(const ConstView& x, int64_t minlength = 0,
                                   const Stream& stream = {});
 /// Both steps, into a new tensor: int64 for counts or an empty `x`, float32 for float32 weights,
-/// and float64 for all other weights. Waits for the stream at most once. On a GPU, a `minlength`
-/// that is long enough saves a pass over `x`.
+/// and float64 for all other weights; a device without float64 sums floats in float32 and integers
+/// in int64. Waits for the stream at most once. On a GPU, a `minlength` that is long enough saves a
+/// pass over `x`.
 STREW_API Tensor bincount(const ConstView& x, int64_t minlength = 0,
                           const BincountOptions& options = {}, const Stream& stream = {});
 

@@ -19,7 +19,8 @@ IndexError::IndexError(std::string op, int dim, int64_t index, int64_t position,
       bound_(bound) {}
 
 std::string name_of(Device device) {
-  return device.kind == DeviceKind::Cpu ? "cpu" : fmt::format("cuda:{}", device.index);
+  if (device.kind == DeviceKind::Cpu) return "cpu";
+  return fmt::format("{}:{}", device.kind == DeviceKind::Cuda ? "cuda" : "vk", device.index);
 }
 
 }  // namespace strew

@@ -5,22 +5,31 @@
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "vulkan/backend.h"
 
 namespace strew {
 namespace {
 
-constexpr std::array kKinds{DeviceKind::Cpu, DeviceKind::Cuda};
-constexpr const char* kLeftOut = "strew was built without the CUDA headers";
+constexpr std::array kKinds{DeviceKind::Cpu, DeviceKind::Cuda, DeviceKind::Vulkan};
 
 Backend* find_backend(DeviceKind kind) {
-  return kind == DeviceKind::Cpu ? &cpu::backend() : cuda::backend();
+  if (kind == DeviceKind::Cpu) return &cpu::backend();
+  return kind == DeviceKind::Cuda ? cuda::backend() : vulkan::backend();
+}
+
+const char* why_left_out(DeviceKind kind) {
+  return kind == DeviceKind::Cuda
+             ? "strew was built without the CUDA headers"
+             : "strew was built without Vulkan, which needs glslc and the Vulkan headers";
 }
 
 }  // namespace
 
 Backend& backend_of(Device device) {
   Backend* backend = find_backend(device.kind);
-  if (backend == nullptr) fail<DeviceError>("{} is unavailable: {}", device, kLeftOut);
+  if (backend == nullptr) {
+    fail<DeviceError>("{} is unavailable: {}", device, why_left_out(device.kind));
+  }
   return *backend;
 }
 
@@ -55,7 +64,7 @@ void detail::raise_bad_index(const Stream& stream) {
 
 detail::BackendStatus detail::status_of(DeviceKind kind) {
   Backend* backend = find_backend(kind);
-  return backend != nullptr ? backend->status() : BackendStatus{false, kLeftOut};
+  return backend != nullptr ? backend->status() : BackendStatus{false, why_left_out(kind)};
 }
 
 std::string detail::describe(Device device) { return backend_of(device).describe(device); }

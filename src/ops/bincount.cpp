@@ -63,6 +63,12 @@ int64_t length_for(int64_t largest, int64_t minlength) {
   return std::max(largest + 1, minlength);
 }
 
+DType dtype_of_sums(DType weights, const Stream& stream) {
+  if (weights == DType::Float32) return weights;
+  if (backend_of(stream).has_float64(stream.device())) return DType::Float64;
+  return is_integral(weights) ? DType::Int64 : DType::Float32;
+}
+
 // Returns the length that `x` needs, at least that of `out`. If it is more, `out` is unspecified.
 int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions& options,
                      const Stream& stream) {
@@ -95,10 +101,9 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
 
 void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
                       const std::function<View(int64_t, DType)>& allocate, const Stream& stream) {
-  DType dtype = DType::Int64;
-  if (options.weights && !x.empty()) {
-    dtype = options.weights->dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
-  }
+  const DType dtype = options.weights && !x.empty()
+                          ? dtype_of_sums(options.weights->dtype(), stream)
+                          : DType::Int64;
   // Whoever gives a minlength usually knows the length.
   const bool guesses = minlength > 0 && !surely_fits(x, minlength);
   const int64_t length = guesses ? try_bincount(allocate(minlength, dtype), x, options, stream)

@@ -53,6 +53,8 @@ class Backend : public Allocator {
   virtual detail::BackendStatus status() = 0;
   virtual int device_count() = 0;
   virtual std::string describe(Device device) = 0;
+  /// Whether the device computes in float64. Every device can move it.
+  virtual bool has_float64(Device /*device*/) { return true; }
 
   /// Storage that any stream may use. Null if there is no room.
   virtual std::shared_ptr<void> create_storage(Device device, size_t bytes) = 0;

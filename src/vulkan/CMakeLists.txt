@@ -1,0 +1,1 @@
+target_sources(strew_objects PRIVATE absent.cpp)
