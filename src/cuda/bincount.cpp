@@ -2,17 +2,12 @@
 #include "core/arithmetic.h"
 #include "cuda/families.h"
 #include "cuda/index_args.h"
-#include "cuda/kernels/group_arguments.h"
 #include "cuda/steps.h"
 #include "cuda/strategies.h"
+#include "gpu/method.h"
 
 namespace strew::cuda {
 namespace {
-
-// What fits in the shared memory of any GPU, since the bits of a sum depend on this limit.
-constexpr int64_t kMostExactBins = (64 << 10) / (kernels::kExactWords * 4);
-// A shorter list is sorted in one launch.
-constexpr int64_t kFewestExactEntries = kernels::kTile + 1;
 
 // One block for each multiprocessor has 64 KB in flight. Very long lists get more, so that no
 // block's 32-bit counter can overflow.
@@ -44,10 +39,6 @@ void launch_on_bins(const KernelId& kernel, const ScatterPlan& plan, int bin_siz
   const kernels::BincountArgs args{table_args(plan.table, queue), constant.as<i64>(),
                                    floor_log2(copies)};
   queue.launch(kernel, grid, &args, Steps(plan.flatten()).encoded());
-}
-
-bool sums_one_list(const ScatterPlan& plan) {
-  return plan.sums() && !plan.alpha && plan.lanes.count() == 1 && !is_complex(plan.dtype());
 }
 
 // What a search leaves on the device.
@@ -93,7 +84,7 @@ std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, 
 
 bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   const bool counts = plan.constant.has_value();
-  if (!sums_one_list(plan) || (counts && !is_integral(plan.dtype()))) return false;
+  if (!gpu::sums_one_list(plan) || (counts && !is_integral(plan.dtype()))) return false;
   // Every block clears and reads every bin, which only many more entries than bins can repay.
   constexpr int64_t kEntriesPerBin = 16;
   const int bin_size = counts ? 4 : size_of(plan.dtype());
@@ -109,23 +100,14 @@ bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   return true;
 }
 
-bool sums_exactly(const ScatterPlan& plan) {
-  return sums_one_list(plan) && !plan.constant && wide_dtype(plan.dtype()) == DType::Float32 &&
-         plan.table.bound <= kMostExactBins && plan.entries.extent >= kFewestExactEntries;
-}
-
-int64_t exact_bytes(const ScatterPlan& plan) {
-  return plan.table.bound * kernels::kExactWords * sizeof(i64);
-}
-
 void bincount_exact(const ScatterPlan& plan, std::byte* scratch, Queue& queue) {
   const auto& operands = plan.lanes.operands;
   ScatterPlan sums = plan;
   sums.lanes.operands[kTable] = {scratch, DType::Int64};
-  queue.set_bytes(scratch, 0, exact_bytes(plan));
+  queue.set_bytes(scratch, 0, gpu::exact_bytes(plan));
   launch_on_bins(
       {"bincount_exact", {operands[kValues].dtype, operands[kIndex].dtype, slot_length(plan)}},
-      sums, kernels::kExactWords * 4, queue);
+      sums, kExactWords * 4, queue);
 
   const kernels::RoundArgs args{reinterpret_cast<i64*>(scratch),
                                 static_cast<float*>(operands[kTable].at()), plan.table.stride,

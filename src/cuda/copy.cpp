@@ -17,14 +17,6 @@ kernels::CopyAxis copy_axis(const Axis& axis) {
 // With 64 bits, that arithmetic outlasts the traffic beyond three axes.
 bool is_slow_to_walk(const Walk& walk) { return walk.axes.size() > 3 && !is_narrow(walk); }
 
-// Whether a tile could do no better: the rows are long, or the destination has nothing longer.
-bool has_good_rows(const CopyPlan& plan) {
-  const auto& axes = plan.walk.axes;
-  return plan.pattern == CopyPattern::Rows &&
-         (axes.size() == 1 || axes[0].extent * plan.walk.widest_element() >= 256 ||
-          axes[1].stride[kDst] != axes[0].extent);
-}
-
 void copy_rows(const CopyPlan& plan, Queue& queue) {
   const Walk& walk = plan.walk;
   const Operand src = walk.operands[kSrc];
@@ -51,7 +43,7 @@ int cell_for(const CopyPlan& plan, const Limits& limits) {
     Walk rest = plan.walk;
     rest.axes.erase(dense);
     const Axis& axis = plan.walk.axes[dense];
-    return axis.stride[k] == 1 && axis.extent % cell == 0 && stays_aligned(rest, k, cell);
+    return axis.stride[k] == 1 && axis.extent % cell == 0 && gpu::stays_aligned(rest, k, cell);
   };
   // Squares would cut through the sectors of such rows, where a packed tile writes them whole. That
   // outweighs its work, unless it collects bytes.
@@ -69,8 +61,8 @@ void copy_transpose(const CopyPlan& plan, int cell, Queue& queue) {
   const Axis rows = plan.walk.axes[plan.source_axis];
   const int side = cell * kWarp;
   Walk tiles = plan.walk;
-  cut_into_tiles(tiles.axes[0], side, 0);
-  cut_into_tiles(tiles.axes[plan.source_axis], side, 1);
+  gpu::cut_into_tiles(tiles.axes[0], side, 0);
+  gpu::cut_into_tiles(tiles.axes[plan.source_axis], side, 1);
   tiles.merge();
 
   const Steps steps(tiles, {side, columns.stride}, {side, rows.stride});
@@ -89,7 +81,7 @@ void copy(const CopyPlan& plan, Queue& queue) {
     return;
   }
   const int cell = cell_for(plan, queue.limits());
-  const bool is_simple = has_good_rows(plan) || cell > 1;
+  const bool is_simple = gpu::has_good_rows(plan) || cell > 1;
   if ((!is_simple || is_slow_to_walk(plan.walk)) && copy_packed(plan, is_simple, queue)) return;
   fills_squares(plan, cell) ? copy_transpose(plan, cell, queue) : copy_rows(plan, queue);
 }

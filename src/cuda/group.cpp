@@ -1,11 +1,12 @@
-#include "cuda/group.h"
-
 #include <utility>
 
 #include "core/arithmetic.h"
 #include "cuda/families.h"
 #include "cuda/index_args.h"
+#include "cuda/kernels/group_arguments.h"
 #include "cuda/steps.h"
+#include "cuda/strategies.h"
+#include "gpu/scatter.h"
 
 namespace strew::cuda {
 namespace {
@@ -16,53 +17,35 @@ int64_t state_bytes(int64_t count, int passes, int digit_bits) {
   return sizeof(kernels::SortState) + (ceil_div(count, kTile) * passes * sizeof(u32) << digit_bits);
 }
 
-// Over the index, with counters of the lane and, unless values are carried, of the entry.
-Walk entry_walk(const IndexPlan& plan, bool carries, bool lane_after_lane) {
-  Walk walk = plan.lanes;
-  walk.pack(kernels::kLane, kIndex);
-  Axis entries = plan.entries;
-  if (!carries) {
-    for (Axis& axis : walk.axes) axis.stride[kernels::kEntry] = 0;
-    entries.stride[kernels::kEntry] = 1;
-  }
-  walk.axes.insert(lane_after_lane ? 0 : walk.place_of(entries), entries);
-  walk.merge();
-  return walk;
-}
-
 }  // namespace
 
-int group_bits(int64_t groups) { return floor_log2(std::max<int64_t>(groups, 1)) + 1; }
-
-int64_t sort_bytes(int64_t lists, int64_t entries) {
+int64_t sort_bytes(int64_t lists, int64_t entries, const Limits& /*limits*/) {
   if (entries <= kTile) return 0;
   return lists * entries * sizeof(Member) +
          state_bytes(lists * entries, kernels::kMostPasses, kernels::kDigitBits);
 }
 
-void sort_entries(const IndexPlan& plan, const SortOptions& options, Member* members,
-                  std::byte* scratch, Queue& queue) {
-  const auto& [window, padding, carries] = options;
+void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) {
   const int64_t lanes = plan.lanes.count();
   const int64_t entries = plan.entries.extent;
   const bool in_tiles = entries <= kTile;
   const int64_t together = in_tiles ? std::min(lanes, kTile / entries) : lanes;
-  const int bits = group_bits(window.size) + floor_log2(ceil_pow2(together));
+  const int bits = gpu::group_bits(plan.window.size) + floor_log2(ceil_pow2(together));
   const auto passes = static_cast<int>(ceil_div(bits, kernels::kDigitBits));
   const auto digit_bits = static_cast<int>(ceil_div(bits, passes));
   const kernels::KeyArgs keys{.table = table_args(plan.table, queue),
-                              .window = window,
-                              .padding = padding.value_or(0),
-                              .has_padding = padding.has_value(),
-                              .group_bits = group_bits(window.size),
+                              .window = plan.window,
+                              .padding = plan.padding.value_or(0),
+                              .has_padding = plan.padding.has_value(),
+                              .group_bits = gpu::group_bits(plan.window.size),
                               .passes = passes,
                               .digit_bits = digit_bits};
-  const Steps steps(entry_walk(plan, carries, in_tiles));
+  const Steps steps(plan.entry_walk(in_tiles));
   const DType index = plan.lanes.operands[kIndex].dtype;
   const TemplateArgument carried =
-      carries ? bits_dtype(plan.lanes.operands[kValues].size()) : TemplateArgument("void");
+      plan.carries ? bits_dtype(plan.lanes.operands[kValues].size()) : TemplateArgument("void");
   if (in_tiles) {
-    const kernels::GroupTilesArgs args{keys, members, static_cast<int>(entries),
+    const kernels::GroupTilesArgs args{keys, plan.members, static_cast<int>(entries),
                                        static_cast<int>(together)};
     queue.launch({"group_tiles", {index, carried, steps.type()}}, {ceil_div(lanes, together)},
                  &args, steps.encoded());
@@ -72,7 +55,7 @@ void sort_entries(const IndexPlan& plan, const SortOptions& options, Member* mem
   // The passes go to and fro, and the last must end in `members`.
   const int64_t count = steps.count();
   const Grid grid{ceil_div(count, kTile)};
-  Member* from = members;
+  Member* from = plan.members;
   auto* to = reinterpret_cast<Member*>(scratch);
   auto* const state = reinterpret_cast<kernels::SortState*>(to + count);
   if (passes % 2 == 1) std::swap(from, to);
@@ -88,7 +71,7 @@ void sort_entries(const IndexPlan& plan, const SortOptions& options, Member* mem
         .count = static_cast<u32>(count),
         .pass = pass,
         .digit_bits = digit_bits,
-        .copies = pass == 0 && to == members};
+        .copies = pass == 0 && to == plan.members};
     queue.launch({"group_sort", {}}, grid, &args, steps.encoded());
     from = std::exchange(to, from);
   }
@@ -102,10 +85,7 @@ void group(const GroupPlan& plan, Queue& queue) {
                  Steps(plan.list).encoded());
     return;
   }
-  IndexPlan list{plan.list, plan.list.axes[0], plan.table};
-  list.lanes.axes[0] = kUnitAxis;
-  const Scratch scratch = queue.scratch(sort_bytes(1, plan.count));
-  sort_entries(list, {{0, plan.table.bound}, plan.padding}, plan.members, scratch.data(), queue);
+  gpu::group_index(plan, queue);
 }
 
 }  // namespace strew::cuda

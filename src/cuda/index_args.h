@@ -16,15 +16,4 @@ inline kernels::ValueArgs value_args(const ScatterPlan& plan) {
           plan.conjugate};
 }
 
-/// The type in which a kernel takes operand `k`: a plain word, if the plan only moves them.
-inline DType element_type(const ScatterPlan& plan, int k) {
-  const Operand& operand = plan.lanes.operands[k];
-  return plan.moves_words() ? bits_dtype(operand.size()) : operand.dtype;
-}
-
-/// The bytes of one element's running total.
-inline int total_size(const ScatterPlan& plan) {
-  return std::max(size_of(wide_dtype(plan.dtype())), 4);
-}
-
 }  // namespace strew::cuda

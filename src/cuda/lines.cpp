@@ -19,7 +19,7 @@ int64_t mark_words(const ScatterPlan& plan) {
 }
 
 int64_t line_bytes(const ScatterPlan& plan) {
-  return plan.table.bound * total_size(plan) + mark_words(plan) * 4;
+  return plan.table.bound * gpu::total_size(plan) + mark_words(plan) * 4;
 }
 
 }  // namespace
@@ -28,7 +28,8 @@ bool suits_lines(const ScatterPlan& plan, const Limits& limits) {
   // Shared memory has no atomic above 8 bytes. A line is cleared and read through, which far fewer
   // entries than destinations cannot repay.
   const int64_t entries = plan.entries.extent;
-  if (plan.needs_order() || total_size(plan) > 8 || entries < kWarp || entries > INT32_MAX / 2 ||
+  if (plan.needs_order() || gpu::total_size(plan) > 8 || entries < kWarp ||
+      entries > INT32_MAX / 2 ||
       plan.table.bound > std::min<int64_t>(8 * entries, limits.shared_bytes) ||
       plan.lanes.place_of(plan.entries) != 0 || line_bytes(plan) > limits.shared_bytes) {
     return false;
@@ -58,7 +59,7 @@ void scatter_lines(const ScatterPlan& plan, Queue& queue) {
   const Steps steps(plan.lanes, entries, plan.table.reach());
   queue.launch(
       {"scatter_lines",
-       {plan.options.reduce, element_type(plan, kTable), element_type(plan, kValues),
+       {plan.options.reduce, gpu::element_type(plan, kTable), gpu::element_type(plan, kValues),
         plan.lanes.operands[kIndex].dtype, plan.options.reduce == Reduce::Mean, steps.type()}},
       grid, &args, steps.encoded());
 }

@@ -28,7 +28,7 @@ class PackedTile {
     for (int d = 0; d < walk.axes.size(); ++d) {
       axes_.push_back({box.span(d), {}});
       if (box.span(d) == 1 || box.span(d) == walk.axes[d].extent) continue;
-      axes_[d].stride[kernels::kCut + cut_axes_.size()] = 1;
+      axes_[d].stride[kCut + cut_axes_.size()] = 1;
       cut_axes_.push_back(d);
     }
     for (const int d : box.run_axes(kDst)) {
@@ -135,7 +135,7 @@ class PackedTile {
       if (box_.span(d) == walk_.axes[d].extent) corners.axes[d] = kUnitAxis;
     }
     for (int c = 0; c < cut_axes_.size(); ++c) {
-      cut_into_tiles(corners.axes[cut_axes_[c]], box_.span(cut_axes_[c]), c);
+      gpu::cut_into_tiles(corners.axes[cut_axes_[c]], box_.span(cut_axes_[c]), c);
     }
     corners.merge();
     return Steps(corners, reach);

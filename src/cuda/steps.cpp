@@ -63,40 +63,16 @@ Grid Steps::grid(int unroll) const {
   return {ceil_div(count(), int64_t{kernels::kThreads} * unroll)};
 }
 
-bool stays_aligned(const Walk& walk, int k, int count, int first) {
-  uint64_t multiples = walk.operands[k].address / walk.operands[k].size();
-  for (int d = first; d < walk.axes.size(); ++d) multiples |= walk.axes[d].stride[k];
-  return multiples % count == 0;
-}
-
 Slots cut_into_slots(const Walk& walk, int widest) {
   const Axis along = walk.axes[0];
   const bool has_gaps = !walk.is_packed(kDst);
   if (along.stride[kDst] != 1) return {1, {1, has_gaps, false}, Steps(walk)};
   const int sector = kernels::kSector / walk.operands[kDst].size();
-  const bool shares_first = has_gaps && !stays_aligned(walk, kDst, sector, 1);
+  const bool shares_first = has_gaps && !gpu::stays_aligned(walk, kDst, sector, 1);
   const kernels::Row row{along.extent, shares_first,
                          shares_first || (has_gaps && along.extent % sector != 0)};
-
-  const auto is_aligned = [&](int count) { return stays_aligned(walk, kDst, count, 1); };
-  // The slots at a row's ends take several stores, and a short row has little else.
-  const auto has_body = [&](int count) {
-    return (along.extent > sector && along.extent / 4 >= count) ||
-           (is_aligned(count) && along.extent % count == 0);
-  };
-  int count = widest;
-  while (!has_body(count)) count /= 2;
-  Walk slots = walk;
-  slots.vectorise(count);
-  slots.axes[0].extent = ceil_div(along.extent + (is_aligned(count) ? 0 : count - 1), count);
-  slots.axes[0].stride[kernels::kColumn] = count;
-  slots.merge();
-  return {count, row, Steps(slots, {count, along.stride})};
-}
-
-void cut_into_tiles(Axis& axis, int64_t span, int cut) {
-  axis.stride[kernels::kCut + cut] = 1;
-  axis = {ceil_div(axis.extent, span), advanced({}, axis, span)};
+  const int count = gpu::slot_length(walk, widest);
+  return {count, row, Steps(gpu::slots_of(walk, count), {count, along.stride})};
 }
 
 }  // namespace strew::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/queue.h"
+#include "gpu/slots.h"
 
 namespace strew::cuda {
 
@@ -43,10 +44,6 @@ class Steps {
   kernels::AnyWalk encoded_;
 };
 
-/// Whether operand `k` starts on a boundary between packs of `count`, at every step of `walk` from
-/// axis `first` on.
-bool stays_aligned(const Walk& walk, int k, int count, int first = 0);
-
 /// A walk's rows, cut into the slots of kernels/pack.cuh.
 struct Slots {
   /// Elements in a slot.
@@ -57,8 +54,5 @@ struct Slots {
 
 /// Slots are aligned in operand `kDst`, and as wide as `widest` where rows are dense and long.
 Slots cut_into_slots(const Walk& walk, int widest);
-
-/// Makes `axis` step from tile to tile, `span` at a time, as cut number `cut`.
-void cut_into_tiles(Axis& axis, int64_t span, int cut);
 
 }  // namespace strew::cuda

@@ -37,7 +37,7 @@ Packing pack_columns(const SoftmaxPlan& plan) {
 Packing pack_rows(const SoftmaxPlan& plan) {
   const int64_t length = plan.along.extent;
   const int count = kWidestWord / plan.lines.widest_element();
-  const bool aligned = stays_aligned(plan.lines, kOut, count);
+  const bool aligned = gpu::stays_aligned(plan.lines, kOut, count);
   if (length < kNeighbours * count && !(aligned && length % count == 0)) {
     const int64_t sector = kernels::kSector / plan.lines.widest_element();
     return {{}, length, std::min(ceil_pow2(ceil_div(length, 4)), sector)};

@@ -9,6 +9,11 @@ inline constexpr int kOperands = 4;
 inline constexpr int kDst = 0;
 inline constexpr int kSrc = 1;
 
+/// In a walk over the slots of rows, the counter of a slot's first column.
+inline constexpr int kColumn = 2;
+/// In a walk over tiles or within one, the operands from here on count along the axes that are cut.
+inline constexpr int kCut = 2;
+
 // Gather, scatter and bincount.
 /// What gather writes and scatter reads, element for element with the index.
 inline constexpr int kValues = 0;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/element.h"
+#include "plan/members.h"
 #include "plan/operands.h"
 
 namespace strew::kernels {
@@ -80,11 +81,7 @@ using ShortWalk = DeviceWalk<i32, 12>;
 /// More axes would mean more than 2^48 steps.
 using AnyWalk = DeviceWalk<i64, 48>;
 
-/// In a walk over the slots of rows, the counter of a slot's first column.
-inline constexpr int kColumn = 2;
-/// A tile is cut from at most two axes. In a walk over tiles or within one, the operands from
-/// `kCut` on count along them.
-inline constexpr int kCut = 2;
+/// A tile is cut from at most two axes.
 inline constexpr int kCuts = 2;
 
 /// The destination's rows. Where it has no dense ones, each element is a row.
@@ -131,14 +128,6 @@ struct GatherLinesArgs {
   i64 entry_stride[kOperands];
   i64 entries;
   i64 entries_per_part;
-};
-
-/// The destinations that a table holds. Entries for other ones are skipped.
-struct Window {
-  i64 start;
-  i64 size;
-
-  bool holds(i64 index) const { return static_cast<u64>(index - start) < static_cast<u64>(size); }
 };
 
 struct ValueArgs {
@@ -192,10 +181,6 @@ struct BincountArgs {
   /// A block has 2^copies_log2 copies of each bin.
   i32 copies_log2;
 };
-
-/// 277 bits span float32, and the rest hold carries.
-inline constexpr int kLimbs = 10;
-inline constexpr int kExactWords = kLimbs + 1;
 
 struct RoundArgs {
   const i64* sums;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/kernels/arguments.h"
-#include "plan/members.h"
 
 namespace strew::kernels {
 
@@ -12,11 +11,6 @@ inline constexpr int kTile = kThreads * kMembersPerThread;
 inline constexpr int kDigitBits = 8;
 inline constexpr int kRadix = 1 << kDigitBits;
 inline constexpr int kMostPasses = 32 / kDigitBits;
-
-/// In a walk over the entries to sort, the counters beside `kIndex` and `kPosition`. A sort that
-/// carries values has `kValues` in place of `kEntry`.
-inline constexpr int kEntry = 0;
-inline constexpr int kLane = 2;
 
 /// How an index becomes a key, which holds the lane's number above `group_bits` bits of group. The
 /// groups are the window's destinations, and one more for the entries to skip.
@@ -68,19 +62,6 @@ struct GroupOffsetsArgs {
   TableArgs table;
   Member* members;
   i64 count;
-};
-
-/// Where a reduction's terms come from.
-enum class Feed : u8 {
-  /// A member's position is its row of the values.
-  Rows,
-  /// The same through a second index, or with weights.
-  PickedRows,
-  /// A member's position is the bits of its one value, which the sort has brought along.
-  Carried,
-  Constant,
-  /// The pieces that the level below left. A member's position is the entries in its piece.
-  Pieces,
 };
 
 /// The terms of one level of a reduction: `count` members for each list and, above the first level,
