@@ -1,0 +1,66 @@
+// Reducing into memory that other threads update too, with 32-bit atomics alone. They can sum
+// int32, int64 and, where the device adds them, float32. They find int32 and float32 extremes.
+#ifndef STREW_ATOMICS
+#define STREW_ATOMICS
+
+#include "vulkan/kernels/reducers.glsl"
+
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Signed { int number; };
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Float { float number; };
+
+/// The halves are added apart, so the sum is right only once every thread is done.
+void add_to_int64(int64_t address, uvec2 value) {
+  uint carry;
+  uaddCarry(atomicAdd(Word32(uint64_t(address)).bits, value.x), value.x, carry);
+  if (value.y + carry != 0) atomicAdd(Word32(uint64_t(address + 4)).bits, value.y + carry);
+}
+
+/// Whether an atomic addition, which flushes subnormals, is right whatever `bits` are added to.
+bool adds_safely(uint bits) { return (bits & ~kSign) >= kTiny; }
+
+void add_to_float(int64_t address, uint value) {
+#ifdef STREW_FLOAT_ATOMICS
+  if (adds_safely(value)) {
+    atomicAdd(Float(uint64_t(address)).number, as_float(value));
+    return;
+  }
+#endif
+  // Adding zero changes only -0.0, so with that as the guess a zero takes one swap.
+  uint guess = kSign;
+  ROLLED for (uint sum = value; sum != guess; sum = add_floats(guess, value)) {
+    const uint found = atomicCompSwap(Word32(uint64_t(address)).bits, guess, sum);
+    if (found == guess) break;
+    guess = found;
+  }
+}
+
+void extend(uint reduce, uint dtype, int64_t address, uint value) {
+  // A stale value is safe to compare with, and an old NaN of any sign stays.
+  if (!beats(reduce, dtype, pack_of(value), load(address, 4), true)) return;
+  const uint64_t at = uint64_t(address);
+  // Negative floats are in order as unsigned numbers, but reversed. A NaN takes the winning bits.
+  if (is_nan(dtype, pack_of(value))) value = reduce == kAmax ? ~kSign : ~0u;
+  if (dtype == kInt32 || int(value) >= 0) {
+    if (reduce == kAmax) atomicMax(Signed(at).number, int(value));
+    if (reduce == kAmin) atomicMin(Signed(at).number, int(value));
+  } else {
+    if (reduce == kAmax) atomicMin(Word32(at).bits, value);
+    if (reduce == kAmin) atomicMax(Word32(at).bits, value);
+  }
+}
+
+void reduce_into(uint reduce, uint dtype, int64_t address, uvec4 value) {
+  if (reduce == kSet) {
+    store(address, SIZE_OF(dtype), value);
+  } else if (!sums(reduce)) {
+    extend(reduce, dtype, address, value.x);
+  } else if (dtype == kFloat32) {
+    add_to_float(address, value.x);
+  } else if (dtype == kInt64) {
+    add_to_int64(address, value.xy);
+  } else {
+    atomicAdd(Word32(uint64_t(address)).bits, value.x);
+  }
+}
+
+#endif

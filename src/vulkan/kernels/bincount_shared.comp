@@ -1,0 +1,46 @@
+#version 460
+// bincount_shared: sums a list into bins that fit in shared memory.
+//
+// Work:      a workgroup sums privately, and then adds its bins to the table. Neighbouring threads
+//            have their own copies of the bins, so equal indices meet in no bank.
+// Requires:  kBins of at least the bound times the copies.
+// Otherwise: scatter_atomic.
+#include "vulkan/kernels/prelude.glsl"
+#include "vulkan/kernels/list.glsl"
+
+layout(constant_id = 9) const uint kTableType = kInt64;
+layout(constant_id = 10) const uint kBins = 1024;
+const bool kCounting = !kWeighted;
+
+#include "vulkan/kernels/bins.glsl"
+
+int64_t destination(uint bin) { return walk.first[kTable] + int64_t(bin) * args.table.stride; }
+
+bool take(int64_t index, uvec4 weight) {
+  if (!has_bin(index)) return false;
+  const uvec4 value = kCounting ? pack_of(1u) : convert(kTableType, kWeightType, weight);
+  const uint copy = gl_LocalInvocationIndex & (1u << args.copies_log2) - 1;
+  if (suits_bins(value)) {
+    add_to_bin((uint(index) << args.copies_log2) + copy, value);
+  } else {
+    add_to_float(destination(uint(index)), value.x);
+  }
+  return true;
+}
+
+void main() {
+  const uint bins = uint(args.table.bound);
+  const uint copies = 1u << args.copies_log2;
+  ROLLED for (uint i = gl_LocalInvocationIndex; i < bins * copies; i += kThreads) clear_bin(i);
+  barrier();
+  take_list();
+  barrier();
+
+  ROLLED for (uint bin = gl_LocalInvocationIndex; bin < bins; bin += kThreads) {
+    uvec4 total = identity(kSum, kBinType);
+    ROLLED for (uint c = 0; c < copies; ++c) {
+      total = add(kBinType, total, read_bin(bin * copies + (bin + c & copies - 1)));
+    }
+    add_to_table(destination(bin), total, args.values.constant);
+  }
+}

@@ -1,0 +1,156 @@
+// The dtypes and how they convert, bit for bit as in core/element.h.
+//
+// Vulkan lets a device flush subnormal float32, and round to 16 bits either way. So wherever that
+// could show, the work is done on integers.
+#ifndef STREW_ELEMENT
+#define STREW_ELEMENT
+
+#include "vulkan/kernels/pack.glsl"
+
+// As `DType`.
+const uint kBool = 0;
+const uint kUInt8 = 1;
+const uint kInt8 = 2;
+const uint kInt16 = 3;
+const uint kInt32 = 4;
+const uint kInt64 = 5;
+const uint kFloat16 = 6;
+const uint kBFloat16 = 7;
+const uint kFloat32 = 8;
+const uint kFloat64 = 9;
+const uint kComplex32 = 10;
+const uint kComplex64 = 11;
+const uint kComplex128 = 12;
+const uint kBits8 = 13;
+
+// Macros, so that they can define constants. The digits are each size's logarithm.
+#define SIZE_OF(dtype) \
+  (1u << ((dtype) < 8 ? 0x11321000u >> 4 * ((dtype) % 8) & 7 \
+          : (dtype) < kBits8 ? 0x43232u >> 4 * ((dtype) % 8) & 7 : (dtype) % kBits8))
+#define WIDE_DTYPE(dtype) \
+  ((dtype) < kInt32 ? kInt32 \
+   : (dtype) == kFloat16 || (dtype) == kBFloat16 ? kFloat32 \
+   : (dtype) == kComplex32 ? kComplex64 : (dtype))
+
+const uint kSign = 0x80000000u;
+const uint kInfinity = 0x7f800000u;
+
+bool is_integral(uint dtype) { return dtype <= kInt64; }
+bool is_complex(uint dtype) { return dtype >= kComplex32 && dtype <= kComplex128; }
+
+uint real_dtype(uint dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == kComplex32 ? kFloat16 : (dtype == kComplex64 ? kFloat32 : kFloat64);
+}
+
+float as_float(uint bits) { return uintBitsToFloat(bits); }
+uint bits_of(float x) { return floatBitsToUint(x); }
+
+#ifdef STREW_FLOAT64
+double as_double(uvec4 bits) { return packDouble2x32(bits.xy); }
+uvec4 pack_of(double x) { return uvec4(unpackDouble2x32(x), 0, 0); }
+
+const double kTwoTo149 = 7.1362384635297994053e44lf;
+#endif
+
+int64_t integer_of(uint dtype, uvec4 bits) {
+  if (dtype == kInt64) return int64_of(bits);
+  if (dtype == kBool) return bits.x != 0 ? 1 : 0;
+  if (dtype == kInt8 || dtype == kInt16) return bitfieldExtract(int(bits.x), 0, 8 << int(dtype % 2));
+  return int(bits.x);
+}
+
+uvec4 wrap_integer(uint dtype, int64_t n) {
+  if (dtype == kBool) return pack_of(n != 0 ? 1u : 0u);
+  return element(pack_of(n), SIZE_OF(dtype), 0);
+}
+
+/// The float32 that a float of up to 32 bits stands for.
+uint widen_float(uint dtype, uint bits) {
+  if (dtype == kFloat16) return bits_of(unpackHalf2x16(bits).x);
+  return dtype == kBFloat16 ? bits << 16 : bits;
+}
+
+/// Rounds a float32 to `dtype`, with ties to even.
+uint narrow_float(uint dtype, uint bits) {
+  if (dtype == kFloat32) return bits;
+  const uint magnitude = bits & ~kSign;
+  if (dtype == kBFloat16) {
+    return isnan(as_float(bits)) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  }
+  // The last bit of `unit` is worth the last bit of the result, so the addition does the rounding.
+  const uint capped = min(magnitude, 0x47800000u);
+  const uint unit = max(capped & kInfinity, 0x38800000u) + (13 << 23);
+  const uint digits = bits_of(as_float(capped) + as_float(unit)) - unit;
+  const uint finite = digits + (unit >> 13) - (126 << 10);
+  return (magnitude > kInfinity ? 0x7e00 : finite) | (bits >> 16 & 0x8000);
+}
+
+// NaN and values out of range give the lowest integer, as x86 does.
+#define TRUNCATED(x, dtype) \
+  wrap_integer(dtype, dtype == kInt64 || dtype == kUInt8 \
+                   ? int64_t(abs(x) < 9223372036854775808.0 ? x : -9223372036854775808.0) \
+                   : int64_t(int(abs(x) < 2147483648.0 ? x : -2147483648.0)))
+
+uvec4 convert_real(uint to, uint from, uvec4 bits) {
+  if (to == from) return bits;
+  uint single;
+  if (is_integral(from)) {
+    const int64_t n = integer_of(from, bits);
+    if (is_integral(to)) return wrap_integer(to, n);
+#ifdef STREW_FLOAT64
+    if (to == kFloat64) return pack_of(double(n));
+#endif
+    single = bits_of(from == kInt64 ? float(n) : float(int(n)));
+#ifdef STREW_FLOAT64
+  } else if (from == kFloat64) {
+    const double x = as_double(bits);
+    if (to == kBool) return pack_of((bits.x | bits.y << 1) != 0 ? 1u : 0u);
+    if (is_integral(to)) return TRUNCATED(x, to);
+    const double units = abs(x) * kTwoTo149;
+    single = units < 8388608.0 ? uint(roundEven(units)) | (bits.y & kSign) : bits_of(float(x));
+#endif
+  } else {
+    single = widen_float(from, bits.x);
+    if (to == kBool) return pack_of(single << 1 != 0 ? 1u : 0u);
+    if (is_integral(to)) return TRUNCATED(as_float(single), to);
+#ifdef STREW_FLOAT64
+    if (to == kFloat64) {
+      if ((single & kInfinity) != 0) return pack_of(double(as_float(single)));
+      return pack_of(double(single & ~kSign) * (1 / kTwoTo149)) | uvec4(0, single & kSign, 0, 0);
+    }
+#endif
+  }
+  return pack_of(narrow_float(to, single));
+}
+
+/// PyTorch's cast. 16-bit floats are reached through float32.
+uvec4 convert(uint to, uint from, uvec4 bits) {
+  if (to == from) return bits;
+  const uint to_part = real_dtype(to);
+  const uint from_part = real_dtype(from);
+  uvec4 result = convert_real(to_part, from_part, element(bits, SIZE_OF(from_part), 0));
+  if (is_complex(from) && (is_complex(to) || to == kBool)) {
+    const uvec4 imaginary = convert_real(to_part, from_part, element(bits, SIZE_OF(from_part), 1));
+    insert(result, SIZE_OF(to_part), to == kBool ? 0 : 1, imaginary);
+  }
+  return result;
+}
+
+/// Flips the sign bit of the imaginary part, if there is one and `wanted` is 1.
+uvec4 conjugate_if(uint wanted, uint dtype, uvec4 bits) {
+  if (is_complex(dtype)) bits[(SIZE_OF(dtype) / 4 + 3) % 4] ^= wanted << 31;
+  return bits;
+}
+
+uvec4 convert_pack(uint to, uint from, uint count, uvec4 pack, uint conjugate) {
+  if (to == from && !is_complex(to)) return pack;
+  uvec4 result = uvec4(0);
+  UNROLLED for (uint i = 0; i < count; ++i) {
+    const uvec4 converted = convert(to, from, element(pack, SIZE_OF(from), i));
+    insert(result, SIZE_OF(to), i, conjugate_if(conjugate, to, converted));
+  }
+  return result;
+}
+
+#endif

@@ -1,0 +1,36 @@
+#version 460
+// gather_words: any gather. Rows move in words of up to 16 bytes.
+//
+// Work:      a thread loads several indices, then their words, and then stores those.
+// Result:    zero for a bad index.
+#include "vulkan/kernels/prelude.glsl"
+#include "vulkan/kernels/index.glsl"
+
+layout(constant_id = 4) const uint kSize = 16;
+layout(constant_id = 5) const uint kIndexType = kInt64;
+layout(constant_id = 6) const uint kUnroll = 4;
+ARGUMENTS(TableArgs);
+
+void main() {
+  i64vec4 at[kUnroll];
+  int64_t indices[kUnroll];
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    at[u] = locate(min(own_step(u, kUnroll), walk.count - 1));
+    indices[u] = load_integer(at[u][kIndex], kIndexType);
+  }
+
+  uvec4 words[kUnroll];
+  uint bad_step = kNoStep;
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    words[u] = uvec4(0);
+    if (is_below(indices[u], args.bound)) {
+      words[u] = load(at[u][kTable] + narrowed(indices[u] * args.stride), kSize);
+    } else {
+      bad_step = min(own_step(u, kUnroll), walk.count - 1);
+    }
+  }
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    if (own_step(u, kUnroll) < walk.count) store(at[u][kValues], kSize, words[u]);
+  }
+  report_step(args, kIndexType, bad_step);
+}

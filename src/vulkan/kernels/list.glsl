@@ -1,0 +1,76 @@
+// Streams through one list of entries, a pack of kCount at a step. It takes constants 4 to 8.
+#include "vulkan/kernels/index.glsl"
+
+layout(constant_id = 4) const uint kIndexType = kInt64;
+/// Opaque, if there are no weights.
+layout(constant_id = 5) const uint kWeightType = kBits8;
+layout(constant_id = 6) const uint kWeightAccess = kAligned;
+layout(constant_id = 7) const uint kCount = 2;
+layout(constant_id = 8) const uint kUnroll = 4;
+ARGUMENTS(ListArgs);
+
+const bool kWeighted = kWeightType != kBits8;
+
+/// The includer takes each entry here, and returns whether its index is valid.
+bool take(int64_t index, uvec4 weight);
+
+/// For a bound that fits in 32 bits.
+bool has_bin(int64_t index) {
+  return kIndexType == kInt64 ? is_below(index, args.table.bound)
+                              : uint(index) < uint(args.table.bound);
+}
+
+// Entries count from the first of the walk's first pack.
+int64_t address_of(int operand, int64_t entry) {
+  return walk.first[operand] + entry * args.stride[operand];
+}
+
+void take_one(int64_t entry) {
+  const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
+  const uvec4 weight = kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
+  if (!take(index, weight)) report(args.table, index, address_of(kPosition, entry));
+}
+
+void report_pack(uint step) {
+  ROLLED for (uint i = 0; i < kCount; ++i) {
+    const int64_t entry = int64_t(step) * kCount + i;
+    const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
+    if (!has_bin(index)) report(args.table, index, address_of(kPosition, entry));
+  }
+}
+
+uvec4 load_pack(int operand, uint step, uint dtype, uint access) {
+  const bool is_dense = kCount > 1 && access != kStrided;
+  const int64_t stride = is_dense ? int64_t(SIZE_OF(dtype)) : args.stride[operand];
+  return load_part(walk.first[operand] + int64_t(step) * (stride * kCount), SIZE_OF(dtype), kCount,
+                   access, stride, kWhole);
+}
+
+/// Takes this workgroup's share.
+void take_list() {
+  const uint edge = gl_LocalInvocationIndex;
+  if (workgroup() == 0 && edge < args.head + args.tail) {
+    take_one(int64_t(edge) - args.head + (edge < args.head ? 0l : int64_t(args.packs) * kCount));
+  }
+
+  uint bad_step = kNoStep;
+  ROLLED for (uint round = 0; round < args.rounds; ++round) {
+    const uint first = own_step(round * kUnroll, args.rounds * kUnroll);
+    uvec4 indices[kUnroll];
+    uvec4 weights[kUnroll];
+    UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+      const uint step = min(first + u * kThreads, args.packs - 1);
+      indices[u] = load_pack(kIndex, step, kIndexType, kAligned);
+      weights[u] = kWeighted ? load_pack(kValues, step, kWeightType, kWeightAccess) : uvec4(0);
+    }
+    UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+      const uint step = first + u * kThreads;
+      if (step >= args.packs) continue;
+      UNROLLED for (uint i = 0; i < kCount; ++i) {
+        const int64_t index = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
+        if (!take(index, element(weights[u], SIZE_OF(kWeightType), i))) bad_step = step;
+      }
+    }
+  }
+  if (bad_step != kNoStep) report_pack(bad_step);
+}

@@ -1,0 +1,109 @@
+#version 460
+// scatter_atomic: a scatter straight into the table, in any order.
+//
+// Work:      a thread takes `rounds` rounds of kUnroll steps. In a sum, popular destinations would
+//            queue at one address, so a crowd in a subgroup is merged first, and the first
+//            destination to ask for one of the workgroup's bins keeps it to the end.
+// Requires:  what atomics.glsl can reduce. If there are bins, offsets of 32 bits.
+// Otherwise: a sort.
+#include "vulkan/kernels/prelude.glsl"
+#include "vulkan/kernels/index.glsl"
+
+layout(constant_id = 4) const uint kReduce = 1;
+layout(constant_id = 5) const uint kTableType = kInt32;
+layout(constant_id = 6) const uint kValueType = kInt32;
+layout(constant_id = 7) const uint kIndexType = kInt64;
+layout(constant_id = 8) const bool kConstant = false;
+layout(constant_id = 9) const bool kScales = false;
+layout(constant_id = 10) const bool kCounting = false;
+layout(constant_id = 11) const bool kMayCrowd = false;
+/// A power of two, where 1 stands for none.
+layout(constant_id = 12) const uint kBins = 1;
+layout(constant_id = 13) const uint kUnroll = 4;
+ARGUMENTS(ScatterArgs);
+
+#include "vulkan/kernels/bins.glsl"
+
+// The offset of each bin's destination. No offset is odd.
+shared int owners[kBins];
+const int kUnowned = 1;
+// The threads that must have one destination for merging them to pay.
+const uint kCrowd = 4;
+
+// Merges the values bound for the first thread's destination into that thread's.
+void merge_crowd(int64_t address, inout uvec4 value, inout bool live) {
+  const uvec2 own = pack_of(address).xy;
+  const bool joins = own == subgroupBroadcastFirst(own) && live && suits_bins(value) &&
+                     value != identity(kSum, kBinType);
+  const uvec4 crowd = subgroupBallot(joins);
+  if (subgroupBallotBitCount(crowd) < kCrowd) return;
+  const uint total = kBinType == kInt32 ? subgroupAdd(joins ? value.x : 0)
+                                        : bits_of(subgroupAdd(joins ? as_float(value.x) : 0));
+  if (joins) {
+    value.x = total;
+    live = gl_SubgroupInvocationID == subgroupBallotFindLSB(crowd);
+  }
+}
+
+void accumulate(int64_t address, uvec4 value) {
+  if (kBins > 1 && suits_bins(value)) {
+    const int offset = int(address - walk.first[kTable]);
+    const uint bin = uint(offset) / SIZE_OF(kTableType) % kBins;
+    int owner = owners[bin];
+    if (owner == kUnowned) owner = atomicCompSwap(owners[bin], kUnowned, offset);
+    if (owner == kUnowned || owner == offset) {
+      add_to_bin(bin, value);
+      return;
+    }
+  }
+  add_to_table(address, value, args.values.constant);
+}
+
+void take_round(uint first, inout uint bad_step) {
+  int64_t lines[kUnroll];
+  int64_t indices[kUnroll];
+  uvec4 values[kUnroll];
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    const i64vec4 at = locate(min(first + u * kThreads, walk.count - 1));
+    lines[u] = at[kTable];
+    indices[u] = load_integer(at[kIndex], kIndexType);
+    values[u] = kConstant ? element(pack_of(args.values.constant), SIZE_OF(kValueType), 0)
+                          : load(at[kValues], SIZE_OF(kValueType));
+  }
+
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    const uint step = first + u * kThreads;
+    if (step < walk.count && !is_below(indices[u], args.table.bound)) bad_step = step;
+    const int64_t slot = indices[u] - args.table.window_start;
+    const int64_t address = lines[u] + narrowed(slot * args.table.stride);
+    bool live = step < walk.count && is_below(slot, args.table.window_size);
+    uvec4 value = kCounting ? pack_of(1u)
+                            : prepared(args.values, kScales, kTableType, kValueType, values[u]);
+    if (kMayCrowd && kBinType != kInt64) merge_crowd(address, value, live);
+    if (live && kReduce == kSum) accumulate(address, value);
+    if (live && kReduce != kSum) reduce_into(kReduce, kTableType, address, value);
+  }
+}
+
+void main() {
+  if (kBins > 1) {
+    ROLLED for (uint bin = gl_LocalInvocationIndex; bin < kBins; bin += kThreads) {
+      owners[bin] = kUnowned;
+      clear_bin(bin);
+    }
+    barrier();
+  }
+
+  uint bad_step = kNoStep;
+  ROLLED for (uint round = 0; round < args.rounds; ++round) {
+    take_round(own_step(round * kUnroll, args.rounds * kUnroll), bad_step);
+  }
+  report_step(args.table, kIndexType, bad_step);
+
+  if (kBins > 1) {
+    barrier();
+    ROLLED for (uint bin = gl_LocalInvocationIndex; bin < kBins; bin += kThreads) {
+      add_to_table(walk.first[kTable] + owners[bin], read_bin(bin), args.values.constant);
+    }
+  }
+}

@@ -1,0 +1,137 @@
+// A thread's running reduction of kCount columns, and the terms on their way into it.
+#include "vulkan/kernels/index.glsl"
+#include "vulkan/kernels/reducers.glsl"
+
+// As `Feed`.
+const uint kRows = 0;
+const uint kPickedRows = 1;
+const uint kCarried = 2;
+const uint kConstant = 3;
+const uint kPieces = 4;
+
+layout(constant_id = 4) const uint kReduce = kSum;
+layout(constant_id = 5) const uint kTableType = kFloat32;
+layout(constant_id = 6) const uint kValueType = kFloat32;
+layout(constant_id = 7) const uint kCount = 4;
+layout(constant_id = 8) const uint kFeed = kRows;
+/// Whether it keeps the position of each column's winner.
+layout(constant_id = 9) const bool kRanked = false;
+layout(constant_id = 10) const bool kScales = false;
+layout(constant_id = 11) const bool kWeighs = false;
+/// Opaque, if there is no second index.
+layout(constant_id = 12) const uint kRowsType = kBits8;
+layout(constant_id = 13) const uint kUnroll = 4;
+ARGUMENTS(ReduceArgs);
+
+const uint kTotalType = kReduce == kSet ? kTableType : WIDE_DTYPE(kTableType);
+const uint kTotalSize = SIZE_OF(kTotalType) < 4 ? 4 : SIZE_OF(kTotalType);
+const uint kValueSize = SIZE_OF(kValueType);
+const uint kNoWinner = ~0u;
+
+uvec4 totals[kCount];
+uint winners[kCount];
+uint entries;
+
+// Term u has a pack of values at u * kCount, or else a piece's totals from there on.
+const uint kTermCells = kUnroll * kCount;
+uvec4 terms[kTermCells];
+uint term_winners[kTermCells];
+uint positions[kUnroll];
+int64_t term_rows[kUnroll];
+uvec4 weights[kUnroll];
+
+void clear_totals() {
+  UNROLLED for (uint i = 0; i < kCount; ++i) {
+    totals[i] = identity(kReduce, kTotalType);
+    winners[i] = kNoWinner;
+  }
+  entries = 0;
+}
+
+// Where a level keeps column `i` of a piece's total, with its winner behind it.
+int64_t cell_of(Level level, uint piece, uint step, uint i) {
+  const uint cell = (piece * kCount + i) * walk.count + step;
+  return level.totals + int64_t(cell) * (kRanked ? 2 * kTotalSize : kTotalSize);
+}
+
+void store_piece(uint piece, uint step) {
+  UNROLLED for (uint i = 0; i < kCount; ++i) {
+    const int64_t cell = cell_of(args.next, piece, step, i);
+    store(cell, kTotalSize, totals[i]);
+    if (kRanked) store(cell + kTotalSize, 4, pack_of(winners[i]));
+  }
+}
+
+/// Starts the loads for term `u`, that of member `number`, so that several are in flight at once.
+void load_term(uint u, uint number, uint position, uint step, int64_t values) {
+  positions[u] = position;
+  int64_t row = int64_t(position);
+  if (kRowsType != kBits8) row = load_integer(args.rows + row * args.rows_stride, kRowsType);
+  term_rows[u] = row;
+  if (kWeighs) weights[u] = load(args.weights + int64_t(position) * args.weights_stride, kValueSize);
+
+  if (kFeed == kPieces) {
+    UNROLLED for (uint i = 0; i < kCount; ++i) {
+      const int64_t cell = cell_of(args.level, number, step, i);
+      terms[u * kCount + i] = load(cell, kTotalSize);
+      if (kRanked) term_winners[u * kCount + i] = load(cell + kTotalSize, 4).x;
+    }
+  } else if (kFeed == kCarried || kFeed == kConstant) {
+    terms[u * kCount] = kFeed == kCarried ? pack_of(position) : pack_of(args.values.constant);
+  } else if (kRowsType == kBits8 || is_below(row, args.source.bound)) {
+    terms[u * kCount] = load(values + row * args.row_stride, kCount * kValueSize);
+  }
+}
+
+uvec4 number_of(uint u, uint i) {
+  if (kFeed == kPieces) return terms[u * kCount + i];
+  const uvec4 value = element(terms[u * kCount], kValueSize, i);
+  const uvec4 number = prepared(args.values, kScales, kTotalType, kValueType, value);
+  if (!kWeighs) return number;
+  return multiply(kTotalType, number, convert(kTotalType, kValueType, weights[u]));
+}
+
+void add_term(uint u) {
+  if (kRowsType != kBits8 && !is_below(term_rows[u], args.source.bound)) {
+    report(args.source, term_rows[u], int64_t(positions[u]));
+    return;
+  }
+  // A piece's position is the entries in it.
+  if (kFeed == kPieces && positions[u] == 0) return;
+  entries += kFeed == kPieces ? positions[u] : 1;
+
+  uvec4 numbers[kCount];
+  bool meets_tiny = false;
+  UNROLLED for (uint i = 0; i < kCount; ++i) {
+    numbers[i] = number_of(u, i);
+    meets_tiny = is_tiny(numbers[i].x | totals[i].x) || meets_tiny;
+  }
+  // One branch for the whole pack keeps subnormals off the usual path.
+  if (sums(kReduce) && kTotalType == kFloat32 && !meets_tiny) {
+    UNROLLED for (uint i = 0; i < kCount; ++i) totals[i].x = add_quickly(totals[i].x, numbers[i].x);
+    return;
+  }
+  UNROLLED for (uint i = 0; i < kCount; ++i) {
+    if (kRanked && (winners[i] == kNoWinner ||
+                    beats(kReduce, kTotalType, numbers[i], totals[i], false))) {
+      winners[i] = kFeed == kPieces ? term_winners[u * kCount + i] : positions[u];
+    }
+    totals[i] = combine(kReduce, kTotalType, totals[i], numbers[i]);
+  }
+}
+
+/// Ends a group whose row of the table is at `target`, and held `selves`.
+void settle_totals(int64_t target, uvec4 selves, bool include_self, int64_t first_winner) {
+  const uint size = SIZE_OF(kTableType);
+  uvec4 results = uvec4(0);
+  UNROLLED for (uint i = 0; i < kCount; ++i) {
+    const uvec4 self = element(selves, size, i);
+    insert(results, size, i,
+           settle(kReduce, kTableType, self, totals[i], int64_t(entries), include_self));
+    if (kRanked && (!include_self || beats(kReduce, kTotalType, totals[i],
+                                           convert(kTotalType, kTableType, self), false))) {
+      store(first_winner + int64_t(i) * args.winner_column_stride, 8, pack_of(winners[i]));
+    }
+  }
+  store(target, kCount * size, results);
+}

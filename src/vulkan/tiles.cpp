@@ -1,0 +1,152 @@
+#include "vulkan/tiles.h"
+
+#include <utility>
+
+#include "plan/box.h"
+#include "vulkan/steps.h"
+#include "vulkan/tune.h"
+
+namespace strew::vulkan {
+namespace {
+
+// Below this, the caches serve a strided read sooner than a tile can be planned.
+constexpr int64_t kFewestElements = 1 << 16;
+// In bytes. The largest leaves room for a second workgroup in the least shared memory there is.
+constexpr int64_t kSmallestTile = 2 << 10;
+
+// One side's way through a tile.
+struct Side {
+  /// Over its memory and the tile.
+  Walk walk;
+  /// Elements in a pack.
+  int pack;
+
+  int64_t packs() const { return walk.count() / pack; }
+};
+
+class Tiles {
+ public:
+  Tiles(const Walk& walk, const Box& box) : walk_(walk), box_(box) {
+    std::array<int64_t, kMaxRank> in_tile{};
+    int64_t stride = 1;
+    for (const int d : box.order(kSrc)) {
+      if (walk.axes[d].stride[kSrc] != 0) in_tile[d] = std::exchange(stride, stride * box.span(d));
+    }
+    for (const int k : {kDst, kSrc}) {
+      Walk& side = sides_[k].walk;
+      side.operands = {walk.operands[k], walk.operands[kSrc]};
+      for (const int d : box.order(k)) {
+        const int64_t in_memory = walk.axes[d].stride[k];
+        if (in_memory != 0) side.add({box.span(d), {in_memory, in_tile[d]}});
+      }
+      side.merge();
+      sides_[k].pack = pack_of(k);
+    }
+  }
+
+  int64_t shared_bytes(int threads) const {
+    return each(kSrc, threads) * threads * read_words() * 4;
+  }
+
+  /// What all of a workgroup's threads keep from one tile to the next.
+  int64_t registers() const {
+    return sides_[kSrc].packs() * (1 + read_words()) + sides_[kDst].packs() + box_.volume();
+  }
+
+  void launch(bool conjugate, Variant variant, int threads, Queue& queue) const {
+    kernels::CopyTilesArgs args{};
+    args.conjugate = conjugate ? 1 : 0;
+    for (const int k : {kDst, kSrc}) {
+      args.sides[k].count = sides_[k].walk.count();
+      args.sides[k].rank = sides_[k].walk.axes.size();
+      encode_axes(sides_[k].walk, args.sides[k].axes);
+    }
+    Axis reach{2, {}};
+    const Walk corners = cut(args.cuts, reach);
+    for_each_launch(corners, [&](const Walk& some) {
+      const Steps steps(some, {reach});
+      // A thread's offsets are worth keeping for a few tiles, while all cores stay busy.
+      args.turns = std::clamp<int64_t>(steps.count() / (tune("TW", 8) * queue.limits().cores), 1,
+                                       tune("TURNS", 4));
+      vulkan::launch(
+          {"copy_tiles",
+           {walk_.operands[kDst].dtype, walk_.operands[kSrc].dtype, sides_[kSrc].pack,
+            sides_[kDst].pack, each(kSrc, threads), each(kDst, threads), shared_bytes(threads) / 4},
+           variant,
+           threads},
+          ceil_div(steps.count(), args.turns), args, &steps, queue);
+    });
+  }
+
+ private:
+  int size(int k) const { return walk_.operands[k].size(); }
+  int64_t read_words() const { return ceil_div(sides_[kSrc].pack * size(kSrc), 4); }
+  // The packs that a thread moves.
+  int64_t each(int k, int threads) const { return ceil_div(sides_[k].packs(), threads); }
+
+  // The most elements that are one aligned word in every tile.
+  int pack_of(int k) const {
+    int64_t multiples = kWidestWord / (k == kDst ? walk_.widest_element() : size(k));
+    for (int d = 0; d < walk_.axes.size(); ++d) {
+      const Axis& axis = walk_.axes[d];
+      if (box_.span(d) == axis.extent) continue;
+      multiples |= box_.span(d) * axis.stride[k] | axis.extent * axis.stride[k];
+    }
+    Walk in_memory = sides_[k].walk.pair(0, 0);
+    in_memory.merge();
+    return in_memory.widest_vector({0, 1}, multiples);
+  }
+
+  // The walk over the tiles' corners, in the destination's order, so that tiles which share a
+  // sector of it are in the cache together.
+  Walk cut(kernels::TileCut* cuts, Axis& reach) const {
+    Walk corners = walk_;
+    for (int d = 0, c = 0; d < walk_.axes.size(); ++d) {
+      const Axis& axis = walk_.axes[d];
+      const int64_t span = box_.span(d);
+      for (const int k : {kDst, kSrc}) reach.stride[k] += (span - 1) * std::abs(axis.stride[k]);
+      if (axis.extent % span != 0) {
+        cuts[c] = {axis.extent - span,
+                   {axis.stride[kDst] * size(kDst), axis.stride[kSrc] * size(kSrc)}};
+        gpu::cut_into_tiles(corners.axes[d], span, c++);
+      } else {
+        corners.axes[d] = {axis.extent / span, advanced({}, axis, span)};
+      }
+    }
+    corners.merge();
+    return corners;
+  }
+
+  const Walk& walk_;
+  const Box& box_;
+  std::array<Side, 2> sides_;
+};
+
+}  // namespace
+
+bool copy_tiles(const CopyPlan& plan, Variant variant, Queue& queue) {
+  const Walk& walk = plan.walk;
+  if (walk.count() < kFewestElements) return false;
+  const Limits& limits = queue.limits();
+  const int64_t kLargestTile = tune("TILE", 16) << 10;
+  const int64_t kRegisters = tune("REGS", 64);
+  const int size = walk.widest_element();
+  const int64_t share = floor_pow2(walk.count() * size / (int64_t{4} * limits.cores));
+  for (int64_t bytes = std::clamp(share, 2 * kSmallestTile, kLargestTile); bytes >= kSmallestTile;
+       bytes /= 2) {
+    const Box box(walk, std::min<int64_t>(bytes / size, 1 << kernels::kMostTileAxes),
+                  gpu::kSectorBytes);
+    if (box.run_bytes(kDst) < gpu::kSectorBytes || 2 * box.volume() * size < kSmallestTile) break;
+    const Tiles tiles(walk, box);
+    const auto threads = static_cast<int>(std::max<int64_t>(
+        ceil_pow2(ceil_div(tiles.registers(), kRegisters)), kernels::kUsualThreads));
+    if (threads > std::min<int>(limits.threads, tune("TTHREADS", 512)) ||
+        tiles.shared_bytes(threads) > limits.shared_bytes)
+      continue;
+    tiles.launch(plan.conjugate, variant, threads, queue);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace strew::vulkan
