@@ -47,3 +47,26 @@ find_path(CUDA_HEADER_DIR cuda.h
 find_path(NVRTC_HEADER_DIR nvrtc.h
   HINTS ${cuda_hints} ENV CUDA_HOME PATHS /usr/local/cuda
   PATH_SUFFIXES cu13/include cuda_nvrtc/include include)
+
+# Of Vulkan, it needs glslc, and headers that know how to ask for MoltenVK (1.3.216 or newer).
+function(check_vulkan_headers result folder)
+  file(STRINGS "${folder}/vulkan/vulkan_core.h" lines REGEX "VK_KHR_portability_enumeration")
+  if(NOT lines)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(GLSLC glslc HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
+find_path(VULKAN_HEADER_DIR vulkan/vulkan_core.h
+  HINTS ENV VULKAN_SDK PATH_SUFFIXES include VALIDATOR check_vulkan_headers)
+
+# Sets VOLK_SOURCE_DIR. strew compiles volk's one source file itself, to keep its symbols private.
+function(find_volk)
+  find_path(VOLK_SOURCE_DIR volk.c HINTS "${VULKAN_HEADER_DIR}" PATH_SUFFIXES volk Volk)
+  if(NOT VOLK_SOURCE_DIR)
+    FetchContent_Declare(volk
+      GIT_REPOSITORY https://github.com/zeux/volk GIT_TAG vulkan-sdk-1.3.296.0 GIT_SHALLOW ON
+      SOURCE_SUBDIR none)
+    FetchContent_MakeAvailable(volk)
+    set(VOLK_SOURCE_DIR "${volk_SOURCE_DIR}" PARENT_SCOPE)
+  endif()
+endfunction()

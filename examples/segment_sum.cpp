@@ -1,6 +1,7 @@
-// Sums the rows of a matrix by group, on a GPU if there is one.
+// Sums the rows of a matrix by group, on an NVIDIA GPU if there is one.
 #include <strew/strew.h>
 
+#include <algorithm>
 #include <array>
 #include <iostream>
 
@@ -10,7 +11,8 @@ int main() try {
   const std::array<float, 6> rows{1, 2, 3, 4, 5, 6};
   const std::array<int64_t, 3> groups{0, 1, 0};
 
-  const strew::Stream stream(strew::devices().back());
+  const bool has_cuda = std::ranges::count(strew::devices(), strew::Device::cuda()) != 0;
+  const strew::Stream stream(has_cuda ? strew::Device::cuda() : strew::Device::cpu());
   const auto src = strew::Tensor::allocate({3, 2}, DType::Float32, stream.device());
   const auto index = strew::Tensor::allocate({3}, DType::Int64, stream.device());
   const auto sums = strew::Tensor::allocate({2, 2}, DType::Float32, stream.device());

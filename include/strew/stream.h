@@ -43,10 +43,11 @@ class STREW_API Stream {
   /// The CPU.
   Stream() = default;
   /// Borrows a native stream, a `cudaStream_t` of the device's primary context. Null is the
-  /// device's default stream.
+  /// device's default stream. A Vulkan device has only that one.
   explicit Stream(Device device, void* handle = nullptr) : device_(device), handle_(handle) {}
 
   /// A new queue that runs independently of the default stream, and lives as long as its copies.
+  /// On a Vulkan device, all streams share one order.
   static Stream create(Device device);
 
   /// The same queue with lent scratch memory or threads. The lender must outlive the calls.

@@ -11,3 +11,4 @@
 #include "strew/stream.h"
 #include "strew/tensor.h"
 #include "strew/view.h"
+#include "strew/vulkan.h"

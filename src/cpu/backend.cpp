@@ -40,7 +40,8 @@ class CpuBackend final : public Backend {
   void synchronize(const Stream& /*stream*/) override {}
   void raise_bad_index(const Stream& /*stream*/) override {}
 
-  void transfer(void* dst, const void* src, size_t bytes, const Stream& /*stream*/) override {
+  void transfer(void* dst, const void* src, size_t bytes, Toward /*toward*/,
+                const Stream& /*stream*/) override {
     std::memcpy(dst, src, bytes);
   }
 

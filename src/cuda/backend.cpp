@@ -67,7 +67,8 @@ class CudaBackend final : public Backend {
     if (!queue.is_capturing()) queue.wait();
   }
 
-  void transfer(void* dst, const void* src, size_t bytes, const Stream& stream) override {
+  void transfer(void* dst, const void* src, size_t bytes, Toward /*toward*/,
+                const Stream& stream) override {
     StreamQueue(stream, *this).copy_bytes(dst, src, bytes);
   }
 

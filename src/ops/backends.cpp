@@ -18,9 +18,7 @@ Backend* find_backend(DeviceKind kind) {
 }
 
 const char* why_left_out(DeviceKind kind) {
-  return kind == DeviceKind::Cuda
-             ? "strew was built without the CUDA headers"
-             : "strew was built without Vulkan, which needs glslc and the Vulkan headers";
+  return kind == DeviceKind::Cuda ? "strew was built without the CUDA headers" : vulkan::kLeftOut;
 }
 
 }  // namespace

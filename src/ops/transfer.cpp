@@ -75,7 +75,7 @@ class Crossing {
   }
   void cross(const Walk& piece, int to, int from, size_t bytes) const {
     backend_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes,
-                                 stream_);
+                                 to == kHostEnd ? Toward::Host : Toward::Device, stream_);
   }
 
   Walk walk_;

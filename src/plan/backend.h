@@ -47,6 +47,8 @@ class Scratch {
 /// that running out of memory leaves the table untouched.
 using Start = std::function<void()>;
 
+enum class Toward : uint8_t { Host, Device };
+
 /// A backend is its own default source of scratch.
 class Backend : public Allocator {
  public:
@@ -66,8 +68,10 @@ class Backend : public Allocator {
   virtual void synchronize(const Stream& stream) = 0;
   virtual void raise_bad_index(const Stream& stream) = 0;
 
-  /// Queues a copy of bytes, either side of which may be on the host.
-  virtual void transfer(void* dst, const void* src, size_t bytes, const Stream& stream) = 0;
+  /// Queues a copy of bytes, from the host or to it. Pointers alone do not tell which, since a
+  /// device's addresses may be the host's too.
+  virtual void transfer(void* dst, const void* src, size_t bytes, Toward toward,
+                        const Stream& stream) = 0;
 
   virtual void copy(const CopyPlan& plan, const Stream& stream) = 0;
   virtual void fill(const FillPlan& plan, const Stream& stream) = 0;

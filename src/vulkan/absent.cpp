@@ -1,8 +1,36 @@
 // Stands in for this folder in a build without glslc or the Vulkan headers.
+#include "strew/vulkan.h"
 #include "vulkan/backend.h"
 
 namespace strew {
+namespace {
+
+[[noreturn]] void unavailable(Device device) {
+  fail<DeviceError>("{} is no usable Vulkan device: {}", device, vulkan::kLeftOut);
+}
+
+}  // namespace
 
 Backend* vulkan::backend() { return nullptr; }
+
+vulkan::MemoryStats vulkan::memory_stats(Device device) { unavailable(device); }
+
+void vulkan::reset_peaks(Device device) { unavailable(device); }
+
+void vulkan::release_cache(Device device) { unavailable(device); }
+
+vulkan::Event::Event(const Stream& stream) { unavailable(stream.device()); }
+
+bool vulkan::Event::is_done() const { unavailable(device_); }
+
+void vulkan::Event::synchronize() const { unavailable(device_); }
+
+double vulkan::Event::seconds_since(const Event& /*start*/) const { unavailable(device_); }
+
+void detail::cap_vulkan(int /*workgroups*/) {}
+
+void detail::stage_vulkan_transfers() {}
+
+void detail::validate_vulkan(void (* /*listener*/)(const char*)) {}
 
 }  // namespace strew

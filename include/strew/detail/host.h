@@ -58,6 +58,18 @@ STREW_API void cap_gpus(int architecture, int shared_bytes);
 /// From now on, every GPU acts as one too small for clusters of more blocks.
 STREW_API void cap_clusters(int blocks);
 
+/// Makes every Vulkan device act as one with only what strew requires, as Apple's may be: no
+/// float64, no float atomics and 32 KiB of shared memory. A dispatch gets at most this many
+/// workgroups. Like the next two, it comes too late once Vulkan's devices have been listed.
+STREW_API void cap_vulkan(int workgroups);
+
+/// Makes every Vulkan device act as one without unified memory.
+STREW_API void stage_vulkan_transfers();
+
+/// Turns on Khronos's validation layer, without which there is then no Vulkan device. `listener`
+/// gets its warnings and errors, on any thread.
+STREW_API void validate_vulkan(void (*listener)(const char* message));
+
 /// From now on the CPU runs the kernels of its next best vector target. False if there is none.
 STREW_API bool drop_cpu_target();
 

@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <cstdlib>
 #include <iostream>
 #include <map>
 #include <span>
 
 #include "strew/detail/host.h"
 #include "support/lenders.h"
+#include "support/validation.h"
 
 namespace {
 
@@ -25,6 +28,40 @@ bool act_as_small_cpu() {
   return true;
 }
 
+// The limit on workgroups is far below any real one, so that ordinary tests split their launches.
+bool act_as_apple() {
+  strew::detail::cap_vulkan(1000);
+  return true;
+}
+
+bool act_as_discrete() {
+  strew::detail::stage_vulkan_transfers();
+  return true;
+}
+
+std::atomic<bool> tests_are_over = false;
+
+void fail_validation(const char* message) {
+  if (tests_are_over) {
+    std::cerr << "validation: " << message << '\n';
+    std::_Exit(1);
+  }
+  ADD_FAILURE() << "validation: " << message;
+}
+
+bool validate() {
+  strew::detail::validate_vulkan(fail_validation);
+  strew::test::validates = true;
+  return true;
+}
+
+// It starts Vulkan, so it must wait for the other flags.
+bool validation_is_on() {
+  const auto [available, detail] = strew::detail::status_of(strew::DeviceKind::Vulkan);
+  if (!available) std::cerr << "could not apply --validate: " << detail << '\n';
+  return available;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -32,12 +69,14 @@ int main(int argc, char** argv) {
   strew::detail::add_compiler_folder(NVRTC_FOLDER);
   // What a flag asks for, and whether that could be done.
   const std::map<std::string_view, bool (*)()> flags{
-      {"--as-turing", act_as_turing},
-      {"--as-small-cpu", act_as_small_cpu},
-      {"--next-target", strew::detail::drop_cpu_target}};
+      {"--as-turing", act_as_turing}, {"--as-small-cpu", act_as_small_cpu},
+      {"--as-apple", act_as_apple},   {"--as-discrete", act_as_discrete},
+      {"--validate", validate},       {"--next-target", strew::detail::drop_cpu_target}};
   for (const std::string_view flag : std::span(argv, argc).subspan(1)) {
     if (!flags.contains(flag)) {
-      std::cerr << flag << " is none of --as-turing, --as-small-cpu and --next-target\n";
+      std::cerr << flag << " is none of";
+      for (const auto& known : flags) std::cerr << ' ' << known.first;
+      std::cerr << '\n';
       return 2;
     }
     if (!flags.at(flag)()) {
@@ -45,6 +84,9 @@ int main(int argc, char** argv) {
       return 2;
     }
   }
+  if (strew::test::validates && !validation_is_on()) return 2;
   std::cout << "cpu: " << strew::detail::status_of(strew::Device::cpu().kind).detail << '\n';
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  tests_are_over = true;
+  return status;
 }

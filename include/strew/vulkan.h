@@ -1,0 +1,51 @@
+// The memory and events of Vulkan devices. Everything here starts the device if need be, and throws
+// `DeviceError` for one that is absent or of another kind.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "strew/stream.h"
+
+namespace strew::vulkan {
+
+/// In bytes, for tensors and scratch together.
+struct MemoryStats {
+  /// In use, with each allocation rounded up to 256 bytes.
+  int64_t allocated = 0;
+  /// Held from the driver: what is in use, and the cache.
+  int64_t reserved = 0;
+  int64_t peak_allocated = 0;
+  int64_t peak_reserved = 0;
+  /// The device's limit for one tensor, however much memory is free.
+  int64_t largest_allocation = 0;
+};
+
+STREW_API MemoryStats memory_stats(Device device);
+/// Starts the peaks again from the present values.
+STREW_API void reset_peaks(Device device);
+/// Returns to the driver each cached block that no tensor lives in. May wait for the device.
+STREW_API void release_cache(Device device);
+
+struct Mark;
+
+/// A point in a device's work. Copies name the same point, and any thread may use one.
+class STREW_API Event {
+ public:
+  /// The point after all that has been queued on `stream`. Does not wait.
+  explicit Event(const Stream& stream);
+
+  /// Whether the device has passed it. Does not wait, but sends the work before it on its way.
+  bool is_done() const;
+  /// Waits until the device has, then throws the `IndexError` of any bad index on it.
+  void synchronize() const;
+  /// The time between two events of one device, by its clock. Waits for both. Throws
+  /// `UnsupportedError` if the device has no clock.
+  double seconds_since(const Event& start) const;
+
+ private:
+  Device device_;
+  std::shared_ptr<const Mark> mark_;
+};
+
+}  // namespace strew::vulkan

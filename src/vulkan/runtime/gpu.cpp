@@ -1,0 +1,94 @@
+#include "vulkan/runtime/gpu.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/fork.h"
+#include "vulkan/runtime/instance.h"
+
+namespace strew::vulkan {
+namespace {
+
+constexpr int kMostDevices = 64;
+
+std::array<std::atomic<Gpu*>, kMostDevices> started;
+std::mutex starting_mutex;
+
+// Leaves the device idle, since its driver is about to shut down.
+void finish(Gpu& gpu) try {
+  gpu.timeline().wait();
+  gpu.bad_index().print_unraised();
+  gpu.pipelines().save();
+} catch (const Error& error) {
+  std::fprintf(stderr, "strew: %s\n", error.what());
+}
+
+// lavapipe compiles a kernel as it first runs it, with statics that are destroyed before `finish`
+// is called. Only a thread's own objects go earlier than those.
+struct WaitAsThreadEnds {
+  ~WaitAsThreadEnds() {
+    Gpu::for_each_started([](Gpu& gpu) {
+      try {
+        if (gpu.context().hardware().is_emulation()) gpu.timeline().wait();
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the next call throws it too.
+      }
+    });
+  }
+};
+
+}  // namespace
+
+Gpu& Gpu::of(Device device) {
+  if (Gpu* gpu = if_started(device)) return *gpu;
+  const Hardware& hardware = Instance::get().hardware(device);
+  const std::lock_guard lock(starting_mutex);
+  if (Gpu* gpu = if_started(device)) return *gpu;
+  std::atomic<Gpu*>& slot = started.at(device.index);
+  slot = new Gpu(device, hardware);
+  // Registered after the driver's own handlers, so it runs before them.
+  std::atexit([] { for_each_started(finish); });
+  return *slot;
+}
+
+Gpu* Gpu::if_started(Device device) {
+  if (device.index < 0 || device.index >= kMostDevices) return nullptr;
+  Gpu* gpu = started[device.index];
+  return gpu != nullptr && gpu->generation_ == fork_generation() ? gpu : nullptr;
+}
+
+void Gpu::for_each_started(void (*visit)(Gpu&)) {
+  for (int index = 0; index < kMostDevices; ++index) {
+    if (Gpu* gpu = if_started(Device::vulkan(index))) visit(*gpu);
+  }
+}
+
+Gpu::Gpu(Device device, const Hardware& hardware)
+    : generation_(fork_generation()),
+      context_(device, hardware),
+      record_(Buffer::allocate(context_, Memory::kAlignment, {kHostMemory, kMappedMemory})),
+      bad_index_(record_.host()),
+      pipelines_(context_),
+      timeline_(context_, pipelines_),
+      memory_(context_, timeline_),
+      transfers_(context_, timeline_, memory_) {}
+
+Gpu::~Gpu() { context_.vk.vkDeviceWaitIdle(context_.handle()); }
+
+void Gpu::launch(const KernelId& kernel, int64_t workgroups, std::span<const std::byte> arguments,
+                 std::span<const std::byte> walk) {
+  if (workgroups > UINT32_MAX) {
+    fail<UnsupportedError>("{} needs {} workgroups, more than the limit of 2^32 - 1", kernel.name,
+                           workgroups);
+  }
+  if (context_.hardware().is_emulation()) {
+    thread_local const WaitAsThreadEnds waiter;
+  }
+  timeline_.launch({pipelines_.find(kernel), workgroups, arguments, walk});
+}
+
+void Gpu::synchronize() {
+  timeline_.wait();
+  bad_index_.raise();
+}
+
+}  // namespace strew::vulkan

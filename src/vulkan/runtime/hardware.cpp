@@ -1,0 +1,198 @@
+#include "vulkan/runtime/hardware.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "vulkan/runtime/features.h"
+#include "vulkan/runtime/result.h"
+
+namespace strew::vulkan {
+namespace {
+
+constexpr VkSubgroupFeatureFlags kSubgroupOperations =
+    VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
+    VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+
+// All that a device of Vulkan 1.2 says of itself. The parts of absent extensions stay zero.
+struct Answers {
+  explicit Answers(VkPhysicalDevice handle)
+      : extensions(
+            list_of<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, handle, nullptr)),
+        families(
+            list_of<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, handle)) {
+    link(v11);
+    link(v12);
+    if (offers(extensions, VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) link(buffers);
+    if (offers(extensions, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) link(nvidia);
+    if (offers(extensions, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME)) link(amd);
+    if (offers(extensions, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) has.link(has.atomics);
+    if (offers(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+      link(subgroups);
+      has.link(has.subgroups);
+    }
+    vkGetPhysicalDeviceProperties2(handle, &core);
+    vkGetPhysicalDeviceFeatures2(handle, &has.core);
+    vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  }
+
+  template <typename Part>
+  void link(Part& part) {
+    part.pNext = core.pNext;
+    core.pNext = &part;
+  }
+
+  std::vector<VkExtensionProperties> extensions;
+  std::vector<VkQueueFamilyProperties> families;
+  Features has;
+  VkPhysicalDeviceMemoryProperties memory{};
+  VkPhysicalDeviceProperties2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  VkPhysicalDeviceVulkan11Properties v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+  VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+  VkPhysicalDeviceMaintenance4PropertiesKHR buffers{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR};
+  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT subgroups{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCorePropertiesAMD amd{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD};
+};
+
+// MoltenVK has the feature but no stage that takes it (its issue 2218).
+bool can_size_subgroups(const Answers& device) {
+  return device.has.subgroups.subgroupSizeControl == VK_TRUE &&
+         (device.subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+         device.subgroups.minSubgroupSize != device.subgroups.maxSubgroupSize;
+}
+
+int threads_of(const Answers& device) {
+  const VkPhysicalDeviceLimits& limits = device.core.properties.limits;
+  uint64_t threads =
+      std::min({1024U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
+  if (can_size_subgroups(device)) {
+    threads = std::min(
+        threads, uint64_t{device.subgroups.maxComputeWorkgroupSubgroups} * device.v11.subgroupSize);
+  }
+  return static_cast<int>(std::bit_floor(threads));
+}
+
+int cores_of(const Answers& device) {
+  const uint32_t told = device.nvidia.shaderSMCount + device.amd.shaderEngineCount *
+                                                          device.amd.shaderArraysPerEngineCount *
+                                                          device.amd.computeUnitsPerShaderArray;
+  if (told != 0) return static_cast<int>(told);
+  return device.core.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? 4 : 32;
+}
+
+Limits limits_of(const Answers& device) {
+  return {
+      .subgroup = static_cast<int>(device.v11.subgroupSize),
+      .threads = threads_of(device),
+      .shared_bytes = static_cast<int>(device.core.properties.limits.maxComputeSharedMemorySize),
+      .cores = cores_of(device),
+      .has_float64 = device.has.core.features.shaderFloat64 == VK_TRUE &&
+                     device.v12.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
+      .has_float_atomics = device.has.atomics.shaderBufferFloat32AtomicAdd == VK_TRUE &&
+                           device.has.atomics.shaderSharedFloat32AtomicAdd == VK_TRUE};
+}
+
+// The number of families if none computes.
+uint32_t queue_family_of(const Answers& device) {
+  const auto computes = [](const auto& family) {
+    return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  };
+  return std::ranges::find_if(device.families, computes) - device.families.begin();
+}
+
+std::vector<std::string_view> missing_from(Answers& device) {
+  std::vector<std::string_view> missing = device.has.missing();
+  const auto need = [&](bool met, std::string_view what) {
+    if (!met) missing.push_back(what);
+  };
+  const Limits limits = limits_of(device);
+  need(device.v12.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
+       "shaderSignedZeroInfNanPreserveFloat32");
+  need((device.v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+           (device.v11.subgroupSupportedOperations & kSubgroupOperations) == kSubgroupOperations,
+       "subgroup votes, ballots, shuffles and arithmetic");
+  need(limits.subgroup >= 4 && limits.subgroup <= 128, "subgroups of 4 to 128 threads");
+  need(limits.threads >= 256, "workgroups of 256 threads");
+  need(limits.shared_bytes >= 32 << 10, "32 KiB of shared memory");
+  need(queue_family_of(device) < device.families.size(), "a compute queue");
+  return missing;
+}
+
+// The first memory type that has all of `flags`, or null.
+const VkMemoryType* find_memory(const Answers& device, VkMemoryPropertyFlags flags) {
+  for (const auto& type : std::span(device.memory.memoryTypes, device.memory.memoryTypeCount)) {
+    if ((type.propertyFlags & flags) == flags) return &type;
+  }
+  return nullptr;
+}
+
+bool is_unified(const Answers& device) {
+  return device.core.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU &&
+         find_memory(device, kUnifiedMemory) != nullptr;
+}
+
+uint64_t largest_buffer_of(const Answers& device) {
+  const VkMemoryType* type =
+      find_memory(device, is_unified(device) ? kUnifiedMemory : kDeviceMemory);
+  return std::min({device.v11.maxMemoryAllocationSize,
+                   device.buffers.maxBufferSize != 0 ? device.buffers.maxBufferSize : UINT64_MAX,
+                   device.memory.memoryHeaps[type->heapIndex].size});
+}
+
+std::string identity_of(const Answers& device) {
+  const VkPhysicalDeviceProperties& core = device.core.properties;
+  return fmt::format("{} {} {} {}", device.v11.deviceUUID, core.pipelineCacheUUID,
+                     core.driverVersion, std::string_view(device.v12.driverInfo));
+}
+
+}  // namespace
+
+Hardware Hardware::inspect(VkPhysicalDevice handle) {
+  VkPhysicalDeviceProperties core{};
+  vkGetPhysicalDeviceProperties(handle, &core);
+  const std::string name = core.deviceName;
+  if (core.apiVersion < VK_API_VERSION_1_2) fail<UnsupportedError>("{} lacks Vulkan 1.2", name);
+  Answers device(handle);
+  if (const auto missing = missing_from(device); !missing.empty()) {
+    throw UnsupportedError(fmt::format("{} lacks {}", name, fmt::join(missing, ", ")));
+  }
+  const uint32_t family = queue_family_of(device);
+  return {.handle = handle,
+          .name = name,
+          .driver = std::string(device.v12.driverName) + " " + device.v12.driverInfo,
+          .type = core.deviceType,
+          .identity = identity_of(device),
+          .limits = limits_of(device),
+          .is_portability_subset = offers(device.extensions, kPortabilitySubset),
+          .queue_family = family,
+          .most_workgroups = core.limits.maxComputeWorkGroupCount[0],
+          .can_fill_subgroups = device.has.subgroups.computeFullSubgroups == VK_TRUE,
+          .can_size_subgroups = vulkan::can_size_subgroups(device),
+          .clock_bits = static_cast<int>(device.families[family].timestampValidBits),
+          .clock_nanoseconds = core.limits.timestampPeriod,
+          .memory = device.memory,
+          .is_unified = vulkan::is_unified(device),
+          .largest_buffer = largest_buffer_of(device),
+          .uniform_alignment = static_cast<uint32_t>(core.limits.minUniformBufferOffsetAlignment)};
+}
+
+int Hardware::rank() const {
+  if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 0;
+  if (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) return 1;
+  return is_emulation() ? 3 : 2;
+}
+
+std::string Hardware::describe() const {
+  constexpr std::array kKinds{"a discrete GPU", "an integrated GPU", "a GPU",
+                              "a CPU emulation of a GPU"};
+  return fmt::format("{}, {}, driver {}, subgroups of {}{}{}{}", name, kKinds[rank()], driver,
+                     limits.subgroup, is_unified ? ", unified memory" : "",
+                     limits.has_float64 ? "" : ", no float64",
+                     limits.has_float_atomics ? "" : ", no float atomics");
+}
+
+}  // namespace strew::vulkan

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <volk.h>
+
+#include <string>
+
+#include "vulkan/queue.h"
+
+namespace strew::vulkan {
+
+inline constexpr VkMemoryPropertyFlags kDeviceMemory = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+/// The host can write it, but may be very slow to read it.
+inline constexpr VkMemoryPropertyFlags kMappedMemory =
+    VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+inline constexpr VkMemoryPropertyFlags kHostMemory =
+    kMappedMemory | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+inline constexpr VkMemoryPropertyFlags kUnifiedMemory = kDeviceMemory | kHostMemory;
+
+/// What strew knows of a device before starting it.
+struct Hardware {
+  /// Throws `UnsupportedError`, naming the device and what it lacks, if strew cannot use it.
+  static Hardware inspect(VkPhysicalDevice handle);
+
+  bool is_emulation() const { return type == VK_PHYSICAL_DEVICE_TYPE_CPU; }
+  /// Discrete GPUs come first, and emulations last.
+  int rank() const;
+  std::string describe() const;
+
+  VkPhysicalDevice handle;
+  std::string name;
+  std::string driver;
+  VkPhysicalDeviceType type;
+  /// Bytes that differ wherever compiled pipelines would.
+  std::string identity;
+  Limits limits;
+  bool is_portability_subset;
+
+  uint32_t queue_family;
+  /// In one dispatch.
+  int64_t most_workgroups;
+  bool can_fill_subgroups;
+  /// Whether subgroups come in several sizes, and a pipeline can name its own.
+  bool can_size_subgroups;
+  /// 0 without timestamps.
+  int clock_bits;
+  double clock_nanoseconds;
+
+  VkPhysicalDeviceMemoryProperties memory;
+  /// Whether tensors live in `kUnifiedMemory`.
+  bool is_unified;
+  uint64_t largest_buffer;
+  uint32_t uniform_alignment;
+};
+
+}  // namespace strew::vulkan

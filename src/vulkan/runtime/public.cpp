@@ -1,0 +1,49 @@
+// What strew/vulkan.h declares.
+#include "strew/vulkan.h"
+#include "vulkan/runtime/gpu.h"
+
+namespace strew::vulkan {
+namespace {
+
+Gpu& gpu_for(const char* op, Device device) {
+  if (device.kind != DeviceKind::Vulkan) {
+    fail<DeviceError>("{}: the device is {}; it must be a Vulkan device", op, device);
+  }
+  return Gpu::of(device);
+}
+
+}  // namespace
+
+MemoryStats memory_stats(Device device) { return gpu_for("memory_stats", device).memory().stats(); }
+
+void reset_peaks(Device device) { gpu_for("reset_peaks", device).memory().reset_peaks(); }
+
+void release_cache(Device device) { gpu_for("release_cache", device).memory().release(); }
+
+Event::Event(const Stream& stream)
+    : device_(stream.device()), mark_(gpu_for("Event", device_).timeline().mark()) {}
+
+bool Event::is_done() const { return Gpu::of(device_).timeline().has_reached(mark_->tick); }
+
+void Event::synchronize() const {
+  Gpu& gpu = Gpu::of(device_);
+  gpu.timeline().wait(mark_->tick);
+  if (gpu.bad_index().is_set()) gpu.synchronize();
+}
+
+double Event::seconds_since(const Event& start) const {
+  if (start.device_ != device_) {
+    fail<DeviceError>(
+        "seconds_since: start is on {}, but the event is on {}; they must be on one device",
+        start.device_, device_);
+  }
+  Gpu& gpu = Gpu::of(device_);
+  const Hardware& hardware = gpu.context().hardware();
+  if (hardware.clock_bits == 0) fail<UnsupportedError>("seconds_since: {} has no clock", device_);
+  const uint64_t steps = gpu.timeline().clock_at(*mark_) - gpu.timeline().clock_at(*start.mark_);
+  // A narrow clock wraps around.
+  const int unused = 64 - hardware.clock_bits;
+  return (static_cast<int64_t>(steps << unused) >> unused) * hardware.clock_nanoseconds * 1e-9;
+}
+
+}  // namespace strew::vulkan

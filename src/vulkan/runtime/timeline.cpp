@@ -1,0 +1,121 @@
+#include "vulkan/runtime/timeline.h"
+
+namespace strew::vulkan {
+namespace {
+
+// A core holds about 8 workgroups at once, and two rounds of them outlast a submission.
+constexpr int64_t kWorthwhileWorkgroupsPerCore = 16;
+
+Owned<VkSemaphore> create_semaphore(Context& context) {
+  const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  return context.create(context.vk.vkCreateSemaphore, context.vk.vkDestroySemaphore,
+                        {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type},
+                        "creating a semaphore");
+}
+
+}  // namespace
+
+Timeline::Timeline(Context& context, const Pipelines& pipelines)
+    : context_(context), semaphore_(create_semaphore(context)) {
+  batches_.reserve(kBatches);
+  for (int i = 0; i < kBatches; ++i) batches_.emplace_back(context, pipelines);
+}
+
+template <typename Record>
+Tick Timeline::record(const Record& command) {
+  std::unique_lock lock(mutex_);
+  while (!is_open_ && newest_ >= reached_ + kBatches) {
+    const Tick oldest = newest_ + 1 - kBatches;
+    lock.unlock();
+    await(oldest);
+    lock.lock();
+  }
+  context_.check_not_lost();
+  if (!is_open_) {
+    batch(newest_ + 1).begin();
+    ++newest_;
+    is_open_ = true;
+  }
+  command(batch(newest_));
+  if (batch(newest_).is_full()) submit_open_batch();
+  return newest_;
+}
+
+void Timeline::launch(const Launch& launch) {
+  record([&](Batch& open) { open.launch(launch); });
+}
+
+Tick Timeline::copy(Place dst, Place src, uint64_t bytes) {
+  return record([&](Batch& open) { open.copy(dst, src, bytes); });
+}
+
+std::shared_ptr<const Mark> Timeline::mark() {
+  auto mark = std::make_shared<Mark>();
+  record([&](Batch& open) {
+    mark->tick = newest_;
+    if (context_.hardware().clock_bits != 0) open.read_clock(mark);
+  });
+  return mark;
+}
+
+void Timeline::submit_if_worthwhile() {
+  const int64_t enough = kWorthwhileWorkgroupsPerCore * context_.hardware().limits.cores;
+  const std::lock_guard lock(mutex_);
+  if (is_open_ && batch(newest_).workgroups() >= enough) submit_open_batch();
+}
+
+void Timeline::submit(Tick tick) {
+  const std::lock_guard lock(mutex_);
+  context_.check_not_lost();
+  if (is_open_ && tick == newest_) submit_open_batch();
+}
+
+bool Timeline::has_reached(Tick tick) {
+  submit(tick);
+  Tick value = 0;
+  context_.check(
+      context_.vk.vkGetSemaphoreCounterValue(context_.handle(), semaphore_.get(), &value),
+      "asking about an event");
+  return value >= tick;
+}
+
+void Timeline::wait(Tick tick) {
+  submit(tick);
+  await(tick);
+}
+
+uint64_t Timeline::clock_at(const Mark& mark) {
+  wait(mark.tick);
+  const std::lock_guard lock(mutex_);
+  if (!mark.clock) batch(mark.tick).collect_clocks();
+  return *mark.clock;
+}
+
+void Timeline::wait() {
+  std::unique_lock lock(mutex_);
+  const Tick tick = newest_;
+  lock.unlock();
+  wait(tick);
+}
+
+void Timeline::submit_open_batch() {
+  is_open_ = false;
+  batch(newest_).submit(semaphore_.get(), newest_);
+}
+
+void Timeline::await(Tick tick) {
+  context_.check_not_lost();
+  Tick known = reached_;
+  if (known >= tick) return;
+  VkSemaphore semaphore = semaphore_.get();
+  const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                 .semaphoreCount = 1,
+                                 .pSemaphores = &semaphore,
+                                 .pValues = &tick};
+  context_.check_vital(context_.vk.vkWaitSemaphores(context_.handle(), &info, UINT64_MAX));
+  while (known < tick && !reached_.compare_exchange_weak(known, tick)) {
+  }
+}
+
+}  // namespace strew::vulkan

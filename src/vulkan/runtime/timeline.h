@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "vulkan/runtime/batch.h"
+
+namespace strew::vulkan {
+
+/// All the work of one device, in one order. Every stream shares it: Apple's GPUs have one queue,
+/// and a barrier holds up a whole queue anyway.
+///
+/// A submission costs as much as several small kernels, so commands gather in a batch until it is
+/// full, is worth a submission, or is waited for. Any thread may call, and none waits for the GPU
+/// while it holds the lock. Every call throws `DeviceError` once the device is lost.
+class Timeline {
+ public:
+  /// A caller who gets this far ahead of the GPU waits for it.
+  static constexpr int kBatches = 8;
+
+  Timeline(Context& context, const Pipelines& pipelines);
+
+  void launch(const Launch& launch);
+  /// Returns the batch that it is in.
+  Tick copy(Place dst, Place src, uint64_t bytes);
+  /// The point after all that has been queued.
+  std::shared_ptr<const Mark> mark();
+
+  /// Submits the open batch if it would keep the GPU busy for longer than that takes.
+  void submit_if_worthwhile();
+  /// Submits the batch if it is still open, as the three after it do.
+  void submit(Tick tick);
+  bool has_reached(Tick tick);
+  void wait(Tick tick);
+  uint64_t clock_at(const Mark& mark);
+  /// For all that has been queued.
+  void wait();
+
+ private:
+  template <typename Record>
+  Tick record(const Record& command);
+  void submit_open_batch();
+  void await(Tick tick);
+  Batch& batch(Tick tick) { return batches_[tick % kBatches]; }
+
+  Context& context_;
+  Owned<VkSemaphore> semaphore_;
+  /// The GPU is known to be this far, at least.
+  std::atomic<Tick> reached_ = 0;
+  std::mutex mutex_;
+  std::vector<Batch> batches_;
+  /// The newest batch, and whether it is still to be submitted.
+  Tick newest_ = 0;
+  bool is_open_ = false;
+};
+
+}  // namespace strew::vulkan
