@@ -37,10 +37,18 @@ bool streams_slowly() {
 #endif
 }
 
+// Zero or less if the system does not tell.
+int64_t last_cache_bytes() {
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  return sysconf(_SC_LEVEL3_CACHE_SIZE);
+#else
+  return 0;
+#endif
+}
+
 Limits machine_limits() noexcept {
   // Of a very large last cache, a process can count on about a quarter.
-  const int64_t share =
-      std::max<int64_t>(Limits().shared_cache, sysconf(_SC_LEVEL3_CACHE_SIZE) / 4);
+  const int64_t share = std::max(Limits().shared_cache, last_cache_bytes() / 4);
   return {.cached_traffic = streams_slowly() ? INT64_MAX : share};
 }
 

@@ -10,6 +10,7 @@
 namespace strew::cpu {
 namespace {
 
+#ifdef __linux__
 constexpr int64_t kHugePage = int64_t{2} << 20;
 // MADV_POPULATE_WRITE, which glibc names only since 2.35.
 constexpr int kPopulate = 23;
@@ -35,27 +36,37 @@ bool is_resident(int64_t page) {
   return (state & 1) != 0;
 }
 
-}  // namespace
-
-Stores prepare_output(const Walk& walk, double traffic, Writers writers, const Stream& stream) {
-  const Stores for_used_pages =
-      traffic > limits().cached_traffic ? Stores::Streaming : Stores::Cached;
+// Returns whether the tasks will find the pages that they write in their caches.
+bool prepare_pages(const Walk& walk, Writers writers, const Stream& stream) {
   const int64_t bytes = walk.count() * walk.operands[0].size();
-  if (bytes < 2 * kHugePage) return for_used_pages;
+  if (bytes < 2 * kHugePage) return false;
   // Huge pages would also back the gaps of an output that has any.
   const Range span = span_of(walk);
-  if (span.size() != bytes) return for_used_pages;
+  if (span.size() != bytes) return false;
   const Range huge{round_up(span.begin, kHugePage), span.end / kHugePage * kHugePage};
-  if (is_resident(huge.end - kHugePage)) return for_used_pages;
+  if (is_resident(huge.end - kHugePage)) return false;
 
   advise(huge, MADV_HUGEPAGE);
   // Clearing a page leaves it in the cache, where the task that faulted on it will write next.
-  if (writers == Writers::Apart) return Stores::Cached;
+  if (writers == Writers::Apart) return true;
   // Tasks that fault on one huge page together would each clear a page for it.
   parallel_for(stream, huge.size() / kHugePage, bytes, [&](Range pages) {
     advise({huge.begin + pages.begin * kHugePage, huge.begin + pages.end * kHugePage}, kPopulate);
   });
-  return for_used_pages;
+  return false;
+}
+#else
+// Only Linux takes advice on huge pages.
+bool prepare_pages(const Walk& /*walk*/, Writers /*writers*/, const Stream& /*stream*/) {
+  return false;
+}
+#endif
+
+}  // namespace
+
+Stores prepare_output(const Walk& walk, double traffic, Writers writers, const Stream& stream) {
+  if (prepare_pages(walk, writers, stream)) return Stores::Cached;
+  return traffic > limits().cached_traffic ? Stores::Streaming : Stores::Cached;
 }
 
 }  // namespace strew::cpu

@@ -64,10 +64,11 @@ TEST_F(Disk, ReadersNeverSeeHalfAnEntry) {
   const DiskCache cache(folder, 1 << 30);
   const std::string contents(1 << 20, 'x');
   cache.store(key("a"), contents);
-  const std::jthread writer([&] {
+  std::thread writer([&] {
     for (int i = 0; i < 30; ++i) cache.store(key("a"), contents);
   });
   for (int i = 0; i < 60; ++i) EXPECT_TRUE(cache.load(key("a")) == contents);
+  writer.join();
 }
 
 TEST_F(Disk, AFolderThatOthersCanWriteIsNotUsed) {

@@ -54,9 +54,10 @@ class NewThreads : public Executor {
  public:
   int concurrency() const override { return 5; }
   void run(int count, Task task, void* context) override {
-    std::vector<std::jthread> threads;
+    std::vector<std::thread> threads;
     for (int i = 1; i < count; ++i) threads.emplace_back(task, context, i);
     task(context, 0);
+    for (std::thread& thread : threads) thread.join();
   }
 };
 
