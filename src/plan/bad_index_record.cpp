@@ -1,14 +1,14 @@
 #include "plan/bad_index_record.h"
 
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
 namespace strew {
 
+// Builtins, since libc++ has std::atomic_ref only from version 19.
 bool BadIndexRecord::is_set() const {
-  return std::atomic_ref(record_->state).load(std::memory_order_acquire) == BadIndex::kWritten;
+  return __atomic_load_n(&record_->state, __ATOMIC_ACQUIRE) == BadIndex::kWritten;
 }
 
 std::optional<IndexError> BadIndexRecord::take() {
@@ -16,7 +16,7 @@ std::optional<IndexError> BadIndexRecord::take() {
   const std::lock_guard lock(mutex_);
   if (!is_set()) return std::nullopt;
   IndexError error(record_->op, record_->dim, record_->index, record_->position, record_->bound);
-  std::atomic_ref(record_->state).store(BadIndex::kEmpty, std::memory_order_release);
+  __atomic_store_n(&record_->state, BadIndex::kEmpty, __ATOMIC_RELEASE);
   return error;
 }
 
