@@ -34,7 +34,7 @@ Device device_named(const std::string& name) {
 std::vector<Device> every_gpu() {
   std::vector<Device> gpus = devices();
   std::erase_if(gpus, [](Device device) {
-    return device == Device::cpu() || contains(detail::describe(device), "on the CPU");
+    return device == Device::cpu() || contains(detail::describe(device), "CPU emulation");
   });
   if (gpus.empty()) throw UsageError("there is no GPU; name another device with --device");
   return gpus;
