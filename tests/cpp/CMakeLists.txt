@@ -16,10 +16,10 @@ target_compile_definitions(strew_test_support PRIVATE NVRTC_FOLDER="${NVRTC_HEAD
 file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp)
 add_executable(strew_suite ${sources})
 target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
-add_test(NAME suite COMMAND strew_suite)
+add_test(NAME suite COMMAND strew_suite --gtest_filter=-*vulkan)
 add_test(NAME suite_as_turing COMMAND strew_suite --as-turing --gtest_filter=*cuda)
 set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
-set(cpu_flags --gtest_filter=-*cuda --as-small-cpu)
+set(cpu_flags --gtest_filter=-*cuda:*vulkan --as-small-cpu)
 foreach(target best second third)
   add_test(NAME suite_on_${target}_target COMMAND strew_suite ${cpu_flags})
   set_tests_properties(suite_on_${target}_target PROPERTIES
@@ -27,9 +27,25 @@ foreach(target best second third)
   list(APPEND cpu_flags --next-target)
 endforeach()
 
+# Runs the tests whose names end in "vulkan", with the suite's flags given after `name`. lavapipe
+# compiles shaders on one thread, so two processes use two cores better than its own threads do.
+function(add_vulkan_suite name)
+  set(all_were_skipped "PASSED  . 0 tests.\n(.  SKIPPED [^\n]*\n)*$")
+  foreach(shard 0 1)
+    add_test(NAME ${name}_${shard} COMMAND strew_suite --gtest_filter=*vulkan ${ARGN})
+    set_tests_properties(${name}_${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};LP_NUM_THREADS=1"
+      SKIP_REGULAR_EXPRESSION "could not apply --validate;${all_were_skipped}")
+  endforeach()
+endfunction()
+add_vulkan_suite(suite_on_vulkan --validate)
+
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 if(NOT STREW_CUDA)
   list(FILTER sources EXCLUDE REGEX "/cuda_[^/]*$")
+endif()
+if(NOT STREW_VULKAN)
+  list(FILTER sources EXCLUDE REGEX "/vulkan_[^/]*$")
 endif()
 add_executable(strew_internal ${sources})
 target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
