@@ -16,7 +16,7 @@ target_compile_options(strew_objects PUBLIC
 
 if(STREW_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" cuda/kernels/*)
-  list(APPEND kernels core/element.h core/reducers.h plan/members.h plan/operands.h)
+  list(APPEND kernels core/element.h core/reducers.h plan/bad_index.h plan/members.h plan/operands.h)
   set(embed "${PROJECT_SOURCE_DIR}/cmake/embed_sources.cmake")
   add_custom_command(
     OUTPUT kernel_sources.cpp
@@ -39,8 +39,10 @@ target_link_libraries(strew PRIVATE $<BUILD_INTERFACE:strew_objects>)
 target_compile_features(strew PUBLIC cxx_std_20)
 target_include_directories(strew PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# Its handlers for fork and exit must outlive any dlclose.
-target_link_options(strew PRIVATE LINKER:-z,nodelete)
+# Its handlers for fork and exit must outlive any dlclose. Apple's linker has no such flag.
+if(NOT APPLE)
+  target_link_options(strew PRIVATE LINKER:-z,nodelete)
+endif()
 
 include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/strew")

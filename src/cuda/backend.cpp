@@ -1,21 +1,11 @@
 #include "cuda/backend.h"
 
-#include <cstdlib>
-
 #include "cuda/families.h"
 #include "cuda/runtime/compiler.h"
 #include "cuda/runtime/stream_queue.h"
 
 namespace strew::cuda {
 namespace {
-
-bool raises_in_the_call() {
-  static const bool wanted = [] {
-    const char* value = std::getenv("STREW_SYNC");
-    return value != nullptr && std::string_view(value) == "1";
-  }();
-  return wanted;
-}
 
 void check_can_wait(const StreamQueue& queue) {
   if (!queue.is_capturing()) return;

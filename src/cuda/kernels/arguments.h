@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/element.h"
+#include "plan/bad_index.h"
 #include "plan/members.h"
 #include "plan/operands.h"
 
@@ -92,19 +93,7 @@ struct Row {
   bool shares_last;
 };
 
-/// A device's first bad index, in host memory that the device can write.
-struct BadIndex {
-  static constexpr u32 kEmpty = 0;
-  static constexpr u32 kClaimed = 1;
-  static constexpr u32 kWritten = 2;
-
-  u32 state;
-  i32 dim;
-  const char* op;
-  i64 index;
-  i64 position;
-  i64 bound;
-};
+using strew::BadIndex;
 
 /// The indexed dimension of a table.
 struct TableArgs {

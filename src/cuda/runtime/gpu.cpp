@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
 
 namespace strew::cuda {
@@ -47,14 +46,19 @@ Limits limits_of(const Driver& driver, CUdevice handle) {
           .l2_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
 }
 
+// With unified addressing, the device reaches this memory by the same pointer.
+void* allocate_record(const Driver& driver) {
+  void* memory = nullptr;
+  driver.check(driver.cuMemHostAlloc(&memory, sizeof(BadIndex), CU_MEMHOSTALLOC_DEVICEMAP),
+               "allocating the record of bad indices");
+  return memory;
+}
+
 void print_unraised_errors() {
   Gpu::for_each_started([](Gpu& gpu) {
     const InContext inside = gpu.enter();
     // If the context is gone, so is the record's memory.
-    if (gpu.driver().cuCtxSynchronize() != CUDA_SUCCESS) return;
-    if (const auto error = gpu.bad_index().take()) {
-      std::fprintf(stderr, "strew: an error on the GPU was never raised: %s\n", error->what());
-    }
+    if (gpu.driver().cuCtxSynchronize() == CUDA_SUCCESS) gpu.bad_index().print_unraised();
   });
 }
 
@@ -86,7 +90,7 @@ Gpu::Gpu(const Driver& driver, int index, CUdevice handle, CUcontext context)
       index_(index),
       limits_(limits_of(driver, handle)),
       context_(context),
-      bad_index_(driver),
+      bad_index_(allocate_record(driver)),
       kernels_(limits_, architecture_of(driver, handle)) {}
 
 Gpu* Gpu::if_started(Device device) {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <mutex>
 
-#include "cuda/runtime/bad_index.h"
 #include "cuda/runtime/kernel_cache.h"
 #include "cuda/runtime/scopes.h"
+#include "plan/bad_index_record.h"
 
 namespace strew::cuda {
 
