@@ -5,7 +5,7 @@ if(NOT STREW_VULKAN)
 endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
-set(kernels_with_float64 copy_rows copy_tiles softmax_lines reduce_pieces scatter_settle)
+set(kernels_with_float64 bincount_exact copy_rows copy_tiles softmax_lines reduce_pieces scatter_settle)
 set(kernels_with_float_atomics scatter_atomic bincount_shared)
 
 set(module_folder "${CMAKE_CURRENT_BINARY_DIR}/modules")

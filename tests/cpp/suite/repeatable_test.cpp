@@ -149,10 +149,71 @@ TEST_F(Repeatable, SmallCallsStayOnTheCallingThread) {
   EXPECT_EQ(executor.tasks, 0);
 }
 
-TEST_F(Repeatable, RowsReduceToTheSameBitsAsOn_cuda) {
-  const detail::BackendStatus status = detail::status_of(Device::cuda().kind);
-  if (!status.available) GTEST_SKIP() << status.detail;
-  const Stream gpu = Stream::create(Device::cuda());
+class AsOnTheCpu : public Repeatable, public testing::WithParamInterface<Device> {
+ protected:
+  void SetUp() override {
+    const detail::BackendStatus status = detail::status_of(GetParam().kind);
+    if (!status.available) GTEST_SKIP() << status.detail;
+    gpu = Stream::create(GetParam());
+  }
+
+  // Floats with any digits, whose exponents are as often near the ends of the range as not.
+  Array extremes(const Shape& shape) {
+    return Array::of(Float32, shape, [&](int64_t /*i*/) {
+      const int64_t exponent = random.pick(std::array{-150, -128, -110, -96, -70, -2, 60, 124});
+      const Real x = std::ldexp(random.real(-1, 1), exponent + random.between(0, 4));
+      return random.between(0, 99) > 0 ? x : random.pick(std::array{0.0L, -0.0L, kInf, kNan});
+    });
+  }
+
+  Stream gpu;
+};
+
+STREW_INSTANTIATE_ON(AsOnTheCpu, Device::cuda(), Device::vulkan());
+
+TEST_P(AsOnTheCpu, SubnormalsOverflowsAndQuotientsHaveTheSameBits) {
+  const Array before = extremes({20'000, 4});
+  const Array src = extremes({40'000, 4});
+  const Array index = random.indices(Int32, {40'000, 1}, 20'000);
+  for (const Reduce reduce : {Sum, Prod, Mean}) {
+    const Job job = [&](const Stream& stream) {
+      const Guarded out = place(before, stream);
+      scatter(out, 0, place(index, stream).expand(src.shape), place(src, stream),
+              {reduce, true, true}, stream);
+      return out.read();
+    };
+    EXPECT_TRUE(identical(job(gpu), job({}))) << static_cast<int>(reduce);
+  }
+}
+
+TEST_P(AsOnTheCpu, AnyBitsConvertAlike) {
+  const Array every_16 = Array::of(Int16, {1 << 16}, [](int64_t i) { return Real(i); });
+  // The last 12 bits of half of these are zero, which makes ties.
+  const Array any_32 = Array::of(Int32, {1 << 16}, [&](int64_t i) {
+    return Real(random.between(0, UINT32_MAX) & (i % 2 == 0 ? -1 : -4096));
+  });
+  const Array any_64 = Array::of(Int64, {1 << 16}, [&](int64_t /*i*/) {
+    return Real(random.between(0, 1) << 63 | random.between(860L << 52, 1160L << 52));
+  });
+  for (const auto& source : {std::pair{Float16, &every_16},
+                             {BFloat16, &every_16},
+                             {Float32, &any_32},
+                             {Int32, &any_32},
+                             {Float64, &any_64},
+                             {Int64, &any_64}}) {
+    for (const DType to : {Bool, UInt8, Int16, Int64, Float16, BFloat16, Float32, Float64}) {
+      const Job job = [&](const Stream& stream) {
+        const Guarded bits = place(*source.second, stream);
+        const Guarded out = place(Array::full(to, {1 << 16}, 1), stream);
+        copy(out, View(bits.data(), source.first, bits, bits.device()), stream);
+        return out.read();
+      };
+      EXPECT_TRUE(identical(job(gpu), job({}))) << source.first << " to " << to;
+    }
+  }
+}
+
+TEST_P(AsOnTheCpu, RowsReduceToTheSameBits) {
   for (const DType dtype : {Float16, BFloat16, Float32, Float64, Complex64, Complex128}) {
     for (const Reduce reduce : {Sum, Mean, Prod}) {
       for (const auto& [entries, width] : {std::pair<int64_t, int64_t>{30'000, 3}, {2000, 40}}) {

@@ -50,6 +50,10 @@ class OnEachBackend : public testing::TestWithParam<Device> {
   Random random;
 };
 
+inline std::string backend_name(const testing::TestParamInfo<Device>& test) {
+  return std::array{"cpu", "cuda", "vulkan"}.at(static_cast<size_t>(test.param.kind));
+}
+
 template <typename E>
 auto throws(const std::string& words) {
   return testing::ThrowsMessage<E>(testing::HasSubstr(words));
@@ -58,8 +62,9 @@ auto throws(const std::string& words) {
 }  // namespace test
 }  // namespace strew
 
-#define STREW_INSTANTIATE(Suite)                                                      \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(Device::cpu(), Device::cuda()), \
-                           [](const auto& test) { return test.index == 0 ? "cpu" : "cuda"; })
+#define STREW_INSTANTIATE_ON(Suite, ...) \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), backend_name)
+#define STREW_INSTANTIATE(Suite) \
+  STREW_INSTANTIATE_ON(Suite, Device::cpu(), Device::cuda(), Device::vulkan())
 
 #define EXPECT_ERROR(Type, words, ...) EXPECT_THAT([&] { __VA_ARGS__; }, throws<Type>(words))
