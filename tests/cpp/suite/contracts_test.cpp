@@ -174,7 +174,7 @@ TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
 }
 
 TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   threads.reserve(std::size(kDTypes));
   for (const DType dtype : kDTypes) {
     threads.emplace_back([dtype] {
@@ -187,6 +187,7 @@ TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
       EXPECT_TRUE(identical(dst.read(), values));
     });
   }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_P(Contracts, AForkedChildHasTheCpuAndIsToldAboutTheGpu) {
