@@ -17,7 +17,7 @@ void print_columns(std::string_view label, std::span<const Outcome> outcomes) {
   for (const Outcome& own : outcomes) {
     own.us ? std::printf("%11.1f", *own.us) : std::printf("%11s", "-");
     if (&own == &first) continue;
-    own.us&& first.us ? std::printf("%7.2fx", *own.us / *first.us) : std::printf("%8s", "-");
+    own.us&& first.us ? std::printf(" %6.2fx", *own.us / *first.us) : std::printf("%8s", "-");
   }
 }
 
