@@ -27,8 +27,6 @@ STREW_API void reset_peaks(Device device);
 /// Returns to the driver each cached block that no tensor lives in. May wait for the device.
 STREW_API void release_cache(Device device);
 
-struct Mark;
-
 /// A point in a device's work. Copies name the same point, and any thread may use one.
 class STREW_API Event {
  public:
@@ -45,7 +43,7 @@ class STREW_API Event {
 
  private:
   Device device_;
-  std::shared_ptr<const Mark> mark_;
+  std::shared_ptr<const void> mark_;
 };
 
 }  // namespace strew::vulkan

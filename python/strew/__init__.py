@@ -10,7 +10,10 @@ __version__ = _core.version
 
 
 def devices() -> list[str]:
-    """The devices that strew can use, such as `["cpu", "cuda:0"]`."""
+    """The devices that strew can use, such as `["cpu", "cuda:0", "vk:0"]`.
+
+    The last Vulkan devices may only emulate a GPU on the CPU; `python -m strew info` tells.
+    """
     return [name for name, _ in _core.devices()]
 
 

@@ -72,7 +72,8 @@ def _choose_workloads(filters: list[str]) -> list[str]:
 
 
 def _choose_device(wanted: str | None) -> tuple[str, str]:
-    usable = dict(_core.devices()) if torch.cuda.is_available() else {}
+    gpus = _core.devices() if torch.cuda.is_available() else []
+    usable = {name: what for name, what in gpus if name.startswith("cuda")}
     usable["cpu"] = f"{torch.get_num_threads()} threads"
     name = wanted or ("cuda" if "cuda:0" in usable else "cpu")
     name = "cuda:0" if name == "cuda" else name

@@ -12,6 +12,10 @@ Gpu& gpu_for(const char* op, Device device) {
   return Gpu::of(device);
 }
 
+const Mark& as_mark(const std::shared_ptr<const void>& mark) {
+  return *static_cast<const Mark*>(mark.get());
+}
+
 }  // namespace
 
 MemoryStats memory_stats(Device device) { return gpu_for("memory_stats", device).memory().stats(); }
@@ -23,11 +27,11 @@ void release_cache(Device device) { gpu_for("release_cache", device).memory().re
 Event::Event(const Stream& stream)
     : device_(stream.device()), mark_(gpu_for("Event", device_).timeline().mark()) {}
 
-bool Event::is_done() const { return Gpu::of(device_).timeline().has_reached(mark_->tick); }
+bool Event::is_done() const { return Gpu::of(device_).timeline().has_reached(as_mark(mark_).tick); }
 
 void Event::synchronize() const {
   Gpu& gpu = Gpu::of(device_);
-  gpu.timeline().wait(mark_->tick);
+  gpu.timeline().wait(as_mark(mark_).tick);
   if (gpu.bad_index().is_set()) gpu.synchronize();
 }
 
@@ -40,7 +44,8 @@ double Event::seconds_since(const Event& start) const {
   Gpu& gpu = Gpu::of(device_);
   const Hardware& hardware = gpu.context().hardware();
   if (hardware.clock_bits == 0) fail<UnsupportedError>("seconds_since: {} has no clock", device_);
-  const uint64_t steps = gpu.timeline().clock_at(*mark_) - gpu.timeline().clock_at(*start.mark_);
+  const uint64_t steps =
+      gpu.timeline().clock_at(as_mark(mark_)) - gpu.timeline().clock_at(as_mark(start.mark_));
   // A narrow clock wraps around.
   const int unused = 64 - hardware.clock_bits;
   return (static_cast<int64_t>(steps << unused) >> unused) * hardware.clock_nanoseconds * 1e-9;

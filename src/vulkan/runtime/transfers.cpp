@@ -5,9 +5,15 @@
 
 namespace strew::vulkan {
 
+Transfers::Transfers(Context& context, Timeline& timeline, Memory& memory)
+    : timeline_(timeline), memory_(memory) {
+  if (context.hardware().is_unified) return;
+  stages_ = Buffer::allocate(context, 2 * kStageBytes, {kHostMemory, kMappedMemory});
+}
+
 void Transfers::upload(void* device, const void* host, size_t bytes) {
   const Place place = memory_.locate(device, bytes);
-  if (context_.hardware().is_unified) {
+  if (!stages_) {
     timeline_.wait();
     std::memcpy(place.host(), host, bytes);
   } else {
@@ -17,7 +23,7 @@ void Transfers::upload(void* device, const void* host, size_t bytes) {
 
 void Transfers::download(void* host, const void* device, size_t bytes) {
   const Place place = memory_.locate(device, bytes);
-  if (context_.hardware().is_unified) {
+  if (!stages_) {
     timeline_.wait();
     std::memcpy(host, place.host(), bytes);
   } else {
@@ -61,7 +67,6 @@ void Transfers::download_in_stages(std::byte* host, Place device, size_t bytes) 
 }
 
 Place Transfers::claim(size_t bytes) {
-  if (!stages_) stages_ = Buffer::allocate(context_, 2 * kStageBytes, {kHostMemory, kMappedMemory});
   if (claimed_ + bytes > kStageBytes) {
     timeline_.wait(last_use_[1 - current_]);
     current_ = 1 - current_;

@@ -12,8 +12,7 @@ class Transfers {
   /// while the GPU works on the other.
   static constexpr size_t kStageBytes = 4 << 20;
 
-  Transfers(Context& context, Timeline& timeline, Memory& memory)
-      : context_(context), timeline_(timeline), memory_(memory) {}
+  Transfers(Context& context, Timeline& timeline, Memory& memory);
 
   void upload(void* device, const void* host, size_t bytes);
   void download(void* host, const void* device, size_t bytes);
@@ -24,11 +23,10 @@ class Transfers {
   /// Room in the current stage, or else in the other once the GPU is done with that.
   Place claim(size_t bytes);
 
-  Context& context_;
   Timeline& timeline_;
   Memory& memory_;
   std::mutex mutex_;
-  /// Holds both, once needed.
+  /// Holds both from the start, so that results can be fetched even once memory has run out.
   std::optional<Buffer> stages_;
   /// The last batch that uses each.
   std::array<Tick, 2> last_use_{};

@@ -1,0 +1,143 @@
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "support/backend.h"
+#include "support/environment.h"
+#include "support/validation.h"
+
+namespace strew::test {
+namespace {
+
+using enum DType;
+using testing::ExitedWithCode;
+using vulkan::Event;
+using Clock = std::chrono::steady_clock;
+
+class VulkanWork : public OnEachBackend {
+ protected:
+  // A process that is only forked has no use of its parent's device.
+  VulkanWork() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  void gather_out_of_bounds() {
+    gather(poisoned(Float32, {1}), list(Float32, {1, 2}), 0, list(Int64, {7}), stream);
+  }
+};
+STREW_INSTANTIATE_ON(VulkanWork, Device::vulkan());
+
+TEST_P(VulkanWork, AskingAboutAnEventIsEnoughToReachIt) {
+  const Guarded x = poisoned(Float32, {3});
+  fill(x, 1, stream);
+  const Event event(stream);
+  const auto deadline = Clock::now() + std::chrono::seconds(60);
+  while (!event.is_done() && Clock::now() < deadline) std::this_thread::yield();
+  EXPECT_TRUE(event.is_done());
+}
+
+TEST_P(VulkanWork, EventsTimeTheWorkBetweenThem) {
+  const Tensor x = Tensor::allocate({1 << 24}, Float32, GetParam());
+  const auto began = Clock::now();
+  const Event start(stream);
+  for (int i = 0; i < 4; ++i) fill(x, i, stream);
+  const Event end(stream);
+  end.synchronize();
+  const double on_the_host = std::chrono::duration<double>(Clock::now() - began).count();
+  EXPECT_TRUE(start.is_done());
+
+  const double seconds = end.seconds_since(start);
+  EXPECT_GT(seconds, 4.0 * 4 * x.count() / 50e12);  // No memory is that fast.
+  EXPECT_LT(seconds, on_the_host);
+  EXPECT_EQ(start.seconds_since(end), -seconds);
+}
+
+TEST_P(VulkanWork, AnEventKeepsItsTimeWhileThousandsFollow) {
+  const std::vector<Event> events = [&] {
+    std::vector<Event> made;
+    while (made.size() < 2000) made.emplace_back(stream);
+    return made;
+  }();
+  for (size_t i = 1; i < events.size(); ++i) ASSERT_GE(events[i].seconds_since(events[i - 1]), 0);
+  EXPECT_GT(events.back().seconds_since(events.front()), 0);
+}
+
+TEST_P(VulkanWork, WaitingForAnEventRaisesABadIndexOnce) {
+  EXPECT_ERROR(IndexError, "index 7", gather_out_of_bounds(); Event(stream).synchronize());
+  EXPECT_NO_THROW(stream.synchronize());
+}
+
+TEST_P(VulkanWork, BincountChoosesADTypeThatTheDeviceCanSum) {
+  const bool narrow = detail::describe(GetParam()).find("no float64") != std::string::npos;
+  const Guarded x = list(Int64, {1, 1});
+  for (const auto& [weights, sums] : {std::pair{Float16, Float32}, {Int32, Int64}}) {
+    const Tensor out = bincount(x, 0, {list(weights, {2, 3})}, stream);
+    EXPECT_EQ(out.dtype(), narrow ? sums : Float64);
+    EXPECT_EQ(out.count(), 2);
+  }
+}
+
+TEST_P(VulkanWork, ABadIndexThatWasNeverRaisedIsPrintedAtExit) {
+  EXPECT_EXIT((gather_out_of_bounds(), std::exit(0)), ExitedWithCode(0),
+              "never raised: gather: index 7");
+}
+
+TEST_P(VulkanWork, StrewSyncRaisesInTheCall) {
+  const Variable sync("STREW_SYNC", "1");
+  const auto exit_if_raised = [&] {
+    try {
+      gather_out_of_bounds();
+    } catch (const IndexError&) {
+      std::exit(0);
+    }
+  };
+  EXPECT_EXIT(exit_if_raised(), ExitedWithCode(0), "");
+}
+
+// lavapipe compiles the last kernels while the process ends, unless it finds them on disk.
+TEST_P(VulkanWork, AProcessMayEndWithWorkInFlight) {
+  const Variable cold("MESA_SHADER_CACHE_DISABLE", "true");
+  const auto work_and_exit = [&] {
+    alarm(120);
+    static const Tensor x = Tensor::allocate({1024, 1024}, Float32, GetParam());
+    fill(x, 1, stream);
+    stream.synchronize();
+    softmax(x, x, 1, stream);
+    fill(x.slice(1, 0, 3), 2, stream);
+    std::exit(0);
+  };
+  EXPECT_EXIT(work_and_exit(), ExitedWithCode(0), "");
+}
+
+TEST_P(VulkanWork, AForkedChildMayFreeTensorsAndEnd) {
+  GTEST_FLAG_SET(death_test_style, "fast");
+  std::optional<Tensor> x = Tensor::allocate({1 << 20}, Float32, GetParam());
+  fill(*x, 1, stream);
+  const Event event(stream);
+  const auto in_the_child = [&] {
+    alarm(60);
+    x.reset();
+    strew::synchronize();
+    EXPECT_ERROR(DeviceError, "spawn", event.synchronize());
+    std::exit(HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(in_the_child(), ExitedWithCode(0), "");
+  event.synchronize();
+}
+
+TEST(WithoutAVulkanDriver, ThereIsJustNoDevice) {
+  if (validates) GTEST_SKIP() << "--validate needs a driver";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const Variable drivers("VK_DRIVER_FILES", "absent.json");
+  const Variable drivers_for_old_loaders("VK_ICD_FILENAMES", "absent.json");
+  const auto look = [] {
+    EXPECT_THAT(devices(), testing::Not(testing::Contains(Device::vulkan())));
+    EXPECT_THROW(Stream::create(Device::vulkan()), DeviceError);
+    strew::synchronize();
+    std::cerr << detail::status_of(DeviceKind::Vulkan).detail;
+    std::exit(HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(look(), ExitedWithCode(0), "no driver|no loader|built without Vulkan");
+}
+
+}  // namespace
+}  // namespace strew::test
