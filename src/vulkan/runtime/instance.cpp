@@ -121,12 +121,12 @@ Instance::Instance() : generation_(fork_generation()) {
   VkInstance instance = start();
   for (VkPhysicalDevice handle : list_of<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance)) {
     try {
-      devices_.push_back(capped(Hardware::inspect(handle)));
+      const Hardware found = capped(Hardware::inspect(handle));
+      devices_.insert(std::ranges::upper_bound(devices_, found.rank(), {}, &Hardware::rank), found);
     } catch (const UnsupportedError& unsuitable) {
       left_out_.emplace_back(unsuitable.what());
     }
   }
-  std::ranges::stable_sort(devices_, {}, &Hardware::rank);
 }
 
 const Hardware& Instance::hardware(Device device) const {

@@ -196,11 +196,11 @@ TEST_F(VulkanTransfers, SmallUploadsShareABatch_vulkan) {
 
 TEST_F(VulkanTransfers, ThreadsShareTheStages_vulkan) {
   stage();
-  std::array<std::jthread, 4> threads;
+  std::array<std::thread, 4> threads;
   for (uint8_t seed = 0; auto& thread : threads) {
-    thread =
-        std::jthread([this, own = ++seed] { exchange({9, kStage + 9, 999, kStage / 2}, own); });
+    thread = std::thread([this, own = ++seed] { exchange({9, kStage + 9, 999, kStage / 2}, own); });
   }
+  for (auto& thread : threads) thread.join();
 }
 
 TEST_F(VulkanTransfers, AForeignAddressIsAnError_vulkan) {
