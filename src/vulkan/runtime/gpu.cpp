@@ -1,5 +1,7 @@
 #include "vulkan/runtime/gpu.h"
 
+#include <pthread.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -23,17 +25,20 @@ void finish(Gpu& gpu) try {
   std::fprintf(stderr, "strew: %s\n", error.what());
 }
 
-// lavapipe compiles a kernel as it first runs it, with statics that are destroyed before `finish`
-// is called. Only a thread's own objects go earlier than those.
+// lavapipe compiles a kernel as it first runs it, on a thread of its own. That must not overlap a
+// fork, whose child would hang at exit on the compiler's locks. Nor may it last until `finish`,
+// by when the compiler's statics are gone; only a thread's own objects go earlier than those.
+void wait_for_emulations() {
+  Gpu::for_each_started([](Gpu& gpu) {
+    try {
+      if (gpu.context().hardware().is_emulation()) gpu.timeline().wait();
+    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the next call throws it too.
+    }
+  });
+}
+
 struct WaitAsThreadEnds {
-  ~WaitAsThreadEnds() {
-    Gpu::for_each_started([](Gpu& gpu) {
-      try {
-        if (gpu.context().hardware().is_emulation()) gpu.timeline().wait();
-      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the next call throws it too.
-      }
-    });
-  }
+  ~WaitAsThreadEnds() { wait_for_emulations(); }
 };
 
 }  // namespace
@@ -47,6 +52,7 @@ Gpu& Gpu::of(Device device) {
   slot = new Gpu(device, hardware);
   // Registered after the driver's own handlers, so it runs before them.
   std::atexit([] { for_each_started(finish); });
+  if (hardware.is_emulation()) pthread_atfork(wait_for_emulations, nullptr, nullptr);
   return *slot;
 }
 
