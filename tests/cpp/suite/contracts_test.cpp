@@ -106,8 +106,8 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
 
   const Tensor line = pool.slice(0, 0, 2 * step + 1);
   const Guarded ends = poisoned(UInt8, {3});
-  scatter(line, 0, list(Int64, {2 * step, 0, step, 2 * step}), list(UInt8, {1, 2, 3, 4}),
-          {.deterministic = true}, stream);
+  scatter(line, 0, list(Int64, {Real(2 * step), 0, Real(step), Real(2 * step)}),
+          list(UInt8, {1, 2, 3, 4}), {.deterministic = true}, stream);
   copy(ends, far.select(1, 0), stream);
   EXPECT_TRUE(identical(ends.read(), Array::list(UInt8, {2, 3, 4})));
 
