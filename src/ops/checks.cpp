@@ -33,8 +33,10 @@ bool fits(Number x) {
   } else if constexpr (std::is_integral_v<T>) {
     using Limits = std::numeric_limits<T>;
     constexpr bool kWraps = !Limits::is_signed && std::is_integral_v<Number>;
-    const long double exact = x;  // As a double, the largest int64 would round up.
-    return exact >= (kWraps ? -Limits::max() : Limits::min()) && exact <= Limits::max();
+    // As a double, the largest int64 rounds up to 2^63, which is too large.
+    if (std::is_floating_point_v<Number> && static_cast<double>(x) >= 0x1p63) return false;
+    return x >= static_cast<Number>(kWraps ? -Limits::max() : Limits::min()) &&
+           x <= static_cast<Number>(Limits::max());
   } else {
     return !std::isfinite(x) || std::abs(static_cast<double>(x)) <= largest_finite<T>();
   }

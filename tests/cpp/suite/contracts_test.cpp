@@ -7,6 +7,7 @@
 #include "support/backend.h"
 #include "support/heap.h"
 #include "support/reference.h"
+#include "support/validation.h"
 
 namespace strew::test {
 namespace {
@@ -157,6 +158,7 @@ TEST_P(Contracts, AnInputMayEndItsAllocationInsideAWord) {
 
 TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
   if (on_cpu()) GTEST_SKIP() << "the CPU takes its scratch and its tasks from it";
+  if (validates) GTEST_SKIP() << "the validation layer takes from it";
   const Guarded x = poisoned(Float32, {20, 20'000}, Style::Padded);
   const Guarded turned = poisoned(Float32, {20, 20'000}, Style::Transposed);
   const Guarded index = place(Array::full(Int64, {20}, 3));
