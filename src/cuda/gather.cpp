@@ -2,6 +2,7 @@
 #include "cuda/families.h"
 #include "cuda/index_args.h"
 #include "cuda/steps.h"
+#include "gpu/slabs.h"
 
 namespace strew::cuda {
 namespace {
@@ -12,11 +13,6 @@ using kernels::kWarp;
 
 // The L1 cache does as well for a line of fewer elements.
 constexpr int64_t kShortestLine = 512;
-// In bytes. Memory is slow to deliver less at a time.
-constexpr int64_t kNarrowestSlab = 256;
-
-// Whether the first axis runs along a row of the table and of the output.
-bool moves_rows(const Walk& walk) { return walk.axes[0].stride == Offsets{1, 0, 1}; }
 
 void gather_words(const Walk& walk, const TableAxis& table, Queue& queue) {
   const int size = walk.operands[kValues].size();
@@ -26,7 +22,7 @@ void gather_words(const Walk& walk, const TableAxis& table, Queue& queue) {
                steps.grid(kernels::unroll_for(size)), &args, steps.encoded());
 }
 
-// These three return whether they suit the plan.
+// These two return whether they suit the plan.
 bool gather_lines(const IndexPlan& plan, Queue& queue) {
   const auto& operands = plan.lanes.operands;
   const int size = operands[kValues].size();
@@ -66,7 +62,7 @@ bool gather_lines(const IndexPlan& plan, Queue& queue) {
 bool gather_rows(WordPlan plan, Queue& queue) {
   Walk& walk = plan.walk;
   const int size = walk.operands[kValues].size();
-  if (size >= 4 || !moves_rows(walk) || walk.axes[0].extent * size < kWidestWord ||
+  if (size >= 4 || !gpu::moves_rows(walk) || walk.axes[0].extent * size < kWidestWord ||
       !walk.is_packed(kValues)) {
     return false;
   }
@@ -86,41 +82,14 @@ bool gather_rows(WordPlan plan, Queue& queue) {
   return true;
 }
 
-// With many more entries than the table has rows, rows are read again. If the table outgrows the L2
-// cache, a slab of its columns may still fit there beside the output.
-bool gather_in_slabs(const WordPlan& plan, Queue& queue) {
-  const Walk& walk = plan.walk;
-  if (walk.axes.size() < 2 || !moves_rows(walk) || walk.axes[1].stride[kIndex] == 0 ||
-      plan.table.bound == 0 || 2 * walk.axes[1].extent < 3 * plan.table.bound) {
-    return false;
-  }
-  const Axis row = walk.axes[0];
-  const int64_t bytes = floor_pow2(queue.limits().l2_bytes / 4 / plan.table.bound);
-  const int64_t width = bytes / walk.operands[kValues].size();
-  if (bytes < kNarrowestSlab || 2 * width > row.extent) return false;
-
-  Walk slabs = walk;
-  slabs.axes[0].extent = width;
-  slabs.axes.insert(2, {row.extent / width, advanced({}, row, width)});
-  gather_words(slabs, plan.table, queue);
-  if (const int64_t left = row.extent % width) {
-    Walk rest = walk;
-    rest.axes[0].extent = left;
-    rest.advance(advanced({}, row, row.extent - left));
-    rest.merge();
-    gather_words(rest, plan.table, queue);
-  }
-  return true;
-}
-
 }  // namespace
 
 void gather(const IndexPlan& plan, Queue& queue) {
   if (gather_lines(plan, queue)) return;
   const WordPlan words = plan_words(plan);
-  if (!gather_rows(words, queue) && !gather_in_slabs(words, queue)) {
-    gather_words(words.walk, words.table, queue);
-  }
+  if (gather_rows(words, queue)) return;
+  const auto gather_slab = [&](const Walk& slab) { gather_words(slab, words.table, queue); };
+  gpu::for_each_slab(words, queue.limits().l2_bytes, std::cref(gather_slab));
 }
 
 }  // namespace strew::cuda

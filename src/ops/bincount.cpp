@@ -46,6 +46,7 @@ ScatterPlan plan_bincount(const View& out, const ConstView& x, const BincountOpt
   ScatterPlan plan{plan_index("bincount", options.weights.value_or(ones), x, out, 0, false),
                    {.reduce = Reduce::Sum, .deterministic = options.deterministic}};
   if (!options.weights) plan.constant = Value::of(int64_t{1});
+  plan.is_histogram = !options.weights;
   return plan;
 }
 

@@ -61,6 +61,8 @@ struct ScatterPlan : IndexPlan {
   /// Multiplies every value, in the table's wide dtype.
   std::optional<Value> alpha = std::nullopt;
   bool conjugate = false;
+  /// Whether it adds the constant 1 to a table that starts as zeros.
+  bool is_histogram = false;
 
   DType dtype() const { return lanes.operands[kTable].dtype; }
   bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }

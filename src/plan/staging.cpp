@@ -88,6 +88,7 @@ Stage Staging::stage_of(const Walk& lanes, int64_t first_slot, std::byte* scratc
     ScatterPlan ones{static_cast<const IndexPlan&>(stage.totals),
                      {.reduce = Reduce::Sum},
                      Value::of(int64_t{1})};
+    ones.is_histogram = true;
     ones.table.stride = cells.lay_out(ones.lanes, kTable, counts, kCounts);
     ones.lanes.operands[kValues] = {nullptr, DType::Int64};
     ones.entries.stride[kValues] = 0;

@@ -29,7 +29,7 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
     const Steps steps(walk, {{std::max<int64_t>(window.size, 1), {0, 0, whole.table.stride}}});
     // A workgroup's bins are worth more the longer it lives.
     const int64_t share = steps.count() / (tune("AWAVES", 8) * limits.cores);
-    const int64_t most_bins = floor_pow2((limits.shared_bytes - 4) / bin_bytes);
+    const int64_t most_bins = (std::min(limits.shared_bytes, 48 << 10) - 16) / bin_bytes;
     const bool has_bins =
         plan.sums() && !steps.is_far() && share >= kStepsPerBin * 256 && tune("BINS", 1);
     const int64_t bins = !has_bins ? 1 : (share >= kStepsPerBin * most_bins ? most_bins : 256);
@@ -39,12 +39,13 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
 
     const kernels::ScatterArgs args{table_args(whole.table, size_of(table), window, queue),
                                     value_args(plan), static_cast<uint32_t>(rounds)};
-    launch({"scatter_atomic",
-            {plan.options.reduce, table, values.dtype, walk.operands[kIndex].dtype,
-             plan.constant.has_value(), plan.alpha.has_value(), counts, may_crowd, bins, unroll},
-            atomic_variant(plan),
-            threads},
-           steps.workgroups(rounds * unroll, threads), args, &steps, queue);
+    launch(
+        {"scatter_atomic",
+         {plan.options.reduce, atomic_dtype(plan, table), values.dtype, walk.operands[kIndex].dtype,
+          plan.constant.has_value(), plan.alpha.has_value(), counts, may_crowd, bins, unroll},
+         atomic_variant(plan),
+         threads},
+        steps.workgroups(rounds * unroll, threads), args, &steps, queue);
   });
 }
 

@@ -79,7 +79,7 @@ bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
 
   for_each_launch(plan.flatten(), [&](const Walk& walk) {
     const List list(walk, !counts, queue.limits());
-    list.launch("bincount_shared", atomic_variant(plan), plan.dtype(), room,
+    list.launch("bincount_shared", atomic_variant(plan), atomic_dtype(plan, plan.dtype()), room,
                 bin_args(plan, {0, plan.table.bound}, list, bins, room, queue), queue);
   });
   return true;

@@ -10,11 +10,13 @@ void copy_rows(const Walk& walk, bool conjugate, Variant variant, Queue& queue) 
   const Axis& row = walk.axes[0];
   const Slots slots(walk, kWidestWord / walk.widest_element());
   const uint32_t access = access_of(kSrc, kDst, slots.count, row, walk, 1);
-  const int unroll =
-      access == kernels::kStrided ? 1 : unroll_for(src.size() * slots.count, queue.limits());
-  const kernels::CopyRowsArgs args{row.extent, row.stride[kSrc] * src.size(), conjugate ? 1U : 0U};
+  const int unroll = access == kernels::kStrided
+                         ? 1
+                         : tune("FUNROLL", unroll_for(src.size() * slots.count, queue.limits()));
+  const kernels::CopyRowsArgs args{row.stride[kSrc] * src.size(), slots.row, conjugate ? 1U : 0U};
   launch({"copy_rows",
-          {walk.operands[kDst].dtype, src.dtype, slots.count, slots.ragged, access, unroll},
+          {walk.operands[kDst].dtype, src.dtype, slots.count, slots.ragged, access, unroll,
+           slots.prefetches()},
           variant},
          slots.steps.workgroups(unroll), args, &slots.steps, queue);
 }

@@ -30,6 +30,12 @@ inline bool only_counts(const ScatterPlan& plan) {
          plan.lanes.operands[kValues].dtype == dtype;
 }
 
+/// The dtype that atomics add in. A count that cannot carry needs only the low half of its int64.
+inline DType atomic_dtype(const ScatterPlan& plan, DType table) {
+  const bool fits = plan.entries.extent * plan.lanes.count() <= UINT32_MAX;
+  return plan.is_histogram && fits ? DType::Int32 : table;
+}
+
 /// The variant that adds atomically to the plan's table.
 inline Variant atomic_variant(const ScatterPlan& plan) {
   return plan.sums() && plan.dtype() == DType::Float32 ? Variant::FloatAtomics : Variant::Plain;

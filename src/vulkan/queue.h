@@ -20,6 +20,11 @@ struct Limits {
   bool has_float64;
   /// Whether float32 can be added atomically, in buffers and in shared memory.
   bool has_float_atomics;
+  /// Whether the device is really the CPU, as lavapipe's is.
+  bool is_emulated;
+
+  /// Vulkan does not tell. Recent GPUs have about this much or more in their last cache.
+  int64_t cache_bytes() const { return int64_t{cores} << 18; }
 };
 
 /// A kernel that can use an optional capability is also built with it, as a module of its own.

@@ -2,6 +2,7 @@
 
 #include "vulkan/families.h"
 #include "vulkan/index_args.h"
+#include "vulkan/lines.h"
 #include "vulkan/strategies.h"
 
 namespace strew::vulkan {
@@ -33,8 +34,9 @@ void scatter_settle(const ScatterPlan& plan, const Walk& packs, int width, Queue
 }
 
 void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
+  if (scatter_lines(plan, start, queue)) return;
   const Variant variant = variant_for(plan, queue.limits());
-  // Vulkan does not tell the size of any cache.
+  // With no atomics wider than a word, even those that hit the cache are slow.
   const gpu::Abilities abilities{.has_atomic = has_atomic(plan, variant, queue.limits()),
                                  .cache_bytes = 0,
                                  .short_list = kernels::kUsualThreads};

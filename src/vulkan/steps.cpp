@@ -61,7 +61,11 @@ Variant variant_for(const char* op, std::initializer_list<DType> dtypes, const L
   return Variant::Plain;
 }
 
-int unroll_for(int bytes_per_step, const Limits& /*limits*/) { return bytes_per_step < 4 ? 8 : 4; }
+// A CPU's caches hide it anyway, and its driver compiles each load slowly.
+int unroll_for(int bytes_per_step, const Limits& limits) {
+  if (limits.is_emulated) return 2;
+  return bytes_per_step < 4 ? 8 : 4;
+}
 
 uint32_t access_of(int k, int like, int count, const Axis& along, const Walk& starts, int first) {
   if (count == 1) return kernels::kAligned;

@@ -27,20 +27,23 @@ struct Side {
 class Tiles {
  public:
   Tiles(const Walk& walk, const Box& box) : walk_(walk), box_(box) {
-    std::array<int64_t, kMaxRank> in_tile{};
     int64_t stride = 1;
     for (const int d : box.order(kSrc)) {
-      if (walk.axes[d].stride[kSrc] != 0) in_tile[d] = std::exchange(stride, stride * box.span(d));
+      if (walk.axes[d].stride[kSrc] != 0) in_tile_[d] = std::exchange(stride, stride * box.span(d));
     }
-    for (const int k : {kDst, kSrc}) {
-      Walk& side = sides_[k].walk;
-      side.operands = {walk.operands[k], walk.operands[kSrc]};
-      for (const int d : box.order(k)) {
-        const int64_t in_memory = walk.axes[d].stride[k];
-        if (in_memory != 0) side.add({box.span(d), {in_memory, in_tile[d]}});
+    for (const int k : {kDst, kSrc}) sides_[k] = side_of(k, 1);
+    // Narrow elements are turned a word at a time, unless that shortens the written packs.
+    const int cell = 4 / size(kSrc);
+    const auto& order = box.order(kSrc);
+    across_ = *std::ranges::find_if(order, [&](int d) {
+      return walk.axes[d].stride[kSrc] != 0 || d == order[order.size() - 1];
+    });
+    if (cell > 1 && sides_[kSrc].pack >= cell && box.span(across_) % cell == 0 && tune("CELL", 1)) {
+      const Side turned = side_of(kDst, cell);
+      if (turned.pack == sides_[kDst].pack) {
+        sides_[kDst] = turned;
+        cell_ = cell;
       }
-      side.merge();
-      sides_[k].pack = pack_of(k);
     }
   }
 
@@ -50,12 +53,16 @@ class Tiles {
 
   /// What all of a workgroup's threads keep from one tile to the next.
   int64_t registers() const {
-    return sides_[kSrc].packs() * (1 + read_words()) + sides_[kDst].packs() + box_.volume();
+    return sides_[kSrc].packs() * (1 + read_words()) + sides_[kDst].packs() +
+           sides_[kDst].walk.count();
   }
 
   void launch(bool conjugate, Variant variant, int threads, Queue& queue) const {
     kernels::CopyTilesArgs args{};
     args.conjugate = conjugate ? 1 : 0;
+    args.cell_stride = walk_.axes[across_].stride[kDst] * size(kDst);
+    const int64_t apart = offsets_of(sides_[kDst].walk, sides_[kDst].pack)[1] / sides_[kSrc].pack;
+    args.swizzle_shift = floor_log2(std::max<int64_t>(apart * read_words() * 4, 128));
     for (const int k : {kDst, kSrc}) {
       args.sides[k].count = sides_[k].walk.count();
       args.sides[k].rank = sides_[k].walk.axes.size();
@@ -66,15 +73,16 @@ class Tiles {
     for_each_launch(corners, [&](const Walk& some) {
       const Steps steps(some, {reach});
       // A thread's offsets are worth keeping for a few tiles, while all cores stay busy.
-      args.turns = std::clamp<int64_t>(steps.count() / (tune("TW", 8) * queue.limits().cores), 1,
-                                       tune("TURNS", 4));
-      vulkan::launch(
-          {"copy_tiles",
-           {walk_.operands[kDst].dtype, walk_.operands[kSrc].dtype, sides_[kSrc].pack,
-            sides_[kDst].pack, each(kSrc, threads), each(kDst, threads), shared_bytes(threads) / 4},
-           variant,
-           threads},
-          ceil_div(steps.count(), args.turns), args, &steps, queue);
+      const int64_t turns = std::clamp<int64_t>(
+          steps.count() / (tune("TW", 8) * queue.limits().cores), 1, tune("TURNS", 8));
+      args.workgroups = ceil_div(steps.count(), turns);
+      vulkan::launch({"copy_tiles",
+                      {walk_.operands[kDst].dtype, walk_.operands[kSrc].dtype, sides_[kSrc].pack,
+                       sides_[kDst].pack, each(kSrc, threads), each(kDst, threads), cell_,
+                       shared_bytes(threads) / 4},
+                      variant,
+                      threads},
+                     args.workgroups, args, &steps, queue);
     });
   }
 
@@ -84,17 +92,24 @@ class Tiles {
   // The packs that a thread moves.
   int64_t each(int k, int threads) const { return ceil_div(sides_[k].packs(), threads); }
 
-  // The most elements that are one aligned word in every tile.
-  int pack_of(int k) const {
+  // A step covers `cell` elements along the source's fastest axis. A pack is the most elements that
+  // are one aligned word in every tile.
+  Side side_of(int k, int cell) const {
+    Walk steps;
+    steps.operands = {walk_.operands[k], walk_.operands[kSrc]};
     int64_t multiples = kWidestWord / (k == kDst ? walk_.widest_element() : size(k));
-    for (int d = 0; d < walk_.axes.size(); ++d) {
-      const Axis& axis = walk_.axes[d];
-      if (box_.span(d) == axis.extent) continue;
-      multiples |= box_.span(d) * axis.stride[k] | axis.extent * axis.stride[k];
+    for (const int d : box_.order(k)) {
+      const int64_t stride = walk_.axes[d].stride[k];
+      const int64_t extent = walk_.axes[d].extent;
+      const int width = d == across_ ? cell : 1;
+      if (stride != 0) steps.add({box_.span(d) / width, {stride * width, in_tile_[d] * width}});
+      if (box_.span(d) < extent) multiples |= box_.span(d) * stride | extent * stride;
+      if (width > 1) multiples |= stride;
     }
-    Walk in_memory = sides_[k].walk.pair(0, 0);
+    steps.merge();
+    Walk in_memory = steps.pair(0, 0);
     in_memory.merge();
-    return in_memory.widest_vector({0, 1}, multiples);
+    return {steps, in_memory.widest_vector({0, 1}, multiples)};
   }
 
   // The walk over the tiles' corners, in the destination's order, so that tiles which share a
@@ -119,6 +134,10 @@ class Tiles {
 
   const Walk& walk_;
   const Box& box_;
+  // The axis along which the source moves fastest.
+  int across_ = 0;
+  int cell_ = 1;
+  std::array<int64_t, kMaxRank> in_tile_{};
   std::array<Side, 2> sides_;
 };
 

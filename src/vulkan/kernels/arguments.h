@@ -42,14 +42,22 @@ struct Bits {
   uint64_t high;
 };
 
+/// The destination's rows, and whether each may share its first or last sector with bytes that are
+/// not written.
+struct RowArgs {
+  int32_t extent;
+  uint32_t shares_first;
+  uint32_t shares_last;
+};
+
 struct FillArgs {
   Bits pattern;
-  int64_t extent;
+  RowArgs row;
 };
 
 struct CopyRowsArgs {
-  int64_t extent;
   int64_t src_stride;
+  RowArgs row;
   uint32_t conjugate;
 };
 
@@ -73,7 +81,11 @@ struct TileCut {
 struct CopyTilesArgs {
   TileWalk sides[2];
   TileCut cuts[2];
-  uint32_t turns;
+  /// In the destination, from one element of a word of the source to the next.
+  int64_t cell_stride;
+  /// The lowest bit in which the places that neighbouring threads collect from differ.
+  uint32_t swizzle_shift;
+  uint32_t workgroups;
   uint32_t conjugate;
 };
 
@@ -88,6 +100,15 @@ struct TableArgs {
   /// A host address, only ever copied.
   uint64_t op;
   int64_t dim;
+};
+
+struct LinesArgs {
+  TableArgs table;
+  /// From one entry to the next.
+  int64_t stride[4];
+  uint32_t entries;
+  /// The workgroups that share a lane.
+  uint32_t parts;
 };
 
 struct ValueArgs {

@@ -14,24 +14,30 @@ layout(constant_id = 6) const uint kCount = 4;
 layout(constant_id = 7) const bool kRagged = false;
 layout(constant_id = 8) const uint kAccess = kAligned;
 layout(constant_id = 9) const uint kUnroll = 4;
+layout(constant_id = 10) const bool kPrefetches = false;
 ARGUMENTS(CopyRowsArgs);
 
 void main() {
   Slot slots[kUnroll];
-  uvec4 packs[kUnroll];
+  int64_t sources[kUnroll];
+  Words words[kUnroll];
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     const uint step = own_step(u, kUnroll);
     const i64vec4 at = locate(step);
-    slots[u] = slot_at(at, SIZE_OF(kTo), kCount, kRagged, args.extent);
+    slots[u] = slot_at(at, SIZE_OF(kTo), kCount, kRagged, args.row);
+    if (kPrefetches && step < walk.count) prefetch_ends(slots[u], int(at[kColumn]), kCount, args.row);
+    const int64_t stride = kAccess == kStrided ? args.src_stride : int64_t(SIZE_OF(kFrom));
+    sources[u] = at[kSrc] - narrowed(slots[u].lead * stride);
     if (step < walk.count && slots[u].part.end > 0) {
-      packs[u] = load_part(at[kSrc] - narrowed(slots[u].lead * args.src_stride), SIZE_OF(kFrom),
-                           kCount, kAccess, args.src_stride, slots[u].part);
+      words[u] = load_words(sources[u], SIZE_OF(kFrom), kCount, kAccess, stride, slots[u].part);
     }
   }
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
-    const uvec4 pack = convert_pack(kTo, kFrom, kCount, packs[u], args.conjugate);
+    const uvec4 read = pack_in(words[u], sources[u], kCount * SIZE_OF(kFrom), kAccess);
+    const uvec4 pack = convert_pack(kTo, kFrom, kCount, read, args.conjugate);
     if (own_step(u, kUnroll) < walk.count) {
       store_part(slots[u].address, SIZE_OF(kTo), kCount, pack, slots[u].part);
     }
   }
+  if (kPrefetches) keep_prefetches(args.row);
 }

@@ -3,7 +3,7 @@
 //
 // Work:      a workgroup reads a tile into shared memory in the source's order, and collects the
 //            destination's packs from there. Every tile has one shape, so a thread works out its
-//            offsets once and keeps them for all of its `turns` tiles, at any rank.
+//            offsets once and keeps them for all of its tiles, at any rank.
 // Requires:  packs that are aligned in every tile, and a source that the copy does not overwrite,
 //            since the last tile along an axis repeats a part of its neighbour.
 // Otherwise: copy_rows.
@@ -18,7 +18,9 @@ layout(constant_id = 6) const uint kRead = 4;
 layout(constant_id = 7) const uint kWritten = 4;
 layout(constant_id = 8) const uint kReads = 4;
 layout(constant_id = 9) const uint kWrites = 4;
-layout(constant_id = 10) const uint kTileWords = 4096;
+/// A thread collects this many packs at once, one from each element of the same words.
+layout(constant_id = 10) const uint kCell = 1;
+layout(constant_id = 11) const uint kTileWords = 4096;
 ARGUMENTS(CopyTilesArgs);
 
 const uint kSize = SIZE_OF(kFrom);
@@ -27,16 +29,10 @@ const uint kCollected = kWrites * kWritten;
 
 shared uint tile[kTileWords];
 
-// Stirs the number of a row of banks into the bank, so that a column spreads over all of them.
-uint swizzled(uint byte) { return byte ^ ((byte >> 5 ^ byte >> 10) & 0x7c); }
-
-// The offsets, in memory and in the tile, of one side's element number `step`.
-i64vec4 place_of(int side, uint step) {
-  i64vec4 offsets = i64vec4(0);
-  ROLLED for (uint d = 0; d < args.sides[side].rank; ++d) {
-    take_axis(args.sides[side].axes[d], step, offsets);
-  }
-  return offsets;
+// Stirs a row's number into the bank. Its low bits part the threads that put neighbouring packs, and
+// its reversed ones those that collect them.
+uint swizzled(uint byte) {
+  return byte ^ (byte >> 5 & 0xc) ^ (bitfieldReverse(byte >> args.swizzle_shift) >> 25 & 0x7c);
 }
 
 // The first element of a thread's pack `i`.
@@ -60,10 +56,11 @@ void put(uint i, uvec4 pack) {
 }
 
 uvec4 get(uint place) {
+  const uint bytes = kSize * kCell;
   const uint first = place / 4;
-  if (kSize < 4) return pack_of(bitfieldExtract(tile[first], int(place % 4 * 8), int(kSize % 4 * 8)));
+  if (bytes < 4) return pack_of(tile[first] >> place % 4 * 8);
   uvec4 value = uvec4(0);
-  UNROLLED for (uint w = 0; w < kSize / 4; ++w) value[w % 4] = tile[first ^ w];
+  UNROLLED for (uint w = 0; w < bytes / 4; ++w) value[w % 4] = tile[first ^ w];
   return value;
 }
 
@@ -72,15 +69,41 @@ int64_t targets[kWrites];
 uint places[kCollected];
 uvec4 packs[kReads];
 
-void plan_writes() {
-  UNROLLED for (uint i = 0; i < kWrites; ++i) {
-    UNROLLED for (uint e = 0; e < kWritten; ++e) {
-      const i64vec4 offsets = place_of(kDst, first_of(i, kWritten) + e);
-      if (e == 0) targets[i] = offsets[0];
-      const uint byte = uint(offsets[1]);
-      places[i * kWritten + e] =
-          swizzled(kReadBytes < 4 ? byte / kReadBytes * 4 + byte % kReadBytes : byte);
+void plan_reads() {
+  uint steps[kReads];
+  UNROLLED for (uint i = 0; i < kReads; ++i) {
+    steps[i] = first_of(i, kRead);
+    sources[i] = 0;
+  }
+  ROLLED for (uint d = 0; d < args.sides[kSrc].rank; ++d) {
+    const DeviceAxis axis = args.sides[kSrc].axes[d];
+    UNROLLED for (uint i = 0; i < kReads; ++i) {
+      sources[i] = narrowed(sources[i] + steps[i] * axis.leap[0]);
+      steps[i] = quotient(steps[i], axis);
     }
+  }
+}
+
+void plan_writes() {
+  UNROLLED for (uint i = 0; i < kWrites; ++i) targets[i] = 0;
+  uint steps[kCollected];
+  UNROLLED for (uint c = 0; c < kCollected; ++c) {
+    steps[c] = first_of(c / kWritten, kWritten) + c % kWritten;
+    places[c] = 0;
+  }
+  ROLLED for (uint d = 0; d < args.sides[kDst].rank; ++d) {
+    const DeviceAxis axis = args.sides[kDst].axes[d];
+    UNROLLED for (uint i = 0; i < kWrites; ++i) {
+      targets[i] = narrowed(targets[i] + steps[i * kWritten] * axis.leap[0]);
+    }
+    UNROLLED for (uint c = 0; c < kCollected; ++c) {
+      places[c] += steps[c] * uint(axis.leap[1]);
+      steps[c] = quotient(steps[c], axis);
+    }
+  }
+  UNROLLED for (uint c = 0; c < kCollected; ++c) {
+    const uint byte = places[c];
+    places[c] = swizzled(kReadBytes < 4 ? byte / kReadBytes * 4 + byte % kReadBytes : byte);
   }
 }
 
@@ -94,30 +117,30 @@ void read(int64_t corner) {
 
 void write(int64_t corner) {
   UNROLLED for (uint i = 0; i < kWrites; ++i) {
-    if (first_of(i, kWritten) < args.sides[kDst].count) {
+    if (first_of(i, kWritten) >= args.sides[kDst].count) continue;
+    uvec4 cells[kWritten];
+    UNROLLED for (uint e = 0; e < kWritten; ++e) cells[e] = get(places[i * kWritten + e]);
+    UNROLLED for (uint c = 0; c < kCell; ++c) {
       uvec4 pack = uvec4(0);
-      UNROLLED for (uint e = 0; e < kWritten; ++e) {
-        insert(pack, kSize, e, get(places[i * kWritten + e]));
-      }
-      store(corner + narrowed(targets[i]), kWritten * SIZE_OF(kTo),
+      UNROLLED for (uint e = 0; e < kWritten; ++e) insert(pack, kSize, e, element(cells[e], kSize, c));
+      store(corner + narrowed(targets[i] + c * args.cell_stride), kWritten * SIZE_OF(kTo),
             convert_pack(kTo, kFrom, kWritten, pack, args.conjugate));
     }
   }
 }
 
 void main() {
-  UNROLLED for (uint i = 0; i < kReads; ++i) sources[i] = place_of(kSrc, first_of(i, kRead))[0];
-  const uint begin = workgroup() * args.turns;
-  const uint end = min(begin + args.turns, walk.count);
-  i64vec2 next = corner_of(begin);
+  plan_reads();
+  i64vec2 next = corner_of(workgroup());
   read(next[kSrc]);
   plan_writes();
-  ROLLED for (uint number = begin; number < end; ++number) {
+  ROLLED for (uint number = workgroup(); number < walk.count;) {
     UNROLLED for (uint i = 0; i < kReads; ++i) put(i, packs[i]);
     barrier();
     const int64_t target = next[kDst];
-    next = corner_of(number + 1);
-    if (number + 1 < end) read(next[kSrc]);
+    number += args.workgroups;
+    next = corner_of(number);
+    if (number < walk.count) read(next[kSrc]);
     write(target);
     barrier();
   }

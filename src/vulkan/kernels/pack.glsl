@@ -86,27 +86,41 @@ uvec4 join(uvec4 low, uvec4 high, uint bytes, uint shift) {
   return bytes == 16 ? joined : element(joined, bytes, 0);
 }
 
-/// Loads a pack of `count` elements that lie as `access` says. Those outside `part`, which is not
-/// empty, are arbitrary.
-uvec4 load_part(int64_t address, uint size, uint count, uint access, int64_t stride, Part part) {
-  const uint bytes = size * count;
-  if (count == 1 || access == kAligned) return load(address, bytes);
-  if (access == kShifted) {
-    const int shift = int(address) & int(bytes - 1);
-    uvec4 low = uvec4(0);
-    uvec4 high = uvec4(0);
-    if (shift + part.first * int(size) < int(bytes)) low = load(address - shift, bytes);
-    if (shift + min(part.end, int(count)) * int(size) > int(bytes)) {
-      high = load(address - shift + int64_t(bytes), bytes);
+/// A pack as it comes from memory.
+struct Words {
+  uvec4 low;
+  uvec4 high;
+};
+
+/// Starts to load `count` elements that lie as `access` says. Those outside `part`, which is not
+/// empty, will be arbitrary.
+Words load_words(int64_t address, uint size, uint count, uint access, int64_t stride, Part part) {
+  const int bytes = int(size * count);
+  Words words = Words(uvec4(0), uvec4(0));
+  if (access == kAligned) {
+    words.low = load(address, bytes);
+  } else if (access == kShifted) {
+    // The words that hold the first and the last wanted byte, which may be one and the same.
+    const int64_t mask = ~int64_t(bytes - 1);
+    words.low = load(address + max(part.first, 0) * int(size) & mask, bytes);
+    words.high = load(address + (min(part.end, int(count)) * int(size) - 1) & mask, bytes);
+  } else {
+    UNROLLED for (uint i = 0; i < count; ++i) {
+      const int nearest = clamp(int(i), part.first, part.end - 1);
+      insert(words.low, size, i, load(address + nearest * stride, size));
     }
-    return join(low, high, bytes, shift);
   }
-  uvec4 pack = uvec4(0);
-  UNROLLED for (uint i = 0; i < count; ++i) {
-    const int nearest = clamp(int(i), part.first, part.end - 1);
-    insert(pack, size, i, load(address + nearest * stride, size));
-  }
-  return pack;
+  return words;
+}
+
+uvec4 pack_in(Words words, int64_t address, uint bytes, uint access) {
+  return access == kShifted ? join(words.low, words.high, bytes, uint(address) % bytes) : words.low;
+}
+
+/// Both steps at once.
+uvec4 load_part(int64_t address, uint size, uint count, uint access, int64_t stride, Part part) {
+  const Words words = load_words(address, size, count, access, stride, part);
+  return pack_in(words, address, size * count, access);
 }
 
 /// Stores `part` of an aligned pack.

@@ -59,7 +59,7 @@ void take_terms(inout uint i, uint key, bool counts, uint step, int64_t values) 
   i += length;
   read_ahead(i);
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
-    if (u >= skipped && u < taken) add_term(u);
+    if (u >= skipped && u < taken && counts_as_term(u)) add_term(u);
   }
 }
 
@@ -112,4 +112,5 @@ void main() {
     is_foreign = false;
     is_cut = false;
   }
+  if (bad_position != kNoStep) report(args.source, row_at(bad_position), int64_t(bad_position));
 }

@@ -17,7 +17,7 @@ layout(constant_id = 8) const bool kConstant = false;
 layout(constant_id = 9) const bool kScales = false;
 layout(constant_id = 10) const bool kCounting = false;
 layout(constant_id = 11) const bool kMayCrowd = false;
-/// A power of two, where 1 stands for none.
+/// 1 stands for none.
 layout(constant_id = 12) const uint kBins = 1;
 layout(constant_id = 13) const uint kUnroll = 4;
 ARGUMENTS(ScatterArgs);
@@ -48,7 +48,8 @@ void merge_crowd(int64_t address, inout uvec4 value, inout bool live) {
 void accumulate(int64_t address, uvec4 value) {
   if (kBins > 1 && suits_bins(value)) {
     const int offset = int(address - walk.first[kTable]);
-    const uint bin = uint(offset) / SIZE_OF(kTableType) % kBins;
+    // Fibonacci hashing spreads offsets of any stride.
+    const uint bin = (uint(offset) / 4 * 0x9e3779b9u >> 16) * kBins >> 16;
     int owner = owners[bin];
     if (owner == kUnowned) owner = atomicCompSwap(owners[bin], kUnowned, offset);
     if (owner == kUnowned || owner == offset) {

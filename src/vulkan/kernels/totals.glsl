@@ -37,8 +37,10 @@ const uint kTermCells = kUnroll * kCount;
 uvec4 terms[kTermCells];
 uint term_winners[kTermCells];
 uint positions[kUnroll];
-int64_t term_rows[kUnroll];
+bool has_row[kUnroll];
 uvec4 weights[kUnroll];
+/// The position of an entry whose row is a bad index.
+uint bad_position = kNoStep;
 
 void clear_totals() {
   UNROLLED for (uint i = 0; i < kCount; ++i) {
@@ -62,12 +64,17 @@ void store_piece(uint piece, uint step) {
   }
 }
 
+int64_t row_at(uint position) {
+  if (kRowsType == kBits8) return int64_t(position);
+  return load_integer(args.rows + int64_t(position) * args.rows_stride, kRowsType);
+}
+
 /// Starts the loads for term `u`, that of member `number`, so that several are in flight at once.
 void load_term(uint u, uint number, uint position, uint step, int64_t values) {
   positions[u] = position;
-  int64_t row = int64_t(position);
-  if (kRowsType != kBits8) row = load_integer(args.rows + row * args.rows_stride, kRowsType);
-  term_rows[u] = row;
+  const int64_t row = row_at(position);
+  has_row[u] = kRowsType == kBits8 || is_below(row, args.source.bound);
+  if (!has_row[u]) bad_position = position;
   if (kWeighs) weights[u] = load(args.weights + int64_t(position) * args.weights_stride, kValueSize);
 
   if (kFeed == kPieces) {
@@ -78,7 +85,7 @@ void load_term(uint u, uint number, uint position, uint step, int64_t values) {
     }
   } else if (kFeed == kCarried || kFeed == kConstant) {
     terms[u * kCount] = kFeed == kCarried ? pack_of(position) : pack_of(args.values.constant);
-  } else if (kRowsType == kBits8 || is_below(row, args.source.bound)) {
+  } else if (has_row[u]) {
     terms[u * kCount] = load(values + row * args.row_stride, kCount * kValueSize);
   }
 }
@@ -91,13 +98,12 @@ uvec4 number_of(uint u, uint i) {
   return multiply(kTotalType, number, convert(kTotalType, kValueType, weights[u]));
 }
 
+/// Whether term `u` adds anything. A piece's position is the entries in it.
+bool counts_as_term(uint u) {
+  return kFeed == kPieces ? positions[u] != 0 : kRowsType == kBits8 || has_row[u];
+}
+
 void add_term(uint u) {
-  if (kRowsType != kBits8 && !is_below(term_rows[u], args.source.bound)) {
-    report(args.source, term_rows[u], int64_t(positions[u]));
-    return;
-  }
-  // A piece's position is the entries in it.
-  if (kFeed == kPieces && positions[u] == 0) return;
   entries += kFeed == kPieces ? positions[u] : 1;
 
   uvec4 numbers[kCount];

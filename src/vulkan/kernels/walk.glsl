@@ -29,14 +29,19 @@ const int kWinners = 3;
 /// An offset, of which the driver need then work out only the bits that count.
 int64_t narrowed(int64_t offset) { return kFar ? offset : int64_t(int(offset)); }
 
-/// Adds an axis's share of `step` to `offsets`, and leaves the steps along the slower axes.
+/// The steps along the axes that are slower than this one.
+uint quotient(uint step, DeviceAxis axis) {
+  uint high;
+  uint low;
+  umulExtended(step, axis.multiplier, high, low);
+  return high >> axis.shift;
+}
+
 void take_axis(DeviceAxis axis, inout uint step, inout i64vec4 offsets) {
   const i64vec4 leap = i64vec4(axis.leap[0], axis.leap[1], axis.leap[2], axis.leap[3]);
   offsets = kFar ? offsets + int64_t(step) * leap
                  : i64vec4(ivec4(offsets) + int(step) * ivec4(leap));
-  uint low;
-  umulExtended(step, axis.multiplier, step, low);
-  step >>= axis.shift;
+  step = quotient(step, axis);
 }
 
 i64vec4 locate(uint step) {

@@ -31,7 +31,7 @@ void finish(Gpu& gpu) try {
 void wait_for_emulations() {
   Gpu::for_each_started([](Gpu& gpu) {
     try {
-      if (gpu.context().hardware().is_emulation()) gpu.timeline().wait();
+      if (gpu.context().hardware().limits.is_emulated) gpu.timeline().wait();
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the next call throws it too.
     }
   });
@@ -52,7 +52,7 @@ Gpu& Gpu::of(Device device) {
   slot = new Gpu(device, hardware);
   // Registered after the driver's own handlers, so it runs before them.
   std::atexit([] { for_each_started(finish); });
-  if (hardware.is_emulation()) pthread_atfork(wait_for_emulations, nullptr, nullptr);
+  if (hardware.limits.is_emulated) pthread_atfork(wait_for_emulations, nullptr, nullptr);
   return *slot;
 }
 
@@ -86,7 +86,7 @@ void Gpu::launch(const KernelId& kernel, int64_t workgroups, std::span<const std
     fail<UnsupportedError>("{} needs {} workgroups, more than the limit of 2^32 - 1", kernel.name,
                            workgroups);
   }
-  if (context_.hardware().is_emulation()) {
+  if (context_.hardware().limits.is_emulated) {
     thread_local const WaitAsThreadEnds waiter;
   }
   timeline_.launch({pipelines_.find(kernel), workgroups, arguments, walk});

@@ -94,7 +94,8 @@ Limits limits_of(const Answers& device) {
       .has_float64 = device.has.core.features.shaderFloat64 == VK_TRUE &&
                      device.v12.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
       .has_float_atomics = device.has.atomics.shaderBufferFloat32AtomicAdd == VK_TRUE &&
-                           device.has.atomics.shaderSharedFloat32AtomicAdd == VK_TRUE};
+                           device.has.atomics.shaderSharedFloat32AtomicAdd == VK_TRUE,
+      .is_emulated = device.core.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU};
 }
 
 // The number of families if none computes.
@@ -184,7 +185,7 @@ Hardware Hardware::inspect(VkPhysicalDevice handle) {
 int Hardware::rank() const {
   if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 0;
   if (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) return 1;
-  return is_emulation() ? 3 : 2;
+  return limits.is_emulated ? 3 : 2;
 }
 
 std::string Hardware::describe() const {

@@ -21,7 +21,6 @@ struct Hardware {
   /// Throws `UnsupportedError`, naming the device and what it lacks, if strew cannot use it.
   static Hardware inspect(VkPhysicalDevice handle);
 
-  bool is_emulation() const { return type == VK_PHYSICAL_DEVICE_TYPE_CPU; }
   /// Discrete GPUs come first, and emulations last.
   int rank() const;
   std::string describe() const;

@@ -59,10 +59,15 @@ std::shared_ptr<const Mark> Timeline::mark() {
   return mark;
 }
 
+// Submissions leave gaps on the GPU. So while it is busy, batches grow until they match its
+// backlog.
 void Timeline::submit_if_worthwhile() {
   const int64_t enough = kWorthwhileWorkgroupsPerCore * context_.hardware().limits.cores;
   const std::lock_guard lock(mutex_);
-  if (is_open_ && batch(newest_).workgroups() >= enough) submit_open_batch();
+  if (!is_open_ || batch(newest_).workgroups() < enough) return;
+  int64_t backlog = 0;
+  for (Tick tick = progress() + 1; tick < newest_; ++tick) backlog += batch(tick).workgroups();
+  if (batch(newest_).workgroups() >= backlog) submit_open_batch();
 }
 
 void Timeline::submit(Tick tick) {
@@ -73,11 +78,15 @@ void Timeline::submit(Tick tick) {
 
 bool Timeline::has_reached(Tick tick) {
   submit(tick);
+  return progress() >= tick;
+}
+
+Tick Timeline::progress() {
   Tick value = 0;
   context_.check(
       context_.vk.vkGetSemaphoreCounterValue(context_.handle(), semaphore_.get(), &value),
-      "asking about an event");
-  return value >= tick;
+      "asking how far the GPU is");
+  return value;
 }
 
 void Timeline::wait(Tick tick) {

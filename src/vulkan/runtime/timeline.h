@@ -40,6 +40,8 @@ class Timeline {
   template <typename Record>
   Tick record(const Record& command);
   void submit_open_batch();
+  /// The last batch that the GPU has finished.
+  Tick progress();
   void await(Tick tick);
   Batch& batch(Tick tick) { return batches_[tick % kBatches]; }
 

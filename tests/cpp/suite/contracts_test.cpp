@@ -56,7 +56,7 @@ TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
 
 // A GPU holds each of these lines on chip.
 TEST_P(Contracts, ThePositionOfABadIndexCountsEarlierLines) {
-  const Shape shape{128, 515};
+  const Shape shape{128, 2051};
   const int64_t position = 33 * shape[1] + 41;
   Array index = random.indices(Int32, shape, shape[1]);
   index.values[position] = -7;

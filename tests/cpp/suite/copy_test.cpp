@@ -80,6 +80,16 @@ TEST_P(Copy, TransposesOnBothSidesOfEachTileSize) {
   }
 }
 
+// Vulkan plans tiles from 2^16 elements on. Extents that are whole words are turned as words.
+TEST_P(Copy, TransposesLargeMatricesOfEveryParity) {
+  for (const DType dtype : {UInt8, Int16, Complex128}) {
+    for (const Shape& shape : {Shape{255, 257}, {256, 256}, {272, 1040}, {260, 268}, {258, 301}}) {
+      const Guarded src = place(random.values(dtype, shape));
+      check_view(poisoned(dtype, {shape[1], shape[0]}), src, src.permute({1, 0}), stream);
+    }
+  }
+}
+
 TEST_P(Copy, ConvertsWhileItTurnsWords) {
   for (const auto& [from, to] : {std::pair{Float32, UInt8},
                                  {Float32, Float16},
@@ -87,8 +97,8 @@ TEST_P(Copy, ConvertsWhileItTurnsWords) {
                                  {BFloat16, Float16},
                                  {Int16, Bool},
                                  {Bool, Int8}}) {
-    const Guarded src = place(random.values(from, {2, 160, 132}));
-    check_view(poisoned(to, {2, 132, 160}), src, src.permute({0, 2, 1}), stream);
+    const Guarded src = place(random.values(from, {4, 160, 132}));
+    check_view(poisoned(to, {4, 132, 160}), src, src.permute({0, 2, 1}), stream);
   }
 }
 

@@ -50,8 +50,14 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
 
 TEST_P(Gather, ReadsLongLinesAlongTheLastDimension) {
   // Lanes, the length of a line, and its entries.
-  for (const Shape& job :
-       {Shape{70, 511, 300}, {70, 512, 300}, {99, 3001, 2999}, {2, 777, 150'001}}) {
+  for (const Shape& job : {Shape{70, 511, 300},
+                           {70, 512, 300},
+                           {99, 3001, 2999},
+                           {2, 777, 150'001},
+                           {67, 2047, 512},
+                           {67, 2048, 511},
+                           {67, 2048, 512},
+                           {67, 9001, 17'000}}) {
     for (const DType dtype : kWidths) {
       const Array x = random.values(dtype, {job[0], job[1]});
       const Array index = random.indices(random.coin() ? Int32 : Int64, {job[0], job[2]}, job[1]);

@@ -37,7 +37,7 @@ TEST_P(Groups, OneGroupingServesEveryReductionAndDType) {
 }
 
 TEST_P(Groups, SortsAnyNumberOfEntriesIntoAnyNumberOfGroups) {
-  for (const int64_t entries : {1, 4096, 4097, 50'000}) {
+  for (const int64_t entries : {1, 256, 257, 4096, 4097, 50'000}) {
     for (const int64_t size : {1, 255, 256, 65'535, 65'536}) {  // Each bound needs another pass.
       const Array index = random.indices(Int64, {entries}, size, random.pick(kPatterns));
       const Array src = Array::of(Int32, {entries}, [](int64_t i) { return Real(i); });
@@ -97,7 +97,8 @@ TEST_P(Groups, ReadsWeightedRowsThroughASecondIndex) {
     reduce_groups(out, dim, Grouping::of_index(place(index), before.shape[dim], {}, stream),
                   place(table, any_style()), options, stream);
     EXPECT_TRUE(agree(out.read(), reduced(before, dim, index, src, {reduce}), reduce))
-        << describe(out) << " along " << dim;
+        << describe(out) << " along " << dim << " by " << describe(picks) << ", reduction "
+        << static_cast<int>(reduce) << (weighs ? ", weighted" : "");
   }
 }
 

@@ -127,6 +127,19 @@ TEST_P(Scatter, ReducesLinesOfEveryLength) {
   check(Float32, {70, 9000}, 1, {70, 5000}, {70, 5000}, {Sum}, false);
 }
 
+// Vulkan sets lines of 2048 or more in shared memory, if they have entries enough and few enough.
+TEST_P(Scatter, SetsLongLinesAlongTheLastDimension) {
+  for (const auto& [bound, entries] : {std::pair<int64_t, int64_t>{2047, 600},
+                                       {2048, 511},
+                                       {2048, 512},
+                                       {9001, 5000},
+                                       {3000, 16'384},
+                                       {3000, 16'385}}) {
+    check(random.pick(std::array{UInt8, Float16, Float32}), {67, bound}, 1, {67, entries},
+          {random.coin() ? 67 : 1, entries}, {Set}, false, Pattern::Uniform);
+  }
+}
+
 TEST_P(Scatter, ReducesLongListsIntoFewAndManyBins) {
   for (const DType dtype : {Float32, BFloat16, Float64, Int64}) {
     for (const int64_t bins : {1, 100, 20'000, 70'000}) {
@@ -259,6 +272,35 @@ TEST_P(Scatter, KeepsPyTorchsCorners) {
                 Array::list(Float16, {0.5})));
   EXPECT_TRUE(identical(reduced(Bool, {0}, zeros, std::vector<Number>(zeros.size(), 1), {Sum}),
                         Array::list(Bool, {1})));
+}
+
+// Enough entries for a GPU to sum in private bins, and to merge the crowds in a subgroup.
+TEST_P(Scatter, KeepsSubnormalsAndZerosInLongLists) {
+  const Real tiny = tiniest_of(Float32);
+  for (const int64_t bins : {8, 30'000}) {
+    const Array index = random.indices(Int32, {100'000}, bins, Pattern::Zipf);
+    const Array src = Array::of(Float32, index.shape, [&](int64_t i) {
+      const auto bin = static_cast<int64_t>(index.values[i].real());
+      return std::array{-0.0L, i % 2 == 0 ? 0.0L : -0.0L, 1.0L, i % 64 == 0 ? tiny : 0.0L}[bin % 4];
+    });
+    const Array before = Array::full(Float32, {bins}, -0.0);
+    const Guarded out = place(before);
+    scatter(out, 0, place(index), place(src), {Sum}, stream);
+    EXPECT_TRUE(identical(out.read(), reference::scatter(before, 0, index, src, {Sum}))) << bins;
+  }
+}
+
+TEST_P(Scatter, CarriesCountsPast32Bits) {
+  for (const int64_t bins : {5, 30'000}) {
+    const Array index = random.indices(Int32, {100'000}, bins, Pattern::Zipf);
+    const Array before = Array::full(Int64, {bins}, UINT32_MAX);
+    for (const int64_t value : {int64_t{1}, -(int64_t{3} << 30)}) {
+      const Guarded out = place(before);
+      scatter(out, 0, place(index), value, {Sum}, stream);
+      const Array src = Array::full(Int64, index.shape, static_cast<Real>(value));
+      EXPECT_TRUE(identical(out.read(), reference::scatter(before, 0, index, src, {Sum}))) << bins;
+    }
+  }
 }
 
 TEST_P(Scatter, Conjugates) {

@@ -1,0 +1,68 @@
+#include "vulkan/lines.h"
+
+#include "vulkan/index_args.h"
+#include "vulkan/tune.h"
+
+namespace strew::vulkan {
+namespace {
+
+// In elements. The first cache does as well for a shorter line.
+constexpr int64_t kShortestLine = 2048;
+// The entries that a thread holds, and the elements of a window for each thread.
+constexpr int kHeld = 16;
+constexpr int kStaged = 8;
+
+int threads_for(int64_t entries, const Limits& limits) {
+  return static_cast<int>(
+      std::clamp<int64_t>(ceil_pow2(ceil_div(entries, kHeld)), kernels::kUsualThreads,
+                          std::min<int>(tune("NTHREADS", 1024), limits.threads)));
+}
+
+// An entry would otherwise move a sector, and passing through the line must at least halve that.
+bool suits_lines(const IndexPlan& plan, const Limits& limits) {
+  const int64_t entries = plan.entries.extent;
+  const int64_t held = std::min<int64_t>(entries, kHeld * threads_for(entries, limits));
+  return tune("LINES", 1) && plan.lanes.operands[kValues].size() <= 4 && plan.table.stride == 1 &&
+         plan.entries.stride[kValues] == 1 && plan.table.bound >= kShortestLine &&
+         plan.table.bound <= 4 * held && entries <= kMostSteps &&
+         2 * plan.lanes.count() >= limits.cores;
+}
+
+void launch_lines(const char* name, const IndexPlan& plan, Queue& queue) {
+  const auto& operands = plan.lanes.operands;
+  const int size = operands[kValues].size();
+  const int threads = threads_for(plan.entries.extent, queue.limits());
+  // A scatter's marks take a bit for each word.
+  const int64_t window =
+      std::min<int64_t>(threads * kStaged, floor_pow2(queue.limits().shared_bytes / 5));
+  kernels::LinesArgs args{table_args(plan.table, size, queue),
+                          {},
+                          static_cast<uint32_t>(plan.entries.extent),
+                          static_cast<uint32_t>(ceil_div(plan.entries.extent, kHeld * threads))};
+  for (int k = 0; k < kOperands; ++k) args.stride[k] = plan.entries.stride[k] * operands[k].size();
+  for_each_launch(plan.lanes, [&](const Walk& lanes) {
+    const Steps steps(lanes, {plan.entries});
+    launch({name, {size, operands[kIndex].dtype, kHeld, window}, Variant::Plain, threads},
+           steps.count() * args.parts, args, &steps, queue);
+  });
+}
+
+}  // namespace
+
+bool gather_lines(const IndexPlan& plan, Queue& queue) {
+  if (!suits_lines(plan, queue.limits())) return false;
+  launch_lines("gather_lines", plan, queue);
+  return true;
+}
+
+bool scatter_lines(const ScatterPlan& plan, const Start& start, Queue& queue) {
+  if (!plan.moves_words() || plan.constant || plan.needs_order() ||
+      plan.entries.extent > kHeld * queue.limits().threads || !suits_lines(plan, queue.limits())) {
+    return false;
+  }
+  start();
+  launch_lines("scatter_lines", plan, queue);
+  return true;
+}
+
+}  // namespace strew::vulkan
