@@ -65,8 +65,12 @@ Grid Steps::grid(int unroll) const {
 
 Slots cut_into_slots(const Walk& walk, int widest) {
   const Axis along = walk.axes[0];
-  const auto [shares_first, shares_last] = gpu::row_ends(walk);
-  const kernels::Row row{along.stride[kDst] == 1 ? along.extent : 1, shares_first, shares_last};
+  const bool has_gaps = !walk.is_packed(kDst);
+  if (along.stride[kDst] != 1) return {1, {1, has_gaps, false}, Steps(walk)};
+  const int sector = kernels::kSector / walk.operands[kDst].size();
+  const bool shares_first = has_gaps && !gpu::stays_aligned(walk, kDst, sector, 1);
+  const kernels::Row row{along.extent, shares_first,
+                         shares_first || (has_gaps && along.extent % sector != 0)};
   const int count = gpu::slot_length(walk, widest);
   return {count, row, Steps(gpu::slots_of(walk, count), {count, along.stride})};
 }

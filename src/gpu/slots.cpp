@@ -24,17 +24,7 @@ int slot_length(const Walk& walk, int widest) {
   return count;
 }
 
-RowEnds row_ends(const Walk& walk) {
-  const Axis& along = walk.axes[0];
-  const bool has_gaps = !walk.is_packed(kDst);
-  if (along.stride[kDst] != 1) return {has_gaps, false};
-  const int sector = kSectorBytes / walk.operands[kDst].size();
-  const bool shares_first = has_gaps && !stays_aligned(walk, kDst, sector, 1);
-  return {shares_first, shares_first || (has_gaps && along.extent % sector != 0)};
-}
-
 Walk slots_of(const Walk& walk, int count) {
-  if (walk.axes[0].stride[kDst] != 1) return walk;
   const int64_t lead = stays_aligned(walk, kDst, count, 1) ? 0 : count - 1;
   Walk slots = walk;
   slots.vectorise(count);

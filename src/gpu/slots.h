@@ -16,15 +16,7 @@ bool stays_aligned(const Walk& walk, int k, int count, int first = 0);
 /// row. It is `widest` where rows are dense and long.
 int slot_length(const Walk& walk, int widest);
 
-/// Whether a row of operand `kDst` may share its first or last sector with bytes that are not
-/// written. Where it has no dense rows, each element is one.
-struct RowEnds {
-  bool shares_first;
-  bool shares_last;
-};
-RowEnds row_ends(const Walk& walk);
-
-/// The walk over slots of `count`. Along dense rows, it has the counter `kColumn`.
+/// The walk over slots of `count`, with the counter `kColumn`. The rows must be dense.
 Walk slots_of(const Walk& walk, int count);
 
 /// Whether a tile could do no better: the rows are long, or the destination has nothing longer.

@@ -3,15 +3,13 @@
 
 #include "gpu/method.h"
 #include "plan/bad_index.h"
+#include "vulkan/bins.h"
 #include "vulkan/families.h"
 #include "vulkan/list.h"
 #include "vulkan/strategies.h"
 
 namespace strew::vulkan {
 namespace {
-
-// Less than the most, since a kernel has a few other words, and one size makes for one pipeline.
-int64_t bin_room(const Limits& limits) { return std::min(limits.shared_bytes - 16, 48 << 10); }
 
 // As many copies of `bins` as fit in `room`, as the entries can repay, and as there are banks.
 kernels::ListArgs bin_args(const ScatterPlan& plan, Window window, const List& list, int64_t bins,
@@ -74,7 +72,7 @@ bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   // Every workgroup clears and reads every bin, which only many more entries than bins can repay.
   constexpr int64_t kEntriesPerBin = 16;
   const int64_t bins = plan.table.reach().extent;
-  const int64_t room = bin_room(queue.limits()) / (counts ? 4 : size_of(plan.dtype()));
+  const int64_t room = bin_room(queue.limits()) / bin_size(plan);
   if (bins > std::min(room, plan.entries.extent / kEntriesPerBin)) return false;
 
   for_each_launch(plan.flatten(), [&](const Walk& walk) {

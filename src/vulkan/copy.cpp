@@ -1,5 +1,5 @@
 #include "vulkan/families.h"
-#include "vulkan/rows.h"
+#include "vulkan/slots.h"
 #include "vulkan/tiles.h"
 
 namespace strew::vulkan {
@@ -10,13 +10,12 @@ void copy_rows(const Walk& walk, bool conjugate, Variant variant, Queue& queue) 
   const Axis& row = walk.axes[0];
   const Slots slots(walk, kWidestWord / walk.widest_element());
   const uint32_t access = access_of(kSrc, kDst, slots.count, row, walk, 1);
-  const int unroll = access == kernels::kStrided
-                         ? 1
-                         : tune("FUNROLL", unroll_for(src.size() * slots.count, queue.limits()));
-  const kernels::CopyRowsArgs args{row.stride[kSrc] * src.size(), slots.row, conjugate ? 1U : 0U};
+  const int unroll =
+      access == kernels::kStrided ? 1 : unroll_for(src.size() * slots.count, queue.limits());
+  const kernels::CopyRowsArgs args{row.stride[kSrc] * src.size(), slots.row_length,
+                                   conjugate ? 1U : 0U};
   launch({"copy_rows",
-          {walk.operands[kDst].dtype, src.dtype, slots.count, slots.ragged, access, unroll,
-           slots.prefetches()},
+          {walk.operands[kDst].dtype, src.dtype, slots.count, slots.ragged, access, unroll},
           variant},
          slots.steps.workgroups(unroll), args, &slots.steps, queue);
 }

@@ -4,7 +4,6 @@
 #include "vulkan/families.h"
 #include "vulkan/index_args.h"
 #include "vulkan/strategies.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
@@ -16,16 +15,18 @@ struct Passes {
   Passes(int64_t members, const Limits& limits) {
     // Each subgroup has a counter for each digit, and together they take at most 8 KiB.
     most_bits = std::min(floor_log2(2048 / (kUsualThreads / limits.subgroup)), 8);
-    held = tune("HELD", limits.shared_bytes >= 48 << 10 && members > limits.cores << 12 ? 16 : 8);
-    // The counts take a launch to scan, and grow with the stretches.
-    constexpr int64_t kMostTiles = 64;
-    const int64_t all = ceil_div(members, kUsualThreads * held);
-    tiles = std::min(ceil_div(all, tune("SWAVES", 16) * limits.cores), kMostTiles);
-    stretches = ceil_div(all, tiles);
+    // The counts grow with the stretches, so there are only enough of them to keep the cores busy.
+    constexpr int64_t kStretchesPerCore = 16;
+    constexpr int64_t kLongestStretch = 64;
+    all_tiles = ceil_div(members, int64_t{kUsualThreads} * kernels::kMembersHeld);
+    tiles = std::min(ceil_div(all_tiles, kStretchesPerCore * limits.cores), kLongestStretch);
+    stretches = ceil_div(all_tiles, tiles);
   }
 
+  /// In a digit.
   int most_bits;
-  int held;
+  int64_t all_tiles;
+  /// In a stretch.
   int64_t tiles;
   int64_t stretches;
 };
@@ -65,27 +66,25 @@ void group_by_digits(const gpu::SortPlan& plan, Member* spare, Queue& queue) {
   if (passes % 2 == 1) std::swap(args.from, args.to);
   for (int pass = 0; pass < passes; ++pass, args.shift += digit_bits) {
     if (pass == 0) {
-      launch(
-          {"group_count",
-           {digit_bits, shape.held, true, plan.lanes.operands[kIndex].dtype, carried_bytes(plan)}},
-          shape.stretches, args, &steps, queue);
+      launch({"group_count",
+              {digit_bits, true, plan.lanes.operands[kIndex].dtype, carried_bytes(plan)}},
+             shape.stretches, args, &steps, queue);
     } else {
-      launch({"group_count", {digit_bits, shape.held}}, shape.stretches, args, nullptr, queue);
+      launch({"group_count", {digit_bits}}, shape.stretches, args, nullptr, queue);
     }
     launch({"group_scan"}, int64_t{1} << digit_bits, args, nullptr, queue);
-    launch({"group_place", {digit_bits, shape.held}}, shape.stretches, args, nullptr, queue);
+    launch({"group_place", {digit_bits}}, shape.stretches, args, nullptr, queue);
     std::swap(args.from, args.to);
   }
 }
 
 }  // namespace
 
-// Fewer members may have smaller tiles or fewer in a stretch, so this counts the smallest.
+// A part of the job may have shorter stretches, so this allows for one to a tile.
 int64_t sort_bytes(int64_t lists, int64_t entries, const Limits& limits) {
   if (entries <= kUsualThreads) return 0;
-  const int64_t members = lists * entries;
-  const int64_t stretches = ceil_div(members, kUsualThreads * 8);
-  return members * sizeof(Member) + ((stretches + 1) * 4 << Passes(members, limits).most_bits);
+  const Passes shape(lists * entries, limits);
+  return lists * entries * sizeof(Member) + ((shape.all_tiles + 1) * 4 << shape.most_bits);
 }
 
 void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) {

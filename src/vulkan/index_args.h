@@ -23,22 +23,4 @@ inline kernels::ValueArgs value_args(const ScatterPlan& plan) {
           plan.options.include_self ? 1U : 0U};
 }
 
-/// Whether every value is one integer that is added as it is, so that bins need only count.
-inline bool only_counts(const ScatterPlan& plan) {
-  const DType dtype = plan.dtype();
-  return plan.sums() && plan.constant && is_integral(dtype) &&
-         plan.lanes.operands[kValues].dtype == dtype;
-}
-
-/// The dtype that atomics add in. A count that cannot carry needs only the low half of its int64.
-inline DType atomic_dtype(const ScatterPlan& plan, DType table) {
-  const bool fits = plan.entries.extent * plan.lanes.count() <= UINT32_MAX;
-  return plan.is_histogram && fits ? DType::Int32 : table;
-}
-
-/// The variant that adds atomically to the plan's table.
-inline Variant atomic_variant(const ScatterPlan& plan) {
-  return plan.sums() && plan.dtype() == DType::Float32 ? Variant::FloatAtomics : Variant::Plain;
-}
-
 }  // namespace strew::vulkan

@@ -1,7 +1,6 @@
 #include "vulkan/lines.h"
 
 #include "vulkan/index_args.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
@@ -13,16 +12,15 @@ constexpr int kHeld = 16;
 constexpr int kStaged = 8;
 
 int threads_for(int64_t entries, const Limits& limits) {
-  return static_cast<int>(
-      std::clamp<int64_t>(ceil_pow2(ceil_div(entries, kHeld)), kernels::kUsualThreads,
-                          std::min<int>(tune("NTHREADS", 1024), limits.threads)));
+  return static_cast<int>(std::clamp<int64_t>(ceil_pow2(ceil_div(entries, kHeld)),
+                                              kernels::kUsualThreads, limits.threads));
 }
 
 // An entry would otherwise move a sector, and passing through the line must at least halve that.
 bool suits_lines(const IndexPlan& plan, const Limits& limits) {
   const int64_t entries = plan.entries.extent;
   const int64_t held = std::min<int64_t>(entries, kHeld * threads_for(entries, limits));
-  return tune("LINES", 1) && plan.lanes.operands[kValues].size() <= 4 && plan.table.stride == 1 &&
+  return plan.lanes.operands[kValues].size() <= 4 && plan.table.stride == 1 &&
          plan.entries.stride[kValues] == 1 && plan.table.bound >= kShortestLine &&
          plan.table.bound <= 4 * held && entries <= kMostSteps &&
          2 * plan.lanes.count() >= limits.cores;

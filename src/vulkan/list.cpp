@@ -1,29 +1,30 @@
 #include "vulkan/list.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
 
+// The packs that a thread loads at once. More would cost the registers of a second workgroup.
+constexpr int kUnroll = 2;
+constexpr int64_t kWorkgroupsPerCore = 2;
 // Bounds the entries of one thread, as a driver's watchdog wants.
 constexpr int64_t kMostEntries = 4096;
+
+int pack_length(const Walk& walk, bool weighted) {
+  if (walk.axes[0].stride[kIndex] != 1) return 1;
+  const auto& operands = walk.operands;
+  return kWidestWord / std::max(operands[kIndex].size(), weighted ? operands[kValues].size() : 1);
+}
 
 }  // namespace
 
 List::List(const Walk& walk, bool weighted, const Limits& limits)
-    : walk_(walk),
-      weighted_(weighted),
-      threads_(std::min<int>(limits.threads, tune("LTHREADS", 1024))) {
+    : walk_(walk), weighted_(weighted), count_(pack_length(walk, weighted)) {
   const Operand index = walk.operands[kIndex];
-  const bool is_dense = walk.axes[0].stride[kIndex] == 1;
-  count_ = is_dense
-               ? kWidestWord / std::max(index.size(), weighted ? walk.operands[kValues].size() : 1)
-               : 1;
-  unroll_ = tune("LUNROLL", unroll_for(kWidestWord, limits));
   head_ = std::min<int64_t>(-(index.address / index.size()) % count_, walk.count());
   packs_ = (walk.count() - head_) / count_;
-  const int64_t round = int64_t{threads_} * unroll_;
-  rounds_ = std::min(ceil_div(packs_, round * tune("LWAVES", 2) * limits.cores),
-                     kMostEntries / (unroll_ * count_));
+  const int64_t round = int64_t{limits.threads} * kUnroll;
+  rounds_ = std::min(ceil_div(packs_, round * kWorkgroupsPerCore * limits.cores),
+                     kMostEntries / kUnroll / count_);
   workgroups_ = packs_ > 0 ? ceil_div(packs_, round * rounds_) : 1;
 }
 
@@ -45,9 +46,9 @@ void List::launch(const char* name, Variant variant, Constant first, Constant se
       weighted_ ? access_of(kValues, kIndex, count_, entries, body, 1) : kernels::kAligned;
   vulkan::launch({name,
                   {operands[kIndex].dtype, weighted_ ? operands[kValues].dtype : DType::Bits8,
-                   access, count_, unroll_, first, second},
+                   access, count_, kUnroll, first, second},
                   variant,
-                  threads_},
+                  queue.limits().threads},
                  workgroups_, args, &steps, queue);
 }
 

@@ -22,9 +22,7 @@ class List {
   const Walk& walk_;
   bool weighted_;
   int count_;
-  int unroll_;
-  int threads_;
-  int64_t head_ = 0;
+  int64_t head_;
   int64_t packs_;
   int64_t rounds_;
   int64_t workgroups_;

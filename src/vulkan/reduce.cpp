@@ -2,7 +2,6 @@
 #include "vulkan/families.h"
 #include "vulkan/index_args.h"
 #include "vulkan/strategies.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
@@ -31,7 +30,7 @@ Kernel kernel_for(const ReductionPlan& plan, Feed feed, int width, const Limits&
   const DType values = gpu::element_type(plan, is_first ? kValues : kTable);
   // More threads hide the latency better than more loads in each, which cost registers.
   const int term_bytes = width * (is_first ? size_of(values) : gpu::total_size(plan));
-  const int unroll = term_bytes > kWidestWord ? 2 : tune("RUNROLL", unroll_for(term_bytes, limits));
+  const int unroll = term_bytes > kWidestWord ? 2 : unroll_for(term_bytes, limits);
   return {"reduce_pieces",
           {plan.options.reduce, gpu::element_type(plan, kTable), values, width, feed,
            plan.has_winners(), is_first && plan.alpha, is_first && plan.weights,

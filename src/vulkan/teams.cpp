@@ -1,7 +1,6 @@
 #include "vulkan/teams.h"
 
 #include "vulkan/steps.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
@@ -29,8 +28,7 @@ int64_t pack_rows(const SoftmaxPlan& plan, Teams& teams) {
   const int64_t packs = ceil_div(length + (starts_whole ? 0 : count - 1), count);
   teams.along = count;
   teams.ragged = ragged;
-  teams.members =
-      static_cast<int>(std::min(ceil_pow2(ceil_div(packs, tune("FEW", 2))), kNeighbours));
+  teams.members = static_cast<int>(std::min(ceil_pow2(packs), kNeighbours));
   return packs;
 }
 
@@ -41,19 +39,16 @@ int64_t pack_columns(const SoftmaxPlan& plan, Teams& teams) {
   // Each line in a pack takes registers for its summary.
   const int wanted = std::min(kWidestWord / plan.lines.widest_element(), 4);
   teams.lines = widest >= wanted ? wanted : 1;
-  teams.spacing =
-      static_cast<int>(std::min(ceil_pow2(plan.lines.axes[0].extent / teams.lines),
-                                teams.lines > 1 ? tune("SPACING", kNeighbours) : 4 * kNeighbours));
+  teams.spacing = static_cast<int>(std::min(ceil_pow2(plan.lines.axes[0].extent / teams.lines),
+                                            teams.lines > 1 ? kNeighbours : 4 * kNeighbours));
   return plan.along.extent;
 }
 
-// A thread of the largest workgroup has 64 registers, of which packs take up to half.
+// A thread of the largest workgroup has 64 registers. Each input's packs take a quarter, or half
+// for a lone float32 input, which needs no second copy to compute with.
 int64_t most_slots(const SoftmaxPlan& plan, const Teams& teams) {
   const int size = plan.lines.operands[kInput].size();
-  const int64_t registers = plan.form.backward ? tune("BREGS", 16)
-                            : size == 2        ? tune("HREGS", 16)
-                            : size > 4         ? 16
-                                               : tune("FREGS", 32);
+  const int64_t registers = size == 4 && !plan.form.backward ? 32 : 16;
   return std::min<int64_t>(registers / std::max(teams.along * teams.lines * size / 4, 1), 16);
 }
 
@@ -68,19 +63,22 @@ Teams shape_teams(const SoftmaxPlan& plan, const Limits& limits) {
     const int64_t slots = ceil_div(packs, members);
     teams.members = static_cast<int>(members);
     teams.slots = static_cast<int>(teams.along * teams.lines > 1 ? slots : ceil_pow2(slots));
-    teams.threads = std::max<int>(teams.members * teams.spacing, tune("STHREADS", kUsualThreads));
+    // Small workgroups make way for others sooner, but one must have enough work to repay its
+    // start.
+    const int fewest = teams.along > 1 && slots >= 4 ? kUsualThreads / 2 : kUsualThreads;
+    teams.threads = std::max(teams.members * teams.spacing, fewest);
     return teams;
   }
 
   // Few lines are cut into parts, for small workgroups. Otherwise the largest keep the fewest lines
   // in the cache between their two readings.
   const int64_t workgroups = ceil_div(plan.lines.count(), int64_t{teams.lines} * teams.spacing);
-  const bool are_few = workgroups < tune("BUSY", kBusyWorkgroups);
-  teams.threads = are_few ? kUsualThreads : std::min<int>(limits.threads, tune("CTHREADS", 1024));
+  const bool are_few = workgroups < kBusyWorkgroups;
+  teams.threads = are_few ? kUsualThreads : limits.threads;
   teams.members = teams.threads / teams.spacing;
-  teams.slots = static_cast<int>(std::min<int64_t>(most, tune("CSLOTS", 4)));
+  teams.slots = static_cast<int>(are_few ? std::min<int64_t>(most, 4) : most);
   teams.chunks = ceil_div(packs, int64_t{teams.members} * teams.slots);
-  const int64_t parts = are_few ? 8 * tune("BUSY", kBusyWorkgroups) / workgroups : 1;
+  const int64_t parts = are_few ? 8 * kBusyWorkgroups / workgroups : 1;
   teams.chunks_per_part = std::min(ceil_div(teams.chunks, parts), kMostChunks);
   return teams;
 }

@@ -4,7 +4,6 @@
 
 #include "plan/box.h"
 #include "vulkan/steps.h"
-#include "vulkan/tune.h"
 
 namespace strew::vulkan {
 namespace {
@@ -13,6 +12,13 @@ namespace {
 constexpr int64_t kFewestElements = 1 << 16;
 // In bytes. The largest leaves room for a second workgroup in the least shared memory there is.
 constexpr int64_t kSmallestTile = 2 << 10;
+constexpr int64_t kLargestTile = 1 << kernels::kMostTileAxes;
+// What a thread may keep from tile to tile. Larger workgroups wait longer at their barriers.
+constexpr int64_t kRegisters = 64;
+constexpr int kMostThreads = 512;
+// A thread's offsets are worth keeping for several tiles, while every core has work to spare.
+constexpr int64_t kMostTurns = 16;
+constexpr int64_t kWorkgroupsPerCore = 8;
 
 // One side's way through a tile.
 struct Side {
@@ -29,35 +35,24 @@ class Tiles {
   Tiles(const Walk& walk, const Box& box) : walk_(walk), box_(box) {
     int64_t stride = 1;
     for (const int d : box.order(kSrc)) {
+      if (walk.axes[d].stride[kSrc] == 1) across_ = d;
       if (walk.axes[d].stride[kSrc] != 0) in_tile_[d] = std::exchange(stride, stride * box.span(d));
     }
     for (const int k : {kDst, kSrc}) sides_[k] = side_of(k, 1);
-    // Narrow elements are turned a word at a time, unless that shortens the written packs.
-    const int cell = 4 / size(kSrc);
-    const auto& order = box.order(kSrc);
-    across_ = *std::ranges::find_if(order, [&](int d) {
-      return walk.axes[d].stride[kSrc] != 0 || d == order[order.size() - 1];
-    });
-    if (cell > 1 && sides_[kSrc].pack >= cell && box.span(across_) % cell == 0 && tune("CELL", 1)) {
-      const Side turned = side_of(kDst, cell);
-      if (turned.pack == sides_[kDst].pack) {
-        sides_[kDst] = turned;
-        cell_ = cell;
-      }
-    }
+    turn_words();
+    const int64_t registers = sides_[kSrc].packs() * (1 + read_words()) + sides_[kDst].packs() +
+                              sides_[kDst].walk.count();
+    threads_ = std::max(static_cast<int>(ceil_pow2(ceil_div(registers, kRegisters))),
+                        kernels::kUsualThreads);
   }
 
-  int64_t shared_bytes(int threads) const {
-    return each(kSrc, threads) * threads * read_words() * 4;
+  // Pairs of 16 bits were measured to turn best in the smallest square of whole cache lines.
+  bool fit(const Limits& limits) const {
+    return threads_ <= std::min(limits.threads, kMostThreads) &&
+           4 * shared_words() <= limits.shared_bytes && (cell_ != 2 || box_.volume() <= 64 * 64);
   }
 
-  /// What all of a workgroup's threads keep from one tile to the next.
-  int64_t registers() const {
-    return sides_[kSrc].packs() * (1 + read_words()) + sides_[kDst].packs() +
-           sides_[kDst].walk.count();
-  }
-
-  void launch(bool conjugate, Variant variant, int threads, Queue& queue) const {
+  void launch(bool conjugate, Variant variant, Queue& queue) const {
     kernels::CopyTilesArgs args{};
     args.conjugate = conjugate ? 1 : 0;
     args.cell_stride = walk_.axes[across_].stride[kDst] * size(kDst);
@@ -72,16 +67,14 @@ class Tiles {
     const Walk corners = cut(args.cuts, reach);
     for_each_launch(corners, [&](const Walk& some) {
       const Steps steps(some, {reach});
-      // A thread's offsets are worth keeping for a few tiles, while all cores stay busy.
       const int64_t turns = std::clamp<int64_t>(
-          steps.count() / (tune("TW", 8) * queue.limits().cores), 1, tune("TURNS", 8));
+          steps.count() / (kWorkgroupsPerCore * queue.limits().cores), 1, kMostTurns);
       args.workgroups = ceil_div(steps.count(), turns);
       vulkan::launch({"copy_tiles",
                       {walk_.operands[kDst].dtype, walk_.operands[kSrc].dtype, sides_[kSrc].pack,
-                       sides_[kDst].pack, each(kSrc, threads), each(kDst, threads), cell_,
-                       shared_bytes(threads) / 4},
+                       sides_[kDst].pack, each(kSrc), each(kDst), cell_, shared_words()},
                       variant,
-                      threads},
+                      threads_},
                      args.workgroups, args, &steps, queue);
     });
   }
@@ -90,7 +83,21 @@ class Tiles {
   int size(int k) const { return walk_.operands[k].size(); }
   int64_t read_words() const { return ceil_div(sides_[kSrc].pack * size(kSrc), 4); }
   // The packs that a thread moves.
-  int64_t each(int k, int threads) const { return ceil_div(sides_[k].packs(), threads); }
+  int64_t each(int k) const { return ceil_div(sides_[k].packs(), threads_); }
+  int64_t shared_words() const { return each(kSrc) * threads_ * read_words(); }
+
+  // Narrow elements are collected a word at a time, unless that shortens the written packs.
+  void turn_words() {
+    const int cell = 4 / size(kSrc);
+    if (cell < 2 || sides_[kSrc].pack < cell || in_tile_[across_] != 1 ||
+        box_.span(across_) % cell != 0) {
+      return;
+    }
+    const Side turned = side_of(kDst, cell);
+    if (turned.pack < sides_[kDst].pack) return;
+    sides_[kDst] = turned;
+    cell_ = cell;
+  }
 
   // A step covers `cell` elements along the source's fastest axis. A pack is the most elements that
   // are one aligned word in every tile.
@@ -134,9 +141,10 @@ class Tiles {
 
   const Walk& walk_;
   const Box& box_;
-  // The axis along which the source moves fastest.
+  // The axis along which the source is dense, if there is one.
   int across_ = 0;
   int cell_ = 1;
+  int threads_;
   std::array<int64_t, kMaxRank> in_tile_{};
   std::array<Side, 2> sides_;
 };
@@ -147,22 +155,15 @@ bool copy_tiles(const CopyPlan& plan, Variant variant, Queue& queue) {
   const Walk& walk = plan.walk;
   if (walk.count() < kFewestElements) return false;
   const Limits& limits = queue.limits();
-  const int64_t kLargestTile = tune("TILE", 16) << 10;
-  const int64_t kRegisters = tune("REGS", 64);
   const int size = walk.widest_element();
   const int64_t share = floor_pow2(walk.count() * size / (int64_t{4} * limits.cores));
   for (int64_t bytes = std::clamp(share, 2 * kSmallestTile, kLargestTile); bytes >= kSmallestTile;
        bytes /= 2) {
-    const Box box(walk, std::min<int64_t>(bytes / size, 1 << kernels::kMostTileAxes),
-                  gpu::kSectorBytes);
+    const Box box(walk, bytes / size, gpu::kSectorBytes);
     if (box.run_bytes(kDst) < gpu::kSectorBytes || 2 * box.volume() * size < kSmallestTile) break;
     const Tiles tiles(walk, box);
-    const auto threads = static_cast<int>(std::max<int64_t>(
-        ceil_pow2(ceil_div(tiles.registers(), kRegisters)), kernels::kUsualThreads));
-    if (threads > std::min<int>(limits.threads, tune("TTHREADS", 512)) ||
-        tiles.shared_bytes(threads) > limits.shared_bytes)
-      continue;
-    tiles.launch(plan.conjugate, variant, threads, queue);
+    if (!tiles.fit(limits)) continue;
+    tiles.launch(plan.conjugate, variant, queue);
     return true;
   }
   return false;

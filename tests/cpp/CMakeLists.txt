@@ -18,7 +18,8 @@ add_executable(strew_suite ${sources})
 target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
 add_test(NAME suite COMMAND strew_suite --gtest_filter=-*vulkan)
 add_test(NAME suite_as_turing COMMAND strew_suite --as-turing --gtest_filter=*cuda)
-set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+set(all_were_skipped "PASSED  . 0 tests.\n(.  SKIPPED [^\n]*\n)*$")
+set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
 set(cpu_flags --gtest_filter=-*cuda:*vulkan --as-small-cpu)
 foreach(target best second third)
   add_test(NAME suite_on_${target}_target COMMAND strew_suite ${cpu_flags})
@@ -27,18 +28,26 @@ foreach(target best second third)
   list(APPEND cpu_flags --next-target)
 endforeach()
 
-# Runs the tests whose names end in "vulkan", with the suite's flags given after `name`. lavapipe
-# compiles shaders on one thread, so two processes use two cores better than its own threads do.
-function(add_vulkan_suite name)
-  set(all_were_skipped "PASSED  . 0 tests.\n(.  SKIPPED [^\n]*\n)*$")
+# Runs the tests whose names end in "vulkan", with the suite's flags given last. lavapipe compiles
+# shaders on one thread, so two processes use two cores better than its own threads do.
+function(add_vulkan_suite name environment)
   foreach(shard 0 1)
     add_test(NAME ${name}_${shard} COMMAND strew_suite --gtest_filter=*vulkan ${ARGN})
     set_tests_properties(${name}_${shard} PROPERTIES
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};LP_NUM_THREADS=1"
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};LP_NUM_THREADS=1;${environment}"
       SKIP_REGULAR_EXPRESSION "could not apply --validate;${all_were_skipped}")
   endforeach()
 endfunction()
-add_vulkan_suite(suite_on_vulkan --validate)
+add_vulkan_suite(suite_on_vulkan "" --validate)
+# A device with only what strew requires, whose subgroups have another size. These tests cover each
+# kernel that works as a team, and compute nothing in float64.
+set(modest_tests
+  On/Vulkan* *Bincount.Counts* *.FindsItsLength *.OutgrowsAMinlength* *.SortsAnyNumber*
+  *.GroupsOfEveryLength* *.AListIntoFewBins* *.KeepsSubnormals* *.SetsLongLines* *.RunsInPlace
+  *.TakesRowsOfEveryLength* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*)
+list(JOIN modest_tests "/vulkan:" modest_tests)
+add_vulkan_suite(suite_as_apple LP_NATIVE_VECTOR_WIDTH=128 --validate --as-apple --as-discrete
+  "--gtest_filter=${modest_tests}/vulkan")
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 if(NOT STREW_CUDA)
@@ -49,7 +58,10 @@ if(NOT STREW_VULKAN)
 endif()
 add_executable(strew_internal ${sources})
 target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
-add_test(NAME internal COMMAND strew_internal)
+add_test(NAME internal COMMAND strew_internal --gtest_filter=-*vulkan)
+add_test(NAME internal_on_vulkan COMMAND strew_internal --validate --gtest_filter=*vulkan)
+set_tests_properties(internal_on_vulkan PROPERTIES
+  SKIP_REGULAR_EXPRESSION "could not apply --validate")
 
 add_executable(strew_bench_test bench/measure_test.cpp)
 target_link_libraries(strew_bench_test PRIVATE strew_bench_parts GTest::gmock_main)

@@ -42,22 +42,14 @@ struct Bits {
   uint64_t high;
 };
 
-/// The destination's rows, and whether each may share its first or last sector with bytes that are
-/// not written.
-struct RowArgs {
-  int32_t extent;
-  uint32_t shares_first;
-  uint32_t shares_last;
-};
-
 struct FillArgs {
   Bits pattern;
-  RowArgs row;
+  int32_t row_length;
 };
 
 struct CopyRowsArgs {
   int64_t src_stride;
-  RowArgs row;
+  int32_t row_length;
   uint32_t conjugate;
 };
 
@@ -153,6 +145,9 @@ struct KeyArgs {
   uint32_t has_padding;
   uint32_t group_bits;
 };
+
+/// The members that a thread holds of a tile.
+constexpr int kMembersHeld = 8;
 
 /// One pass of a sort. Each of `stretches` workgroups takes `tiles` tiles of members in a row.
 struct SortArgs {

@@ -14,7 +14,6 @@ layout(constant_id = 6) const uint kCount = 4;
 layout(constant_id = 7) const bool kRagged = false;
 layout(constant_id = 8) const uint kAccess = kAligned;
 layout(constant_id = 9) const uint kUnroll = 4;
-layout(constant_id = 10) const bool kPrefetches = false;
 ARGUMENTS(CopyRowsArgs);
 
 void main() {
@@ -24,8 +23,7 @@ void main() {
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     const uint step = own_step(u, kUnroll);
     const i64vec4 at = locate(step);
-    slots[u] = slot_at(at, SIZE_OF(kTo), kCount, kRagged, args.row);
-    if (kPrefetches && step < walk.count) prefetch_ends(slots[u], int(at[kColumn]), kCount, args.row);
+    slots[u] = slot_at(at, SIZE_OF(kTo), kCount, kRagged, args.row_length);
     const int64_t stride = kAccess == kStrided ? args.src_stride : int64_t(SIZE_OF(kFrom));
     sources[u] = at[kSrc] - narrowed(slots[u].lead * stride);
     if (step < walk.count && slots[u].part.end > 0) {
@@ -39,5 +37,4 @@ void main() {
       store_part(slots[u].address, SIZE_OF(kTo), kCount, pack, slots[u].part);
     }
   }
-  if (kPrefetches) keep_prefetches(args.row);
 }

@@ -29,8 +29,8 @@ const uint kCollected = kWrites * kWritten;
 
 shared uint tile[kTileWords];
 
-// Stirs a row's number into the bank. Its low bits part the threads that put neighbouring packs, and
-// its reversed ones those that collect them.
+// Stirs a row's number into the bank. Its low bits part the threads that put neighbouring packs,
+// and its reversed ones those that collect them.
 uint swizzled(uint byte) {
   return byte ^ (byte >> 5 & 0xc) ^ (bitfieldReverse(byte >> args.swizzle_shift) >> 25 & 0x7c);
 }
@@ -122,7 +122,8 @@ void write(int64_t corner) {
     UNROLLED for (uint e = 0; e < kWritten; ++e) cells[e] = get(places[i * kWritten + e]);
     UNROLLED for (uint c = 0; c < kCell; ++c) {
       uvec4 pack = uvec4(0);
-      UNROLLED for (uint e = 0; e < kWritten; ++e) insert(pack, kSize, e, element(cells[e], kSize, c));
+      UNROLLED for (uint e = 0; e < kWritten; ++e)
+          insert(pack, kSize, e, element(cells[e], kSize, c));
       store(corner + narrowed(targets[i] + c * args.cell_stride), kWritten * SIZE_OF(kTo),
             convert_pack(kTo, kFrom, kWritten, pack, args.conjugate));
     }

@@ -24,13 +24,15 @@ const uint kComplex128 = 12;
 const uint kBits8 = 13;
 
 // Macros, so that they can define constants. The digits are each size's logarithm.
-#define SIZE_OF(dtype) \
-  (1u << ((dtype) < 8 ? 0x11321000u >> 4 * ((dtype) % 8) & 7 \
-          : (dtype) < kBits8 ? 0x43232u >> 4 * ((dtype) % 8) & 7 : (dtype) % kBits8))
-#define WIDE_DTYPE(dtype) \
-  ((dtype) < kInt32 ? kInt32 \
-   : (dtype) == kFloat16 || (dtype) == kBFloat16 ? kFloat32 \
-   : (dtype) == kComplex32 ? kComplex64 : (dtype))
+#define SIZE_OF(dtype)                                              \
+  (1u << ((dtype) < 8        ? 0x11321000u >> 4 * ((dtype) % 8) & 7 \
+          : (dtype) < kBits8 ? 0x43232u >> 4 * ((dtype) % 8) & 7    \
+                             : (dtype) % kBits8))
+#define WIDE_DTYPE(dtype)                                     \
+  ((dtype) < kInt32                              ? kInt32     \
+   : (dtype) == kFloat16 || (dtype) == kBFloat16 ? kFloat32   \
+   : (dtype) == kComplex32                       ? kComplex64 \
+                                                 : (dtype))
 
 const uint kSign = 0x80000000u;
 const uint kInfinity = 0x7f800000u;
@@ -56,7 +58,8 @@ const double kTwoTo149 = 7.1362384635297994053e44lf;
 int64_t integer_of(uint dtype, uvec4 bits) {
   if (dtype == kInt64) return int64_of(bits);
   if (dtype == kBool) return bits.x != 0 ? 1 : 0;
-  if (dtype == kInt8 || dtype == kInt16) return bitfieldExtract(int(bits.x), 0, 8 << int(dtype % 2));
+  if (dtype == kInt8 || dtype == kInt16)
+    return bitfieldExtract(int(bits.x), 0, 8 << int(dtype % 2));
   return int(bits.x);
 }
 
@@ -87,10 +90,10 @@ uint narrow_float(uint dtype, uint bits) {
 }
 
 // NaN and values out of range give the lowest integer, as x86 does.
-#define TRUNCATED(x, dtype) \
-  wrap_integer(dtype, dtype == kInt64 || dtype == kUInt8 \
-                   ? int64_t(abs(x) < 9223372036854775808.0 ? x : -9223372036854775808.0) \
-                   : int64_t(int(abs(x) < 2147483648.0 ? x : -2147483648.0)))
+#define TRUNCATED(x, dtype)                                                                      \
+  wrap_integer(dtype, dtype == kInt64 || dtype == kUInt8                                         \
+                          ? int64_t(abs(x) < 9223372036854775808.0 ? x : -9223372036854775808.0) \
+                          : int64_t(int(abs(x) < 2147483648.0 ? x : -2147483648.0)))
 
 uvec4 convert_real(uint to, uint from, uvec4 bits) {
   if (to == from) return bits;

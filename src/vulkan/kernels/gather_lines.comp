@@ -26,7 +26,8 @@ void main() {
   }
 
   UNROLLED for (uint h = 0; h < kHeld; ++h) {
-    if (entry_of(h) < args.entries) store(address_of(kValues, entry_of(h)), kSize, pack_of(values[h]));
+    if (entry_of(h) < args.entries)
+      store(address_of(kValues, entry_of(h)), kSize, pack_of(values[h]));
   }
   report_indices();
 }

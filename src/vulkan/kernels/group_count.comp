@@ -5,9 +5,9 @@
 #include "vulkan/kernels/prelude.glsl"
 #include "vulkan/kernels/sort.glsl"
 
-layout(constant_id = 6) const bool kFirstPass = true;
-layout(constant_id = 7) const uint kIndexType = kInt64;
-layout(constant_id = 8) const uint kCarried = 0;
+layout(constant_id = 5) const bool kFirstPass = true;
+layout(constant_id = 6) const uint kIndexType = kInt64;
+layout(constant_id = 7) const uint kCarried = 0;
 
 const uint kUnroll = 8;
 

@@ -37,7 +37,8 @@ uint rank(uvec2 member) {
   return earlier + before;
 }
 
-// Lays the digits out in `ordered`. Thread d keeps `next`, the next place for digit d in the result.
+// Lays the digits out in `ordered`. Thread d keeps `next`, the next place for digit d in the
+// result.
 void lay_out(inout uint next) {
   const uint digit = thread();
   uint count = 0;
@@ -58,9 +59,9 @@ void lay_out(inout uint next) {
 }
 
 void place_tile(uint first, uint count, inout uint next) {
-  uvec2 members[kHeld];
-  UNROLLED for (uint h = 0; h < kHeld; ++h) {
-    const uint i = (gl_SubgroupID * kHeld + h) * kSubgroup + gl_SubgroupInvocationID;
+  uvec2 members[kMembersHeld];
+  UNROLLED for (uint h = 0; h < kMembersHeld; ++h) {
+    const uint i = (gl_SubgroupID * kMembersHeld + h) * kSubgroup + gl_SubgroupInvocationID;
     // What pads the last tile sorts after every member.
     members[h] = i < count ? load_member(args.from, first + i) : uvec2(~0u);
   }
@@ -69,16 +70,16 @@ void place_tile(uint first, uint count, inout uint next) {
   }
   subgroupBarrier();
 
-  uint ranks[kHeld];
-  UNROLLED for (uint h = 0; h < kHeld; ++h) ranks[h] = rank(members[h]);
+  uint ranks[kMembersHeld];
+  UNROLLED for (uint h = 0; h < kMembersHeld; ++h) ranks[h] = rank(members[h]);
   barrier();
   lay_out(next);
   barrier();
-  UNROLLED for (uint h = 0; h < kHeld; ++h) {
+  UNROLLED for (uint h = 0; h < kMembersHeld; ++h) {
     ordered[counters[counter_of(members[h])] + ranks[h]] = members[h];
   }
   barrier();
-  UNROLLED for (uint h = 0; h < kHeld; ++h) {
+  UNROLLED for (uint h = 0; h < kMembersHeld; ++h) {
     const uint i = h * kThreads + thread();
     const uvec2 member = ordered[i];
     if (i < count) store_member(args.to, distances[digit_of(member)] + i, member);

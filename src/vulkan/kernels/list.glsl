@@ -27,7 +27,8 @@ int64_t address_of(int operand, int64_t entry) {
 
 void take_one(int64_t entry) {
   const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
-  const uvec4 weight = kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
+  const uvec4 weight =
+      kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
   if (!take(index, weight)) report(args.table, index, address_of(kPosition, entry));
 }
 

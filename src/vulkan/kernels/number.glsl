@@ -17,7 +17,8 @@ double exponential(double x) {
   const double near = x < -746.0 ? -746.0lf : (x > 710.0 ? 710.0lf : x);
   const double n = roundEven(near * 1.4426950408889634074lf);
   // The first part of ln 2 has so few bits that its product is exact.
-  precise const double rest = near - n * 6.93147180369123816490e-1lf - n * 1.90821492927058770002e-10lf;
+  precise const double rest =
+      near - n * 6.93147180369123816490e-1lf - n * 1.90821492927058770002e-10lf;
   double series = 1;
   UNROLLED for (int k = 13; k > 0; --k) series = 1 + series * (rest * (1.0lf / k));
   const int half_n = int(n) >> 1;

@@ -63,11 +63,6 @@ const Part kWhole = Part(0, 16);
 bool has(Part part, uint i) { return int(i) >= part.first && int(i) < part.end; }
 bool is_whole(Part part, uint count) { return part.first <= 0 && part.end >= int(count); }
 
-/// The part that lies in a row of `length`, of a pack that starts at `column`.
-Part part_in_row(int64_t column, int64_t length) {
-  return Part(column < 0 ? -int(column) : 0, int(clamp(length - column, 0l, 1l << 30)));
-}
-
 // The `bytes` that start `shift` bytes into `low`, and go on in `high`.
 uvec4 join(uvec4 low, uvec4 high, uint bytes, uint shift) {
   if (bytes < 4) return element(pack_of((low.x | high.x << 16) >> shift * 8), bytes, 0);

@@ -35,7 +35,9 @@ layout(constant_id = 1) const uint kSubgroup = 32;
 
 layout(push_constant) uniform Dispatch { uint first_workgroup; };
 
-#define ARGUMENTS(Type) layout(binding = 0, std430) uniform Arguments { Type args; }
+/// Declares `args`, one of the structures in arguments.h.
+#define ARGUMENTS(Type) \
+  layout(binding = 0, std430) uniform Arguments { Type args; }
 
 uint workgroup() { return first_workgroup + gl_WorkGroupID.x; }
 

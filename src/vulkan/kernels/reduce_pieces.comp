@@ -20,7 +20,8 @@ uint count;
 uvec2 ahead[kUnroll];
 
 void read_ahead(uint first) {
-  UNROLLED for (uint u = 0; u < kUnroll; ++u) ahead[u] = load_member(list, min(first + u, count - 1));
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) ahead[u] =
+      load_member(list, min(first + u, count - 1));
 }
 
 // False outside the list, on either side.

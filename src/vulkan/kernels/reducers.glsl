@@ -47,7 +47,8 @@ uvec4 sign_bit(uint real) { return SIZE_OF(real) == 8 ? uvec4(0, kSign, 0, 0) : 
 uvec4 add(uint dtype, uvec4 a, uvec4 b) {
   uvec4 sum = uvec4(0);
   UNROLLED for (uint i = 0; i < parts_in(dtype); ++i) {
-    set_part(dtype, sum, i, add_reals(real_dtype(dtype), part_of(dtype, a, i), part_of(dtype, b, i)));
+    set_part(dtype, sum, i,
+             add_reals(real_dtype(dtype), part_of(dtype, a, i), part_of(dtype, b, i)));
   }
   return sum;
 }

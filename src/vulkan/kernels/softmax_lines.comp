@@ -52,15 +52,17 @@ int64_t address_of(int operand, uint size, uint chunk, uint slot) {
 }
 
 Part part_of(uint chunk, uint slot) {
-  const Part first = part_in_row(column_of(chunk), length);
-  return Part(slot == 0 ? first.first : 0, first.end - int(slot * members() * kAlong));
+  const int64_t column = column_of(chunk);
+  const int left = int(clamp(length - column, 0l, 1l << 30));
+  return Part(slot == 0 && column < 0 ? lead : 0, left - int(slot * members() * kAlong));
 }
 
 // What lies outside the line adds nothing to a summary.
 uvec4 padding() {
   if (kBackward) return uvec4(0);
   if (kInType == kFloat64) return uvec4(0, 0xfff00000u, 0, 0xfff00000u);
-  return uvec4(kInType == kFloat16 ? 0xfc00fc00u : (kInType == kBFloat16 ? 0xff80ff80u : 0xff800000u));
+  return uvec4(kInType == kFloat16 ? 0xfc00fc00u
+                                   : (kInType == kBFloat16 ? 0xff80ff80u : 0xff800000u));
 }
 
 uvec4 padded(uvec4 pack, Part part) {
@@ -141,8 +143,9 @@ void store_summaries(uint team, uint part) {
 void merge_summaries(uint team, uint part) {
   UNROLLED for (uint l = 0; l < kLines; ++l) {
     const uvec4 pair = load(summary_address(team, part, l), 2 * kNumberSize);
-    summaries[l] = merged(summaries[l], Summary(number_of(kFloat32, element(pair, kNumberSize, 0)),
-                                                number_of(kFloat32, element(pair, kNumberSize, 1))));
+    summaries[l] =
+        merged(summaries[l], Summary(number_of(kFloat32, element(pair, kNumberSize, 0)),
+                                     number_of(kFloat32, element(pair, kNumberSize, 1))));
   }
 }
 

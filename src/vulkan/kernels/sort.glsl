@@ -1,15 +1,13 @@
 // A pass of a stable radix sort is group_count, group_scan and group_place. No workgroup may wait
-// for another, so they are separate launches. This file takes constants 4 and 5.
+// for another, so they are separate launches. This file takes constant 4.
 #include "vulkan/kernels/keys.glsl"
 
 layout(constant_id = 4) const uint kDigitBits = 8;
-/// The members that a thread holds of a tile.
-layout(constant_id = 5) const uint kHeld = 8;
 ARGUMENTS(SortArgs);
 
 /// At most kThreads.
 const uint kRadix = 1u << kDigitBits;
-const uint kTile = kThreads * kHeld;
+const uint kTile = kThreads * kMembersHeld;
 
 uint digit_of(uvec2 member) { return member.x >> args.shift & kRadix - 1; }
 

@@ -46,7 +46,8 @@ void merge_in_team() {
   const uint near_log2 = findMSB(max(kSubgroup >> args.spacing_log2, 1));
   const uint near = 1u << near_log2;
   const uint speaker = member() >> near_log2;
-  const uint own = (thread() >> (args.spacing_log2 + near_log2)) * spacing + (thread() & spacing - 1);
+  const uint own =
+      (thread() >> (args.spacing_log2 + near_log2)) * spacing + (thread() & spacing - 1);
   if ((member() & near - 1) == 0) {
     UNROLLED for (uint l = 0; l < kLines; ++l) exchange[l * kExchanges + own] = summaries[l];
   }

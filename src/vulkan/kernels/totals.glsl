@@ -75,7 +75,8 @@ void load_term(uint u, uint number, uint position, uint step, int64_t values) {
   const int64_t row = row_at(position);
   has_row[u] = kRowsType == kBits8 || is_below(row, args.source.bound);
   if (!has_row[u]) bad_position = position;
-  if (kWeighs) weights[u] = load(args.weights + int64_t(position) * args.weights_stride, kValueSize);
+  if (kWeighs)
+    weights[u] = load(args.weights + int64_t(position) * args.weights_stride, kValueSize);
 
   if (kFeed == kPieces) {
     UNROLLED for (uint i = 0; i < kCount; ++i) {
@@ -118,8 +119,8 @@ void add_term(uint u) {
     return;
   }
   UNROLLED for (uint i = 0; i < kCount; ++i) {
-    if (kRanked && (winners[i] == kNoWinner ||
-                    beats(kReduce, kTotalType, numbers[i], totals[i], false))) {
+    if (kRanked &&
+        (winners[i] == kNoWinner || beats(kReduce, kTotalType, numbers[i], totals[i], false))) {
       winners[i] = kFeed == kPieces ? term_winners[u * kCount + i] : positions[u];
     }
     totals[i] = combine(kReduce, kTotalType, totals[i], numbers[i]);

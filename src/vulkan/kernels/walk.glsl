@@ -39,8 +39,8 @@ uint quotient(uint step, DeviceAxis axis) {
 
 void take_axis(DeviceAxis axis, inout uint step, inout i64vec4 offsets) {
   const i64vec4 leap = i64vec4(axis.leap[0], axis.leap[1], axis.leap[2], axis.leap[3]);
-  offsets = kFar ? offsets + int64_t(step) * leap
-                 : i64vec4(ivec4(offsets) + int(step) * ivec4(leap));
+  offsets =
+      kFar ? offsets + int64_t(step) * leap : i64vec4(ivec4(offsets) + int(step) * ivec4(leap));
   step = quotient(step, axis);
 }
 

@@ -1,11 +1,11 @@
-// Runs CUDA's choice of strategy with no GPU, on views of memory that does not exist.
+// Runs CUDA's choice of strategy with no GPU.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "cuda/families.h"
-#include "support/array.h"
+#include "internal/imagined.h"
 
 namespace strew::test {
 
@@ -13,15 +13,6 @@ inline constexpr cuda::Limits kHopper{90, 132, 227 << 10, 50 << 20};
 inline constexpr cuda::Limits kAmpere{80, 108, 163 << 10, 40 << 20};
 inline constexpr cuda::Limits kBlackwell{120, 170, 99 << 10, 96 << 20};
 inline constexpr cuda::Limits kTuring{75, 40, 64 << 10, 4 << 20};
-
-/// Row-major, `offset` elements past an aligned address.
-inline View imagined(DType dtype, const Shape& shape, int offset = 0) {
-  return {Operand(nullptr, dtype).at((int64_t{1} << 40) + offset), dtype, Layout(shape)};
-}
-
-inline View imagined(DType dtype, const Shape& shape, const Shape& strides) {
-  return {imagined(dtype, {}).data(), dtype, Layout(shape, strides)};
-}
 
 class Recorder : public cuda::Queue, private Allocator {
  public:

@@ -76,6 +76,34 @@ TEST_P(VulkanWork, BincountChoosesADTypeThatTheDeviceCanSum) {
   }
 }
 
+TEST_P(VulkanWork, WithoutFloat64ItCanBeMovedButNotComputed) {
+  if (detail::describe(GetParam()).find("no float64") == std::string::npos) {
+    GTEST_SKIP() << "the device has float64";
+  }
+  const Array values = random.values(Complex128, {300, 300});
+  const Guarded moved = poisoned(Complex128, values.shape);
+  copy(moved, place(values, Style::Transposed).conj(), stream);
+  EXPECT_TRUE(identical(moved.read(), values.conj()));
+
+  const Guarded x = list(Float64, {1, 2});
+  const Guarded index = list(Int64, {1, 0});
+  const Guarded out = poisoned(Float64, {2});
+  const Guarded single = poisoned(Float32, {2});
+  const std::string cause = "no float64 arithmetic";
+  EXPECT_ERROR(UnsupportedError, cause, copy(single, x, stream));
+  EXPECT_ERROR(UnsupportedError, cause, softmax(out, x, 0, stream));
+  EXPECT_ERROR(UnsupportedError, cause, index_add(out, 0, index, x, {}, stream));
+  EXPECT_ERROR(UnsupportedError, cause, bincount(single, index, {x}, stream));
+  EXPECT_ERROR(UnsupportedError, cause,
+               reduce_groups(out, 0, Grouping::of_index(index, 2, {}, stream), x, {}, stream));
+  EXPECT_TRUE(out.is_untouched() && single.is_untouched());
+
+  fill(out, 0.1, stream);
+  scatter(out, 0, index.slice(0, 0, 1), x, {.deterministic = true}, stream);
+  gather(x, out, 0, index, stream);
+  EXPECT_TRUE(identical(x.read(), Array::list(Float64, {1, 0.1})));
+}
+
 TEST_P(VulkanWork, ABadIndexThatWasNeverRaisedIsPrintedAtExit) {
   EXPECT_EXIT((gather_out_of_bounds(), std::exit(0)), ExitedWithCode(0),
               "never raised: gather: index 7");
