@@ -28,7 +28,7 @@ GROUPS = (("copy", "fill", "gather", "softmax"), ("scatter", "ordered", "bincoun
 class Row:
     workload: str
     eager_us: float | None
-    """None for the small calls, which only strew_bench has."""
+    """None for the workloads that only strew_bench has."""
     us: list[float]
     """One for each device."""
 

@@ -2,6 +2,7 @@
 set(variant Plain)
 set(variant.float64 Float64)
 set(variant.float_atomics FloatAtomics)
+set(variant.float64_atomics Float64Atomics)
 
 set(arrays "")
 set(entries "")

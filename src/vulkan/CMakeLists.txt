@@ -5,7 +5,8 @@ if(NOT STREW_VULKAN)
 endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
-set(kernels_with_float64 bincount_exact copy_rows copy_tiles softmax_lines reduce_pieces scatter_settle)
+set(kernels_with_float64
+  bincount_exact copy_rows copy_tiles reduce_pieces scatter_settle softmax_lines)
 set(kernels_with_float_atomics scatter_atomic bincount_shared)
 
 set(module_folder "${CMAKE_CURRENT_BINARY_DIR}/modules")
@@ -35,6 +36,7 @@ foreach(source IN LISTS kernels)
   endif()
   if(name IN_LIST kernels_with_float_atomics)
     add_module(${name}.float_atomics "${source}" -DSTREW_FLOAT_ATOMICS)
+    add_module(${name}.float64_atomics "${source}" -DSTREW_FLOAT_ATOMICS -DSTREW_FLOAT64)
   endif()
 endforeach()
 

@@ -11,16 +11,23 @@
 namespace strew::vulkan {
 namespace {
 
-// As many copies of `bins` as fit in `room`, as the entries can repay, and as there are banks.
-kernels::ListArgs bin_args(const ScatterPlan& plan, Window window, const List& list, int64_t bins,
-                           int64_t room, const Queue& queue) {
+// Sums a list into bins of `cells` each, in windows that fit in `room`. A workgroup has as many
+// copies of its window as fit, as its entries can repay, and as there are banks.
+void launch_on_bins(const char* name, Variant variant, DType dtype, const ScatterPlan& plan,
+                    int64_t cells, int64_t room, Queue& queue) {
   constexpr int64_t kBanks = 32;
+  const int64_t bins = plan.table.reach().extent;
+  const int64_t windows = ceil_div(bins, room / cells);
+  const int64_t size = ceil_div(bins, windows);
   kernels::ListArgs args{};
-  args.table = table_args(plan.table, size_of(plan.dtype()), window, queue);
+  args.table = table_args(plan.table, size_of(plan.dtype()), {0, size}, queue);
   args.values = value_args(plan);
-  args.copies_log2 =
-      floor_log2(std::clamp<int64_t>(std::min(room, list.share()) / bins, 1, kBanks));
-  return args;
+  for_each_launch(plan.flatten(), [&](const Walk& walk) {
+    const List list(walk, !plan.constant, windows, queue.limits());
+    const int64_t copies = std::min(room, list.share()) / (size * cells);
+    args.copies_log2 = floor_log2(std::clamp<int64_t>(copies, 1, kBanks));
+    list.launch(name, variant, room, dtype, args, queue);
+  });
 }
 
 // Calls `first` with an empty record, and then searches `list`. If `first` returns true, the search
@@ -31,7 +38,7 @@ std::optional<int64_t> search(const Walk& list, Queue& queue, const First& first
   walk.operands[kValues] = {};
   int64_t workgroups = 0;
   for_each_launch(walk, [&](const Walk& piece) {
-    workgroups += List(piece, false, queue.limits()).workgroups();
+    workgroups += List(piece, false, 1, queue.limits()).workgroups();
   });
   constexpr int64_t kRecordWords = sizeof(BadIndex) / sizeof(uint64_t);
   std::vector<uint64_t> found(kRecordWords + workgroups);
@@ -43,7 +50,7 @@ std::optional<int64_t> search(const Walk& list, Queue& queue, const First& first
   const uint64_t* answers = scratch.data<uint64_t>() + kRecordWords;
   for_each_launch(walk, [&](Walk piece) {
     piece.operands[kTable] = {answers, DType::Int64};
-    const List part(piece, false, queue.limits());
+    const List part(piece, false, 1, queue.limits());
     part.launch("bincount_largest", Variant::Plain, 0, 0, args, queue);
     answers += part.workgroups();
   });
@@ -71,15 +78,17 @@ bool bincount_shared(const ScatterPlan& plan, Queue& queue) {
   if (!gpu::sums_one_list(plan) || (plan.constant && !counts)) return false;
   // Every workgroup clears and reads every bin, which only many more entries than bins can repay.
   constexpr int64_t kEntriesPerBin = 16;
-  const int64_t bins = plan.table.reach().extent;
+  // Each window reads the list again, and an atomic costs as much as reading this from the cache.
+  constexpr int64_t kBytesPerAtomic = 32;
+  const auto& operands = plan.lanes.operands;
+  const int entry_bytes =
+      std::max(operands[kIndex].size() + (counts ? 0 : operands[kValues].size()), 4);
   const int64_t room = bin_room(queue.limits()) / bin_size(plan);
-  if (bins > std::min(room, plan.entries.extent / kEntriesPerBin)) return false;
-
-  for_each_launch(plan.flatten(), [&](const Walk& walk) {
-    const List list(walk, !counts, queue.limits());
-    list.launch("bincount_shared", atomic_variant(plan), atomic_dtype(plan, plan.dtype()), room,
-                bin_args(plan, {0, plan.table.bound}, list, bins, room, queue), queue);
-  });
+  const int64_t most =
+      std::min(kBytesPerAtomic / entry_bytes * room, plan.entries.extent / kEntriesPerBin);
+  if (plan.table.reach().extent > most) return false;
+  launch_on_bins("bincount_shared", atomic_variant(plan), atomic_dtype(plan, plan.dtype()), plan, 1,
+                 room, queue);
   return true;
 }
 
@@ -88,17 +97,8 @@ void bincount_exact(const ScatterPlan& plan, std::byte* scratch, Queue& queue) {
   fill(plan_fill(View(scratch, DType::UInt8, Layout({gpu::exact_bytes(plan)})), {}), queue);
   ScatterPlan sums = plan;
   sums.lanes.operands[kTable] = {scratch, DType::Int64};
-  const Variant variant = variant_for(plan, queue.limits());
-  const int64_t words = bin_room(queue.limits()) / 4;
-  const int64_t size = ceil_div(bound, ceil_div(bound, words / kExactWords));
-  for_each_launch(sums.flatten(), [&](const Walk& walk) {
-    const List list(walk, true, queue.limits());
-    for (int64_t start = 0; start < bound; start += size) {
-      const Window window{start, std::min(size, bound - start)};
-      list.launch("bincount_exact", variant, words, 0,
-                  bin_args(plan, window, list, size * kExactWords, words, queue), queue);
-    }
-  });
+  launch_on_bins("bincount_exact", variant_for(plan, queue.limits()), DType::Int64, sums,
+                 kExactWords, bin_room(queue.limits()) / 4, queue);
 
   const kernels::RoundArgs args{address_of(scratch), address_of(plan.lanes.operands[kTable].at()),
                                 plan.table.stride * size_of(DType::Float32), bound};

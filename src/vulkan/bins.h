@@ -30,7 +30,8 @@ inline DType atomic_dtype(const ScatterPlan& plan, DType table) {
 
 /// The variant that adds atomically to the plan's table.
 inline Variant atomic_variant(const ScatterPlan& plan) {
-  return plan.sums() && plan.dtype() == DType::Float32 ? Variant::FloatAtomics : Variant::Plain;
+  if (!plan.sums() || !is_floating(plan.dtype())) return Variant::Plain;
+  return plan.dtype() == DType::Float64 ? Variant::Float64Atomics : Variant::FloatAtomics;
 }
 
 }  // namespace strew::vulkan

@@ -17,15 +17,15 @@ int pack_length(const Walk& walk, bool weighted) {
 
 }  // namespace
 
-List::List(const Walk& walk, bool weighted, const Limits& limits)
-    : walk_(walk), weighted_(weighted), count_(pack_length(walk, weighted)) {
+List::List(const Walk& walk, bool weighted, int64_t windows, const Limits& limits)
+    : walk_(walk), weighted_(weighted), windows_(windows), count_(pack_length(walk, weighted)) {
   const Operand index = walk.operands[kIndex];
   head_ = std::min<int64_t>(-(index.address / index.size()) % count_, walk.count());
   packs_ = (walk.count() - head_) / count_;
   const int64_t round = int64_t{limits.threads} * kUnroll;
-  rounds_ = std::min(ceil_div(packs_, round * kWorkgroupsPerCore * limits.cores),
-                     kMostEntries / kUnroll / count_);
-  workgroups_ = packs_ > 0 ? ceil_div(packs_, round * rounds_) : 1;
+  const int64_t at_once = std::max<int64_t>(kWorkgroupsPerCore * limits.cores / windows, 1);
+  rounds_ = std::min(ceil_div(packs_, round * at_once), kMostEntries / kUnroll / count_);
+  shares_ = packs_ > 0 ? ceil_div(packs_, round * rounds_) : 1;
 }
 
 void List::launch(const char* name, Variant variant, Constant first, Constant second,
@@ -36,6 +36,7 @@ void List::launch(const char* name, Variant variant, Constant first, Constant se
   args.head = head_;
   args.tail = entries.extent - head_ - packs_ * count_;
   args.packs = packs_;
+  args.windows = windows_;
   args.rounds = rounds_;
 
   Walk body = walk_;
@@ -49,7 +50,7 @@ void List::launch(const char* name, Variant variant, Constant first, Constant se
                    access, count_, kUnroll, first, second},
                   variant,
                   queue.limits().threads},
-                 workgroups_, args, &steps, queue);
+                 workgroups(), args, &steps, queue);
 }
 
 }  // namespace strew::vulkan

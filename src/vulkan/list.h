@@ -8,11 +8,11 @@ namespace strew::vulkan {
 class List {
  public:
   /// `walk` has one axis. Operand `kValues` is read only if it is `weighted`.
-  List(const Walk& walk, bool weighted, const Limits& limits);
+  List(const Walk& walk, bool weighted, int64_t windows, const Limits& limits);
 
-  int64_t workgroups() const { return workgroups_; }
+  int64_t workgroups() const { return shares_ * windows_; }
   /// The entries that each one takes.
-  int64_t share() const { return ceil_div(walk_.count(), workgroups_); }
+  int64_t share() const { return ceil_div(walk_.count(), shares_); }
 
   /// `first` and `second` are the kernel's constants beyond the list's.
   void launch(const char* name, Variant variant, Constant first, Constant second,
@@ -21,11 +21,12 @@ class List {
  private:
   const Walk& walk_;
   bool weighted_;
+  int64_t windows_;
   int count_;
   int64_t head_;
   int64_t packs_;
   int64_t rounds_;
-  int64_t workgroups_;
+  int64_t shares_;
 };
 
 }  // namespace strew::vulkan

@@ -18,8 +18,9 @@ struct Limits {
   /// Multiprocessors or compute units. Only some drivers tell, so it may be a guess.
   int cores;
   bool has_float64;
-  /// Whether float32 can be added atomically, in buffers and in shared memory.
+  /// Whether float32 can be added atomically, in buffers and in shared memory, and float64 too.
   bool has_float_atomics;
+  bool has_float64_atomics;
   /// Whether the device is really the CPU, as lavapipe's is.
   bool is_emulated;
 
@@ -28,7 +29,7 @@ struct Limits {
 };
 
 /// A kernel that can use an optional capability is also built with it, as a module of its own.
-enum class Variant : uint8_t { Plain, Float64, FloatAtomics };
+enum class Variant : uint8_t { Plain, Float64, FloatAtomics, Float64Atomics };
 
 /// A pipeline: a module built from `vulkan/kernels/<name>.comp`, and its specialisation.
 struct KernelId {

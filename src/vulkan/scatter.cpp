@@ -13,6 +13,7 @@ namespace {
 bool has_atomic(const ScatterPlan& plan, Variant variant, const Limits& limits) {
   const DType wide = wide_dtype(plan.dtype());
   if (plan.options.reduce == Reduce::Set) return true;
+  if (plan.sums() && wide == DType::Float64) return limits.has_float64_atomics;
   if (plan.options.reduce == Reduce::Prod || variant == Variant::Float64) return false;
   if (!plan.sums()) return size_of(wide) == 4;
   return is_integral(wide) || (wide == DType::Float32 && limits.has_float_atomics);

@@ -17,7 +17,7 @@ def run(*command):
 
 def test_cpp_and_python_have_the_same_workloads():
     names = run(PROGRAM, "--list").stdout.split()
-    assert [name for name in names if not name.startswith("call/")] == list(WORKLOADS)
+    assert [name for name in names if not name.startswith(("awkward/", "call/"))] == list(WORKLOADS)
 
 
 @pytest.mark.parametrize(

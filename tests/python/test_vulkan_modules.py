@@ -45,6 +45,7 @@ OPTIONAL = {
     ".float64": {"Float64"},
     ".float_atomics": {"AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add"},
 }
+OPTIONAL[".float64_atomics"] = {"Float64", "AtomicFloat64AddEXT", *OPTIONAL[".float_atomics"]}
 
 
 def run(*command):

@@ -126,6 +126,9 @@ struct ListArgs {
   uint32_t packs;
   uint32_t tail;
   uint32_t rounds;
+  /// The workgroups that take the same entries, each for its own window of `table.window_size`
+  /// bins.
+  uint32_t windows;
   /// A workgroup has 2^copies_log2 copies of each bin.
   uint32_t copies_log2;
 };

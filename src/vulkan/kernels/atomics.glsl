@@ -1,5 +1,5 @@
-// Reducing into memory that other threads update too, with 32-bit atomics alone. They can sum
-// int32, int64 and, where the device adds them, float32. They find int32 and float32 extremes.
+// Reducing into memory that other threads update too. Atomics of 32 bits can sum int32 and int64,
+// and find int32 and float32 extremes. Floats are summed only where the device adds them.
 #ifndef STREW_ATOMICS
 #define STREW_ATOMICS
 
@@ -7,6 +7,11 @@
 
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Signed { int number; };
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Float { float number; };
+
+#if defined(STREW_FLOAT_ATOMICS) && defined(STREW_FLOAT64)
+#define STREW_FLOAT64_ATOMICS
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer Double { double number; };
+#endif
 
 /// The halves are added apart, so the sum is right only once every thread is done.
 void add_to_int64(int64_t address, uvec2 value) {
@@ -56,6 +61,10 @@ void reduce_into(uint reduce, uint dtype, int64_t address, uvec4 value) {
     extend(reduce, dtype, address, value.x);
   } else if (dtype == kFloat32) {
     add_to_float(address, value.x);
+#ifdef STREW_FLOAT64_ATOMICS
+  } else if (dtype == kFloat64) {
+    atomicAdd(Double(uint64_t(address)).number, as_double(value));
+#endif
   } else if (dtype == kInt64) {
     add_to_int64(address, value.xy);
   } else {

@@ -1,7 +1,7 @@
 #version 460
 // bincount_exact: sums a list of floats into few bins with no rounding, and so in no order.
 //
-// Work:      as bincount_shared, for the bins of the window. Each is a fixed-point number that
+// Work:      as bincount_shared, but each bin is a fixed-point number that
 //            spans float32's range.
 // Requires:  operand kTable is `kExactWords` zeroed int64 for each bin.
 // Result:    what bincount_round takes.
@@ -44,9 +44,9 @@ void add_exactly(uint first, uint stride, uint bits) {
 
 bool take(int64_t index, uvec4 weight) {
   if (!has_bin(index)) return false;
-  const uint bin = uint(index) - uint(args.table.window_start);
+  const uint bin = uint(index) - window_start;
   const uint copies = 1u << args.copies_log2;
-  if (bin < uint(args.table.window_size)) {
+  if (bin < window_size) {
     add_exactly(bin * kExactWords * copies + (gl_LocalInvocationIndex & copies - 1), copies,
                 convert(kFloat32, kWeightType, weight).x);
   }
@@ -54,7 +54,8 @@ bool take(int64_t index, uvec4 weight) {
 }
 
 void main() {
-  const uint count = uint(args.table.window_size) * kExactWords;
+  open_window();
+  const uint count = window_size * kExactWords;
   const uint copies = 1u << args.copies_log2;
   ROLLED for (uint i = gl_LocalInvocationIndex; i < count * copies; i += kThreads) {
     words[i] = is_limb(i >> args.copies_log2) ? kLimbBias : 0;
@@ -70,7 +71,7 @@ void main() {
       total = is_limb(word) ? total + copy - int64_t(kLimbBias) : total | copy;
     }
     if (total == 0) continue;
-    const int64_t target = walk.first[kTable] + 8 * (args.table.window_start * kExactWords + word);
+    const int64_t target = walk.first[kTable] + 8 * int64_t(window_start * kExactWords + word);
     if (is_limb(word)) {
       add_to_int64(target, pack_of(total).xy);
     } else {

@@ -1,35 +1,39 @@
 #version 460
-// bincount_shared: sums a list into bins that fit in shared memory.
+// bincount_shared: sums a list into bins, a window of which fits in shared memory.
 //
 // Work:      a workgroup sums privately, and then adds its bins to the table. Neighbouring threads
 //            have their own copies of the bins, so equal indices meet in no bank.
-// Requires:  kBins of at least the bound times the copies.
+// Requires:  kBins of at least a window's times the copies.
 // Otherwise: scatter_atomic.
 #include "vulkan/kernels/prelude.glsl"
 #include "vulkan/kernels/list.glsl"
 
-layout(constant_id = 9) const uint kTableType = kInt64;
-layout(constant_id = 10) const uint kBins = 1024;
+layout(constant_id = 9) const uint kBins = 1024;
+layout(constant_id = 10) const uint kTableType = kInt64;
 const bool kCounting = !kWeighted;
 
 #include "vulkan/kernels/bins.glsl"
 
-int64_t destination(uint bin) { return walk.first[kTable] + int64_t(bin) * args.table.stride; }
+int64_t destination(uint bin) {
+  return walk.first[kTable] + int64_t(window_start + bin) * args.table.stride;
+}
 
 bool take(int64_t index, uvec4 weight) {
-  if (!has_bin(index)) return false;
+  const uint bin = uint(index) - window_start;
+  if (bin >= window_size || (kIndexType == kInt64 && !has_bin(index))) return has_bin(index);
   const uvec4 value = kCounting ? pack_of(1u) : convert(kTableType, kWeightType, weight);
   const uint copy = gl_LocalInvocationIndex & (1u << args.copies_log2) - 1;
   if (suits_bins(value)) {
-    add_to_bin((uint(index) << args.copies_log2) + copy, value);
+    add_to_bin((bin << args.copies_log2) + copy, value);
   } else {
-    add_to_float(destination(uint(index)), value.x);
+    add_to_float(destination(bin), value.x);
   }
   return true;
 }
 
 void main() {
-  const uint bins = uint(args.table.bound);
+  open_window();
+  const uint bins = window_size;
   const uint copies = 1u << args.copies_log2;
   ROLLED for (uint i = gl_LocalInvocationIndex; i < bins * copies; i += kThreads) clear_bin(i);
   barrier();

@@ -1,17 +1,19 @@
 // Sums that a workgroup keeps in shared memory. The includer defines kBins, kTableType and
 // kCounting. If that is set, every value is one integer constant, and a bin only counts.
 #include "vulkan/kernels/atomics.glsl"
+#include "vulkan/kernels/number.glsl"
 
 const uint kBinType = kCounting ? kInt32 : kTableType;
-const uint kIntegerWords = kBinType == kFloat32 ? 1 : (kBinType == kInt64 ? 2 * kBins : kBins);
-const uint kFloatWords = kBinType == kFloat32 ? kBins : 1;
+const bool kFloatBins = kBinType == kFloat32 || kBinType == kFloat64;
+const uint kIntegerCount = kFloatBins ? 1 : (kBinType == kInt64 ? 2 * kBins : kBins);
+const uint kFloatCount = kFloatBins ? kBins : 1;
 
-shared uint integer_bins[kIntegerWords];
-shared float float_bins[kFloatWords];
+shared uint integer_bins[kIntegerCount];
+shared Number float_bins[kFloatCount];
 
 void clear_bin(uint bin) {
-  if (kBinType == kFloat32) {
-    float_bins[bin] = as_float(kSign);
+  if (kFloatBins) {
+    float_bins[bin] = number_of(kBinType, identity(kSum, kBinType));
   } else {
     integer_bins[bin] = 0;
     if (kBinType == kInt64) integer_bins[kBins + bin] = 0;
@@ -30,13 +32,13 @@ void add_to_bin(uint bin, uvec4 value) {
     if (value.y + carry != 0) atomicAdd(integer_bins[kBins + bin], value.y + carry);
   } else {
 #ifdef STREW_FLOAT_ATOMICS
-    atomicAdd(float_bins[bin], as_float(value.x));
+    atomicAdd(float_bins[bin], number_of(kBinType, value));
 #endif
   }
 }
 
 uvec4 read_bin(uint bin) {
-  if (kBinType == kFloat32) return pack_of(bits_of(float_bins[bin]));
+  if (kFloatBins) return rounded_to(kBinType, float_bins[bin]);
   return uvec4(integer_bins[bin], kBinType == kInt64 ? integer_bins[kBins + bin] : 0, 0, 0);
 }
 

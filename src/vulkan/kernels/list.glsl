@@ -20,6 +20,16 @@ bool has_bin(int64_t index) {
                               : uint(index) < uint(args.table.bound);
 }
 
+/// This workgroup's bins.
+uint window_start;
+uint window_size;
+
+/// Those that share their entries are neighbours, so all but one find them in the cache.
+void open_window() {
+  window_start = workgroup() % args.windows * uint(args.table.window_size);
+  window_size = min(uint(args.table.window_size), uint(args.table.bound) - window_start);
+}
+
 // Entries count from the first of the walk's first pack.
 int64_t address_of(int operand, int64_t entry) {
   return walk.first[operand] + entry * args.stride[operand];
@@ -49,14 +59,15 @@ uvec4 load_pack(int operand, uint step, uint dtype, uint access) {
 
 /// Takes this workgroup's share.
 void take_list() {
-  const uint edge = gl_LocalInvocationIndex;
-  if (workgroup() == 0 && edge < args.head + args.tail) {
-    take_one(int64_t(edge) - args.head + (edge < args.head ? 0l : int64_t(args.packs) * kCount));
+  const uint own = gl_LocalInvocationIndex;
+  const uint share = workgroup() / args.windows;
+  if (share == 0 && own < args.head + args.tail) {
+    take_one(int64_t(own) - args.head + (own < args.head ? 0l : int64_t(args.packs) * kCount));
   }
 
   uint bad_step = kNoStep;
   ROLLED for (uint round = 0; round < args.rounds; ++round) {
-    const uint first = own_step(round * kUnroll, args.rounds * kUnroll);
+    const uint first = (share * args.rounds + round) * kUnroll * kThreads + own;
     uvec4 indices[kUnroll];
     uvec4 weights[kUnroll];
     UNROLLED for (uint u = 0; u < kUnroll; ++u) {

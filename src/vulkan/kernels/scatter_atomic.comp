@@ -80,7 +80,7 @@ void take_round(uint first, inout uint bad_step) {
     bool live = step < walk.count && is_below(slot, args.table.window_size);
     uvec4 value =
         kCounting ? pack_of(1u) : prepared(args.values, kScales, kTableType, kValueType, values[u]);
-    if (kMayCrowd && kBinType != kInt64) merge_crowd(address, value, live);
+    if (kMayCrowd && SIZE_OF(kBinType) == 4) merge_crowd(address, value, live);
     if (live && kReduce == kSum) accumulate(address, value);
     if (live && kReduce != kSum) reduce_into(kReduce, kTableType, address, value);
   }

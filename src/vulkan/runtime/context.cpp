@@ -21,6 +21,10 @@ std::vector<const char*> enable(Features& features, const Hardware& hardware) {
     features.atomics.shaderBufferFloat32AtomicAdd = VK_TRUE;
     features.atomics.shaderSharedFloat32AtomicAdd = VK_TRUE;
   }
+  if (hardware.limits.has_float64_atomics) {
+    features.atomics.shaderBufferFloat64AtomicAdd = VK_TRUE;
+    features.atomics.shaderSharedFloat64AtomicAdd = VK_TRUE;
+  }
   if (hardware.can_fill_subgroups || hardware.can_size_subgroups) {
     extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
     features.link(features.subgroups);

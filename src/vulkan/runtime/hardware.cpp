@@ -86,15 +86,21 @@ int cores_of(const Answers& device) {
 }
 
 Limits limits_of(const Answers& device) {
+  const auto& atomics = device.has.atomics;
+  const bool has_float64 = device.has.core.features.shaderFloat64 == VK_TRUE &&
+                           device.v12.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE;
+  const bool has_float_atomics = atomics.shaderBufferFloat32AtomicAdd == VK_TRUE &&
+                                 atomics.shaderSharedFloat32AtomicAdd == VK_TRUE;
   return {
       .subgroup = static_cast<int>(device.v11.subgroupSize),
       .threads = threads_of(device),
       .shared_bytes = static_cast<int>(device.core.properties.limits.maxComputeSharedMemorySize),
       .cores = cores_of(device),
-      .has_float64 = device.has.core.features.shaderFloat64 == VK_TRUE &&
-                     device.v12.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
-      .has_float_atomics = device.has.atomics.shaderBufferFloat32AtomicAdd == VK_TRUE &&
-                           device.has.atomics.shaderSharedFloat32AtomicAdd == VK_TRUE,
+      .has_float64 = has_float64,
+      .has_float_atomics = has_float_atomics,
+      .has_float64_atomics = has_float64 && has_float_atomics &&
+                             atomics.shaderBufferFloat64AtomicAdd == VK_TRUE &&
+                             atomics.shaderSharedFloat64AtomicAdd == VK_TRUE,
       .is_emulated = device.core.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU};
 }
 
@@ -185,7 +191,7 @@ Hardware Hardware::inspect(VkPhysicalDevice handle) {
 int Hardware::rank() const {
   if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 0;
   if (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) return 1;
-  return limits.is_emulated ? 3 : 2;
+  return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? 3 : 2;
 }
 
 std::string Hardware::describe() const {

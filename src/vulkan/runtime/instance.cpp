@@ -102,6 +102,7 @@ Hardware capped(Hardware hardware) {
   hardware.limits.shared_bytes = 32 << 10;
   hardware.limits.has_float64 = false;
   hardware.limits.has_float_atomics = false;
+  hardware.limits.has_float64_atomics = false;
   return hardware;
 }
 

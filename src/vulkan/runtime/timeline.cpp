@@ -1,10 +1,14 @@
 #include "vulkan/runtime/timeline.h"
 
+#include <chrono>
+
 namespace strew::vulkan {
 namespace {
 
 // A core holds about 8 workgroups at once, and two rounds of them outlast a submission.
 constexpr int64_t kWorthwhileWorkgroupsPerCore = 16;
+// A driver takes up to 60 µs to wake a thread, which shows in any wait that is shorter than this.
+constexpr std::chrono::microseconds kPolling{1000};
 
 Owned<VkSemaphore> create_semaphore(Context& context) {
   const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -117,6 +121,12 @@ void Timeline::await(Tick tick) {
   context_.check_not_lost();
   Tick known = reached_;
   if (known >= tick) return;
+  // An emulation needs the processor itself.
+  if (!context_.hardware().limits.is_emulated) {
+    const auto deadline = std::chrono::steady_clock::now() + kPolling;
+    while (progress() < tick && std::chrono::steady_clock::now() < deadline) {
+    }
+  }
   VkSemaphore semaphore = semaphore_.get();
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,

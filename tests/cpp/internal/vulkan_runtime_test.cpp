@@ -46,7 +46,8 @@ TEST_F(VulkanDevices, EmulationsComeLastAndSaySo_vulkan) {
        {VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
         VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, VK_PHYSICAL_DEVICE_TYPE_CPU}) {
     hardware.type = type;
-    EXPECT_GT(hardware.rank(), std::exchange(before, hardware.rank()));
+    EXPECT_GT(hardware.rank(), before);
+    before = hardware.rank();
   }
   EXPECT_THAT(hardware.describe(), HasSubstr("CPU emulation"));
 }

@@ -16,8 +16,8 @@ using enum Reduce;
 using testing::EndsWith;
 using testing::StartsWith;
 
-constexpr vulkan::Limits kLarge{32, 1024, 48 << 10, 132, true, true, false};
-constexpr vulkan::Limits kModest{32, 1024, 32 << 10, 32, false, false, false};
+constexpr vulkan::Limits kLarge{32, 1024, 48 << 10, 132, true, true, true, false};
+constexpr vulkan::Limits kModest{32, 1024, 32 << 10, 32, false, false, false, false};
 
 // Each call returns the kernels that it launched.
 class Launches : public vulkan::Queue, private Allocator {
@@ -58,6 +58,7 @@ class Launches : public vulkan::Queue, private Allocator {
     EXPECT_EQ(kernel.constants[0] % limits().subgroup, 0);
     EXPECT_TRUE(kernel.variant != vulkan::Variant::Float64 || limits().has_float64);
     EXPECT_TRUE(kernel.variant != vulkan::Variant::FloatAtomics || limits().has_float_atomics);
+    EXPECT_TRUE(kernel.variant != vulkan::Variant::Float64Atomics || limits().has_float64_atomics);
     pipelines.emplace(kernel.name, kernel.constants);
     log_ += (log_.empty() ? "" : " ") + std::string(kernel.name);
   }
@@ -121,12 +122,11 @@ TEST(VulkanStrategy, LinesGoOnChipIfTheyAreLongAndBusy) {
 
 TEST(VulkanStrategy, AListIsSummedAsItsBinsAndOrderAllow) {
   Launches gpu;
-  EXPECT_EQ(gpu.list(Float32, 1 << 20, 12'284, {Sum}), "bincount_shared");
-  EXPECT_EQ(gpu.list(Float32, 1 << 20, 12'285, {Sum}), "scatter_atomic");
-  EXPECT_EQ(gpu.list(Float32, 1 << 20, 1000, {Sum, true, true}),
-            "fill_rows bincount_exact bincount_round");
+  EXPECT_EQ(gpu.list(Float32, 1 << 20, 2 * 12'284, {Sum}), "bincount_shared");
+  EXPECT_EQ(gpu.list(Float32, 1 << 20, 2 * 12'284 + 1, {Sum}), "scatter_atomic");
+  EXPECT_EQ(gpu.list(Float64, 1 << 20, 1000, {Sum}), "bincount_shared");
   EXPECT_EQ(gpu.list(Float32, 1 << 20, 1489, {Sum, true, true}),
-            "fill_rows bincount_exact bincount_exact bincount_round");
+            "fill_rows bincount_exact bincount_round");
   EXPECT_THAT(gpu.list(Float32, 1 << 20, 1490, {Sum, true, true}), StartsWith("group_count"));
   EXPECT_THAT(gpu.list(Float32, 256, 9, {Prod}), StartsWith("group_short"));
   EXPECT_THAT(gpu.list(Float32, 257, 9, {Prod}), StartsWith("group_count group_scan group_place"));

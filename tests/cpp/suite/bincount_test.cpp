@@ -37,7 +37,7 @@ TEST_P(Bincount, CountsEveryIntegerDTypeInAnyLayout) {
 }
 
 TEST_P(Bincount, CountsIntoFewAndManyBins) {
-  for (const int64_t bins : {1, 361, 3000, 12'000, 50'257, 60'000, 300'000}) {
+  for (const int64_t bins : {1, 361, 3000, 12'000, 20'000, 50'257, 60'000, 99'000, 300'000}) {
     check(random.indices(Int32, {bins < 100'000 ? 16 * bins + 9999 : bins}, bins), bins,
           Style::Dense);
   }
