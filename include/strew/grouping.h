@@ -12,8 +12,8 @@ namespace strew {
 ///
 /// Making one queues its work on `stream` and does not wait. So use it on that stream, or after
 /// waiting for it. There are fewer than 2^30 entries and 2^31 groups, and they are sorted all at
-/// once, in 10 bytes of scratch an entry. Its memory is a `Tensor`'s: freeing it waits for the GPU,
-/// and it must outlive any CUDA graph that uses it.
+/// once, in 10 bytes of scratch an entry. Its memory is a `Tensor`'s: on CUDA freeing it waits for
+/// the GPU, and it must outlive any graph that uses it.
 class STREW_API Grouping {
  public:
   /// Entry i joins group `index[i]`, which is below `size`, or none if that equals `padding`.

@@ -12,7 +12,7 @@ namespace strew {
 /// does any method but `contiguous` and `to`. Negative dimensions count from the end.
 class STREW_API Tensor : public View {
  public:
-  /// Row-major, dense and uninitialised. Freeing the last tensor of a GPU storage waits for the
+  /// Row-major, dense and uninitialised. Freeing the last tensor of a CUDA storage waits for the
   /// device.
   static Tensor allocate(Ints shape, DType dtype, Device device = {});
 
