@@ -46,16 +46,17 @@ std::optional<int64_t> search(const Walk& list, Queue& queue, const First& first
   fill(plan_fill(View(scratch.data(), DType::Int64, Layout({kRecordWords})), {}), queue);
 
   kernels::ListArgs args{};
-  if (first(address_of(scratch.data()))) args.table.record = address_of(scratch.data());
+  args.table.record = address_of(scratch.data());
+  const bool only_if_bad = first(args.table.record);
   const uint64_t* answers = scratch.data<uint64_t>() + kRecordWords;
   for_each_launch(walk, [&](Walk piece) {
     piece.operands[kTable] = {answers, DType::Int64};
     const List part(piece, false, 1, queue.limits());
-    part.launch("bincount_largest", Variant::Plain, 0, 0, args, queue);
+    part.launch("bincount_largest", Variant::Plain, only_if_bad, 0, args, queue);
     answers += part.workgroups();
   });
   queue.download(found.data(), scratch.data(), found.size() * sizeof(uint64_t));
-  if (args.table.record != 0 && found[0] == BadIndex::kEmpty) return std::nullopt;
+  if (only_if_bad && found[0] == BadIndex::kEmpty) return std::nullopt;
   return *std::max_element(found.begin() + kRecordWords, found.end());
 }
 

@@ -12,7 +12,9 @@ namespace {
 // indices, and might never end on a GPU that promises no forward progress.
 bool has_atomic(const ScatterPlan& plan, Variant variant, const Limits& limits) {
   const DType wide = wide_dtype(plan.dtype());
-  if (plan.options.reduce == Reduce::Set) return true;
+  // A GPU stores an aligned word as one. An emulation stores its parts, which duplicates could mix.
+  if (plan.options.reduce == Reduce::Set)
+    return !limits.is_emulated || plan.constant || size_of(plan.dtype()) <= 4;
   if (plan.sums() && wide == DType::Float64) return limits.has_float64_atomics;
   if (plan.options.reduce == Reduce::Prod || variant == Variant::Float64) return false;
   if (!plan.sums()) return size_of(wide) == 4;

@@ -12,7 +12,7 @@ constexpr int64_t kNeighbours = 8;
 // Fewer workgroups leave a large GPU idle.
 constexpr int64_t kBusyWorkgroups = 128;
 // Bounds the work of one thread, as a driver's watchdog wants.
-constexpr int64_t kMostChunks = 64;
+constexpr int64_t kMostChunks = 512;
 
 // These two return the most packs that a line has.
 int64_t pack_rows(const SoftmaxPlan& plan, Teams& teams) {

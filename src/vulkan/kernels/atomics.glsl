@@ -30,12 +30,13 @@ void add_to_float(int64_t address, uint value) {
     return;
   }
 #endif
-  // Adding zero changes only -0.0, so with that as the guess a zero takes one swap.
-  uint guess = kSign;
-  ROLLED for (uint sum = value; sum != guess; sum = add_floats(guess, value)) {
-    const uint found = atomicCompSwap(Word32(uint64_t(address)).bits, guess, sum);
-    if (found == guess) break;
-    guess = found;
+  Word32 sum = Word32(uint64_t(address));
+  // Adding +0.0 changes only -0.0.
+  if (value == 0) atomicCompSwap(sum.bits, kSign, 0);
+  // Take the sum out, and put it back with the value added. What that displaces is added in turn.
+  // So threads at one address merge their values, where in a loop of swaps all but one would fail.
+  ROLLED for (uint held = value == 0 ? kSign : value; held != kSign;) {
+    held = atomicExchange(sum.bits, add_floats(atomicExchange(sum.bits, kSign), held));
   }
 }
 

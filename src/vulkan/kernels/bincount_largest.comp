@@ -1,10 +1,12 @@
 #version 460
 // bincount_largest: the search for a bincount's length. Negative numbers count as the largest.
 //
-// Work:      none, if `table.record` is given and holds no bad index.
+// Work:      none, if kOnlyIfBad is set and the record holds no bad index.
 // Result:    each workgroup's own answer in operand kTable, since Apple has no 64-bit atomics.
 #include "vulkan/kernels/prelude.glsl"
 #include "vulkan/kernels/list.glsl"
+
+layout(constant_id = 9) const bool kOnlyIfBad = false;
 
 shared uint halves[2];
 uint64_t largest = 0;
@@ -17,7 +19,7 @@ bool take(int64_t index, uvec4 weight) {
 
 void main() {
   if (gl_LocalInvocationIndex < 2) halves[gl_LocalInvocationIndex] = 0;
-  if (args.table.record == 0 || BadIndex(args.table.record).state != kEmpty) take_list();
+  if (!kOnlyIfBad || BadIndex(args.table.record).state != kEmpty) take_list();
   const uvec2 own = pack_of(kIndexType == kInt64 ? int64_t(largest) : int64_t(int(largest))).xy;
   barrier();
   const uint high = subgroupMax(own.y);

@@ -41,7 +41,7 @@ uvec4 inputs[kSlots];
 uvec4 saveds[kSlots];
 
 int64_t column_of(uint chunk) {
-  return int64_t((chunk * kSlots << args.members_log2) + member()) * kAlong - lead;
+  return (int64_t(chunk) * (kSlots << args.members_log2) + member()) * kAlong - lead;
 }
 
 int64_t address_of(int operand, uint size, uint chunk, uint slot) {

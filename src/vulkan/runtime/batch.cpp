@@ -71,7 +71,9 @@ Batch::Batch(Context& context, const Pipelines& pipelines)
       set_pool_(create_set_pool(context)),
       set_(create_set(context, set_pool_.get(), pipelines.set_layout(), arguments_)),
       command_pool_(create_command_pool(context)),
-      handle_(create_command_buffer(context, command_pool_.get())) {}
+      handle_(create_command_buffer(context, command_pool_.get())) {
+  pipelines_.reserve(kMostCommands);
+}
 
 void Batch::begin() {
   collect_clocks();
@@ -83,7 +85,7 @@ void Batch::begin() {
   commands_ = 0;
   workgroups_ = 0;
   argument_bytes_ = 0;
-  bound_ = VK_NULL_HANDLE;
+  pipelines_.clear();
 }
 
 void Batch::collect_clocks() {
@@ -99,8 +101,9 @@ void Batch::collect_clocks() {
 
 void Batch::launch(const Launch& launch) {
   order(kKernels, kKernels);
-  if (std::exchange(bound_, launch.pipeline) != launch.pipeline) {
-    vk_.vkCmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, launch.pipeline);
+  if (pipelines_.empty() || pipelines_.back() != launch.pipeline) {
+    pipelines_.push_back(launch.pipeline);
+    vk_.vkCmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, launch.pipeline.get());
   }
   const std::array<uint32_t, kBlocks> offsets{append(launch.arguments), append(launch.walk)};
   vk_.vkCmdBindDescriptorSets(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_,

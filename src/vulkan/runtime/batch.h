@@ -19,7 +19,7 @@ struct Mark {
 
 /// A `Queue::launch` whose pipeline has been found.
 struct Launch {
-  VkPipeline pipeline;
+  const Pipeline& pipeline;
   int64_t workgroups;
   std::span<const std::byte> arguments;
   std::span<const std::byte> walk;
@@ -78,7 +78,8 @@ class Batch {
   int commands_ = 0;
   int64_t workgroups_ = 0;
   uint32_t argument_bytes_ = 0;
-  VkPipeline bound_ = VK_NULL_HANDLE;
+  /// Each that it has bound, in order.
+  std::vector<Pipeline> pipelines_;
 };
 
 }  // namespace strew::vulkan

@@ -124,6 +124,12 @@ std::vector<std::string_view> missing_from(Answers& device) {
            (device.v11.subgroupSupportedOperations & kSubgroupOperations) == kSubgroupOperations,
        "subgroup votes, ballots, shuffles and arithmetic");
   need(limits.subgroup >= 4 && limits.subgroup <= 128, "subgroups of 4 to 128 threads");
+  // MoltenVK cannot pin the size, and only Apple's own GPUs always compute at the one it reports.
+  constexpr uint32_t kApple = 0x106b;
+  need(!offers(device.extensions, kPortabilitySubset) ||
+           device.core.properties.vendorID == kApple ||
+           device.subgroups.minSubgroupSize == device.subgroups.maxSubgroupSize,
+       "subgroups of one size");
   need(limits.threads >= 256, "workgroups of 256 threads");
   need(limits.shared_bytes >= 32 << 10, "32 KiB of shared memory");
   need(queue_family_of(device) < device.families.size(), "a compute queue");

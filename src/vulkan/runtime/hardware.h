@@ -49,6 +49,8 @@ struct Hardware {
   bool is_unified;
   uint64_t largest_buffer;
   uint32_t uniform_alignment;
+  /// Those that stay loaded. A program seldom cycles through more.
+  size_t most_pipelines = 512;
 };
 
 }  // namespace strew::vulkan

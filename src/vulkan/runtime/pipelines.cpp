@@ -54,21 +54,29 @@ Pipelines::Pipelines(Context& context)
       store_(context),
       modules_(modules().size()) {}
 
-VkPipeline Pipelines::find(const KernelId& kernel) {
-  const auto built = [&] {
-    const std::shared_lock lock(table_mutex_);
-    const auto entry = table_.find(kernel);
-    return entry != table_.end() ? entry->second.get() : VK_NULL_HANDLE;
-  };
-  if (VkPipeline pipeline = built()) return pipeline;
+Pipeline Pipelines::find_built(const KernelId& kernel) {
+  const std::shared_lock lock(table_mutex_);
+  const auto entry = table_.find(kernel);
+  if (entry == table_.end()) return nullptr;
+  entry->second.used.store(built_, std::memory_order_relaxed);
+  return entry->second.pipeline;
+}
 
+Pipeline Pipelines::find(const KernelId& kernel) {
+  if (Pipeline pipeline = find_built(kernel)) return pipeline;
   const std::lock_guard building(building_mutex_);
-  if (VkPipeline pipeline = built()) return pipeline;
-  Owned<VkPipeline> pipeline = build(kernel);
+  if (Pipeline pipeline = find_built(kernel)) return pipeline;
+  Pipeline pipeline = build(kernel);
   // Not every process lives to save at exit. Saving at each doubling keeps the cost linear.
-  if (std::has_single_bit(table_.size() + 1)) store_.save();
+  if (std::has_single_bit(built_ + 1)) store_.save();
+
   const std::lock_guard lock(table_mutex_);
-  return table_.emplace(kernel, std::move(pipeline)).first->second.get();
+  if (table_.size() >= context_.hardware().most_pipelines) {
+    table_.erase(std::ranges::min_element(
+        table_, {}, [](const auto& entry) { return entry.second.used.load(); }));
+  }
+  table_.try_emplace(kernel, pipeline, built_++);
+  return pipeline;
 }
 
 void Pipelines::save() {

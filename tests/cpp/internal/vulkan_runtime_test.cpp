@@ -201,6 +201,19 @@ TEST_F(VulkanPipelines, ThreadsBuildEachOnce_vulkan) {
   EXPECT_EQ(compilations.calls, 1);
 }
 
+TEST_F(VulkanPipelines, TheLeastRecentlyUsedMakeWayOnceTheirWorkIsDone_vulkan) {
+  hardware.most_pipelines = 2;
+  restart();
+  void* memory = words(4);
+  const Compilations compilations(*gpu);
+  // Each length is filled in words of another size, and all of it is queued in one batch.
+  for (const int length : {4, 2, 4, 1, 4}) fill(memory, length, 7);
+  EXPECT_EQ(compilations.calls, 3);
+  fill(memory, 2, 7);
+  EXPECT_EQ(compilations.calls, 4);
+  EXPECT_TRUE(holds(memory, 4, 7));
+}
+
 TEST_F(VulkanPipelines, AFailureToBuildLeavesTheDeviceUsable_vulkan) {
   void* memory = words(1);
   {

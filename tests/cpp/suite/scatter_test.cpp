@@ -290,6 +290,18 @@ TEST_P(Scatter, KeepsSubnormalsAndZerosInLongLists) {
   }
 }
 
+// No atomic adds these, and a loop of swaps at one address would take hours.
+TEST_P(Scatter, SumsAMillionSubnormalsInOnePlace) {
+  constexpr int64_t kMillion = 1 << 20;
+  const Real tiny = tiniest_of(Float32);
+  for (const int64_t bins : {1, 300'000}) {
+    const Guarded out = place(Array::full(Float32, {bins}, 0));
+    scatter(out, 0, list(Int32, {0}).expand({kMillion}), list(Float32, {tiny}).expand({kMillion}),
+            {Sum}, stream);
+    EXPECT_EQ(out.read().values[0], Number(kMillion * tiny));
+  }
+}
+
 TEST_P(Scatter, CarriesCountsPast32Bits) {
   for (const int64_t bins : {5, 30'000}) {
     const Array index = random.indices(Int32, {100'000}, bins, Pattern::Zipf);
