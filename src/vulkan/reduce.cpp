@@ -54,7 +54,8 @@ void reduce_members(const ReductionPlan& plan, Feed first_feed, std::byte* scrat
     const int width = gpu::pack_width(plan, slab);
     slab.vectorise(width);
     slab.merge();
-    const Steps steps(slab);
+    Steps steps(slab);
+    steps.hide_rank();
 
     Feed feed = first_feed;
     for (int64_t used = 0; args.next.count > 0; used += args.next.count) {

@@ -47,7 +47,8 @@ void softmax(const SoftmaxPlan& plan, Queue& queue) {
   packs.vectorise(teams.lines);
   packs.merge();
   for_each_launch(packs, [&](const Walk& lines) {
-    const Steps steps(lines, {plan.along, {teams.along, plan.along.stride}});
+    Steps steps(lines, {plan.along, {teams.along, plan.along.stride}});
+    steps.hide_rank();
     args.workgroups = ceil_div(steps.count(), teams.threads / teams.members) * parts;
     if (parts > 1) {
       args.phase = kernels::kSummarise;

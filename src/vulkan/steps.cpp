@@ -20,7 +20,8 @@ void encode_axes(const Walk& walk, kernels::DeviceAxis* encoded) {
 }
 
 // The unused axes stay uninitialised: they never leave the host.
-Steps::Steps(const Walk& walk, std::initializer_list<Axis> inner) {
+Steps::Steps(const Walk& walk, std::initializer_list<Axis> inner)
+    : is_matrix_(walk.axes.size() <= 2) {
   for (int k = 0; k < kOperands; ++k) {
     int64_t reach = 0;
     for (const Axis& axis : inner) reach += (axis.extent - 1) * std::abs(axis.stride[k]);

@@ -30,7 +30,10 @@ class Steps {
   int64_t workgroups(int64_t steps, int threads = kernels::kUsualThreads) const {
     return ceil_div(count(), steps * threads);
   }
-  bool is_matrix() const { return encoded_.rank <= 2; }
+  /// For a kernel that takes one step. It gains nothing by knowing the rank, so it needs one
+  /// pipeline.
+  void hide_rank() { is_matrix_ = false; }
+  bool is_matrix() const { return is_matrix_; }
   /// Whether an offset in bytes needs more than 32 bits.
   bool is_far() const { return is_far_; }
   /// Without the unused axes.
@@ -38,6 +41,7 @@ class Steps {
 
  private:
   kernels::DeviceWalk encoded_;
+  bool is_matrix_;
   bool is_far_ = false;
 };
 

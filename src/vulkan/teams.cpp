@@ -46,7 +46,8 @@ int64_t pack_columns(const SoftmaxPlan& plan, Teams& teams) {
 
 // A thread of the largest workgroup has 64 registers. Each input's packs take a quarter, or half
 // for a lone float32 input, which needs no second copy to compute with.
-int64_t most_slots(const SoftmaxPlan& plan, const Teams& teams) {
+int64_t most_slots(const SoftmaxPlan& plan, const Teams& teams, const Limits& limits) {
+  if (limits.is_emulated) return 2;  // As in `unroll_for`.
   const int size = plan.lines.operands[kInput].size();
   const int64_t registers = size == 4 && !plan.form.backward ? 32 : 16;
   return std::min<int64_t>(registers / std::max(teams.along * teams.lines * size / 4, 1), 16);
@@ -57,7 +58,7 @@ int64_t most_slots(const SoftmaxPlan& plan, const Teams& teams) {
 Teams shape_teams(const SoftmaxPlan& plan, const Limits& limits) {
   Teams teams;
   const int64_t packs = plan.has_rows() ? pack_rows(plan, teams) : pack_columns(plan, teams);
-  const int64_t most = most_slots(plan, teams);
+  const int64_t most = most_slots(plan, teams, limits);
   const int64_t members = std::max<int64_t>(ceil_pow2(ceil_div(packs, most)), teams.members);
   if (members * teams.spacing <= limits.threads) {
     const int64_t slots = ceil_div(packs, members);

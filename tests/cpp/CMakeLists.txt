@@ -39,10 +39,12 @@ function(add_vulkan_suite name environment)
   endforeach()
 endfunction()
 add_vulkan_suite(suite_on_vulkan "" --validate)
+# They are the longest, so they start first.
+set_tests_properties(suite_on_vulkan_0 suite_on_vulkan_1 PROPERTIES COST 1000)
 # A device with only what strew requires, whose subgroups have another size. These tests cover each
 # kernel that works as a team, and compute nothing in float64.
 set(modest_tests
-  On/Vulkan* *Bincount.Counts* *.FindsItsLength *.OutgrowsAMinlength* *.SortsAnyNumber*
+  On/Vulkan* *.CountsEveryInteger* *.CountsIntoFew* *.FindsItsLength *.OutgrowsAMinlength* *.SortsAnyNumber*
   *.GroupsOfEveryLength* *.AListIntoFewBins* *.KeepsSubnormals* *.SetsLongLines* *.RunsInPlace
   *.TakesRowsOfEveryLength* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*)
 list(JOIN modest_tests "/vulkan:" modest_tests)

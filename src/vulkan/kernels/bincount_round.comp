@@ -9,7 +9,7 @@
 ARGUMENTS(RoundArgs);
 
 // The nearest float32 to a sum whose limbs are signed, and have not carried into one another.
-uint rounded(int64_t sum) {
+uint nearest_to(int64_t sum) {
   const uint flags = load(sum + 8 * kLimbs, 4).x;
   if (flags >= (kPositiveInfinity | kNegativeInfinity)) return kInfinity | 1u << 22;
   if (flags >= kPositiveInfinity) return flags >= kNegativeInfinity ? kInfinity | kSign : kInfinity;
@@ -41,7 +41,7 @@ uint rounded(int64_t sum) {
 void main() {
   const int64_t bin = int64_t(workgroup() * kThreads + gl_LocalInvocationIndex);
   if (bin >= args.bins) return;
-  const uint sum = rounded(args.sums + bin * (8 * kExactWords));
+  const uint sum = nearest_to(args.sums + bin * (8 * kExactWords));
   const int64_t target = args.table + bin * args.stride;
   if (sum != kSign) store(target, 4, pack_of(add_floats(load(target, 4).x, sum)));
 }

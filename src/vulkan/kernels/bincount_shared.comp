@@ -43,7 +43,7 @@ void main() {
   ROLLED for (uint bin = gl_LocalInvocationIndex; bin < bins; bin += kThreads) {
     uvec4 total = identity(kSum, kBinType);
     ROLLED for (uint c = 0; c < copies; ++c) {
-      total = add(kBinType, total, read_bin(bin * copies + (bin + c & copies - 1)));
+      total = add_reals(kBinType, total, read_bin(bin * copies + (bin + c & copies - 1)));
     }
     add_to_table(destination(bin), total, args.values.constant);
   }

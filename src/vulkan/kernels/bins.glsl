@@ -46,5 +46,5 @@ uvec4 read_bin(uint bin) {
 void add_to_table(int64_t address, uvec4 total, Bits constant) {
   if (total == identity(kSum, kBinType)) return;
   reduce_into(kSum, kTableType, address,
-              kCounting ? multiply(kTableType, total, pack_of(constant)) : total);
+              kCounting ? multiply_reals(kTableType, total, pack_of(constant)) : total);
 }

@@ -45,6 +45,13 @@ uint real_dtype(uint dtype) {
   return dtype == kComplex32 ? kFloat16 : (dtype == kComplex64 ? kFloat32 : kFloat64);
 }
 
+// The parts of a number. Only a complex one has two.
+uint parts_in(uint dtype) { return is_complex(dtype) ? 2 : 1; }
+uvec4 part_of(uint dtype, uvec4 x, uint i) { return element(x, SIZE_OF(real_dtype(dtype)), i); }
+void set_part(uint dtype, inout uvec4 x, uint i, uvec4 part) {
+  insert(x, SIZE_OF(real_dtype(dtype)), i, part);
+}
+
 float as_float(uint bits) { return uintBitsToFloat(bits); }
 uint bits_of(float x) { return floatBitsToUint(x); }
 
@@ -130,14 +137,28 @@ uvec4 convert_real(uint to, uint from, uvec4 bits) {
 /// PyTorch's cast. 16-bit floats are reached through float32.
 uvec4 convert(uint to, uint from, uvec4 bits) {
   if (to == from) return bits;
-  const uint to_part = real_dtype(to);
-  const uint from_part = real_dtype(from);
-  uvec4 result = convert_real(to_part, from_part, element(bits, SIZE_OF(from_part), 0));
-  if (is_complex(from) && (is_complex(to) || to == kBool)) {
-    const uvec4 imaginary = convert_real(to_part, from_part, element(bits, SIZE_OF(from_part), 1));
-    insert(result, SIZE_OF(to_part), to == kBool ? 0 : 1, imaginary);
+  const uint parts = to == kBool ? parts_in(from) : min(parts_in(to), parts_in(from));
+  uvec4 result = uvec4(0);
+  UNROLLED for (uint i = 0; i < parts; ++i) {
+    set_part(to, result, to == kBool ? 0 : i,
+             convert_real(real_dtype(to), real_dtype(from), part_of(from, bits, i)));
   }
   return result;
+}
+
+// The casts to and from WIDE_DTYPE. Every call is inlined, and these are far less to compile.
+uvec4 widened(uint dtype, uvec4 bits) {
+  if (SIZE_OF(real_dtype(dtype)) >= 4) return bits;
+  if (is_integral(dtype)) return pack_of(uint(integer_of(dtype, bits)));
+  if (dtype == kComplex32) return uvec4(floatBitsToUint(unpackHalf2x16(bits.x)), 0, 0);
+  return pack_of(widen_float(dtype, bits.x));
+}
+
+uvec4 rounded(uint dtype, uvec4 wide) {
+  if (SIZE_OF(real_dtype(dtype)) >= 4) return wide;
+  if (is_integral(dtype)) return wrap_integer(dtype, int(wide.x));
+  const uint imaginary = dtype == kComplex32 ? narrow_float(kFloat16, wide.y) : 0;
+  return pack_of(narrow_float(real_dtype(dtype), wide.x) | imaginary << 16);
 }
 
 /// Flips the sign bit of the imaginary part, if there is one and `wanted` is 1.

@@ -36,12 +36,6 @@ uvec4 multiply_reals(uint dtype, uvec4 a, uvec4 b) {
   return pack_of(dtype == kInt32 ? a.x * b.x : multiply_floats(a.x, b.x));
 }
 
-// The parts of a wide number. Only a complex one has two.
-uint parts_in(uint dtype) { return is_complex(dtype) ? 2 : 1; }
-uvec4 part_of(uint dtype, uvec4 x, uint i) { return element(x, SIZE_OF(real_dtype(dtype)), i); }
-void set_part(uint dtype, inout uvec4 x, uint i, uvec4 part) {
-  insert(x, SIZE_OF(real_dtype(dtype)), i, part);
-}
 uvec4 sign_bit(uint real) { return SIZE_OF(real) == 8 ? uvec4(0, kSign, 0, 0) : pack_of(kSign); }
 
 uvec4 add(uint dtype, uvec4 a, uvec4 b) {
@@ -56,15 +50,12 @@ uvec4 add(uint dtype, uvec4 a, uvec4 b) {
 uvec4 multiply(uint dtype, uvec4 a, uvec4 b) {
   const uint real = real_dtype(dtype);
   // a * b is a.re * (b.re, b.im) + a.im * (-b.im, b.re).
-  uvec4 by_real = uvec4(0);
-  uvec4 by_imaginary = uvec4(0);
-  UNROLLED for (uint i = 0; i < parts_in(dtype); ++i) {
-    set_part(dtype, by_real, i, multiply_reals(real, part_of(dtype, a, 0), part_of(dtype, b, i)));
-    if (!is_complex(dtype)) continue;
-    const uvec4 turned = part_of(dtype, b, 1 - i) ^ (i == 0 ? sign_bit(real) : uvec4(0));
-    set_part(dtype, by_imaginary, i, multiply_reals(real, part_of(dtype, a, 1), turned));
+  uvec4 terms[2] = {uvec4(0), uvec4(0)};
+  UNROLLED for (uint n = 0; n < parts_in(dtype) * parts_in(dtype); ++n) {
+    const uvec4 factor = part_of(dtype, b, n / 2 ^ n % 2) ^ (n == 2 ? sign_bit(real) : uvec4(0));
+    set_part(dtype, terms[n / 2], n % 2, multiply_reals(real, part_of(dtype, a, n / 2), factor));
   }
-  return is_complex(dtype) ? add(dtype, by_real, by_imaginary) : by_real;
+  return is_complex(dtype) ? add(dtype, terms[0], terms[1]) : terms[0];
 }
 
 bool is_nan(uint dtype, uvec4 x) {
@@ -116,7 +107,7 @@ uvec4 identity(uint reduce, uint dtype) {
 uvec4 mean_of(uint dtype, uvec4 sum, int64_t count) {
   const uint wide = WIDE_DTYPE(dtype);
   if (is_integral(dtype)) {
-    const int64_t n = integer_of(dtype, convert(dtype, wide, sum));
+    const int64_t n = integer_of(dtype, rounded(dtype, sum));
     const int64_t flip = n >> 63;
     return wrap_integer(wide, int64_t(uint64_t(n ^ flip) / uint64_t(count)) ^ flip);
   }
@@ -140,16 +131,15 @@ uvec4 settle(uint reduce, uint dtype, uvec4 self, uvec4 total, int64_t count, bo
   if (reduce == kSet) return total;
   const uint wide = WIDE_DTYPE(dtype);
   // Without the old value, a lone -0.0 sums to +0.0.
-  const uvec4 start = include_self ? convert(wide, dtype, self) : uvec4(0);
+  const uvec4 start = include_self ? widened(dtype, self) : uvec4(0);
   if (include_self || sums(reduce)) total = combine(reduce, wide, start, total);
   if (reduce == kMean) total = mean_of(dtype, total, count + (include_self ? 1 : 0));
-  return convert(dtype, wide, total);
+  return rounded(dtype, total);
 }
 
-/// A value from memory, converted to `wide`, conjugated and scaled as `values` asks.
-uvec4 prepared(ValueArgs values, bool scales, uint wide, uint dtype, uvec4 value) {
-  const uvec4 number = conjugate_if(values.conjugate, wide, convert(wide, dtype, value));
-  return scales ? multiply(wide, number, pack_of(values.alpha)) : number;
+/// A value from memory, converted to `wide` and conjugated as `values` asks.
+uvec4 prepared(ValueArgs values, uint wide, uint dtype, uvec4 value) {
+  return conjugate_if(values.conjugate, wide, convert(wide, dtype, value));
 }
 
 #endif

@@ -79,7 +79,8 @@ void take_round(uint first, inout uint bad_step) {
     const int64_t address = lines[u] + narrowed(slot * args.table.stride);
     bool live = step < walk.count && is_below(slot, args.table.window_size);
     uvec4 value =
-        kCounting ? pack_of(1u) : prepared(args.values, kScales, kTableType, kValueType, values[u]);
+        kCounting ? pack_of(1u) : prepared(args.values, kTableType, kValueType, values[u]);
+    if (kScales) value = multiply_reals(kTableType, value, pack_of(args.values.alpha));
     if (kMayCrowd && SIZE_OF(kBinType) == 4) merge_crowd(address, value, live);
     if (live && kReduce == kSum) accumulate(address, value);
     if (live && kReduce != kSum) reduce_into(kReduce, kTableType, address, value);

@@ -16,6 +16,7 @@ layout(constant_id = 7) const uint kCount = 4;
 layout(constant_id = 8) const uint kFeed = kRows;
 /// Whether it keeps the position of each column's winner.
 layout(constant_id = 9) const bool kRanked = false;
+/// Whether values are multiplied by alpha, or else by their weights.
 layout(constant_id = 10) const bool kScales = false;
 layout(constant_id = 11) const bool kWeighs = false;
 /// Opaque, if there is no second index.
@@ -94,9 +95,10 @@ void load_term(uint u, uint number, uint position, uint step, int64_t values) {
 uvec4 number_of(uint u, uint i) {
   if (kFeed == kPieces) return terms[u * kCount + i];
   const uvec4 value = element(terms[u * kCount], kValueSize, i);
-  const uvec4 number = prepared(args.values, kScales, kTotalType, kValueType, value);
-  if (!kWeighs) return number;
-  return multiply(kTotalType, number, convert(kTotalType, kValueType, weights[u]));
+  const uvec4 number = prepared(args.values, kTotalType, kValueType, value);
+  if (!kScales && !kWeighs) return number;
+  return multiply(kTotalType, number,
+                  kWeighs ? widened(kValueType, weights[u]) : pack_of(args.values.alpha));
 }
 
 /// Whether term `u` adds anything. A piece's position is the entries in it.
@@ -135,8 +137,8 @@ void settle_totals(int64_t target, uvec4 selves, bool include_self, int64_t firs
     const uvec4 self = element(selves, size, i);
     insert(results, size, i,
            settle(kReduce, kTableType, self, totals[i], int64_t(entries), include_self));
-    if (kRanked && (!include_self || beats(kReduce, kTotalType, totals[i],
-                                           convert(kTotalType, kTableType, self), false))) {
+    if (kRanked && (!include_self ||
+                    beats(kReduce, kTotalType, totals[i], widened(kTableType, self), false))) {
       store(first_winner + int64_t(i) * args.winner_column_stride, 8, pack_of(winners[i]));
     }
   }
