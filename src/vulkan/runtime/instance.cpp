@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/fork.h"
+#include "vulkan/runtime/children.h"
 #include "vulkan/runtime/result.h"
 
 namespace strew::vulkan {
@@ -123,6 +124,7 @@ Instance::Instance() : generation_(fork_generation()) {
   for (VkPhysicalDevice handle : list_of<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance)) {
     try {
       const Hardware found = capped(Hardware::inspect(handle));
+      end_children_before_driver(found);
       devices_.insert(std::ranges::upper_bound(devices_, found.rank(), {}, &Hardware::rank), found);
     } catch (const UnsupportedError& unsuitable) {
       left_out_.emplace_back(unsuitable.what());

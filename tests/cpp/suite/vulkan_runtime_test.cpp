@@ -1,3 +1,4 @@
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -150,6 +151,22 @@ TEST_P(VulkanWork, AForkedChildMayFreeTensorsAndEnd) {
   };
   EXPECT_EXIT(in_the_child(), ExitedWithCode(0), "");
   event.synchronize();
+}
+
+TEST(VulkanCalls, AChildMayEndAfterTheDevicesWereOnlyListed_vulkan) {
+  const detail::BackendStatus vulkan = detail::status_of(DeviceKind::Vulkan);
+  if (!vulkan.available) GTEST_SKIP() << vulkan.detail;
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto list_and_fork = [] {
+    alarm(60);
+    devices();
+    if (fork() == 0) std::exit(7);
+    int status = 0;
+    wait(&status);
+    zero(Tensor::allocate({9}, Float32, Device::vulkan()), Stream(Device::vulkan()));
+    std::exit(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+  };
+  EXPECT_EXIT(list_and_fork(), ExitedWithCode(7), "");
 }
 
 TEST(WithoutAVulkanDriver, ThereIsJustNoDevice) {
