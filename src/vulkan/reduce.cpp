@@ -1,3 +1,5 @@
+#include <climits>
+
 #include "gpu/scatter.h"
 #include "vulkan/families.h"
 #include "vulkan/index_args.h"
@@ -51,7 +53,9 @@ void reduce_members(const ReductionPlan& plan, Feed first_feed, std::byte* scrat
   for_each_piece(plan.lanes, levels.lanes, [&](Walk slab) {
     kernels::ReduceArgs args = reduce_args(plan, slab, queue);
     const int64_t slab_bytes = slab.count() * levels.total_bytes;
-    const int width = gpu::pack_width(plan, slab);
+    // An emulation compiles each column slowly, and gains little from more.
+    const int width =
+        std::min(gpu::pack_width(plan, slab), queue.limits().is_emulated ? 2 : INT_MAX);
     slab.vectorise(width);
     slab.merge();
     Steps steps(slab);

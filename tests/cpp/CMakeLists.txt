@@ -28,19 +28,17 @@ foreach(target best second third)
   list(APPEND cpu_flags --next-target)
 endforeach()
 
-# Runs the tests whose names end in "vulkan", with the suite's flags given last. lavapipe compiles
-# shaders on one thread, so two processes use two cores better than its own threads do.
-function(add_vulkan_suite name environment)
-  foreach(shard 0 1)
-    add_test(NAME ${name}_${shard} COMMAND strew_suite --gtest_filter=*vulkan ${ARGN})
-    set_tests_properties(${name}_${shard} PROPERTIES
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};LP_NUM_THREADS=1;${environment}"
-      SKIP_REGULAR_EXPRESSION "could not apply --validate;${all_were_skipped}")
-  endforeach()
+# lavapipe compiles shaders on one thread, so two processes use two cores better than its own threads
+# do. They are the longest tests, so they start first.
+function(add_vulkan_suite name filter environment)
+  add_test(NAME ${name} COMMAND strew_suite --validate --gtest_filter=${filter} ${ARGN})
+  set_tests_properties(${name} PROPERTIES COST 1000 ENVIRONMENT "LP_NUM_THREADS=1;${environment}"
+    SKIP_REGULAR_EXPRESSION "could not apply --validate;${all_were_skipped}")
 endfunction()
-add_vulkan_suite(suite_on_vulkan "" --validate)
-# They are the longest, so they start first.
-set_tests_properties(suite_on_vulkan_0 suite_on_vulkan_1 PROPERTIES COST 1000)
+# These share most of their pipelines.
+set(reductions On/Scatter*vulkan:On/Groups*vulkan:On/Order*vulkan:On/AsOnTheCpu*vulkan)
+add_vulkan_suite(reductions_on_vulkan ${reductions} "")
+add_vulkan_suite(the_rest_on_vulkan *vulkan-${reductions} "")
 # A device with only what strew requires, whose subgroups have another size. These tests cover each
 # kernel that works as a team, and compute nothing in float64.
 set(modest_tests
@@ -48,8 +46,8 @@ set(modest_tests
   *.GroupsOfEveryLength* *.AListIntoFewBins* *.KeepsSubnormals* *.SetsLongLines* *.RunsInPlace
   *.TakesRowsOfEveryLength* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*)
 list(JOIN modest_tests "/vulkan:" modest_tests)
-add_vulkan_suite(suite_as_apple LP_NATIVE_VECTOR_WIDTH=128 --validate --as-apple --as-discrete
-  "--gtest_filter=${modest_tests}/vulkan")
+add_vulkan_suite(suite_as_apple ${modest_tests}/vulkan LP_NATIVE_VECTOR_WIDTH=128
+  --as-apple --as-discrete)
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 if(NOT STREW_CUDA)

@@ -51,7 +51,7 @@ Gpu& Gpu::of(Device device) {
   if (Gpu* gpu = if_started(device)) return *gpu;
   std::atomic<Gpu*>& slot = started.at(device.index);
   slot = new Gpu(device, hardware);
-  end_children_before_driver(hardware);
+  end_children_before_drivers();
   // Registered after the driver's own handlers, so it runs before them.
   std::atexit([] { for_each_started(finish); });
   if (hardware.limits.is_emulated) pthread_atfork(wait_for_emulations, nullptr, nullptr);

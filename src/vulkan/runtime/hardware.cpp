@@ -178,7 +178,6 @@ Hardware Hardware::inspect(VkPhysicalDevice handle) {
   return {.handle = handle,
           .name = name,
           .driver = std::string(device.v12.driverName) + " " + device.v12.driverInfo,
-          .driver_id = device.v12.driverID,
           .type = core.deviceType,
           .identity = identity_of(device),
           .limits = limits_of(device),

@@ -28,7 +28,6 @@ struct Hardware {
   VkPhysicalDevice handle;
   std::string name;
   std::string driver;
-  VkDriverId driver_id;
   VkPhysicalDeviceType type;
   /// Bytes that differ wherever compiled pipelines would.
   std::string identity;

@@ -124,12 +124,12 @@ Instance::Instance() : generation_(fork_generation()) {
   for (VkPhysicalDevice handle : list_of<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance)) {
     try {
       const Hardware found = capped(Hardware::inspect(handle));
-      end_children_before_driver(found);
       devices_.insert(std::ranges::upper_bound(devices_, found.rank(), {}, &Hardware::rank), found);
     } catch (const UnsupportedError& unsuitable) {
       left_out_.emplace_back(unsuitable.what());
     }
   }
+  end_children_before_drivers();
 }
 
 const Hardware& Instance::hardware(Device device) const {
