@@ -44,7 +44,7 @@ add_vulkan_suite(the_rest_on_vulkan *vulkan-${reductions} "")
 set(modest_tests
   On/Vulkan* *.CountsEveryInteger* *.CountsIntoFew* *.FindsItsLength *.OutgrowsAMinlength* *.SortsAnyNumber*
   *.GroupsOfEveryLength* *.AListIntoFewBins* *.KeepsSubnormals* *.SetsLongLines* *.RunsInPlace
-  *.TakesRowsOfEveryLength* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*)
+  *.TakesRowsThatFillACluster* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*)
 list(JOIN modest_tests "/vulkan:" modest_tests)
 add_vulkan_suite(suite_as_apple ${modest_tests}/vulkan LP_NATIVE_VECTOR_WIDTH=128
   --as-apple --as-discrete)
