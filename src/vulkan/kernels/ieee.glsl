@@ -19,6 +19,10 @@ uint digits_of(uint bits) {
 }
 int exponent_of(uint bits) { return int(max(bits >> 23 & 0xff, 1u)) - 150; }
 
+// Mesa 26.2's lavapipe turns a plain test of the bits into a comparison of floats, which it
+// flushes.
+bool is_zero(uint bits) { return digits_of(bits) == 0; }
+
 /// The float32 nearest to `digits` * 2^exponent. `digits` is not zero.
 uint nearest_float(uint64_t digits, int exponent) {
   const uvec2 halves = unpackUint2x32(digits);
@@ -52,7 +56,7 @@ uint add_floats(uint a, uint b) {
 
 uint multiply_floats(uint a, uint b) {
   precise const float product = as_float(a) * as_float(b);
-  if (abs(product) > as_float(kSmallestNormal) || a << 1 == 0 || b << 1 == 0) {
+  if (abs(product) > as_float(kSmallestNormal) || is_zero(a) || is_zero(b)) {
     return bits_of(product);
   }
   const uint sign = (a ^ b) & kSign;
@@ -63,7 +67,7 @@ uint multiply_floats(uint a, uint b) {
 
 /// `b` is a positive normal number.
 uint divide_floats(uint a, uint b) {
-  if (!is_finite(a) || a << 1 == 0) return a;
+  if (!is_finite(a) || is_zero(a)) return a;
   const int lacking = 23 - findMSB(digits_of(a));
   const uint dividend = digits_of(a) << lacking;
   const uint divisor = digits_of(b);
