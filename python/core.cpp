@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "strew/detail/host.h"
+#include "strew/vulkan.h"
 
 namespace {
 
@@ -18,6 +19,15 @@ std::vector<std::pair<std::string, std::string>> devices() {
   std::vector<std::pair<std::string, std::string>> found;
   for (const strew::Device device : strew::devices()) {
     found.emplace_back(name_of(device), strew::detail::describe(device));
+  }
+  return found;
+}
+
+std::vector<std::pair<std::string, bool>> vulkan_devices() {
+  std::vector<std::pair<std::string, bool>> found;
+  for (int index = 0; index < strew::vulkan::device_count(); ++index) {
+    const auto device = strew::Device::vulkan(index);
+    found.emplace_back(strew::detail::describe(device), strew::vulkan::is_emulation(device));
   }
   return found;
 }
@@ -47,6 +57,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = STREW_VERSION;
   module.def("devices", devices);
   module.def("backends", backends);
+  module.def("vulkan_devices", vulkan_devices);
   module.def("synchronize", strew::synchronize, nb::call_guard<nb::gil_scoped_release>());
   module.def("add_compiler_folder", strew::detail::add_compiler_folder);
   module.def("cache_folder", strew::detail::cache_folder);

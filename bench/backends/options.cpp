@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "strew/detail/host.h"
+#include "strew/vulkan.h"
 
 namespace strew::bench {
 namespace {
@@ -30,11 +30,11 @@ Device device_named(const std::string& name) {
   throw UsageError(name + " is not one of the usable devices:" + usable);
 }
 
-// A driver such as lavapipe only acts as a GPU.
 std::vector<Device> every_gpu() {
   std::vector<Device> gpus = devices();
   std::erase_if(gpus, [](Device device) {
-    return device == Device::cpu() || contains(detail::describe(device), "CPU emulation");
+    return device == Device::cpu() ||
+           (device.kind == DeviceKind::Vulkan && vulkan::is_emulation(device));
   });
   if (gpus.empty()) throw UsageError("there is no GPU; name another device with --device");
   return gpus;

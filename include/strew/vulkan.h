@@ -1,5 +1,5 @@
-// The memory and events of Vulkan devices. Everything here starts the device if need be, and throws
-// `DeviceError` for one that is absent or of another kind.
+// The memory and events of Vulkan devices. Whatever takes a device throws `DeviceError` for one
+// that is absent or of another kind, and all but `is_emulation` start it if need be.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,15 @@
 #include "strew/stream.h"
 
 namespace strew::vulkan {
+
+/// Unlike `strew::devices()`, this loads no other backend's driver.
+STREW_API int device_count();
+
+/// Whether it only emulates a GPU on the CPU, as lavapipe does.
+STREW_API bool is_emulation(Device device);
+
+/// Whether it has done all its work. Does not wait, but sends that work on its way.
+STREW_API bool is_idle(Device device);
 
 /// In bytes, for tensors and scratch together.
 struct MemoryStats {

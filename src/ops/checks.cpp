@@ -167,9 +167,9 @@ void Checks::index_within(const ConstView& index, Named x, int free_dim) const {
   }
   for (int d = 0; d < rank; ++d) {
     if (d == free_dim || extent_of(index, d) <= extent_of(x.view, d)) continue;
-    fail<ShapeError>("{}: index {} is larger than {} {} in dimension {}; it may be larger {}", op_,
+    fail<ShapeError>("{}: index {} is larger than {} {} in dimension {}; it must be no larger{}", op_,
                      index.shape(), x.name, x.view.shape(), d,
-                     free_dim < 0 ? "in none" : fmt::format("only in dimension {}", free_dim));
+                     free_dim < 0 ? "" : fmt::format(", except in dimension {}", free_dim));
   }
 }
 

@@ -13,6 +13,12 @@ namespace {
 
 Backend* vulkan::backend() { return nullptr; }
 
+int vulkan::device_count() { return 0; }
+
+bool vulkan::is_emulation(Device device) { unavailable(device); }
+
+bool vulkan::is_idle(Device device) { unavailable(device); }
+
 vulkan::MemoryStats vulkan::memory_stats(Device device) { unavailable(device); }
 
 void vulkan::reset_peaks(Device device) { unavailable(device); }

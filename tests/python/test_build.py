@@ -5,7 +5,6 @@ import shlex
 import pytest
 from watching import finish, run_python, start_python
 
-import strew.torch
 from strew.torch import _bridge
 
 USE = """
@@ -25,8 +24,7 @@ TRY = """
 
 @pytest.fixture
 def environment(tmp_path):
-    with strew.torch.enabled():
-        real = shlex.quote(_bridge._library._name)
+    real = shlex.quote(_bridge.install("drop_in")._name)
     script = tmp_path / "compiler.sh"
     script.write_text(f'while [ "$1" != -o ]; do shift; done; sleep 1; cp {real} "$2"')
     return {"CXX": shlex.join(["sh", str(script)]), "STREW_CACHE_DIR": tmp_path / "a $(cache)"}

@@ -38,11 +38,13 @@ def enabled() -> _Iterator[None]:
 
 
 def report() -> Report:
-    """The calls that strew has taken and declined in this process."""
+    """The calls that strew has taken, declined and sent from "vk" to the CPU in this process."""
     result = Report()
     for operator, reason, count in _bridge.tallies():
         if reason is None:
             result.taken[operator] += count
+        elif reason == "fallback":
+            result.fallbacks[operator] += count
         else:
             result.declined[operator, reason] += count
     return result

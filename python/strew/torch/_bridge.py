@@ -1,23 +1,34 @@
-"""The functions that bridge/bridge.cpp exports."""
+"""The libraries that bridge/ compiles to, and the functions that they all export."""
 
 import ctypes
 import threading
+from typing import Literal
 
-from strew.torch._build import load_bridge
+from strew.torch._build import load_unit
+
+Unit = Literal["drop_in", "vk"]
 
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 
 _lock = threading.Lock()
-_library: ctypes.CDLL | None = None
+_installed: dict[Unit, ctypes.CDLL] = {}
+
+
+def install(unit: Unit) -> ctypes.CDLL:
+    """The first call for a unit gives its kernels to PyTorch."""
+    with _lock:
+        if unit not in _installed:
+            library = load_unit(unit)
+            library.strew_install.restype = ctypes.c_char_p
+            if failure := library.strew_install():
+                raise RuntimeError(f"strew could not register its kernels: {failure.decode()}")
+            _installed[unit] = library
+        return _installed[unit]
 
 
 def switch(on: bool) -> bool:
-    """Returns the earlier setting. The first switch on installs the bridge."""
-    global _library
-    with _lock:
-        if _library is None and on:
-            _library = _install()
-        return _library is not None and _library.strew_bridge_switch(int(on)) != 0
+    """Returns the earlier setting. The first switch on installs the drop-in."""
+    return (on or "drop_in" in _installed) and install("drop_in").strew_switch(int(on)) != 0
 
 
 def tallies() -> list[tuple[str, str | None, int]]:
@@ -27,14 +38,6 @@ def tallies() -> list[tuple[str, str | None, int]]:
     def note(operator: bytes, reason: bytes | None, count: int) -> None:
         found.append((operator.decode(), reason.decode() if reason else None, count))
 
-    if _library is not None:
-        _library.strew_bridge_tallies(_Visitor(note))
+    for library in list(_installed.values()):
+        library.strew_tallies(_Visitor(note))
     return found
-
-
-def _install() -> ctypes.CDLL:
-    library = load_bridge()
-    library.strew_bridge_install.restype = ctypes.c_char_p
-    if failure := library.strew_bridge_install():
-        raise RuntimeError(f"strew could not replace PyTorch's kernels: {failure.decode()}")
-    return library

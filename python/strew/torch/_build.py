@@ -19,26 +19,28 @@ _SOURCES = Path(__file__).parent / "bridge"
 _STREW = Path(_core.__file__).parent
 _TORCH = Path(torch.__file__).parent
 _FLAGS = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
+_FLAGS += ["-DAT_PER_OPERATOR_HEADERS"]  # Or some of PyTorch's headers declare every operator.
 _BUILDS_KEPT = 16
 
 
-def load_bridge() -> ctypes.CDLL:
+def load_unit(unit: str) -> ctypes.CDLL:
+    """The library that bridge/`unit`.cpp compiles to."""
     if torch.__version__ < "2.10.0.dev":
         raise RuntimeError(f"strew needs PyTorch 2.10 or newer, but found {torch.__version__}")
     folder = _core.cache_folder("torch")
     if folder is not None and os.access(folder, os.W_OK):
-        return _load_from(folder, "This happens once.")
+        return _load_from(folder, unit, "This happens once.")
     with tempfile.TemporaryDirectory() as scratch:
-        return _load_from(Path(scratch), "To keep it, set STREW_CACHE_DIR to a private folder.")
+        return _load_from(Path(scratch), unit, "To keep it, set STREW_CACHE_DIR to a private folder.")
 
 
-def _load_from(folder: Path, remark: str) -> ctypes.CDLL:
+def _load_from(folder: Path, unit: str, remark: str) -> ctypes.CDLL:
     """A build is named by its inputs and its own digest, since loading a damaged one can crash."""
-    key = _key()
+    key = _key(unit)
     with (folder / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         intact = (path for path in folder.glob(f"{key}-*.so") if path == _name_for(path, key))
-        path = next(intact, None) or _build(folder, key, remark)
+        path = next(intact, None) or _build(folder, unit, key, remark)
         path.touch()
         builds = sorted(folder.glob("*-*.so"), key=lambda build: build.stat().st_mtime)
         for stale in builds[:-_BUILDS_KEPT]:
@@ -46,8 +48,9 @@ def _load_from(folder: Path, remark: str) -> ctypes.CDLL:
         return ctypes.CDLL(str(path))
 
 
-def _key() -> str:
-    files = [*_SOURCES.iterdir(), *(_STREW / "include").rglob("*.h"), _STREW / "lib/libstrew.so"]
+def _key(unit: str) -> str:
+    headers = [*_SOURCES.rglob("*.h"), *(_STREW / "include").rglob("*.h")]
+    files = [_SOURCES / f"{unit}.cpp", *headers, _STREW / "lib/libstrew.so"]
     digests = sorted(_digest(file.read_bytes()) for file in files)
     return _digest(repr([torch.__version__, torch.version.git_version, _FLAGS, digests]).encode())
 
@@ -60,7 +63,7 @@ def _digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()[:24]
 
 
-def _build(folder: Path, key: str, remark: str) -> Path:
+def _build(folder: Path, unit: str, key: str, remark: str) -> Path:
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
     if shutil.which(compiler[0]) is None:
         raise RuntimeError(
@@ -69,7 +72,7 @@ def _build(folder: Path, key: str, remark: str) -> Path:
         )
     print(f"strew: compiling the bridge to PyTorch {torch.__version__}. {remark}", file=sys.stderr)
     draft = folder / "draft"
-    command: list[str | Path] = [*compiler, *_FLAGS, _SOURCES / "bridge.cpp", "-o", draft]
+    command: list[str | Path] = [*compiler, *_FLAGS, _SOURCES / f"{unit}.cpp", "-o", draft]
     command += ["-I", _STREW / "include", "-isystem", _TORCH / "include"]
     # The libraries are loaded before the bridge is, so it records no path to them.
     command += ["-L", _STREW / "lib", "-L", _TORCH / "lib", "-lstrew", "-lc10", "-ltorch_cpu"]

@@ -10,12 +10,17 @@ class Report:
     """By operator, such as "index_add_"."""
     declined: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By operator and reason. PyTorch's own kernels ran these."""
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    """By operator. These had tensors on "vk", and ran on the CPU."""
 
     def __sub__(self, earlier: "Report") -> "Report":
-        return Report(self.taken - earlier.taken, self.declined - earlier.declined)
+        return Report(self.taken - earlier.taken, self.declined - earlier.declined, self.fallbacks - earlier.fallbacks)
 
     def __str__(self) -> str:
-        operators = sorted({*self.taken, *(operator for operator, _ in self.declined)})
+        left = self.declined + Counter(
+            {(operator, "fell back to the CPU"): n for operator, n in self.fallbacks.items()}
+        )
+        operators = sorted({*self.taken, *(operator for operator, _ in left)})
         if not operators:
             return "strew has seen no calls"
         width = max(map(len, [*operators, "operator"]))
@@ -23,7 +28,7 @@ class Report:
         for operator in operators:
             reasons = ", ".join(
                 f"{count} ({reason})"
-                for (name, reason), count in self.declined.most_common()
+                for (name, reason), count in left.most_common()
                 if name == operator
             )
             lines.append(f"{operator:<{width}}  {self.taken[operator]:>9}  {reasons}".rstrip())

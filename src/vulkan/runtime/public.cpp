@@ -1,14 +1,20 @@
 // What strew/vulkan.h declares.
 #include "strew/vulkan.h"
+#include "vulkan/backend.h"
 #include "vulkan/runtime/gpu.h"
+#include "vulkan/runtime/instance.h"
 
 namespace strew::vulkan {
 namespace {
 
-Gpu& gpu_for(const char* op, Device device) {
+void check_kind(const char* op, Device device) {
   if (device.kind != DeviceKind::Vulkan) {
     fail<DeviceError>("{}: the device is {}; it must be a Vulkan device", op, device);
   }
+}
+
+Gpu& gpu_for(const char* op, Device device) {
+  check_kind(op, device);
   return Gpu::of(device);
 }
 
@@ -17,6 +23,18 @@ const Mark& as_mark(const std::shared_ptr<const void>& mark) {
 }
 
 }  // namespace
+
+int device_count() { return backend()->device_count(); }
+
+bool is_emulation(Device device) {
+  check_kind("is_emulation", device);
+  return Instance::get().hardware(device).limits.is_emulated;
+}
+
+bool is_idle(Device device) {
+  Timeline& timeline = gpu_for("is_idle", device).timeline();
+  return timeline.has_reached(timeline.newest());
+}
 
 MemoryStats memory_stats(Device device) { return gpu_for("memory_stats", device).memory().stats(); }
 

@@ -63,6 +63,11 @@ std::shared_ptr<const Mark> Timeline::mark() {
   return mark;
 }
 
+Tick Timeline::newest() {
+  const std::lock_guard lock(mutex_);
+  return newest_;
+}
+
 // Submissions leave gaps on the GPU. So while it is busy, batches grow until they match its
 // backlog.
 void Timeline::submit_if_worthwhile() {
@@ -103,13 +108,6 @@ uint64_t Timeline::clock_at(const Mark& mark) {
   const std::lock_guard lock(mutex_);
   if (!mark.clock) batch(mark.tick).collect_clocks();
   return *mark.clock;
-}
-
-void Timeline::wait() {
-  std::unique_lock lock(mutex_);
-  const Tick tick = newest_;
-  lock.unlock();
-  wait(tick);
 }
 
 void Timeline::submit_open_batch() {

@@ -25,6 +25,8 @@ class Timeline {
   Tick copy(Place dst, Place src, uint64_t bytes);
   /// The point after all that has been queued.
   std::shared_ptr<const Mark> mark();
+  /// The batch that holds the last of it.
+  Tick newest();
 
   /// Submits the open batch if it would keep the GPU busy for longer than that takes.
   void submit_if_worthwhile();
@@ -34,7 +36,7 @@ class Timeline {
   void wait(Tick tick);
   uint64_t clock_at(const Mark& mark);
   /// For all that has been queued.
-  void wait();
+  void wait() { wait(newest()); }
 
  private:
   template <typename Record>

@@ -36,6 +36,16 @@ TEST_P(VulkanWork, AskingAboutAnEventIsEnoughToReachIt) {
   EXPECT_TRUE(event.is_done());
 }
 
+TEST_P(VulkanWork, AskingIsEnoughToMakeItIdleAndItStaysSo) {
+  const Guarded x = poisoned(Float32, {3});
+  fill(x, 1, stream);
+  const Event filled(stream);
+  const auto deadline = Clock::now() + std::chrono::seconds(60);
+  while (!vulkan::is_idle(GetParam()) && Clock::now() < deadline) std::this_thread::yield();
+  EXPECT_TRUE(filled.is_done());
+  EXPECT_TRUE(vulkan::is_idle(GetParam()));
+}
+
 TEST_P(VulkanWork, EventsTimeTheWorkBetweenThem) {
   const Tensor x = Tensor::allocate({1 << 24}, Float32, GetParam());
   const auto began = Clock::now();

@@ -1,25 +1,33 @@
 #pragma once
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/core/function_schema.h>
 #include <ATen/core/ivalue.h>
 
 #include <climits>
 
 #include "host.h"
 #include "reason.h"
+#include "strew/error.h"
 
 namespace strew::bridge {
 
 /// Where an overload puts its result.
 enum class Form : uint8_t { Functional, InPlace, Out };
 
+inline Form form_of(const c10::FunctionSchema& schema) {
+  if (schema.arguments().back().is_out()) return Form::Out;
+  return schema.is_mutable() ? Form::InPlace : Form::Functional;
+}
+
 /// One call from PyTorch's dispatcher, in any form. Its first argument is a tensor.
 class Call {
  public:
-  Call(c10::ArrayRef<c10::IValue> arguments, Form form)
-      : inputs_(arguments.slice(0, arguments.size() - (form == Form::Out ? 1 : 0))),
+  Call(const char* op, c10::ArrayRef<c10::IValue> arguments, Form form, c10::Device device)
+      : op_(op),
+        inputs_(arguments.slice(0, arguments.size() - (form == Form::Out ? 1 : 0))),
         form_(form),
-        host_(tensor(0).device()) {
+        host_(device) {
     if (form != Form::Functional)
       result_ = (form == Form::Out ? arguments.back() : inputs_[0]).toTensor();
   }
@@ -35,15 +43,21 @@ class Call {
   bool in_place() const { return form_ == Form::InPlace; }
   const Stream& stream() const { return host_.stream(); }
 
+  /// Throws one of the library's errors, for arguments that only PyTorch's rules forbid.
+  template <typename E>
+  [[noreturn, gnu::cold]] void reject(const auto&... words) const {
+    throw E(c10::str(op_, ": ", words...));
+  }
+
   /// Makes the result a new row-major tensor, or fits the given one to `shape` if it is empty.
-  /// PyTorch would warn or fail for any other.
+  /// PyTorch would warn as it resized any other.
   Reason prepare_result(at::IntArrayRef shape, at::ScalarType dtype) {
     if (form_ == Form::Functional) {
-      const auto key = tensor(0).is_cpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
+      const auto key = c10::computeDispatchKey(dtype, at::kStrided, tensor(0).device());
       result_ =
           at::detail::empty_generic(shape, &host_.memory(), c10::DispatchKeySet(key), dtype, {});
     } else if (result_.scalar_type() != dtype) {
-      return Reason::DType;
+      reject<DTypeError>("out is ", result_.scalar_type(), "; it must be ", dtype);
     } else if (result_.sizes() != shape) {
       if (result_.numel() != 0) return Reason::Resize;
       result_.resize_(shape);
@@ -56,6 +70,7 @@ class Call {
   at::Tensor take_result() { return std::move(result_); }
 
  private:
+  const char* op_;
   c10::ArrayRef<c10::IValue> inputs_;
   Form form_;
   Host host_;

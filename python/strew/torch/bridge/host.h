@@ -3,7 +3,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
-#include <c10/core/CPUAllocator.h>
+#include <c10/core/Allocator.h>
 #include <c10/core/DeviceGuard.h>
 #include <dlfcn.h>
 #include <torch/csrc/stable/c/shim.h>
@@ -27,7 +27,7 @@ inline StreamGetter cuda_stream_getter() {
 
 inline Stream current_stream(c10::Device device) {
   void* handle = nullptr;
-  TORCH_CHECK(device.is_cpu() || cuda_stream_getter()(device.index(), &handle) == 0,
+  TORCH_CHECK(!device.is_cuda() || cuda_stream_getter()(device.index(), &handle) == 0,
               "strew: PyTorch has no current stream on ", device);
   return Stream(device_of(device), handle);
 }
@@ -36,8 +36,8 @@ class Host final : Allocator, Executor {
  public:
   explicit Host(c10::Device device)
       : guard_(device.is_cpu() ? std::nullopt : std::optional(device)),
-        memory_(device.is_cpu() ? *c10::GetCPUAllocator()
-                                : *at::detail::getCUDAHooks().getCUDADeviceAllocator()),
+        memory_(device.is_cuda() ? *at::detail::getCUDAHooks().getCUDADeviceAllocator()
+                                 : *c10::GetAllocator(device.type())),
         stream_(current_stream(device)
                     .with(static_cast<Allocator&>(*this))
                     .with(static_cast<Executor&>(*this))) {}

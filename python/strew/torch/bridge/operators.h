@@ -1,5 +1,6 @@
-// PyTorch's operators in terms of strew's. The library checks the arguments, so a handler declines
-// only what strew would accept and PyTorch would reject or warn about.
+// PyTorch's operators in terms of strew's. The library checks the arguments, so a handler rejects
+// only what strew would accept and PyTorch would not. It returns a `Reason` for a valid call that it
+// leaves undone.
 #pragma once
 
 #include <ATen/Context.h>
@@ -16,17 +17,29 @@ namespace strew::bridge {
 
 inline bool is_deterministic() { return at::globalContext().deterministicAlgorithms(); }
 
-inline bool overlap_in_part(const at::Tensor& a, const at::Tensor& b) {
-  return at::get_overlap_status(a, b) == at::MemOverlapStatus::Partial;
+/// Of the result and an input, which may be the very same elements.
+inline void check_no_partial_overlap(const Call& call, const at::Tensor& input) {
+  if (call.result().defined() &&
+      at::get_overlap_status(call.result(), input) == at::MemOverlapStatus::Partial) {
+    call.reject<OverlapError>(
+        "different elements of the output and the input refer to a single memory location; "
+        "clone the input first");
+  }
 }
 
 /// (self, src, non_blocking)
 inline Reason run_copy(Call& call) {
   const at::Tensor& src = call.tensor(1);
   if (!casts_alike(call.tensor(0), src)) return Reason::DType;
-  if (overlap_in_part(call.tensor(0), src)) return Reason::Overlap;
+  check_no_partial_overlap(call, src);
   copy(call.out(), read(src), call.stream());
   return Reason::None;
+}
+
+inline const at::Tensor& fill_value(const Call& call) {
+  const at::Tensor& value = call.tensor(1);
+  if (value.dim() != 0) call.reject<ShapeError>("value is ", value.sizes(), "; its rank must be 0");
+  return value;
 }
 
 /// (self, value)
@@ -35,15 +48,16 @@ inline Reason run_fill(Call& call) {
     fill(call.out(), element_of(call.tensor(0), call[1].toScalar()), call.stream());
     return Reason::None;
   }
-  const at::Tensor& value = call.tensor(1);
+  const at::Tensor& value = fill_value(call);
   if (!casts_alike(call.tensor(0), value)) return Reason::DType;
-  if (value.dim() != 0) return Reason::Shape;
   if (value.device() != call.tensor(0).device()) {
     if (is_opaque(value)) return Reason::DType;
     fill(call.out(), scalar_of(value.item()), call.stream());  // Checks the range, as PyTorch does.
     return Reason::None;
   }
-  if (at::has_internal_overlap(call.tensor(0)) == at::MemOverlap::Yes) return Reason::Overlap;
+  if (at::has_internal_overlap(call.tensor(0)) == at::MemOverlap::Yes) {
+    call.reject<OverlapError>("elements of self refer to a single memory location");
+  }
   fill(call.out(), read(value), call.stream());
   return Reason::None;
 }
@@ -77,8 +91,9 @@ inline Reason run_index_select(Call& call) {
   const at::Tensor& index = call.tensor(2);
   const int dim = call.dim(1);
   // On the CPU, PyTorch checks the indices even if the slices that they select are empty.
-  if (index.dim() > 1 || (self.is_cpu() && self.numel() == 0 && index.numel() != 0)) {
-    return Reason::Shape;
+  if (self.is_cpu() && self.numel() == 0 && index.numel() != 0) return Reason::Shape;
+  if (index.dim() > 1) {
+    call.reject<ShapeError>("index is ", index.sizes(), "; its rank must be 0 or 1");
   }
   at::DimVector shape(self.sizes());
   if (dim >= -self.dim() && dim < self.dim())
@@ -92,7 +107,12 @@ inline Reason run_index_select(Call& call) {
 inline Reason scatter_with(Call& call, Reduce reduce, bool include_self = true,
                            std::optional<Scalar> alpha = {}) {
   const at::Tensor& self = call.tensor(0);
-  if (call.result().defined() && overlap_in_part(call.result(), self)) return Reason::Overlap;
+  check_no_partial_overlap(call, self);
+  // Opaque dtypes of one size look alike to the library.
+  if (call[3].isTensor() && call.tensor(3).scalar_type() != self.scalar_type()) {
+    call.reject<DTypeError>("self is ", self.scalar_type(), ", but the source is ",
+                            call.tensor(3).scalar_type(), "; they must have one dtype");
+  }
   return produce(call, self.sizes(), self.scalar_type(), [&](const View& out) {
     const ConstView start = read(self);
     const auto src = call[3].isTensor() ? std::optional(read(call.tensor(3))) : std::nullopt;
@@ -112,7 +132,9 @@ inline Reason scatter_with(Call& call, Reduce reduce, bool include_self = true,
 inline Reason run_scatter(Call& call) {
   if (call.count() == 4) return scatter_with(call, Reduce::Set);
   const std::string_view name = call[4].toStringView();
-  if (name != "add" && name != "multiply") return Reason::Value;
+  if (name != "add" && name != "multiply") {
+    call.reject<ValueError>("reduce is '", name, "'; it must be add or multiply");
+  }
   return scatter_with(call, name == "add" ? Reduce::Sum : Reduce::Prod);
 }
 
@@ -124,9 +146,12 @@ inline Reason run_scatter_reduce(Call& call) {
   static const std::map<std::string_view, Reduce> reductions{
       {"sum", Reduce::Sum},  {"prod", Reduce::Prod}, {"mean", Reduce::Mean}, {"amin", Reduce::Amin},
       {"min", Reduce::Amin}, {"amax", Reduce::Amax}, {"max", Reduce::Amax}};
-  const auto found = reductions.find(call[4].toStringView());
-  return found == reductions.end() ? Reason::Value
-                                   : scatter_with(call, found->second, call[5].toBool());
+  const std::string_view name = call[4].toStringView();
+  const auto found = reductions.find(name);
+  if (found == reductions.end()) {
+    call.reject<ValueError>("reduce is '", name, "'; it must be sum, prod, mean, amax or amin");
+  }
+  return scatter_with(call, found->second, call[5].toBool());
 }
 
 /// (self, dim, index, source, alpha)
@@ -135,8 +160,11 @@ inline Reason run_index_add(Call& call) {
 }
 
 /// The only change of dtype that PyTorch's softmax kernels make.
-inline bool widens(const at::Tensor& any, at::ScalarType narrow, at::ScalarType wide) {
-  return any.is_cuda() && narrow == at::kHalf && wide == at::kFloat;
+inline void check_widening(const Call& call, at::ScalarType narrow, at::ScalarType wide) {
+  if (call.tensor(0).is_cpu() || narrow != at::kHalf || wide != at::kFloat) {
+    call.reject<DTypeError>("the softmax goes from ", narrow, " to ", wide,
+                            "; its dtype may change only from Half to Float, on a GPU");
+  }
 }
 
 /// (self, dim, half_to_float)
@@ -144,7 +172,7 @@ template <auto kSoftmax>
 Reason run_softmax(Call& call) {
   const at::Tensor& self = call.tensor(0);
   const bool half_to_float = call[2].toBool();
-  if (half_to_float && !widens(self, self.scalar_type(), at::kFloat)) return Reason::DType;
+  if (half_to_float) check_widening(call, self.scalar_type(), at::kFloat);
   return produce(call, self.sizes(), half_to_float ? at::kFloat : self.scalar_type(),
                  [&](const View& out) { kSoftmax(out, read(self), call.dim(1), call.stream()); });
 }
@@ -154,7 +182,7 @@ template <auto kBackward>
 Reason run_softmax_backward(Call& call) {
   const at::Tensor& grad = call.tensor(0);
   const at::ScalarType dtype = call[3].toScalarType();
-  if (dtype != grad.scalar_type() && !widens(grad, dtype, grad.scalar_type())) return Reason::DType;
+  if (dtype != grad.scalar_type()) check_widening(call, dtype, grad.scalar_type());
   return produce(call, grad.sizes(), dtype, [&](const View& out) {
     kBackward(out, read(grad), read(call.tensor(1)), call.dim(2), call.stream());
   });
@@ -162,12 +190,16 @@ Reason run_softmax_backward(Call& call) {
 
 /// (self, weights, minlength). PyTorch's `out=` form calls this one.
 inline Reason run_bincount(Call& call) {
-  if (call.tensor(0).scalar_type() == at::kBool) return Reason::DType;
-  if (call.tensor(0).dim() != 1) return Reason::Shape;
-  const ConstView x = read(call.tensor(0));
+  const at::Tensor& self = call.tensor(0);
+  if (self.scalar_type() == at::kBool) call.reject<DTypeError>("self is Bool; it must hold integers");
+  if (self.dim() != 1) call.reject<ShapeError>("self is ", self.sizes(), "; its rank must be 1");
+  const ConstView x = read(self);
   BincountOptions options{.deterministic = is_deterministic()};
   if (call[1].isTensor() && call.tensor(1).defined() && !x.empty()) {
-    if (call.tensor(1).sizes() != call.tensor(0).sizes()) return Reason::Shape;
+    if (call.tensor(1).sizes() != self.sizes()) {
+      call.reject<ShapeError>("weights should be 1-d and as long as self, ", self.sizes(),
+                              ", but is ", call.tensor(1).sizes());
+    }
     options.weights = read(call.tensor(1));
   }
   const auto allocate = [&](int64_t length, DType dtype) {

@@ -5,29 +5,12 @@
 
 #include <atomic>
 
-#include "operators.h"
+#include "bad_index.h"
+#include "table.h"
 
 namespace strew::bridge {
 
 inline std::atomic<bool> enabled;
-
-/// How many calls met each `Reason`.
-using Tally = std::array<std::atomic<int64_t>, kReasonNames.size()>;
-
-struct Operator {
-  /// In namespace aten.
-  const char* name;
-  std::vector<const char*> overloads;
-  /// Null if the operator is only watched.
-  Reason (*handler)(Call&);
-  /// Whether PyTorch takes complex32 and opaque dtypes here.
-  bool any_dtype = false;
-  /// Whether it can hand a GPU's values to the host, which must not get past a bad index.
-  bool downloads = false;
-  /// Whether its value may be on the CPU whatever the device.
-  bool takes_host_value = false;
-  Tally tally = {};
-};
 
 /// A copy stays callable if the kernel is itself an override and its owner withdraws it. Before
 /// 2.14, PyTorch gives only a reference, which then throws.
@@ -56,7 +39,7 @@ class Override final : public c10::OperatorKernel {
       at::Tensor result;
       Reason reason = screen(arguments);
       if (reason == Reason::None) reason = attempt(arguments, result);
-      op_.tally[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+      op_.count(reason);
       if (reason == Reason::None) {
         torch::jit::drop(*stack, count_);
         stack->emplace_back(std::move(result));
@@ -67,23 +50,16 @@ class Override final : public c10::OperatorKernel {
     original_.callBoxed(handle, keys, stack);
     if (gpu) detail::raise_bad_index(current_stream(*gpu));
   } catch (const IndexError& error) {
-    TORCH_CHECK_INDEX(!is_index_error(error, torch::jit::last(*stack, count_)),
-                      "index out of range in self: ", error.what());
-    TORCH_CHECK(false, error.what());
+    if (on_gpu_ || error.op() != "index_add") throw_in_torch(error);
+    throw_in_torch(error, adds_by_slices(error.dim(), torch::jit::last(*stack, count_)));
   }
 
  private:
-  static Form form_of(const c10::FunctionSchema& schema) {
-    if (schema.arguments().back().is_out()) return Form::Out;
-    return schema.is_mutable() ? Form::InPlace : Form::Functional;
-  }
-
-  /// Whether PyTorch's CPU kernel raises IndexError rather than RuntimeError. Its index_add does,
-  /// unless it can pass the call to scatter_add. A GPU's error comes from some earlier call.
-  bool is_index_error(const IndexError& error, c10::ArrayRef<c10::IValue> arguments) const {
-    if (on_gpu_ || error.op() != "index_add") return error.op() == "index_select";
+  /// PyTorch's index_add on the CPU raises IndexError then, and otherwise passes the call to
+  /// scatter_add, which raises RuntimeError.
+  static bool adds_by_slices(int dim, c10::ArrayRef<c10::IValue> arguments) {
     const int64_t rank = arguments[0].toTensor().dim();
-    return rank < 2 || (error.dim() != 0 && error.dim() != rank - 1) ||
+    return rank < 2 || (dim != 0 && dim != rank - 1) ||
            arguments[2].toTensor().scalar_type() != at::kLong ||
            !arguments[4].toScalar().equal(1.0);
   }
@@ -98,14 +74,10 @@ class Override final : public c10::OperatorKernel {
 
   static bool has_cuda_backend() {
     static const detail::BackendStatus status = detail::status_of(DeviceKind::Cuda);
-    if (!status.available) TORCH_WARN_ONCE("strew leaves the GPU to PyTorch. ", status.detail);
+    if (!status.available) {
+      TORCH_WARN_ONCE("strew leaves the GPU to PyTorch. ", status.detail);
+    }
     return status.available;
-  }
-
-  /// Named tensors are not in every PyTorch.
-  static bool has_names(const auto& tensor) {
-    if constexpr (requires { tensor.has_names(); }) return tensor.has_names();
-    return false;
   }
 
   /// What rules a call out whatever its operator.
@@ -135,7 +107,7 @@ class Override final : public c10::OperatorKernel {
 
   /// The errors caught here come before strew writes anything that PyTorch would read.
   Reason attempt(c10::ArrayRef<c10::IValue> arguments, at::Tensor& result) const try {
-    Call call(arguments, form_);
+    Call call(op_.name, arguments, form_, arguments[0].toTensor().device());
     const Reason reason = op_.handler(call);
     result = call.take_result();
     return reason;

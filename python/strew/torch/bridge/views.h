@@ -32,7 +32,14 @@ inline DType dtype_of(const at::Tensor& tensor) {
 
 inline bool is_opaque(const at::Tensor& tensor) { return dtype_of(tensor) >= DType::Bits8; }
 
+/// Named tensors are not in every PyTorch.
+bool has_names(const auto& tensor) {
+  if constexpr (requires { tensor.has_names(); }) return tensor.has_names();
+  return false;
+}
+
 inline Device device_of(c10::Device device) {
+  if (device.is_privateuseone()) return Device::vulkan(device.index());
   return device.is_cuda() ? Device::cuda(device.index()) : Device::cpu();
 }
 
@@ -55,6 +62,7 @@ inline View write(const at::Tensor& tensor) {
 inline Scalar scalar_of(const at::Scalar& number) {
   if (number.isComplex()) return std::complex<double>(number.toComplexDouble());
   if (number.isFloatingPoint()) return number.toDouble();
+  if (number.type() == at::kUInt64) return number.toDouble();  // It is above INT64_MAX.
   return number.toLong();
 }
 

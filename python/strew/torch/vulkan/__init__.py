@@ -1,0 +1,12 @@
+"""Importing this gives PyTorch the device "vk": tensors that live on any Vulkan GPU.
+
+import strew.torch.vulkan
+y = x.to("vk").softmax(-1)
+"""
+
+from strew.torch.vulkan._fallback import fallback, set_fallback
+from strew.torch.vulkan._register import register as _register
+
+__all__ = ["fallback", "set_fallback"]
+
+_register()

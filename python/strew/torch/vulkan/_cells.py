@@ -1,0 +1,46 @@
+"""The steps of an LSTM and a GRU.
+
+PyTorch expects an added device to have these fused kernels, and has none for the CPU to fall back
+to. Written in other operators, they get their gradients from autograd, and need no workspace.
+"""
+
+import torch
+from torch import Tensor
+
+_library = torch.library.Library("aten", "IMPL")
+
+
+def register() -> None:
+    for key in ("PrivateUse1", "AutogradPrivateUse1"):
+        _library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
+        _library.impl("_thnn_fused_gru_cell", _gru_cell, key)
+
+
+def _lstm_cell(
+    input_gates: Tensor,
+    hidden_gates: Tensor,
+    cell: Tensor,
+    input_bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    gates = _biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)
+    admit, keep, candidate, emit = gates.chunk(4, 1)
+    cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return emit.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
+
+
+def _gru_cell(
+    input_gates: Tensor,
+    hidden_gates: Tensor,
+    hidden: Tensor,
+    input_bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    input_reset, input_keep, input_new = _biased(input_gates, input_bias).chunk(3, 1)
+    hidden_reset, hidden_keep, hidden_new = _biased(hidden_gates, hidden_bias).chunk(3, 1)
+    new = (input_new + (input_reset + hidden_reset).sigmoid() * hidden_new).tanh()
+    return new + (input_keep + hidden_keep).sigmoid() * (hidden - new), hidden.new_empty(0)
+
+
+def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
+    return gates if bias is None else gates + bias

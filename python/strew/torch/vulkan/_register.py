@@ -1,0 +1,43 @@
+"""The steps that make PyTorch's one spare device type "vk"."""
+
+import functools
+import os
+
+import torch
+
+from strew.torch import _bridge
+from strew.torch.vulkan import _cells, _vk
+from strew.torch.vulkan._fallback import as_policy, set_fallback
+
+
+def register() -> None:
+    policy = as_policy(os.environ.get("STREW_VK_FALLBACK") or "warn", "STREW_VK_FALLBACK")
+    if (owner := torch._C._get_privateuse1_backend_name()) != "privateuseone":
+        raise ImportError(f"PyTorch has room for one added device, and {owner!r} has taken it")
+    _bridge.install("vk")
+    set_fallback(policy)
+    torch.utils.rename_privateuse1_backend("vk")
+    torch._register_device_module("vk", _vk)
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    _cells.register()
+    _exempt_printing()
+    # Autograd starts a thread for each device at its first backward pass, and asserts on any device
+    # that comes later. If that may have happened, backward passes stay on this thread.
+    if torch.autograd._get_sequence_nr() > 0:
+        torch.autograd.set_multithreading_enabled(False)
+
+
+def _exempt_printing() -> None:
+    """PyTorch computes a number format on the tensor's device, with operators that fall back."""
+    format_values = torch._tensor_str._tensor_str
+    set_printing = _bridge.install("vk").strew_set_printing
+
+    @functools.wraps(format_values)
+    def exempt(tensor: torch.Tensor, indent: int) -> str:
+        earlier = set_printing(1)
+        try:
+            return str(format_values(tensor, indent))
+        finally:
+            set_printing(earlier)
+
+    torch._tensor_str._tensor_str = exempt
