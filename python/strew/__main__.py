@@ -16,7 +16,7 @@ def main() -> int:
     bench.add_argument(
         "filters", nargs="*", metavar="FILTER", help="run only workloads whose name contains one"
     )
-    bench.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    bench.add_argument("--device", help="cpu, cuda[:N] or vk[:N] (default: cuda if there is one)")
     bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     bench.add_argument(
         "--peer",

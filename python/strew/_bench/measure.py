@@ -54,20 +54,26 @@ def measure(
     copy_rate: float,
     peers: Sequence[str] = (),
     batch_seconds: float = BATCH_SECONDS,
+    vk: torch.device | None = None,
 ) -> Result:
-    run = partial(case.run, *case.arguments)
+    """Given `vk`, strew runs there, beside eager PyTorch on the case's own device."""
+    device = case.arguments[0].device
+    own = case.moved_to(vk) if vk else case
+    ours = Runner(partial(own.run, *own.arguments), device=vk)
+    if not vk:
+        ours.context = strew.torch.enabled
     with determinism(case.deterministic):
-        before, arguments = strew.torch.report(), case.fresh_arguments()
+        before, arguments = strew.torch.report(), own.fresh_arguments()
         # strew goes first, so that an in-place job finds nothing already done.
-        with strew.torch.enabled():
-            result = case.run(*arguments)
-        declined = (strew.torch.report() - before).declined
-        result = result.clone()
+        with ours.context():
+            result = own.run(*arguments)
+        calls = strew.torch.report() - before
+        result = result.to(device, copy=True)
         correct = torch.equal(result, case.run(*case.fresh_arguments())) or _is_close(result, case)
         others = {} if case.deterministic or case.accumulates else _peers(case, peers, result)
         eager_us, strew_us, *peer_us = median_times(
-            [Runner(run), Runner(run, context=strew.torch.enabled), *others.values()],
-            case.arguments[0].device,
+            [Runner(partial(case.run, *case.arguments)), ours, *others.values()],
+            device,
             batch_seconds,
         )
     return Result(
@@ -77,14 +83,21 @@ def measure(
         strew_us,
         dict(zip(others, peer_us, strict=True)),
         correct,
-        sorted({reason for _, reason in declined}),
+        sorted({*(reason for _, reason in calls.declined), *calls.fallbacks}),
     )
 
 
+def is_cpu(device: torch.device) -> bool:
+    """Also if the CPU only acts as a GPU."""
+    if device.type == "vk":
+        return bool(torch.get_device_module(device).is_emulation(device))
+    return device.type == "cpu"
+
+
 def measure_copy_rate(device: torch.device) -> float:
-    """The bytes read plus written each second by PyTorch's dense copy, far beyond any cache."""
-    src = torch.ones(1 << (26 if device.type == "cpu" else 28), device=device)
-    dst = torch.zeros_like(src)
+    """The bytes read plus written each second by the device's dense copy, far beyond any cache."""
+    src = torch.ones(1 << (26 if is_cpu(device) else 28), device=device)
+    dst = torch.zeros_like(src).copy_(src)
     return 2 * src.nbytes / median_times([Runner(lambda: dst.copy_(src))], device)[0] * 1e6
 
 

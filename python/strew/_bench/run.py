@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from strew import _core
-from strew._bench.measure import Result, measure, measure_copy_rate
+from strew._bench.measure import Result, is_cpu, measure, measure_copy_rate
 from strew._bench.peers import PEERS
 from strew._bench.workloads import WORKLOADS, build
 
@@ -31,13 +31,18 @@ def run(
     versions = _peer_versions(peers)
     if json_path is not None:
         _check_writable(json_path)
+    if on_vk := device_name.startswith("vk"):
+        importlib.import_module("strew.torch.vulkan")
     device = torch.device(device_name)
+    # PyTorch has no kernels of its own for Vulkan, so eager runs on the best device that it has.
+    eager_name, eager_hardware = _choose_device(None if on_vk else device_name)
     copy_rate = measure_copy_rate(device)
     setting = {
         "strew": _core.version,
         "torch": str(torch.__version__),
         **versions,
         "device": f"{device_name}: {hardware}",
+        **({"eager": f"{eager_name}: {eager_hardware}"} if on_vk else {}),
         "backend": _core.backends()[device.type][1],
         "copy_gb_per_s": round(copy_rate / 1e9),
     }
@@ -47,7 +52,9 @@ def run(
 
     results: list[Result] = []
     for number, name in enumerate(names, start=1):
-        results.append(measure(name, build(name, device), copy_rate, peers))
+        case = build(name, torch.device(eager_name), is_cpu(device))
+        results.append(measure(name, case, copy_rate, peers, vk=device if on_vk else None))
+        del case  # Or two workloads would hold memory at once.
         print(f"{number:>2}/{len(names):<4}{_row(results[-1], peers)}", flush=True)
     print("\nGeometric means", *_summary(results), sep="\n")
 
@@ -72,11 +79,11 @@ def _choose_workloads(filters: list[str]) -> list[str]:
 
 
 def _choose_device(wanted: str | None) -> tuple[str, str]:
-    gpus = _core.devices() if torch.cuda.is_available() else []
-    usable = {name: what for name, what in gpus if name.startswith("cuda")}
+    kinds = ("cuda", "vk") if torch.cuda.is_available() else ("vk",)
+    usable = {name: what for name, what in _core.devices() if name.startswith(kinds)}
     usable["cpu"] = f"{torch.get_num_threads()} threads"
     name = wanted or ("cuda" if "cuda:0" in usable else "cpu")
-    name = "cuda:0" if name == "cuda" else name
+    name = f"{name}:0" if name in kinds else name
     if name not in usable:
         raise UsageError(f"{wanted!r} is not one of the usable devices: {', '.join(usable)}")
     return name, usable[name]

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 BATCH_SECONDS = 0.01
-_BATCHES = {"cpu": 9, "cuda": 5}
-_SLOW_BATCHES = {"cpu": 100, "cuda": 10}
+_BATCHES = {"cpu": 9, "cuda": 5, "vk": 5}
+_SLOW_BATCHES = {"cpu": 100, "cuda": 10, "vk": 10}
 """A call that lasts this many batches is timed once, since noise no longer shows in it. A CPU
 shares its caches and its memory with other programs, and so is noisier."""
 
@@ -22,8 +22,11 @@ class Runner:
     wait: Callable[[Any], object] = lambda _result: None
     """Waits for a result that the device's own synchronisation could miss."""
     context: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    device: torch.device | None = None
+    """Where it runs, if not where the others do."""
 
     def seconds_a_call(self, calls: int, device: torch.device) -> float:
+        device = self.device or device
         synchronize = torch.get_device_module(device).synchronize
         with self.context():
             synchronize(device)

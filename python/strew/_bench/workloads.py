@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -37,6 +37,11 @@ class Case:
     def fresh_arguments(self) -> tuple[Tensor, ...]:
         first, *rest = self.arguments
         return (first.clone() if self.accumulates else first, *rest)
+
+    def moved_to(self, device: torch.device) -> "Case":
+        """The same job on copies of the arguments, with their strides."""
+        copies = (x.new_empty_strided(x.shape, x.stride(), device=device) for x in self.arguments)
+        return replace(self, arguments=tuple(map(Tensor.copy_, copies, self.arguments)))
 
 
 @dataclass
@@ -323,8 +328,8 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
 }
 
 
-def build(name: str, device: torch.device) -> Case:
+def build(name: str, device: torch.device, for_cpu: bool) -> Case:
     """A CPU gets an eighth of each job, except those that measure latency."""
     torch.manual_seed(0)
-    shrink = 8 if device.type == "cpu" and not name.startswith("latency/") else 1
+    shrink = 8 if for_cpu and not name.startswith("latency/") else 1
     return WORKLOADS[name](Maker(device, shrink))

@@ -76,6 +76,8 @@ def _build(folder: Path, unit: str, key: str, remark: str) -> Path:
     command += ["-I", _STREW / "include", "-isystem", _TORCH / "include"]
     # The libraries are loaded before the bridge is, so it records no path to them.
     command += ["-L", _STREW / "lib", "-L", _TORCH / "lib", "-lstrew", "-lc10", "-ltorch_cpu"]
+    # conda-forge's PyTorch keeps its headers in the environment's own folder.
+    command += ["-idirafter", Path(sys.prefix, "include")]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise RuntimeError(

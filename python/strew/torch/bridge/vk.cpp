@@ -17,8 +17,9 @@ constexpr std::array kViews{
     "view_as_real",    "view_as_complex", "is_set_to", "set_.source_Tensor",
     "set_.source_Storage"};
 
-/// Composites that would send a device like this one to kernels of its own.
-constexpr std::array kConvolutions{"convolution", "_convolution", "convolution_backward"};
+/// Composites in name only: they look for a kernel of the device's outside the dispatcher.
+constexpr std::array kNativeComposites{"convolution", "_convolution", "convolution_backward",
+                                       "conj_physical_", "mode.values"};
 
 void run_cpu_kernel(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
   handle.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
@@ -57,7 +58,7 @@ void register_operators() {
 void register_fallbacks(torch::Library& aten) {
   const auto fallback = torch::CppFunction::makeFromBoxedFunction<fall_back>;
   new_library("_").fallback(fallback());
-  for (const char* name : kConvolutions) aten.impl(name, fallback());
+  for (const char* name : kNativeComposites) aten.impl(name, fallback());
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto handle = dispatcher.findSchema(name);
