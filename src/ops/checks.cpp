@@ -167,8 +167,8 @@ void Checks::index_within(const ConstView& index, Named x, int free_dim) const {
   }
   for (int d = 0; d < rank; ++d) {
     if (d == free_dim || extent_of(index, d) <= extent_of(x.view, d)) continue;
-    fail<ShapeError>("{}: index {} is larger than {} {} in dimension {}; it must be no larger{}", op_,
-                     index.shape(), x.name, x.view.shape(), d,
+    fail<ShapeError>("{}: index {} is larger than {} {} in dimension {}; it must be no larger{}",
+                     op_, index.shape(), x.name, x.view.shape(), d,
                      free_dim < 0 ? "" : fmt::format(", except in dimension {}", free_dim));
   }
 }

@@ -1,9 +1,18 @@
+import importlib
+import warnings
+
 import pytest
 import torch
 
 
 def pytest_addoption(parser):
     parser.addoption("--big", action="store_true", help="run the cases that need up to 9 GB")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Once "vk" is registered, PyTorch can run no backward pass on CUDA. So its tests come last."""
+    items.sort(key=lambda item: "vk" in item.fixturenames)
 
 
 @pytest.fixture
@@ -27,3 +36,16 @@ def cuda():
     if not torch.cuda.is_available():
         pytest.skip("PyTorch has no GPU")
     return "cuda"
+
+
+@pytest.fixture(scope="session")
+def vk():
+    """The module strew.torch.vulkan, with every fallback set to be an error."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        module = importlib.import_module("strew.torch.vulkan")
+        if not torch.vk.is_available():
+            pytest.skip("there is no Vulkan device")
+        torch.empty(0, device="vk")
+    module.set_fallback("error")
+    return module

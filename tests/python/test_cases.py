@@ -1,7 +1,7 @@
 import pytest
 import torch
 from cases import CASES
-from watching import taking, watched
+from watching import counted, taking, watched
 
 import strew.torch
 
@@ -28,6 +28,14 @@ def assert_same(actual, expected, exact):
         assert torch.equal(actual.signbit() & (actual == 0), expected.signbit() & (expected == 0))
 
 
+def assert_right(case, actual):
+    expected = case.want or results_of(case, "cpu")
+    for result, want in zip(actual, expected, strict=True):
+        if case.want:
+            want = torch.tensor(want, dtype=result.dtype)
+        assert_same(result.cpu(), want, exact=bool(case.want) or "softmax" not in name_of(case))
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if not case.error], ids=name_of)
 def test_case_gives_the_right_values(case, device, request):
     if case.big:
@@ -36,12 +44,7 @@ def test_case_gives_the_right_values(case, device, request):
     with taking(declined=case.declined):
         actual = results_of(case, device)
     assert (strew.torch.report() - before).taken
-
-    expected = case.want or results_of(case, "cpu")
-    for result, want in zip(actual, expected, strict=True):
-        if case.want:
-            want = torch.tensor(want, dtype=result.dtype)
-        assert_same(result.cpu(), want, exact=bool(case.want) or "softmax" not in name_of(case))
+    assert_right(case, actual)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.error], ids=name_of)
@@ -50,3 +53,26 @@ def test_case_raises(case, device):
         case.run(device)
     if case.error == "out of bounds":
         assert "gather" not in dict(calls.declined.keys())
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not case.error], ids=name_of)
+def test_case_gives_the_right_values_on_vk(case, vk, request):
+    if case.big:
+        request.getfixturevalue("big")
+    try:
+        with counted() as calls, vk.fallback("allow" if case.big else "error"):
+            actual = results_of(case, "vk")
+    except torch.OutOfMemoryError as error:
+        if case.big and "in one allocation" in str(error):
+            pytest.skip(str(error))
+        raise
+    assert calls.taken
+    assert set(calls.fallbacks) <= {"cat"}  # Big cases join their findings.
+    assert_right(case, actual)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.error], ids=name_of)
+@pytest.mark.usefixtures("vk")
+def test_case_raises_on_vk(case):
+    with pytest.raises(RuntimeError, match=case.error):
+        case.run("vk")

@@ -10,14 +10,19 @@ import strew.torch
 
 
 @contextlib.contextmanager
-def watched():
-    """Enables strew, and on leaving fills the report that it yields with the calls made inside."""
+def counted():
+    """On leaving, fills the report that it yields with the calls made inside."""
     calls, before = strew.torch.Report(), strew.torch.report()
     try:
-        with strew.torch.enabled():
-            yield calls
+        yield calls
     finally:
         vars(calls).update(vars(strew.torch.report() - before))
+
+
+@contextlib.contextmanager
+def watched():
+    with counted() as calls, strew.torch.enabled():
+        yield calls
 
 
 @contextlib.contextmanager

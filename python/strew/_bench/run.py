@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import statistics
+import warnings
 from pathlib import Path
 
 import torch
@@ -32,6 +33,9 @@ def run(
     if json_path is not None:
         _check_writable(json_path)
     if on_vk := device_name.startswith("vk"):
+        warnings.filterwarnings(
+            "ignore", "PyTorch has one accelerator"
+        )  # No workload has a backward.
         importlib.import_module("strew.torch.vulkan")
     device = torch.device(device_name)
     # PyTorch has no kernels of its own for Vulkan, so eager runs on the best device that it has.

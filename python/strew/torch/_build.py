@@ -31,7 +31,9 @@ def load_unit(unit: str) -> ctypes.CDLL:
     if folder is not None and os.access(folder, os.W_OK):
         return _load_from(folder, unit, "This happens once.")
     with tempfile.TemporaryDirectory() as scratch:
-        return _load_from(Path(scratch), unit, "To keep it, set STREW_CACHE_DIR to a private folder.")
+        return _load_from(
+            Path(scratch), unit, "To keep it, set STREW_CACHE_DIR to a private folder."
+        )
 
 
 def _load_from(folder: Path, unit: str, remark: str) -> ctypes.CDLL:

@@ -14,7 +14,11 @@ class Report:
     """By operator. These had tensors on "vk", and ran on the CPU."""
 
     def __sub__(self, earlier: "Report") -> "Report":
-        return Report(self.taken - earlier.taken, self.declined - earlier.declined, self.fallbacks - earlier.fallbacks)
+        return Report(
+            self.taken - earlier.taken,
+            self.declined - earlier.declined,
+            self.fallbacks - earlier.fallbacks,
+        )
 
     def __str__(self) -> str:
         left = self.declined + Counter(

@@ -12,7 +12,7 @@ def bincount_max_plus_one_overflows(dev):
 @case([[3], [50000], [99999]])
 def bincount_int32_many_bins(dev):
     """The bin is the value itself, with no product that can overflow: bins 3, 50000, 99999."""
-    return tensor(dev, [99999, 3, 50000], i32).bincount().nonzero()
+    return tensor(dev, [99999, 3, 50000], i32).bincount().cpu().nonzero()
 
 
 @case([0, 0, 0], [0, 0, 0], [])

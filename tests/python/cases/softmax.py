@@ -48,7 +48,8 @@ def softmax_strided_out(dev):
 @case()
 def softmax_backward_strided(dev):
     """Backward honours the strides of both the saved output and the gradient."""
-    y, g = normal(dev, 5, 4, 9, 5).abs()[:, 2:6], normal(dev, 6, 5, 4, 4).permute(2, 1, 0)
+    y = normal("cpu", 5, 4, 9, 5).abs().to(dev)[:, 2:6]
+    g = normal(dev, 6, 5, 4, 4).permute(2, 1, 0)
     return tuple(torch.ops.aten._softmax_backward_data(g, y, d, f32) for d in (0, 1, 2))
 
 

@@ -1,6 +1,6 @@
 // PyTorch's operators in terms of strew's. The library checks the arguments, so a handler rejects
-// only what strew would accept and PyTorch would not. It returns a `Reason` for a valid call that it
-// leaves undone.
+// only what strew would accept and PyTorch would not. It returns a `Reason` for a valid call that
+// it leaves undone.
 #pragma once
 
 #include <ATen/Context.h>
@@ -44,7 +44,7 @@ inline const at::Tensor& fill_value(const Call& call) {
 
 /// (self, value)
 inline Reason run_fill(Call& call) {
-  if (call[1].isScalar()) {
+  if (!call[1].isTensor()) {
     fill(call.out(), element_of(call.tensor(0), call[1].toScalar()), call.stream());
     return Reason::None;
   }
@@ -191,7 +191,8 @@ Reason run_softmax_backward(Call& call) {
 /// (self, weights, minlength). PyTorch's `out=` form calls this one.
 inline Reason run_bincount(Call& call) {
   const at::Tensor& self = call.tensor(0);
-  if (self.scalar_type() == at::kBool) call.reject<DTypeError>("self is Bool; it must hold integers");
+  if (self.scalar_type() == at::kBool)
+    call.reject<DTypeError>("self is Bool; it must hold integers");
   if (self.dim() != 1) call.reject<ShapeError>("self is ", self.sizes(), "; its rank must be 1");
   const ConstView x = read(self);
   BincountOptions options{.deterministic = is_deterministic()};

@@ -12,10 +12,11 @@ namespace strew::bridge::vk {
 namespace {
 
 /// Their CPU kernels read only metadata. PyTorch builds every other view from these.
-constexpr std::array kViews{
-    "as_strided",      "view",     "_reshape_alias",     "unfold",
-    "view_as_real",    "view_as_complex", "is_set_to", "set_.source_Tensor",
-    "set_.source_Storage"};
+constexpr std::array kViews{"as_strided",         "view",
+                            "_reshape_alias",     "unfold",
+                            "view_as_real",       "view_as_complex",
+                            "is_set_to",          "set_.source_Tensor",
+                            "set_.source_Storage"};
 
 /// Composites in name only: they look for a kernel of the device's outside the dispatcher.
 constexpr std::array kNativeComposites{"convolution", "_convolution", "convolution_backward",

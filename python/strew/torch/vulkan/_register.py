@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 
 import torch
 
@@ -14,11 +15,18 @@ def register() -> None:
     policy = as_policy(os.environ.get("STREW_VK_FALLBACK") or "warn", "STREW_VK_FALLBACK")
     if (owner := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise ImportError(f"PyTorch has room for one added device, and {owner!r} has taken it")
+    if (rival := torch.accelerator.current_accelerator()) and torch.accelerator.device_count():
+        warnings.warn(
+            f'PyTorch has one accelerator in a process, and "vk" now takes the place of '
+            f'"{rival.type}". A backward pass on "{rival.type}" will fail.',
+            stacklevel=3,
+        )
     _bridge.install("vk")
     set_fallback(policy)
     torch.utils.rename_privateuse1_backend("vk")
     torch._register_device_module("vk", _vk)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    _vk.current_device()  # Has PyTorch call `_lazy_init`.
     _cells.register()
     _exempt_printing()
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device

@@ -124,6 +124,10 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
     return []
 
 
+def _lazy_init() -> None:
+    """Until PyTorch has called this, it takes "vk" for unused and skips every synchronisation."""
+
+
 def _is_in_bad_fork() -> bool:
     """PyTorch asks before it seeds, which touches no device."""
     return False

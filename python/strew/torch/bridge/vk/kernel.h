@@ -40,8 +40,9 @@ class Kernel final : public c10::OperatorKernel {
     const Reason reason = handler_(call);
     if (reason == Reason::None) return call.take_result();
     if (reason == Reason::Resize) return compute_and_resize(arguments, device);
-    cause = c10::str(" from ", arguments[1].toTensor().scalar_type(), " to ",
-                     arguments[0].toTensor().scalar_type(), reason == Reason::Lazy ? " negated" : "");
+    cause =
+        c10::str(" from ", arguments[1].toTensor().scalar_type(), " to ",
+                 arguments[0].toTensor().scalar_type(), reason == Reason::Lazy ? " negated" : "");
     return {};
   } catch (const UnsupportedError& error) {
     cause = c10::str(" here (", error.what(), ")");
@@ -74,11 +75,21 @@ class Kernel final : public c10::OperatorKernel {
     return device;
   }
 
-  /// In this order, since `out` may share its storage with an input.
+  /// In this order, so that an error leaves `out` as it was.
   at::Tensor compute_and_resize(Arguments arguments, c10::Device device) const {
-    Call call(op_.name, arguments.slice(0, arguments.size() - 1), Form::Functional, device);
-    handler_(call);
+    const Arguments inputs = arguments.slice(0, arguments.size() - 1);
     const at::Tensor& out = arguments.back().toTensor();
+    Call call(op_.name, inputs, Form::Functional, device);
+    const auto shares_storage = [&](const c10::IValue& input) {
+      return input.isTensor() && input.toTensor().is_alias_of(out);
+    };
+    if (std::ranges::any_of(inputs, shares_storage) ||
+        at::has_internal_overlap(out) == at::MemOverlap::Yes) {
+      call.reject<OverlapError>(
+          "out is ", out.sizes(),
+          " and must be resized, but it shares memory with an input or itself");
+    }
+    handler_(call);
     at::native::resize_output(out, call.result().sizes());
     transfer(out, call.result());
     return out;

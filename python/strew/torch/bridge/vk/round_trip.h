@@ -96,15 +96,16 @@ class RoundTrip {
   static void write_back(const at::Tensor& tensor, const at::Tensor& mirror) {
     if (tensor.sizes() != mirror.sizes()) {
       tensor.resize_(mirror.sizes());
-      if (mirror.is_non_overlapping_and_dense()) tensor.as_strided_(mirror.sizes(), mirror.strides());
+      if (mirror.is_non_overlapping_and_dense())
+        tensor.as_strided_(mirror.sizes(), mirror.strides());
     }
     transfer(without_repeats(tensor), without_repeats(mirror));
   }
 
   at::Tensor upload(const at::Tensor& mirror) const {
-    TORCH_CHECK_NOT_IMPLEMENTED(mirror.layout() == at::kStrided && !mirror.is_quantized() &&
-                                    !mirror.is_nested(),
-                                schema_.name(), ": vk has no sparse, quantized or nested tensors");
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        mirror.layout() == at::kStrided && !mirror.is_quantized() && !mirror.is_nested(),
+        schema_.name(), ": vk has no sparse, quantized or nested tensors");
     const at::Tensor distinct = without_repeats(mirror._is_zerotensor() ? mirror.clone() : mirror);
     at::Tensor tensor = at::empty_like(distinct, distinct.options().device(device_));
     transfer(tensor, distinct.resolve_neg());

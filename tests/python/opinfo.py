@@ -1,0 +1,62 @@
+"""PyTorch's descriptions of strew's operators, and how a result is judged."""
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_map_only
+
+# What each OpInfo must lead to in its functional form.
+OPERATORS = {
+    "_softmax_backward_data": "_softmax_backward_data",
+    "bincount": "bincount",
+    "clone": "copy_",
+    "contiguous": "copy_",
+    "fill": "fill_",
+    "gather": "gather",
+    "index_add": "index_add",
+    "index_select": "index_select",
+    "log_softmax": "_log_softmax",
+    "scatter": "scatter",
+    "scatter_add": "scatter_add",
+    "scatter_reduce": "scatter_reduce",
+    "softmax": "_softmax",
+    "zero_": "zero_",
+}
+OPS = [op for op in op_db if op.name in OPERATORS]
+MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
+COMPUTABLE = {
+    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
+    *(torch.complex64, torch.complex128),
+}
+
+
+def name_of(op):
+    return f"{op.name}.{op.variant_test_name}".rstrip(".")
+
+
+def call(function, sample, convert=lambda x: x, **more):
+    first, args, kwargs = tree_map_only(
+        (torch.Tensor, torch.dtype), convert, (sample.input, sample.args, sample.kwargs)
+    )
+    return function(first, *args, **kwargs, **more)
+
+
+def widen(x):
+    dtype = x if isinstance(x, torch.dtype) else x.dtype
+    wide = torch.complex128 if dtype.is_complex else torch.float64
+    if not (dtype.is_complex or dtype.is_floating_point):
+        return x
+    return wide if x is dtype else x.to(wide)
+
+
+def assert_right(op, actual, stock, sample):
+    assert (actual.dtype, actual.shape) == (stock.dtype, stock.shape)
+    if op.name in MOVES or not (stock.is_floating_point() or stock.is_complex()):
+        torch.testing.assert_close(actual, stock, rtol=0, atol=0, equal_nan=True)
+        return
+    # Stock PyTorch sums 16-bit floats in 16 bits on a GPU, so float64 is the judge.
+    exact = call(op.op, sample, widen).to(stock.dtype)
+    eps = torch.finfo(stock.dtype).eps
+    largest = float(exact.abs().nan_to_num(0, 0).max()) if exact.numel() else 0
+    atol = 32 * min(eps, torch.finfo(torch.float32).eps) * max(largest, 1)
+    torch.testing.assert_close(actual, exact, rtol=2 * eps, atol=atol, equal_nan=True)
