@@ -110,12 +110,10 @@ DECLINED = [
     ("copy_", "overlap", lambda x, i: x[1:].copy_(x[:-1])),
     ("copy_", "overlap", lambda x, i: x[:1].expand(3, 4).copy_(x.clone())),
     ("copy_", "shape", lambda x, i: x[0].copy_(x[1:2])),
-    ("copy_", "shape", lambda x, i: x.view(12, *[1] * 70).clone()),
     ("copy_", "dtype", lambda x, i: x.to(e4m3).to(e5m2).float()),
     ("copy_", "negated or zero tensor", lambda x, i: x.copy_(x.clone()._neg_view())),
     ("fill_", "value", lambda x, i: i.to(torch.int8).fill_(300)),
     ("fill_", "value", lambda x, i: i.fill_(2**63)),
-    ("fill_", "value", lambda x, i: i.fill_(2.0**63)),
     ("fill_", "value", lambda x, i: x.half().fill_(65504.001)),
     ("fill_", "shape", lambda x, i: x.fill_(x[0])),
     ("fill_", "dtype", lambda x, i: i.to(torch.uint16).fill_(7)),
@@ -135,9 +133,14 @@ DECLINED = [
     ("bincount", "value", lambda x, i: (-i[0]).bincount()),
     ("bincount", "dtype", lambda x, i: x[0].bincount()),
 ]
+# strew rejects these, though some or all releases of PyTorch take them.
+PAST_LIMITS = [
+    ("copy_", "shape", lambda x, i: x.view(12, *[1] * 70).clone()),
+    ("fill_", "value", lambda x, i: i.fill_(2.0**63)),
+]
 
 
-@pytest.mark.parametrize(("operator", "reason", "program"), DECLINED)
+@pytest.mark.parametrize(("operator", "reason", "program"), DECLINED + PAST_LIMITS)
 def test_a_declined_call_is_just_as_without_strew(operator, reason, program, device):
     with watched() as calls:
         actual = outcome(program, device)

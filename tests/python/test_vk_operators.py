@@ -6,7 +6,7 @@ import pytest
 import torch
 from opinfo import OPERATORS, OPS, assert_right, call, name_of
 from test_bad_index import BOUNDS, PROGRAMS, operands
-from test_bridge import DECLINED, TAKEN, model
+from test_bridge import DECLINED, PAST_LIMITS, TAKEN, model
 from torch.utils._pytree import tree_leaves, tree_map_only
 from watching import counted
 
@@ -95,7 +95,7 @@ def negated(x):
 
 EDGES = [
     lambda x, i: x.index_select(5, i[0]),
-    lambda x, i: x[0, 0].index_select(0, i[0] * 0),
+    lambda x, i: x[0, 0].index_select(0, i[0, :1].expand(2)),
     lambda x, i: x.index_select(0, x[0]),
     lambda x, i: x.index_add(0, i, x),
     lambda x, i: x.index_add(-3, i[0], x),
@@ -128,14 +128,30 @@ EDGES = [
 ]
 
 
-@pytest.mark.parametrize("program", [*(row[-1] for row in DECLINED + TAKEN), *EDGES])
-def test_an_edge_gives_the_cpus_result_warning_or_type_of_error(program, vk):
+@pytest.mark.parametrize("program", EDGES)
+def test_an_edge_gives_the_cpus_result_warning_or_type_of_error(program):
+    assert outcome(program, "vk") == outcome(program, "cpu")
+
+
+@pytest.mark.parametrize("program", [row[-1] for row in DECLINED + TAKEN])
+def test_so_does_each_edge_of_the_drop_in(program, vk):
     with counted() as calls, vk.fallback("allow"):
-        actual = outcome(program, "vk")
-    past_the_rank_limit = 70 in program.__code__.co_consts
-    assert actual == ((RuntimeError, 0) if past_the_rank_limit else outcome(program, "cpu"))
-    assert set(calls.fallbacks) <= {"add", "mul", "neg", "remainder", "copy_"}
-    assert "copy_" not in calls.fallbacks or {"e4m3", "uint16"} & {*program.__code__.co_names}
+        assert outcome(program, "vk") == outcome(program, "cpu")
+    assert set(calls.fallbacks) <= {"add", "neg", "remainder", "copy_"}  # The last for float8.
+
+
+@pytest.mark.parametrize("program", [row[-1] for row in PAST_LIMITS])
+def test_a_call_past_the_limits_is_an_error(program):
+    assert outcome(program, "vk") == (RuntimeError, 0)
+
+
+def test_a_conjugate_is_converted_in_one_copy():
+    z = torch.randn(3, 5, dtype=torch.complex64)
+    ours = z.to("vk")
+    with counted() as calls:
+        actual = ours.mH.to(torch.complex128)
+    assert calls.taken == {"copy_": 1}
+    assert torch.equal(actual.cpu(), z.mH.to(torch.complex128))
 
 
 @pytest.mark.parametrize("operator", PROGRAMS)

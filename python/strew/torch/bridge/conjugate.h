@@ -2,15 +2,24 @@
 // follows could conjugate as it goes.
 #pragma once
 
-#include "override.h"
+#include "registry.h"
 
 namespace strew::bridge {
 
 /// Stands in for that pass, and skips it if strew is the next to see the tensor.
 class ConjugateInCopy final : public c10::OperatorKernel {
  public:
-  explicit ConjugateInCopy(const c10::OperatorHandle& handle)
-      : original_(kernel_of(handle, c10::DispatchKey::Conjugate)) {}
+  /// Whether the kernel that copies for a device's key is strew's.
+  using Takes = bool (*)(c10::DispatchKey key);
+
+  static void install(Takes takes) {
+    const auto handle = find_operator("_to_copy", "");
+    register_kernel(handle, c10::DispatchKey::Conjugate,
+                    std::make_unique<ConjugateInCopy>(handle, takes));
+  }
+
+  ConjugateInCopy(const c10::OperatorHandle& handle, Takes takes)
+      : original_(kernel_of(handle, c10::DispatchKey::Conjugate)), takes_(takes) {}
 
   /// (self, dtype, layout, device, pin_memory, non_blocking, memory_format)
   void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet keys,
@@ -22,8 +31,7 @@ class ConjugateInCopy final : public c10::OperatorKernel {
     const DispatchKey next = below.remove(DispatchKey::BackendSelect).highestPriorityTypeId();
     const bool stays =
         arguments[3].isNone() || arguments[3].toDevice() == arguments[0].toTensor().device();
-    if (enabled.load(std::memory_order_relaxed) && stays &&
-        (next == DispatchKey::CPU || next == DispatchKey::CUDA)) {
+    if (stays && takes_(next)) {
       handle.redispatchBoxed(below, stack);
     } else {
       original_.callBoxed(handle, keys, stack);
@@ -31,7 +39,8 @@ class ConjugateInCopy final : public c10::OperatorKernel {
   }
 
  private:
-  Kernel original_;
+  Original original_;
+  Takes takes_;
 };
 
 }  // namespace strew::bridge

@@ -8,10 +8,6 @@
 namespace strew::bridge {
 namespace {
 
-struct Silence : c10::WarningHandler {
-  void process(const c10::Warning& /*warning*/) override {}
-};
-
 void replace_kernels(Operator& op, c10::DispatchKey key) {
   for (const char* overload : op.overloads) {
     const auto handle = find_operator(op.name, overload);
@@ -20,8 +16,6 @@ void replace_kernels(Operator& op, c10::DispatchKey key) {
 }
 
 void install() {
-  Silence silence;  // PyTorch warns of each replaced kernel.
-  const c10::WarningUtils::WarningHandlerGuard guard(&silence);
   for (Operator& op : operators()) replace_kernels(op, c10::DispatchKey::CPU);
   if (cuda_stream_getter() != nullptr) {
     for (Operator& op : operators()) replace_kernels(op, c10::DispatchKey::CUDA);
@@ -29,8 +23,9 @@ void install() {
         .name = "_local_scalar_dense", .overloads = {""}, .handler = nullptr, .downloads = true};
     replace_kernels(item, c10::DispatchKey::CUDA);
   }
-  const auto to_copy = find_operator("_to_copy", "");
-  register_kernel(to_copy, c10::DispatchKey::Conjugate, std::make_unique<ConjugateInCopy>(to_copy));
+  ConjugateInCopy::install([](c10::DispatchKey key) {
+    return enabled && (key == c10::DispatchKey::CPU || key == c10::DispatchKey::CUDA);
+  });
 }
 
 }  // namespace

@@ -1,27 +1,15 @@
 // A kernel that stands in for one of PyTorch's, and passes on to it whatever strew declines.
 #pragma once
 
-#include <ATen/core/dispatch/Dispatcher.h>
-
 #include <atomic>
 
 #include "bad_index.h"
+#include "registry.h"
 #include "table.h"
 
 namespace strew::bridge {
 
 inline std::atomic<bool> enabled;
-
-/// A copy stays callable if the kernel is itself an override and its owner withdraws it. Before
-/// 2.14, PyTorch gives only a reference, which then throws.
-auto kernel_of(const auto& handle, c10::DispatchKey key) {
-  if constexpr (requires { handle.lookup({}); }) {
-    return handle.lookup(c10::DispatchKeySet(key));
-  } else {
-    return handle.getComputedKernelForDispatchKey(key);
-  }
-}
-using Kernel = decltype(kernel_of(std::declval<c10::OperatorHandle>(), {}));
 
 class Override final : public c10::OperatorKernel {
  public:
@@ -126,7 +114,7 @@ class Override final : public c10::OperatorKernel {
   }
 
   Operator& op_;
-  Kernel original_;
+  Original original_;
   size_t count_;
   Form form_;
   bool on_gpu_;

@@ -4,6 +4,7 @@
 // many more of PyTorch's interfaces that a device needs.
 #include <torch/library.h>
 
+#include "conjugate.h"
 #include "registry.h"
 #include "vk/hooks.h"
 #include "vk/kernel.h"
@@ -78,6 +79,7 @@ void install() {
   register_tensors(aten);
   register_operators();
   register_fallbacks(aten);
+  ConjugateInCopy::install([](c10::DispatchKey key) { return key == kKey; });
 }
 
 }  // namespace

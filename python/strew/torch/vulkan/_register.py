@@ -3,6 +3,7 @@
 import functools
 import os
 import warnings
+from collections.abc import Callable
 
 import torch
 
@@ -31,20 +32,20 @@ def register() -> None:
     _exempt_printing()
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device
     # that comes later. If that may have happened, backward passes stay on this thread.
-    if torch.autograd._get_sequence_nr() > 0:
+    if torch._C._autograd._get_sequence_nr() > 0:
         torch.autograd.set_multithreading_enabled(False)
 
 
 def _exempt_printing() -> None:
     """PyTorch computes a number format on the tensor's device, with operators that fall back."""
-    format_values = torch._tensor_str._tensor_str
+    format_values: Callable[[torch.Tensor, int], str] = torch._tensor_str._tensor_str
     set_printing = _bridge.install("vk").strew_set_printing
 
     @functools.wraps(format_values)
     def exempt(tensor: torch.Tensor, indent: int) -> str:
         earlier = set_printing(1)
         try:
-            return str(format_values(tensor, indent))
+            return format_values(tensor, indent)
         finally:
             set_printing(earlier)
 
