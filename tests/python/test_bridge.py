@@ -157,6 +157,8 @@ TAKEN = [
     ("scatter_add", lambda x, i: torch.scatter_add(x, 0, i, x.clone(), out=x)),
     ("scatter_reduce", lambda x, i: x.t().scatter_reduce(1, i.t(), x.t(), "max")),
     ("index_add", lambda x, i: x.t().index_add(0, i[0], x.new_ones(4, 3), alpha=-3)),
+    ("index_add", lambda x, i: i.index_add(1, i[0], i, alpha=2.0)),
+    ("fill_", lambda x, i: x.fill_(x[1, 1])),
     ("index_select", lambda x, i: x[0, 1].index_select(0, i[0, 0])),
     ("bincount", lambda x, i: torch.ops.aten.bincount.out(i[0], None, 5, out=i.new_empty(0))),
 ]

@@ -103,6 +103,7 @@ def test_two_devices_keep_apart_and_an_emulation_says_so(lavapipe, tmp_path):
         y.log_softmax(0)[0].backward()
         assert x.grad.device == x.device and abs(x.grad[0].item() - 0.999) < 1e-6
         z = y.detach()._lazy_clone()
+        assert z.data_ptr() and z.untyped_storage().device == y.device
         z[1:].zero_()
         assert (z.device, z[:2].tolist(), y[1].item()) == (y.device, [1, 0], 1)
         assert z.resize_(9000)[0].item() == 1 and z.device == y.device

@@ -152,6 +152,16 @@ def test_a_module_learns_and_infers_as_on_the_cpu(name):
     torch.testing.assert_close(outcome("vk"), outcome("cpu"), rtol=1e-4, atol=1e-5)
 
 
+def test_a_transformer_infers_with_a_padding_mask():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    x, padding = torch.randn(2, 3, 8), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool()
+    with torch.no_grad():
+        dense = nn.TransformerEncoder(layer, 1, enable_nested_tensor=False).eval()
+        ours = nn.TransformerEncoder(layer, 1).eval().to("vk")
+        actual = ours(x.to("vk"), src_key_padding_mask=padding.to("vk"))
+        torch.testing.assert_close(actual.cpu(), dense(x, src_key_padding_mask=padding))
+
+
 def test_the_example_trains_to_the_cpus_loss():
     example = Path(__file__).parents[2] / "examples/train_on_vk.py"
     done = subprocess.run([sys.executable, example], capture_output=True, text=True)

@@ -56,11 +56,12 @@ def test_samples_give_the_cpus_gradients(op, vk):
         leaves = [x for x in tree_leaves((first, args)) if getattr(x, "requires_grad", False)]
         return [x.cpu() for x in torch.autograd.grad(y, leaves, seed, materialize_grads=True)]
 
+    ours = {"log_softmax_backward_data", *(name.strip("_") for name in OPERATORS.values())}
     for sample in op.sample_inputs("cpu", torch.float32, requires_grad=True):
         # PyTorch's formulas also compare, multiply and sum.
         with counted() as calls, vk.fallback("allow"):
             actual = gradients(sample, on_vk)
-        assert not {name.rstrip("_") for name in calls.fallbacks} & {"copy", "fill", *OPERATORS}
+        assert not {name.strip("_") for name in calls.fallbacks} & ours
         torch.testing.assert_close(actual, gradients(sample, torch.clone), rtol=1e-4, atol=1e-4)
 
 
@@ -224,7 +225,14 @@ def test_backward_passes_stay_on_the_device():
     torch.testing.assert_close(actual, gradient("cpu"))
 
 
-@pytest.mark.parametrize("transform", [torch.func.jacrev, torch.func.jacfwd])
+def compiled(f):
+    def with_a_constant(x, index):
+        return f(x, index) * torch.ones((), device=x.device.type)
+
+    return torch.compile(with_a_constant, backend="aot_eager", fullgraph=True)
+
+
+@pytest.mark.parametrize("transform", [torch.func.jacrev, torch.func.jacfwd, compiled])
 def test_transforms_sit_above_the_device(transform, vk):
     x, index = torch.randn(6, 8), torch.randint(8, (20,))
     with vk.fallback("allow"):

@@ -147,11 +147,12 @@ def test_storage_is_resized_and_swapped_as_on_the_cpu(program):
     assert outcome("vk") == outcome("cpu")
 
 
-def test_a_lazy_clone_gets_its_own_memory_when_written():
+def test_a_lazy_clone_has_its_own_memory():
     x = torch.ones(5, device="vk")
-    y = x._lazy_clone()
+    y = x[::2]._lazy_clone()
     y[1:].zero_()
-    assert (x.tolist(), y.tolist()) == ([1] * 5, [1, 0, 0, 0, 0])
+    assert (x.tolist(), y.tolist(), y.stride()) == ([1] * 5, [1, 0, 0], (2,))
+    assert x.new_empty(0)._lazy_clone().shape == (0,)
 
 
 def test_a_storage_of_another_device_is_refused():

@@ -6,6 +6,7 @@
 #include <ATen/Context.h>
 #include <ATen/MemoryOverlap.h>
 
+#include <cmath>
 #include <map>
 #include <string_view>
 
@@ -156,7 +157,12 @@ inline Reason run_scatter_reduce(Call& call) {
 
 /// (self, dim, index, source, alpha)
 inline Reason run_index_add(Call& call) {
-  return scatter_with(call, Reduce::Sum, true, scalar_of(call[4].toScalar()));
+  at::Scalar alpha = call[4].toScalar();
+  if (alpha.isFloatingPoint() && c10::isIntegralType(call.tensor(0).scalar_type(), true)) {
+    const double whole = std::trunc(alpha.toDouble());
+    if (alpha.equal(whole) && std::abs(whole) < 0x1p63) alpha = static_cast<int64_t>(whole);
+  }
+  return scatter_with(call, Reduce::Sum, true, scalar_of(alpha));
 }
 
 /// The only change of dtype that PyTorch's softmax kernels make.

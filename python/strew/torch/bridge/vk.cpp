@@ -39,6 +39,7 @@ void register_tensors(torch::Library& aten) {
   aten.impl("resize_", TORCH_FN(resize));
   aten.impl("set_", TORCH_FN(clear_storage));
   aten.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));
+  aten.impl("_lazy_clone", TORCH_FN(lazy_clone));
   aten.impl("_local_scalar_dense", TORCH_FN(item));
   aten.impl("record_stream", TORCH_FN(record_stream));
   for (const char* name : kViews) {

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 
 from strew.torch import _bridge
-from strew.torch.vulkan import _cells, _vk
+from strew.torch.vulkan import _layers, _vk
 from strew.torch.vulkan._fallback import as_policy, set_fallback
 
 
@@ -28,7 +28,7 @@ def register() -> None:
     torch._register_device_module("vk", _vk)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _vk.current_device()  # Has PyTorch call `_lazy_init`.
-    _cells.register()
+    _layers.register()
     _exempt_printing()
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device
     # that comes later. If that may have happened, backward passes stay on this thread.

@@ -16,6 +16,11 @@ def is_available() -> bool:
     return device_count() > 0
 
 
+def is_initialized() -> bool:
+    """Always, since a device starts at its first use."""
+    return True
+
+
 def device_count() -> int:
     return len(_core.vulkan_devices())
 

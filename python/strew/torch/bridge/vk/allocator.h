@@ -20,10 +20,8 @@ class DeviceMemory final : public c10::DeviceAllocator {
     });
     return {owner->data(), owner, release, device};
   }
-  bool is_simple_data_ptr(const c10::DataPtr& data) const override {
-    return data.get_deleter() == release;
-  }
 
+  /// On the current device.
   void copy_data(void* dst, const void* src, size_t bytes) const override {
     const Device device = Device::vulkan(current_index);
     const Layout layout({static_cast<int64_t>(bytes)});

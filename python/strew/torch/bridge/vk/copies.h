@@ -50,7 +50,6 @@ inline void copy_negated(const at::Tensor& dst, const at::Tensor& src, at::Scala
 /// `src` is the second argument of `call`.
 inline Reason copy_within_device(Call& call, const at::Tensor& src) {
   const at::Tensor& dst = call.result();
-  check_no_partial_overlap(call, src);
   if (dst.scalar_type() != src.scalar_type() && (is_opaque(dst) || is_opaque(src))) {
     return Reason::DType;
   }
@@ -77,6 +76,7 @@ inline Reason run_any_copy(Call& call) {
   } else if (dst.device() != src.device()) {
     copy_between_devices(dst, src);
   } else {
+    check_no_partial_overlap(call, src);
     return copy_within_device(call, src);
   }
   return Reason::None;

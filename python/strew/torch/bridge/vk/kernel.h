@@ -58,6 +58,8 @@ class Kernel final : public c10::OperatorKernel {
     return {};
   }
 
+  bool crosses_devices() const { return handler_ == run_any_copy || handler_ == run_any_fill; }
+
   /// Returns the device that the call runs on.
   c10::Device check_tensors(Arguments arguments) const {
     const auto is_here = [](const c10::IValue& value) {
@@ -68,7 +70,7 @@ class Kernel final : public c10::OperatorKernel {
       if (!arguments[i].isTensor() || !arguments[i].toTensor().defined()) continue;
       const at::Tensor& tensor = arguments[i].toTensor();
       check_usable(tensor);
-      if (!op_.downloads && tensor.device() != device) {
+      if (!crosses_devices() && tensor.device() != device) {
         check_same_device(op_.name, declared_[i].name(), tensor.device(), device);
       }
     }

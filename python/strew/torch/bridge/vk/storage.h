@@ -93,6 +93,17 @@ inline at::Tensor& set_storage(at::Tensor& self, c10::Storage storage, int64_t o
   return self;
 }
 
+/// Copies at once. PyTorch would copy at the first write, onto whichever device is then current.
+inline at::Tensor lazy_clone(const at::Tensor& self) {
+  const c10::DeviceGuard guard(self.device());
+  const size_t bytes = self.storage().nbytes();
+  c10::Storage storage(c10::Storage::use_byte_size_t(), bytes,
+                       device_memory().clone(self.storage().data(), bytes), &device_memory(), true);
+  at::Tensor clone = self.new_empty({0});
+  return set_storage(clone, std::move(storage), self.storage_offset(), self.sizes(),
+                     self.strides());
+}
+
 inline at::Tensor& clear_storage(at::Tensor& self) {
   return set_storage(self, self.new_empty({0}).storage(), 0, {0}, {});
 }

@@ -1,8 +1,4 @@
-"""The steps of an LSTM and a GRU.
-
-PyTorch expects an added device to have these fused kernels, and has none for the CPU to fall back
-to. Written in other operators, they get their gradients from autograd, and need no workspace.
-"""
+"""What torch.nn's layers expect of an added device, and cannot get by falling back."""
 
 import torch
 from torch import Tensor
@@ -11,6 +7,9 @@ _library = torch.library.Library("aten", "IMPL")
 
 
 def register() -> None:
+    # No mask is fit for a nested tensor, which keeps TransformerEncoder from making one.
+    _library.impl("_nested_tensor_from_mask_left_aligned", lambda _x, _mask: False, "PrivateUse1")
+    # The CPU has no fused cells. These get their gradients from autograd, so need no workspace.
     for key in ("PrivateUse1", "AutogradPrivateUse1"):
         _library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
         _library.impl("_thnn_fused_gru_cell", _gru_cell, key)
