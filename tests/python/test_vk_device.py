@@ -30,7 +30,7 @@ def drivers(*manifests):
 
 
 def test_only_its_own_import_registers_it_and_a_backward_pass_may_come_first():
-    out, _ = run_python("""
+    out, err = run_python("""
         import pathlib, torch, strew.torch
         strew.torch.enable()
         torch.ones(2, requires_grad=True).sum().backward()
@@ -43,6 +43,7 @@ def test_only_its_own_import_registers_it_and_a_backward_pass_may_come_first():
         print(x.grad.tolist(), strew.torch.report().taken["_softmax"])
     """)
     assert out == "False privateuseone\nFalse\n[0.25, -0.25] 1\n"
+    assert "Overriding" not in err
 
 
 def test_a_taken_slot_or_a_bad_setting_is_named():

@@ -152,6 +152,16 @@ def test_a_module_learns_and_infers_as_on_the_cpu(name):
     torch.testing.assert_close(outcome("vk"), outcome("cpu"), rtol=1e-4, atol=1e-5)
 
 
+def test_moving_a_module_keeps_its_parameters_tied_and_lazy():
+    module = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2), nn.LazyLinear(3))
+    weight = module[1].weight = module[0].weight
+    for device in ("vk", "cpu"):
+        module.to(device)(torch.ones(2, device=device)).sum().backward()
+        assert module[0].weight is module[1].weight is weight
+        assert weight.device.type == weight.grad.device.type == device
+    assert module[2].weight.shape == (3, 2)
+
+
 def test_a_transformer_infers_with_a_padding_mask():
     layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
     x, padding = torch.randn(2, 3, 8), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool()

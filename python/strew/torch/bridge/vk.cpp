@@ -40,6 +40,7 @@ void register_tensors(torch::Library& aten) {
   aten.impl("set_", TORCH_FN(clear_storage));
   aten.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));
   aten.impl("_lazy_clone", TORCH_FN(lazy_clone));
+  aten.impl("_has_compatible_shallow_copy_type", TORCH_FN(can_take_data));
   aten.impl("_local_scalar_dense", TORCH_FN(item));
   aten.impl("record_stream", TORCH_FN(record_stream));
   for (const char* name : kViews) {
@@ -56,8 +57,16 @@ void register_operators() {
   }
 }
 
-// An operator with a CPU kernel goes there whole, ahead of any composite that it also has. That
-// makes one trip, under the name that the user knows, with the CPU's result.
+// PyTorch prefers a composite to a device's fallback. But going to the CPU's kernel whole makes one
+// trip, under the name that the user knows, with the CPU's result.
+bool hides_cpu_kernel(const c10::OperatorHandle& handle) {
+  using enum c10::DispatchKey;
+  const auto has = [&](c10::DispatchKey key) { return handle.hasKernelForDispatchKey(key); };
+  return has(CPU) && !has(kKey) &&
+         (has(CompositeImplicitAutograd) || has(CompositeExplicitAutograd) ||
+          has(CompositeExplicitAutogradNonFunctional));
+}
+
 void register_fallbacks(torch::Library& aten) {
   const auto fallback = torch::CppFunction::makeFromBoxedFunction<fall_back>;
   new_library("_").fallback(fallback());
@@ -65,8 +74,7 @@ void register_fallbacks(torch::Library& aten) {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto handle = dispatcher.findSchema(name);
-    if (handle && name.getNamespace() == "aten" && !handle->hasKernelForDispatchKey(kKey) &&
-        handle->hasKernelForDispatchKey(c10::DispatchKey::CPU)) {
+    if (handle && name.getNamespace() == "aten" && hides_cpu_kernel(*handle)) {
       aten.impl(c10::toString(name).c_str(), fallback());
     }
   }

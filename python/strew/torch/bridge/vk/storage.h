@@ -104,6 +104,16 @@ inline at::Tensor lazy_clone(const at::Tensor& self) {
                      self.strides());
 }
 
+/// Whether `self.data = from` may change a tensor's device in place, as it may between the CPU and
+/// CUDA. If not, `Module.to` makes new parameters, and so unties those that layers share.
+inline bool can_take_data(const at::Tensor& self, const at::Tensor& from) {
+  const auto is_plain = [](const at::Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::Dense) &&
+           (tensor.is_cpu() || tensor.is_cuda() || tensor.is_privateuseone());
+  };
+  return is_plain(self) && is_plain(from);
+}
+
 inline at::Tensor& clear_storage(at::Tensor& self) {
   return set_storage(self, self.new_empty({0}).storage(), 0, {0}, {});
 }
