@@ -1,12 +1,11 @@
 """strew's operators on "vk" against the CPU. The fixture makes any fallback an error."""
 
-import warnings
-
 import pytest
 import torch
 from opinfo import OPERATORS, OPS, assert_right, call, name_of
 from test_bad_index import BOUNDS, PROGRAMS, operands
 from test_bridge import DECLINED, PAST_LIMITS, TAKEN, model
+from test_bridge import outcome as worded_outcome
 from torch.utils._pytree import tree_leaves, tree_map_only
 from watching import counted
 
@@ -77,17 +76,11 @@ def test_error_inputs_give_pytorchs_types(op, vk):
 
 def outcome(program, device):
     """A program's values and strides or the type of its error, and how often it warns."""
-    x = torch.arange(12.0).view(3, 4).to(device)
-    index = torch.tensor([[0, 2, 1, 0]]).to(device)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", "Casting complex values")  # Only the first time.
-        try:
-            y = program(x, index)
-            result = y.dtype, y.stride(), repr(y.tolist())
-        except (RuntimeError, IndexError) as error:
-            result = type(error)
-    return result, len(caught)
+    result, messages = worded_outcome(program, device)
+    failed = isinstance(result[0], type)
+    # PyTorch warns of a dropped imaginary part only the first time.
+    warned = sum(not message.startswith("Casting complex values") for message in messages)
+    return result[0] if failed else repr(result), warned
 
 
 def negated(x):

@@ -97,7 +97,7 @@ def is_cpu(device: torch.device) -> bool:
 def measure_copy_rate(device: torch.device) -> float:
     """The bytes read plus written each second by the device's dense copy, far beyond any cache."""
     src = torch.ones(1 << (26 if is_cpu(device) else 28), device=device)
-    dst = torch.zeros_like(src).copy_(src)
+    dst = torch.zeros_like(src).copy_(src)  # On "vk", this compiles the kernel.
     return 2 * src.nbytes / median_times([Runner(lambda: dst.copy_(src))], device)[0] * 1e6
 
 

@@ -33,9 +33,8 @@ def run(
     if json_path is not None:
         _check_writable(json_path)
     if on_vk := device_name.startswith("vk"):
-        warnings.filterwarnings(
-            "ignore", "PyTorch has one accelerator"
-        )  # No workload has a backward.
+        # The warning is about backward passes on CUDA, and no workload has one.
+        warnings.filterwarnings("ignore", "PyTorch has one accelerator")
         importlib.import_module("strew.torch.vulkan")
     device = torch.device(device_name)
     # PyTorch has no kernels of its own for Vulkan, so eager runs on the best device that it has.

@@ -15,6 +15,8 @@ inline constexpr auto kType = c10::DeviceType::PrivateUse1;
 inline constexpr auto kKey = c10::DispatchKey::PrivateUse1;
 inline constexpr int kMostDevices = std::numeric_limits<c10::DeviceIndex>::max() + 1;
 
+inline bool is_on_vk(const at::Tensor& tensor) { return tensor.is_privateuseone(); }
+
 inline thread_local c10::DeviceIndex current_index = 0;
 
 /// The first call loads the drivers.

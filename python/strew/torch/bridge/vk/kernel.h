@@ -70,7 +70,7 @@ class Kernel final : public c10::OperatorKernel {
       if (!arguments[i].isTensor() || !arguments[i].toTensor().defined()) continue;
       const at::Tensor& tensor = arguments[i].toTensor();
       check_usable(tensor);
-      if (!crosses_devices() && tensor.device() != device) {
+      if (!crosses_devices()) {
         check_same_device(op_.name, declared_[i].name(), tensor.device(), device);
       }
     }

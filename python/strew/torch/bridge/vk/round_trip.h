@@ -10,7 +10,7 @@
 
 namespace strew::bridge::vk {
 
-inline void check_same_device(const std::string& op, const std::string& argument, c10::Device found,
+inline void check_same_device(std::string_view op, std::string_view argument, c10::Device found,
                               c10::Device device) {
   TORCH_CHECK(found == device, op, ": Expected all tensors to be on the same device, but ",
               argument, " is on ", found, " and others are on ", device);
@@ -38,18 +38,19 @@ class RoundTrip {
                                 " returns a view, so it cannot run on a CPU's copy of a vk tensor");
     TORCH_CHECK_NOT_IMPLEMENTED(handle.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
                                 schema_.name(), " has no kernel for vk, nor for the CPU");
+    std::vector<std::pair<const c10::Argument*, c10::Device>> placed;
     for_each(schema_.arguments(), [&](c10::IValue& value, const c10::Argument& argument) {
       if (value.isDevice() && value.toDevice().type() == kType) {
         device_ = c10::Device(kType, existing(value.toDevice().index()));
       }
       map_tensors(value, [&](const at::Tensor& tensor) {
         if (!device_ && is_on_vk(tensor)) device_ = tensor.device();
-        if (!may_stay(tensor, argument)) placed_.emplace_back(&argument, tensor.device());
+        if (!may_stay(tensor, argument)) placed.emplace_back(&argument, tensor.device());
         return tensor;
       });
     });
     if (!device_) device_ = c10::Device(kType, current_index);
-    for (const auto& [argument, found] : placed_) {
+    for (const auto& [argument, found] : placed) {
       check_same_device(schema_.name(), argument->name(), found, *device_);
     }
   }
@@ -123,7 +124,6 @@ class RoundTrip {
   const c10::FunctionSchema& schema_;
   torch::jit::Stack& stack_;
   std::optional<c10::Device> device_;
-  std::vector<std::pair<const c10::Argument*, c10::Device>> placed_;
   std::vector<std::pair<at::Tensor, at::Tensor>> written_;
 };
 

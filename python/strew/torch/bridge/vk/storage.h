@@ -109,7 +109,7 @@ inline at::Tensor lazy_clone(const at::Tensor& self) {
 inline bool can_take_data(const at::Tensor& self, const at::Tensor& from) {
   const auto is_plain = [](const at::Tensor& tensor) {
     return tensor.key_set().has(c10::DispatchKey::Dense) &&
-           (tensor.is_cpu() || tensor.is_cuda() || tensor.is_privateuseone());
+           (tensor.is_cpu() || tensor.is_cuda() || is_on_vk(tensor));
   };
   return is_plain(self) && is_plain(from);
 }

@@ -9,8 +9,6 @@
 
 namespace strew::bridge::vk {
 
-inline bool is_on_vk(const at::Tensor& tensor) { return tensor.is_privateuseone(); }
-
 /// A storage can shrink under its views, and a device that reads past one is lost.
 inline void check_usable(const at::Tensor& tensor) {
   TORCH_CHECK_NOT_IMPLEMENTED(!has_names(tensor), "vk has no named tensors; use rename(None)");
