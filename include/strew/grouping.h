@@ -1,4 +1,4 @@
-// Sorting an index once, and reducing by it many times.
+// Sorting an index once, and working on its groups many times.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,12 @@
 
 namespace strew {
 
-/// The entries of a list, sorted into groups. It holds 8 bytes an entry on the stream's device, and
-/// keeps no reference to what it was made from. Copies share that memory, which never changes.
+namespace detail {
+struct GroupingAccess;
+}
+
+/// The entries of a list, sorted into groups. It holds 12 bytes an entry on the stream's device,
+/// and keeps no reference to what it was made from. Copies share that memory, which never changes.
 ///
 /// Making one queues its work on `stream` and does not wait. So use it on that stream, or after
 /// waiting for it. There are fewer than 2^30 entries and 2^31 groups, and they are sorted all at
@@ -27,14 +31,20 @@ class STREW_API Grouping {
   int64_t size() const { return size_; }
   int64_t entries() const { return members_.count(); }
   Device device() const { return members_.device(); }
+  /// Each entry's group as int32, or `kPadding` if it has none. It lives as long as the grouping.
+  const ConstView& index() const { return index_; }
 
  private:
-  friend struct GroupingAccess;
+  friend struct detail::GroupingAccess;
 
-  Grouping(Tensor members, int64_t size) : members_(std::move(members)), size_(size) {}
+  Grouping(const ConstView& members, const ConstView& index, int64_t size)
+      : members_(members), index_(index), size_(size) {}
 
-  Tensor members_;
+  ConstView members_;
+  ConstView index_;
   int64_t size_;
+  /// Empty if the memory is borrowed.
+  std::optional<Tensor> storage_;
 };
 
 struct GroupOptions {
@@ -57,5 +67,26 @@ struct GroupOptions {
 STREW_API void reduce_groups(const View& out, int dim, const Grouping& grouping,
                              const ConstView& src, const GroupOptions& options = {},
                              const Stream& stream = {});
+
+/// Sets `out[i]` to the dot product of row g of `table`, where g is entry i's group, and row
+/// `rows[i]` of `src`; or to zero, if it has no group. If `table` is the gradient of a weighted
+/// sum by `reduce_groups`, that is the gradient of its weights. `table` and `src` are matrices, and
+/// all three have one floating dtype.
+STREW_API void dot_groups(const View& out, const Grouping& grouping, const ConstView& table,
+                          const ConstView& src, const ConstView& rows, const Stream& stream = {});
+
+enum class SoftmaxKind : uint8_t { Plain, Safe, Log };
+
+/// The `softmax`, `safe_softmax` or `log_softmax` of each group, among the entries that lie along
+/// `dim`. An entry with no group gets 0, or -inf for `Log`. `out` has the dtype of `x`, and may be
+/// `x` itself. The result is always repeatable.
+STREW_API void softmax_groups(const View& out, int dim, const Grouping& grouping,
+                              const ConstView& x, SoftmaxKind kind = SoftmaxKind::Plain,
+                              const Stream& stream = {});
+/// The gradient of `x`, from the result `y` and its gradient `grad`. `out` may be either of them.
+STREW_API void softmax_groups_backward(const View& out, int dim, const Grouping& grouping,
+                                       const ConstView& grad, const ConstView& y,
+                                       SoftmaxKind kind = SoftmaxKind::Plain,
+                                       const Stream& stream = {});
 
 }  // namespace strew

@@ -31,13 +31,25 @@ STREW_API void fill(const View& x, const ConstView& value, const Stream& stream 
 /// Clears every bit of every element, of any dtype.
 STREW_API void zero(const View& x, const Stream& stream = {});
 
+/// With `skip_padding`, this index is no error: it reads as zero, and writes nothing.
+inline constexpr int64_t kPadding = -1;
+
+struct GatherOptions {
+  /// See `kPadding`.
+  bool skip_padding = false;
+};
+
 /// For `dim` 1: `out[i][j][k] = x[i][index[i][j][k]][k]`. `out` has the shape of `index`, which
 /// may be smaller than `x` in the other dimensions.
 STREW_API void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
                       const Stream& stream = {});
+STREW_API void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
+                      const GatherOptions& options, const Stream& stream = {});
 /// For `dim` 1: `out[i][j][k] = x[i][index[j]][k]`.
 STREW_API void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
                             const Stream& stream = {});
+STREW_API void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
+                            const GatherOptions& options, const Stream& stream = {});
 
 /// How the values that meet in one element combine. Integer sums and products wrap, an integer
 /// mean floors, NaN wins in `Amin` and `Amax`, and 16-bit floats are reduced in float32.
@@ -50,6 +62,8 @@ struct ScatterOptions {
   /// Demands the same bits on every run, the last duplicate winning in `Set`. The CPU always gives
   /// them. docs/library.md says which reductions have the same bits on every device.
   bool deterministic = false;
+  /// See `kPadding`.
+  bool skip_padding = false;
 };
 
 /// For `dim` 1: reduces `src[i][j][k]` into `out[i][index[i][j][k]][k]`, in place. `index` may be
@@ -63,6 +77,7 @@ struct IndexAddOptions {
   Scalar alpha = 1;
   /// As in `ScatterOptions`.
   bool deterministic = false;
+  bool skip_padding = false;
 };
 
 /// For `dim` 1: `out[i][index[j]][k] += alpha * src[i][j][k]`.
@@ -75,6 +90,9 @@ STREW_API void softmax(const View& out, const ConstView& x, int dim = -1,
                        const Stream& stream = {});
 STREW_API void log_softmax(const View& out, const ConstView& x, int dim = -1,
                            const Stream& stream = {});
+/// `softmax`, except that a row of only -inf, which a mask has covered whole, becomes zeros.
+STREW_API void safe_softmax(const View& out, const ConstView& x, int dim = -1,
+                            const Stream& stream = {});
 /// The gradient of the input, from the forward result `y` and its gradient `grad`. `out` may be
 /// either of them. It has their dtype, or a 16-bit one when they are float32.
 STREW_API void softmax_backward(const View& out, const ConstView& grad, const ConstView& y,
@@ -87,6 +105,8 @@ struct BincountOptions {
   std::optional<ConstView> weights = std::nullopt;
   /// As in `ScatterOptions`.
   bool deterministic = false;
+  /// See `kPadding`. Only for a given output.
+  bool skip_padding = false;
 };
 
 /// Sets `out[v]` to the number of elements of `x` that equal v. Both have rank 1, and `x` holds

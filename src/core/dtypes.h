@@ -59,6 +59,17 @@ auto visit_dtype(DType dtype, Visitor&& visitor) {
   }
 }
 
+/// The same for a floating dtype.
+template <typename Visitor>
+auto visit_float(DType dtype, Visitor&& visitor) {
+  switch (dtype) {
+    case DType::Float16: return visitor.template operator()<Half>();
+    case DType::BFloat16: return visitor.template operator()<BFloat16>();
+    case DType::Float32: return visitor.template operator()<float>();
+    default: return visitor.template operator()<double>();
+  }
+}
+
 /// Calls `visitor.operator()<Op>()` with the reducer that accumulates `reduce` for elements T.
 template <typename T, typename Visitor>
 auto visit_reducer(Reduce reduce, Visitor&& visitor) {

@@ -66,8 +66,12 @@ class CpuBackend final : public Backend {
   void reduce(const ReductionPlan& plan, const Stream& stream) override {
     cpu::reduce(plan, stream);
   }
+  void dot(const DotPlan& plan, const Stream& stream) override { cpu::dot(plan, stream); }
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
     cpu::softmax(plan, stream);
+  }
+  void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override {
+    cpu::softmax_groups(plan, stream);
   }
   int64_t largest(const Walk& list, const Stream& stream) override {
     return cpu::largest(list, stream);

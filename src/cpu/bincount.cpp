@@ -27,7 +27,14 @@ void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t c
     if (widens) reader.read_unchecked(block, at, plan.entries, sheet.count);
     const Grid index = widens ? dense_grid(&block, sizeof(int64_t), sheet.count)
                               : grid_of(plan.lanes, kIndex, at, plan.entries, kUnitAxis);
-    if (!loop({sheet, {}, index, {table}, plan.table.bound, sizeof(u32), copy_pitch})) {
+    if (!loop({sheet,
+               {},
+               index,
+               {table},
+               plan.table.bound,
+               plan.table.padding,
+               sizeof(u32),
+               copy_pitch})) {
       reader.check(at, plan.entries, kUnitAxis, sheet);
     }
   }

@@ -83,8 +83,8 @@ void Feed::prepare(BlockBuffer& numbers, const Offsets& at, Sheet block) const {
 
 void Feed::run(EntryLoop loop, const Offsets& at, Sheet sheet, const Grid& values,
                const Grid& index, const Lines& lines) const {
-  if (!loop({sheet, values, index, lines.starts, plan_.table.bound, lines.stride, lines.copy_pitch,
-             plan_.options})) {
+  if (!loop({sheet, values, index, lines.starts, plan_.table.bound, plan_.table.padding,
+             lines.stride, lines.copy_pitch, plan_.options})) {
     reader_.check(at, inner_, outer_, sheet);
   }
 }

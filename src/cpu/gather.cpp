@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "cpu/families.h"
 #include "cpu/indices.h"
 #include "cpu/kernels/entries.h"
@@ -12,17 +14,23 @@ void gather_rows(const WordPlan& plan, Range range, Stores stores) {
   const int size = walk.operands[kValues].size();
   const Axis& rows = second_axis(walk);
   const IndexReader reader(walk, plan.table);
+  IndexBlock index;
   IndexBlock picks;
   for_each_sheet(walk, range.begin, range.end, [&](const Offsets& start, Sheet sheet) {
     for (int64_t first = 0; first < sheet.rows; first += kBlock) {
       const Offsets at = advanced(start, rows, first);
       const int64_t count = std::min(kBlock, sheet.rows - first);
-      reader.read(picks, at, rows, count);
+      reader.read(index, at, rows, count);
+      // Padding reads the first row, and is cleared afterwards.
       for (int64_t i = 0; i < count; ++i) {
-        picks[i] = picks[i] * plan.table.stride + i * rows.stride[kTable];
+        picks[i] = std::max<int64_t>(index[i], 0) * plan.table.stride + i * rows.stride[kTable];
       }
-      pick_rows(grid_of(walk, kValues, at), {grid_of(walk, kTable, at).data, size, size},
-                picks.data(), {sheet.count * size, count}, stores);
+      const Grid out = grid_of(walk, kValues, at);
+      pick_rows(out, {grid_of(walk, kTable, at).data, size, size}, picks.data(),
+                {sheet.count * size, count}, stores);
+      for (int64_t i = 0; plan.table.padding && i < count; ++i) {
+        if (index[i] == plan.table.padding) std::memset(out.row(i), 0, sheet.count * size);
+      }
     }
   });
   finish_stores(stores);
@@ -34,7 +42,8 @@ void gather_words(const WordPlan& plan, Range range) {
   const EntryLoop loop = gather_loop(table.dtype, walk.operands[kIndex].dtype);
   for_each_sheet(walk, range.begin, range.end, [&](const Offsets& at, Sheet sheet) {
     if (!loop({sheet, grid_of(walk, kValues, at), grid_of(walk, kIndex, at),
-               grid_of(walk, kTable, at), plan.table.bound, plan.table.stride * table.size()})) {
+               grid_of(walk, kTable, at), plan.table.bound, plan.table.padding,
+               plan.table.stride * table.size()})) {
       IndexReader(walk, plan.table).check(at, walk.axes[0], second_axis(walk), sheet);
     }
   });
@@ -45,7 +54,8 @@ void gather_words(const WordPlan& plan, Range range) {
 void gather(const WordPlan& plan, const Stream& stream) {
   const Walk& walk = plan.walk;
   const Offsets& step = walk.axes[0].stride;
-  const bool has_rows = step[kIndex] == 0 && step[kValues] == 1 && step[kTable] == 1;
+  const bool has_rows =
+      step[kIndex] == 0 && step[kValues] == 1 && step[kTable] == 1 && plan.table.bound > 0;
   const int64_t count = walk.count();
   const double traffic = 2.0 * count * walk.operands[kValues].size();
   const Stores stores = prepare_output(walk, traffic, Writers::Apart, stream);

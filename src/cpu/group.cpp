@@ -16,9 +16,10 @@ void group_index(const GroupPlan& plan, const Stream& stream) {
   const IndexReader reader(plan.list, plan.table);
   parallel_for(stream, plan.count, plan.count * kEntryCost, [&](Range range) {
     reader.for_each(plan.list.axes[0], range, [&](int64_t position, int64_t index) {
-      const bool pads = index == plan.padding;
+      const bool pads = index == plan.table.padding;
       if (!pads && (index < 0 || index >= size)) reader.reject(index, {0, 0, 0, position});
       plan.members[position] = member(pads ? size : index, position);
+      plan.labels[position] = static_cast<i32>(pads ? kNoLabel : index);
     });
   });
   sort_members({plan.members, plan.members + plan.count}, size, scratch.data(), stream);
@@ -28,6 +29,8 @@ void group_offsets(const GroupPlan& plan) {
   Member* next = plan.members;
   const auto append = [&](int64_t group, Range positions) {
     for (int64_t i = positions.begin; i < positions.end; ++i) *next++ = member(group, i);
+    std::fill_n(plan.labels + positions.begin, positions.size(),
+                group < plan.table.bound ? group : kNoLabel);
   };
   Range grouped{0, 0};
   const Axis& axis = plan.list.axes[0];

@@ -19,7 +19,7 @@ class IndexReader {
            grid_of(walk_, kIndex, at, axis, kUnitAxis), {count});
   }
 
-  /// The same, but throws `IndexError` for the first bad one.
+  /// The same, but throws `IndexError` for the first bad one. Padding stays in the block.
   void read(IndexBlock& block, const Offsets& at, const Axis& axis, int64_t count) const {
     read_unchecked(block, at, axis, count);
     // The sign bit survives only if every index is below the bound and none is negative.
@@ -28,9 +28,10 @@ class IndexReader {
     for (int64_t i = 0; i < count; ++i) all_valid &= (block[i] - bound) & ~block[i];
     if ((all_valid >> 63) != 0) return;
 
-    int64_t i = 0;
-    while (static_cast<uint64_t>(block[i]) < bound) ++i;
-    reject(block[i], advanced(at, axis, i));
+    for (int64_t i = 0; i < count; ++i) {
+      if (static_cast<uint64_t>(block[i]) < bound || block[i] == table_.padding) continue;
+      reject(block[i], advanced(at, axis, i));
+    }
   }
 
   /// Throws for the first bad index of a sheet, if it has any.

@@ -1,6 +1,7 @@
 #include "cpu/reducer.h"
 
 #include "core/arithmetic.h"
+#include "cpu/groups.h"
 
 namespace strew::cpu {
 namespace {
@@ -63,9 +64,7 @@ void Reducer::reduce_groups(Range members, int64_t longest) {
   const int size = size_of(plan_.dtype());
   const int64_t row_bytes = table.step == size ? std::min(width_ * size, kLookahead) : 1;
   for (Range group{0, members.begin}; group.end < members.end;) {
-    group = {group.end, group.end + 1};
-    const u32 number = plan_.members[group.begin].group;
-    while (group.end < members.end && plan_.members[group.end].group == number) ++group.end;
+    group = group_from(plan_.members, group.end, members.end);
     const Member later = plan_.members[std::min(group.end + kMembersAhead, members.end - 1)];
     prefetch_run(table.data + later.group * plan_.table.stride * size, row_bytes);
     if (group.size() <= longest) reduce(group, {});

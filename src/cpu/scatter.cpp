@@ -62,9 +62,11 @@ int copies_for(const ScatterPlan& plan, int64_t entries, int64_t cell_bytes) {
 }
 
 void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) {
-  if (plan.table.bound == 0) {
-    IndexBlock block;
-    IndexReader(plan.lanes, plan.table).read(block, {}, plan.entries, 1);  // Every index is bad.
+  if (plan.table.bound == 0) {  // Every index is bad, unless it is padding.
+    const IndexReader reader(plan.lanes, plan.table);
+    return for_each_step(plan.lanes, 0, plan.lanes.count(), [&](const Offsets& at) {
+      reader.check(at, plan.entries, kUnitAxis, {plan.entries.extent});
+    });
   }
   if (bincount_private(plan, start, stream)) return;
   if (sorts(plan) || !scatter_bins(plan, start, stream)) scatter_sorted(plan, start, stream);

@@ -1,12 +1,10 @@
 // Shares out a softmax. A band is the neighbouring lines that one tile holds. If lines are longer
 // than a tile, they are measured first and emitted afterwards, and if there are too few bands for
 // all the tasks, each is cut into segments.
-#include <cmath>
-#include <limits>
-
 #include "core/arithmetic.h"
 #include "cpu/backend.h"
 #include "cpu/families.h"
+#include "cpu/measure.h"
 #include "cpu/pages.h"
 #include "cpu/tiles.h"
 
@@ -19,19 +17,6 @@ constexpr int64_t kFewestJobs = 64;
 constexpr int64_t kElementCost = 12;
 // A tile of fewer elements costs more to set up than to run.
 constexpr int64_t kTinyTile = 64;
-
-// What some elements of a line add up to, as in `Tile`.
-struct Measure {
-  double peak = std::numeric_limits<double>::lowest();
-  double total = 0;
-
-  void add(const Measure& other) {
-    const bool rises = other.peak > peak;
-    const Measure& low = rises ? *this : other;
-    const Measure& high = rises ? other : *this;
-    *this = {high.peak, high.total + low.total * std::exp(low.peak - high.peak)};
-  }
-};
 
 using Measures = std::array<Measure, kMostCutLines>;
 

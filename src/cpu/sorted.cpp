@@ -83,7 +83,7 @@ class Sorted {
         }
       }
     });
-    const bool skips = part.table.bound < plan_.table.bound;
+    const bool skips = part.table.bound < plan_.table.bound || plan_.table.padding;
     sort_members({members, members + count}, skips ? groups : groups - 1, scratch + member_bytes_,
                  stream);
     part.members = members;

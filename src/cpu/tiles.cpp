@@ -94,7 +94,8 @@ void Tiles::run(Pass pass, const Offsets& at, int64_t lines, Range span, void* p
   const Axis& across = plan_.lines.axes[0];
   const Offsets first = advanced(at, plan_.along, span.begin);
   const auto oriented = [&](const auto& rows) { return tiling_.has_rows ? rows : rows.turned(); };
-  Tile tile{oriented(Sheet{span.size(), lines}), pass, {}, 0, scratch_, peaks, totals};
+  Tile tile{
+      oriented(Sheet{span.size(), lines}), pass, {}, 0, scratch_, peaks, totals, plan_.form.safe};
   for (const int k : {kOut, kInput, kSaved}) {
     tile.grids[k] = oriented(grid_of(plan_.lines, k, first, plan_.along, across));
   }

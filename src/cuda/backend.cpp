@@ -83,8 +83,14 @@ class CudaBackend final : public Backend {
   void reduce(const ReductionPlan& plan, const Stream& stream) override {
     run_indexed(cuda::reduce, plan, stream);
   }
+  void dot(const DotPlan& plan, const Stream& stream) override {
+    run_indexed(cuda::dot, plan, stream);
+  }
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
     run(cuda::softmax, plan, stream);
+  }
+  void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override {
+    run(cuda::softmax_groups, plan, stream);
   }
   int64_t largest(const Walk& list, const Stream& stream) override {
     StreamQueue queue(stream, *this);

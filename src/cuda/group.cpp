@@ -35,8 +35,7 @@ void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) {
   const auto digit_bits = static_cast<int>(ceil_div(bits, passes));
   const kernels::KeyArgs keys{.table = table_args(plan.table, queue),
                               .window = plan.window,
-                              .padding = plan.padding.value_or(0),
-                              .has_padding = plan.padding.has_value(),
+                              .labels = plan.labels,
                               .group_bits = gpu::group_bits(plan.window.size),
                               .passes = passes,
                               .digit_bits = digit_bits};
@@ -79,7 +78,8 @@ void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) {
 
 void group(const GroupPlan& plan, Queue& queue) {
   if (plan.holds_offsets) {
-    const kernels::GroupOffsetsArgs args{table_args(plan.table, queue), plan.members, plan.count};
+    const kernels::GroupOffsetsArgs args{table_args(plan.table, queue), plan.members, plan.labels,
+                                         plan.count};
     queue.launch({"group_offsets", {plan.list.operands[kIndex].dtype}},
                  {ceil_div(std::max(plan.count, plan.list.count()), kernels::kThreads)}, &args,
                  Steps(plan.list).encoded());

@@ -5,7 +5,13 @@
 namespace strew::cuda {
 
 inline kernels::TableArgs table_args(const TableAxis& table, const Queue& queue) {
-  return {table.bound, table.stride, queue.record(), table.op, table.dim};
+  return {table.bound,
+          table.stride,
+          queue.record(),
+          table.op,
+          table.dim,
+          table.padding.has_value(),
+          table.padding.value_or(0)};
 }
 
 inline kernels::ValueArgs value_args(const ScatterPlan& plan) {

@@ -49,7 +49,8 @@ bool softmax_short(const SoftmaxPlan& plan, Queue& queue) {
   const kernels::SoftmaxShortArgs args{.length = static_cast<int>(length),
                                        .lines = kernels::Divisor(slab_lines),
                                        .tile = static_cast<int>(tile),
-                                       .first_word = {out_word, 0, words(input)}};
+                                       .first_word = {out_word, 0, words(input)},
+                                       .safe = plan.form.safe};
   const int count = slab_lines > 1 ? 1 : elements.widest_vector({kOut, kInput, kSaved}, length);
   queue.launch(
       {"softmax_short", {plan.form.log, plan.form.backward, out.dtype, input.dtype, count}}, grid,
@@ -96,7 +97,8 @@ void softmax_in_teams(const SoftmaxPlan& plan, Queue& queue) {
                                   .stride = {stride[kOut], stride[kInput], stride[kSaved]},
                                   .input = bounds_of(plan.lines, kInput, plan.along),
                                   .saved = bounds_of(plan.lines, kSaved, plan.along),
-                                  .team = {floor_log2(teams.members), floor_log2(teams.spacing)}};
+                                  .team = {floor_log2(teams.members), floor_log2(teams.spacing)},
+                                  .safe = plan.form.safe};
   KernelId kernel{"softmax_lines",
                   {plan.form.log, plan.form.backward, operands[kOut].dtype, operands[kInput].dtype,
                    teams.along, teams.lines, teams.slots, lines.type()}};

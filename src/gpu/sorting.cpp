@@ -7,6 +7,9 @@ namespace {
 
 constexpr int64_t kMostGroups = INT32_MAX;
 
+// The members of the level above one of `count`.
+int64_t terms_above(int64_t count) { return count >= 2 * kPiece ? count / kPiece : 0; }
+
 // So that a piece of the walk holds all the lanes that share an index.
 Walk sharing_axes_first(Walk lanes) {
   const auto axes = lanes.axes;
@@ -60,9 +63,10 @@ Walk SortPlan::entry_walk(bool lane_after_lane) const {
 }
 
 SortPlan plan_sort(const GroupPlan& plan) {
-  SortPlan sort{{plan.list, plan.list.axes[0], plan.table}, {0, plan.table.bound}, plan.padding};
+  SortPlan sort{{plan.list, plan.list.axes[0], plan.table}, {0, plan.table.bound}};
   sort.lanes.axes[0] = kUnitAxis;
   sort.members = plan.members;
+  sort.labels = plan.labels;
   return sort;
 }
 
@@ -91,21 +95,34 @@ void for_each_batch(const ScatterPlan& plan, Window window, Member* members,
   });
 }
 
-int64_t terms_above(int64_t count) { return count >= 2 * kPiece ? count / kPiece : 0; }
-
 Levels::Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners)
-    : total_bytes(total_size(plan) * (has_winners ? 2 : 1)) {
+    : Levels(total_size(plan) * (has_winners ? 2 : 1), plan.lanes.count(), lists, entries) {}
+
+Levels::Levels(int bytes_per_total, int64_t all_lanes, int64_t lists, int64_t entries)
+    : total_bytes(bytes_per_total), lists_(lists), entries_(entries) {
   // The least lets a slab do enough work to hide its launches. The most leaves room for staging.
   constexpr int64_t kLeast = 16 << 20;
   constexpr int64_t kMost = 320 << 20;
   constexpr int64_t kBytesPerEntry = 20;
+  int64_t terms = 0;
   for (int64_t count = entries; count > 0; terms += count) count = terms_above(count);
   const int64_t room =
       std::max(std::clamp(lists * entries * kBytesPerEntry, kLeast, kMost), terms * total_bytes);
   const int64_t fit = room / (std::max<int64_t>(terms, 1) * total_bytes);
-  lanes = plan.lanes.count() <= fit ? plan.lanes.count() : floor_pow2(fit);
+  lanes = all_lanes <= fit ? all_lanes : floor_pow2(fit);
   member_bytes = round_up(lists * terms * sizeof(Member), kWidestWord);
-  bytes = member_bytes + (plan.lanes.count() <= fit ? lanes * terms * total_bytes : room);
+  bytes = member_bytes + (all_lanes <= fit ? lanes * terms * total_bytes : room);
+}
+
+void Levels::for_each(const Member* members, int64_t width, std::byte* scratch,
+                      const std::function<void(const Level&, const Level&)>& visit) const {
+  Level level{members, nullptr, entries_};
+  for (int64_t used = 0; level.count > 0; used += level.count) {
+    const Level next{reinterpret_cast<Member*>(scratch) + lists_ * used,
+                     scratch + member_bytes + used * width * total_bytes, terms_above(level.count)};
+    visit(level, next);
+    level = next;
+  }
 }
 
 // Eight totals and their winners already take a good part of a thread's registers.

@@ -14,10 +14,11 @@ int group_bits(int64_t groups);
 /// index, and a lane's number fits in 32 bits along with the `group_bits` of the window.
 struct SortPlan : IndexPlan {
   Window window;
-  std::optional<int64_t> padding = std::nullopt;
   /// Whether members get their entry's value, of 4 bytes at most, in place of its position.
   bool carries = false;
   Member* members = nullptr;
+  /// If not null, it receives the group of each entry of the one lane, as in `GroupPlan`.
+  i32* labels = nullptr;
 
   /// Over the index, with the counter `kLane` and, unless values are carried, `kEntry`.
   Walk entry_walk(bool lane_after_lane) const;
@@ -38,21 +39,35 @@ struct Batch {
 void for_each_batch(const ScatterPlan& plan, Window window, Member* members,
                     const std::function<void(const SortPlan&, const ReductionPlan&, Feed)>& visit);
 
-/// The members of the level above one of `count`.
-int64_t terms_above(int64_t count);
+/// The terms of one level of a reduction: `count` members for each list and, above the first level,
+/// as many totals for each lane.
+struct Level {
+  const Member* members;
+  std::byte* totals;
+  int64_t count;
+};
 
 /// The scratch for a reduction's levels above the first: their members, and then their totals for a
 /// slab of `lanes`. It suffices for up to that many lists and entries in a list.
 struct Levels {
+  Levels(int bytes_per_total, int64_t all_lanes, int64_t lists, int64_t entries);
   Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners = false);
   explicit Levels(const ReductionPlan& plan)
       : Levels(plan, plan.index_lanes(), plan.entries.extent, plan.has_winners()) {}
 
+  /// Calls `visit(level, next)` on each level from the sorted members up, for a slab of `width`
+  /// lanes. Before the first slab, the first `member_bytes` of scratch must be set to all ones.
+  void for_each(const Member* members, int64_t width, std::byte* scratch,
+                const std::function<void(const Level&, const Level&)>& visit) const;
+
   int total_bytes;
-  int64_t terms = 0;
   int64_t lanes;
   int64_t member_bytes;
   int64_t bytes;
+
+ private:
+  int64_t lists_;
+  int64_t entries_;
 };
 
 /// The neighbouring lanes of `slab` that one thread reduces.

@@ -43,7 +43,8 @@ void check_arguments(const Checks& check, const View& out, const ConstView& x,
 
 ScatterPlan plan_bincount(const View& out, const ConstView& x, const BincountOptions& options) {
   const ConstView ones(nullptr, DType::Int64, {}, x.device());
-  ScatterPlan plan{plan_index("bincount", options.weights.value_or(ones), x, out, 0, false),
+  ScatterPlan plan{plan_index("bincount", options.weights.value_or(ones), x, out, 0, false,
+                              options.skip_padding),
                    {.reduce = Reduce::Sum, .deterministic = options.deterministic}};
   if (!options.weights) plan.constant = Value::of(int64_t{1});
   plan.is_histogram = !options.weights;
@@ -102,6 +103,7 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
 
 void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
                       const std::function<View(int64_t, DType)>& allocate, const Stream& stream) {
+  if (options.skip_padding) fail<ValueError>("bincount: skip_padding needs a given output");
   const DType dtype = options.weights && !x.empty()
                           ? dtype_of_sums(options.weights->dtype(), stream)
                           : DType::Int64;

@@ -110,6 +110,13 @@ void Checks::numeric(Named x) const {
   }
 }
 
+void Checks::floating(Named x) const {
+  if (!is_floating(x.view.dtype())) {
+    fail<DTypeError>("{}: {} is {}; it must be float16, bfloat16, float32 or float64", op_, x.name,
+                     x.view.dtype());
+  }
+}
+
 void Checks::no_self_overlap(Named out) const {
   if (overlaps_itself(out.view)) {
     fail<OverlapError>(

@@ -43,6 +43,7 @@ class Checks {
   void same_shape(Named a, Named b) const;
   /// The dtype is not opaque.
   void numeric(Named x) const;
+  void floating(Named x) const;
 
   void no_self_overlap(Named out) const;
   void disjoint(Named out, Named in) const;

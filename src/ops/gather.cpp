@@ -4,7 +4,8 @@ namespace strew {
 namespace {
 
 void gather_into(const char* op, const View& out, const ConstView& x, int dim,
-                 const ConstView& index, bool whole_slices, const Stream& stream) {
+                 const ConstView& index, bool whole_slices, const GatherOptions& options,
+                 const Stream& stream) {
   const Checks check{op, stream};
   check.usable({"out", out});
   check.usable({"x", x});
@@ -26,7 +27,7 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
   if (out.empty()) return;
 
   Backend& backend = backend_of(stream);
-  backend.gather(plan_index(op, out, index, x, dim, whole_slices), stream);
+  backend.gather(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding), stream);
   if (conjugates(out, x)) backend.copy(plan_copy(walk_of(out, out), true), stream);
 }
 
@@ -34,12 +35,22 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
 
 void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
             const Stream& stream) {
-  gather_into("gather", out, x, dim, index, false, stream);
+  gather_into("gather", out, x, dim, index, false, {}, stream);
+}
+
+void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
+            const GatherOptions& options, const Stream& stream) {
+  gather_into("gather", out, x, dim, index, false, options, stream);
 }
 
 void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
                   const Stream& stream) {
-  gather_into("index_select", out, x, dim, index, true, stream);
+  gather_into("index_select", out, x, dim, index, true, {}, stream);
+}
+
+void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
+                  const GatherOptions& options, const Stream& stream) {
+  gather_into("index_select", out, x, dim, index, true, options, stream);
 }
 
 }  // namespace strew

@@ -72,8 +72,9 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
 
   const ConstView no_values(nullptr, out.dtype(), {}, out.device(), out.is_conjugate());
   const ConstView& values = call.src != nullptr ? *call.src : no_values;
-  const ScatterPlan plan{plan_index(check.op(), values, call.index, out, dim, call.whole_slices),
-                         options, constant, alpha, conjugates(out, values)};
+  const ScatterPlan plan{
+      plan_index(check.op(), values, call.index, out, dim, call.whole_slices, options.skip_padding),
+      options, constant, alpha, conjugates(out, values)};
   backend_of(stream).scatter(plan, std::cref(start), stream);
 }
 
@@ -97,7 +98,9 @@ void index_add(const View& out, int dim, const ConstView& index, const ConstView
                    .src = &src,
                    .value = options.alpha,
                    .whole_slices = true,
-                   .options = {.reduce = Reduce::Sum, .deterministic = options.deterministic}},
+                   .options = {.reduce = Reduce::Sum,
+                               .deterministic = options.deterministic,
+                               .skip_padding = options.skip_padding}},
                   stream);
 }
 

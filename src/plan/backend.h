@@ -84,7 +84,9 @@ class Backend : public Allocator {
                                              const Stream& stream) = 0;
   virtual void group(const GroupPlan& plan, const Stream& stream) = 0;
   virtual void reduce(const ReductionPlan& plan, const Stream& stream) = 0;
+  virtual void dot(const DotPlan& plan, const Stream& stream) = 0;
   virtual void softmax(const SoftmaxPlan& plan, const Stream& stream) = 0;
+  virtual void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) = 0;
   /// The largest of the integers in `list`, a walk of one axis and operand, with negative ones
   /// counting as larger than any other. Waits for the stream.
   virtual int64_t largest(const Walk& list, const Stream& stream) = 0;

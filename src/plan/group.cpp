@@ -9,20 +9,26 @@ EntryList list_of(const std::optional<ConstView>& view) {
 
 }  // namespace
 
-GroupPlan plan_groups(const char* op, const ConstView& list, bool holds_offsets, int64_t size,
-                      std::optional<int64_t> padding, const View& members) {
+Groups groups_of(const Grouping& grouping) {
+  static_assert(kNoLabel == kPadding);
+  return {static_cast<const Member*>(detail::GroupingAccess::members(grouping).data()),
+          static_cast<const i32*>(grouping.index().data()), grouping.entries(), grouping.size()};
+}
+
+GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
+                      std::optional<int64_t> padding, const detail::GroupingMemory& memory) {
   Walk walk;
   walk.operands[kIndex] = Operand(list);
   walk.axes.push_back({list.count(), {0, stride_of(list, 0), 0, 1}});
   return {walk,
           holds_offsets,
-          {size, 0, op, 0},
-          padding,
-          static_cast<Member*>(members.data()),
-          members.count()};
+          {size, 0, "Grouping", 0, padding},
+          static_cast<Member*>(memory.members.data()),
+          static_cast<i32*>(memory.index.data()),
+          memory.members.count()};
 }
 
-ReductionPlan plan_reduction(const char* op, const View& out, int dim, const ConstView& members,
+ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
                              const ConstView& src, const GroupOptions& options) {
   const auto winner_stride = [&](int d) {
     return options.winners ? stride_of(*options.winners, d) : 0;
@@ -35,15 +41,28 @@ ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Con
     plan.lanes.add({out.size(d), {stride_of(src, d), 0, stride_of(out, d), winner_stride(d)}});
   }
   plan.lanes.simplify();
-  plan.entries = {members.count(), {stride_of(src, dim)}};
+  plan.entries = {grouping.entries(), {stride_of(src, dim)}};
   plan.table = {out.size(dim), stride_of(out, dim), op, dim};
   plan.options = {options.reduce, options.include_self, true};
-  plan.members = static_cast<const Member*>(members.data());
+  plan.members = groups_of(grouping).members;
   plan.rows = list_of(options.rows);
   plan.source = {src.size(dim), 0, op, dim};
   plan.weights = list_of(options.weights);
   plan.winner_stride = winner_stride(dim);
   return plan;
+}
+
+DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& table,
+                 const ConstView& src, const ConstView& rows) {
+  Walk columns;
+  columns.operands = {Operand(src), Operand(), Operand(table)};
+  columns.axes.push_back({table.size(1), {stride_of(src, 1), 0, stride_of(table, 1)}});
+  return {.columns = columns,
+          .groups = groups_of(grouping),
+          .table_stride = stride_of(table, 0),
+          .rows = list_of(rows),
+          .source = {src.size(0), stride_of(src, 0), "dot_groups", 0},
+          .out = list_of(out)};
 }
 
 }  // namespace strew

@@ -1,16 +1,17 @@
-// Plans for sorting an index into groups, and for reducing rows by them.
+// Plans for sorting an index into groups, and for working on those.
 #pragma once
 
 #include "plan/index.h"
 #include "plan/members.h"
-#include "strew/grouping.h"
+#include "plan/softmax.h"
+#include "strew/detail/grouping.h"
 
 namespace strew {
 
 /// The most entries that a scatter sorts at once. The bits of a repeatable result depend on it.
 inline constexpr int64_t kChunk = int64_t{1} << 25;
 
-/// Fills `members` from one list.
+/// Fills `members` and `labels` from one list.
 struct GroupPlan {
   /// One axis, over operands `kIndex` and `kPosition`.
   Walk list;
@@ -19,10 +20,21 @@ struct GroupPlan {
   bool holds_offsets;
   /// Its bound is the number of groups.
   TableAxis table;
-  std::optional<int64_t> padding;
   Member* members;
+  /// Each entry's group, or `kNoLabel`.
+  i32* labels;
   int64_t count;
 };
+
+/// What a `GroupPlan` has filled.
+struct Groups {
+  const Member* members;
+  const i32* labels;
+  int64_t entries;
+  int64_t size;
+};
+
+Groups groups_of(const Grouping& grouping);
 
 /// A list with one element for each entry. Null data stands for no list.
 struct EntryList {
@@ -49,10 +61,34 @@ struct ReductionPlan : ScatterPlan {
   bool has_winners() const { return lanes.operands[kWinners].address != 0; }
 };
 
-GroupPlan plan_groups(const char* op, const ConstView& list, bool holds_offsets, int64_t size,
-                      std::optional<int64_t> padding, const View& members);
+/// The entries lie `along`, and each of the `lines` has a softmax for every group.
+struct GroupSoftmaxPlan : SoftmaxPlan {
+  Groups groups;
 
-ReductionPlan plan_reduction(const char* op, const View& out, int dim, const ConstView& members,
+  DType dtype() const { return lines.operands[kOut].dtype; }
+};
+
+/// For each entry, the dot product of its group's row of the table and its own row of the values.
+struct DotPlan {
+  /// One axis, along the rows of operands `kValues` and `kTable`.
+  Walk columns;
+  Groups groups;
+  int64_t table_stride;
+  /// Each entry's row of the values, which `source` bounds and strides.
+  EntryList rows;
+  TableAxis source;
+  EntryList out;
+
+  DType dtype() const { return out.data.dtype; }
+};
+
+GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
+                      std::optional<int64_t> padding, const detail::GroupingMemory& memory);
+
+ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
                              const ConstView& src, const GroupOptions& options);
+
+DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& table,
+                 const ConstView& src, const ConstView& rows);
 
 }  // namespace strew

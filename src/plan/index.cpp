@@ -36,11 +36,12 @@ int64_t IndexPlan::row_width() const {
 }
 
 IndexPlan plan_index(const char* op, const ConstView& values, const ConstView& index,
-                     const ConstView& table, int dim, bool whole_slices) {
+                     const ConstView& table, int dim, bool whole_slices, bool skip_padding) {
   IndexPlan plan;
   plan.lanes.operands = {Operand(values), Operand(index), Operand(table)};
   plan.entries = kUnitAxis;
   plan.table = {table.rank() == 0 ? 1 : table.size(dim), stride_of(table, dim), op, dim};
+  if (skip_padding) plan.table.padding = kPadding;
 
   const Layout& shape = whole_slices ? values : index;
   int64_t position = 1;

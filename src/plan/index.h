@@ -21,6 +21,8 @@ struct TableAxis {
   /// For error messages. `op` is a string literal.
   const char* op;
   int dim;
+  /// An index to skip without complaint. Only a sort takes one that lies within the bound.
+  std::optional<int64_t> padding = std::nullopt;
 
   Axis reach() const { return {std::max<int64_t>(bound, 1), {0, 0, stride}}; }
 };
@@ -43,7 +45,7 @@ struct IndexPlan {
 
 /// `index` has the rank of the other two, or with `whole_slices` is a list along `dim`.
 IndexPlan plan_index(const char* op, const ConstView& values, const ConstView& index,
-                     const ConstView& table, int dim, bool whole_slices);
+                     const ConstView& table, int dim, bool whole_slices, bool skip_padding = false);
 
 /// An index plan whose values are moved unchanged, as the widest words possible, in any order.
 struct WordPlan {

@@ -12,6 +12,9 @@ struct alignas(8) Member {
   u32 position;
 };
 
+/// Where each entry is labelled with its group, this marks one that has none.
+inline constexpr i32 kNoLabel = -1;
+
 /// A group of 2 * kPiece values or more is cut every kPiece values from its start, and its last
 /// piece takes the remainder too. The pieces' totals are then reduced in the same way. This is part
 /// of the order that docs/library.md promises for repeatable results.

@@ -29,6 +29,8 @@ inline constexpr int kOut = 0;
 inline constexpr int kInput = 1;
 /// The backward pass's `y`. The forward pass repeats `x` here.
 inline constexpr int kSaved = 2;
+/// In a softmax of groups, a counter of lines and entries.
+inline constexpr int kSerial = 3;
 
 // Settling a staged scatter, after `kOut`. Counts may be null.
 inline constexpr int kTotals = 1;

@@ -7,6 +7,8 @@ namespace strew {
 struct SoftmaxForm {
   bool log;
   bool backward;
+  /// Whether a line of only -inf gives zeros. For a forward pass, and not its logarithm.
+  bool safe = false;
 };
 
 /// Each step of `lines` starts one softmax, which runs `along` the remaining axis.

@@ -6,7 +6,8 @@ endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
 set(kernels_with_float64
-  bincount_exact copy_rows copy_tiles reduce_pieces scatter_settle softmax_lines)
+  bincount_exact copy_rows copy_tiles dot_rows reduce_pieces scatter_settle softmax_lines
+  softmax_pieces softmax_spread)
 set(kernels_with_float_atomics scatter_atomic bincount_shared)
 
 set(module_folder "${CMAKE_CURRENT_BINARY_DIR}/modules")

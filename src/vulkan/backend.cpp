@@ -87,8 +87,14 @@ class VulkanBackend final : public Backend {
   void reduce(const ReductionPlan& plan, const Stream& stream) override {
     run_indexed(vulkan::reduce, plan, stream);
   }
+  void dot(const DotPlan& plan, const Stream& stream) override {
+    run_indexed(vulkan::dot, plan, stream);
+  }
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
     run(vulkan::softmax, plan, stream);
+  }
+  void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override {
+    run(vulkan::softmax_groups, plan, stream);
   }
   int64_t largest(const Walk& list, const Stream& stream) override {
     StreamQueue queue(Gpu::of(stream.device()), stream, *this);

@@ -13,7 +13,9 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 void group(const GroupPlan& plan, Queue& queue);
 void reduce(const ReductionPlan& plan, Queue& queue);
+void dot(const DotPlan& plan, Queue& queue);
 void softmax(const SoftmaxPlan& plan, Queue& queue);
+void softmax_groups(const GroupSoftmaxPlan& plan, Queue& queue);
 int64_t largest(const Walk& list, Queue& queue);
 
 }  // namespace strew::vulkan

@@ -32,8 +32,8 @@ struct Passes {
 };
 
 kernels::KeyArgs key_args(const gpu::SortPlan& plan, const Queue& queue) {
-  return {table_args(plan.table, 0, plan.window, queue), plan.padding.value_or(0),
-          plan.padding ? 1U : 0U, static_cast<uint32_t>(gpu::group_bits(plan.window.size))};
+  return {table_args(plan.table, 0, plan.window, queue), address_of(plan.labels),
+          gpu::group_bits(plan.window.size)};
 }
 
 int carried_bytes(const gpu::SortPlan& plan) {
@@ -101,9 +101,10 @@ void group(const GroupPlan& plan, Queue& queue) {
     return;
   }
   const Operand offsets = plan.list.operands[kIndex];
-  const kernels::GroupOffsetsArgs args{table_args(plan.table, 0, queue), address_of(plan.members),
-                                       plan.count, address_of(offsets.at()),
-                                       plan.list.axes[0].stride[kIndex] * offsets.size()};
+  const kernels::GroupOffsetsArgs args{
+      table_args(plan.table, 0, queue), address_of(plan.members),
+      address_of(plan.labels),          plan.count,
+      address_of(offsets.at()),         plan.list.axes[0].stride[kIndex] * offsets.size()};
   launch({"group_offsets", {offsets.dtype}},
          ceil_div(std::max(plan.count, plan.list.count()), kUsualThreads), args, nullptr, queue);
 }

@@ -7,8 +7,14 @@ namespace strew::vulkan {
 /// For a table whose elements have `size` bytes.
 inline kernels::TableArgs table_args(const TableAxis& table, int size, Window window,
                                      const Queue& queue) {
-  return {table.bound, table.stride * size, window.start,
-          window.size, queue.record(),      reinterpret_cast<uint64_t>(table.op),
+  return {table.bound,
+          table.stride * size,
+          window.start,
+          window.size,
+          queue.record(),
+          reinterpret_cast<uint64_t>(table.op),
+          table.padding.value_or(0),
+          table.padding ? 1U : 0U,
           table.dim};
 }
 

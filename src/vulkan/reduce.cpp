@@ -1,8 +1,7 @@
-#include <climits>
-
 #include "gpu/scatter.h"
 #include "vulkan/families.h"
 #include "vulkan/index_args.h"
+#include "vulkan/pieces.h"
 #include "vulkan/strategies.h"
 
 namespace strew::vulkan {
@@ -10,8 +9,7 @@ namespace {
 
 kernels::ReduceArgs reduce_args(const ReductionPlan& plan, const Walk& slab, const Queue& queue) {
   const int winner_size = size_of(DType::Int64);
-  return {.level = {},
-          .next = {address_of(plan.members), 0, plan.entries.extent},
+  return {.pieces = {},
           .values = value_args(plan),
           .table_stride = plan.table.stride * size_of(plan.dtype()),
           .row_stride = plan.entries.stride[kValues] * plan.lanes.operands[kValues].size(),
@@ -21,10 +19,7 @@ kernels::ReduceArgs reduce_args(const ReductionPlan& plan, const Walk& slab, con
           .weights = address_of(plan.weights.at(0)),
           .weights_stride = plan.weights.stride * plan.weights.data.size(),
           .winner_stride = plan.winner_stride * winner_size,
-          .winner_column_stride = slab.axes[0].stride[kWinners] * winner_size,
-          .span = 0,
-          .group_mask = plan.group_mask,
-          .groups = static_cast<uint32_t>(plan.table.bound)};
+          .winner_column_stride = slab.axes[0].stride[kWinners] * winner_size};
 }
 
 Kernel kernel_for(const ReductionPlan& plan, Feed feed, int width, const Limits& limits) {
@@ -43,36 +38,25 @@ Kernel kernel_for(const ReductionPlan& plan, Feed feed, int width, const Limits&
 }  // namespace
 
 void reduce_members(const ReductionPlan& plan, Feed first_feed, std::byte* scratch, Queue& queue) {
-  const int64_t lists = plan.index_lanes();
   const gpu::Levels levels(plan);
-  if (levels.terms > 0) {
-    const View members(scratch, DType::Int8, Layout({levels.member_bytes}));
-    fill(plan_fill(members, Value::of(int8_t{-1})), queue);
-  }
+  clear_members(levels, scratch, queue);
 
   for_each_piece(plan.lanes, levels.lanes, [&](Walk slab) {
     kernels::ReduceArgs args = reduce_args(plan, slab, queue);
-    const int64_t slab_bytes = slab.count() * levels.total_bytes;
-    // An emulation compiles each column slowly, and gains little from more.
-    const int width =
-        std::min(gpu::pack_width(plan, slab), queue.limits().is_emulated ? 2 : INT_MAX);
+    const int width = std::min(gpu::pack_width(plan, slab), widest_pack(queue.limits()));
     slab.vectorise(width);
     slab.merge();
     Steps steps(slab);
     steps.hide_rank();
 
-    Feed feed = first_feed;
-    for (int64_t used = 0; args.next.count > 0; used += args.next.count) {
-      args.level = args.next;
-      args.next = {address_of(reinterpret_cast<Member*>(scratch) + lists * used),
-                   address_of(scratch + levels.member_bytes + used * slab_bytes),
-                   gpu::terms_above(args.level.count)};
-      args.span = gpu::span_for(steps.count(), args.level.count, queue.limits().cores);
-      const int64_t threads = steps.count() * ceil_div(args.level.count, args.span);
-      launch(kernel_for(plan, feed, width, queue.limits()),
-             ceil_div(threads, kernels::kUsualThreads), args, &steps, queue);
-      feed = Feed::Pieces;
-    }
+    const auto run = [&](const gpu::Level& level, const gpu::Level& next) {
+      args.pieces = piece_args(level, next, steps.count(), plan.table.bound, queue);
+      args.pieces.group_mask = plan.group_mask;
+      const Feed feed = level.totals == nullptr ? first_feed : Feed::Pieces;
+      launch(kernel_for(plan, feed, width, queue.limits()), workgroups_for(args.pieces, steps),
+             args, &steps, queue);
+    };
+    levels.for_each(plan.members, steps.count() * width, scratch, std::cref(run));
   });
 }
 

@@ -42,6 +42,7 @@ void softmax(const SoftmaxPlan& plan, Queue& queue) {
   args.chunks = teams.chunks;
   args.chunks_per_part = teams.chunks_per_part;
   args.parts = parts;
+  args.safe = plan.form.safe ? 1 : 0;
 
   Walk packs = plan.lines;
   packs.vectorise(teams.lines);

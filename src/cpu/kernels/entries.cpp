@@ -16,9 +16,10 @@ constexpr int64_t kEntriesAhead = 32;
 
 // Takes the whole rounds of a row with a dense index and one line, and returns how many entries
 // that was, or -1. `kStride` is the line's stride, if that is known.
-template <typename Index, int kStride, bool kFar, typename Visit>
+template <typename Index, int kStride, bool kFar, typename Visit, typename Skip>
 [[gnu::always_inline]] inline int64_t visit_rounds(const Entries& entries, int64_t row,
-                                                   int64_t next_line_bytes, const Visit& visit) {
+                                                   int64_t next_line_bytes, const Visit& visit,
+                                                   const Skip& skip) {
   const auto* const index = entries.index.row<const Index>(row);
   std::byte* const line = entries.table.row(row);
   std::byte* value = entries.values.row(row);
@@ -43,7 +44,9 @@ template <typename Index, int kStride, bool kFar, typename Visit>
         prefetch(line, static_cast<uint64_t>(index[i + k + kEntriesAhead]) * stride);
       const int64_t target = index[i + k];
       if (static_cast<uint64_t>(target) >= bound) [[unlikely]] {
-        return -1;
+        if (target != entries.padding) return -1;
+        skip(value);
+        continue;
       }
       visit(copies[k % kCopies] + target * stride, value);
     }
@@ -51,9 +54,11 @@ template <typename Index, int kStride, bool kFar, typename Visit>
   return i;
 }
 
-// Calls `visit(element of the table, value)` for each entry.
-template <typename Index, int kSize, typename Visit>
-bool for_each_entry(const Entries& shared, const Visit& visit) {
+constexpr auto kIgnore = [](void* /*value*/) {};
+
+// Calls `visit(element of the table, value)` for each entry, or `skip(value)` if it is padding.
+template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
+bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip = kIgnore) {
   const Entries entries = shared;  // No store can alias a copy.
   const auto [count, rows] = entries.sheet;
   const bool has_rounds =
@@ -67,13 +72,17 @@ bool for_each_entry(const Entries& shared, const Visit& visit) {
     int64_t i = 0;
     if (has_rounds) {
       const int64_t next_line_bytes = fetches_lines && row + 1 < rows ? line_bytes : 0;
-      i = is_far ? visit_rounds<Index, 0, true>(entries, row, 0, visit)
-                 : visit_rounds<Index, kSize, false>(entries, row, next_line_bytes, visit);
+      i = is_far ? visit_rounds<Index, 0, true>(entries, row, 0, visit, skip)
+                 : visit_rounds<Index, kSize, false>(entries, row, next_line_bytes, visit, skip);
       if (i < 0) return false;
     }
     for (; i < count; ++i) {
       const int64_t target = entries.index.at<Index>(i, row);
-      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) return false;
+      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
+        if (target != entries.padding) return false;
+        skip(entries.values.from(i, row).data);
+        continue;
+      }
       std::byte* const line =
           entries.table.from(i, row).data + (i & (kCopies - 1)) * entries.copy_pitch;
       visit(line + target * entries.stride, entries.values.from(i, row).data);
@@ -84,9 +93,11 @@ bool for_each_entry(const Entries& shared, const Visit& visit) {
 
 template <typename W, typename Index>
 bool gather_entries(const Entries& entries) {
-  return for_each_entry<Index, sizeof(W)>(entries, [](const void* element, void* value) {
+  const auto move = [](const void* element, void* value) {
     *static_cast<W*>(value) = *static_cast<const W*>(element);
-  });
+  };
+  const auto clear = [](void* value) { *static_cast<W*>(value) = {}; };
+  return for_each_entry<Index, sizeof(W)>(entries, move, clear);
 }
 
 template <typename Op, typename T, typename Index>
@@ -110,7 +121,10 @@ bool settle_entries(const Entries& shared) {
     int64_t found = 0;
     for (int64_t i = 0; i < entries.sheet.count; ++i) {
       const int64_t target = targets[found] = entries.index.at<Index>(i, row);
-      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) return false;
+      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
+        if (target != entries.padding) return false;
+        continue;
+      }
       prefetch(line.data, target * line.step);
       counts[found] = 0;
       totals[found] = Op::template identity<Wide<T>>();

@@ -22,6 +22,7 @@ struct Entries {
   /// Where each entry's line starts.
   Grid table;
   int64_t bound;
+  std::optional<int64_t> padding;
   /// The bytes between a line's elements.
   int64_t stride;
   /// The bytes between `kCopies` copies of the table, if it has them. A row's entries take turns.

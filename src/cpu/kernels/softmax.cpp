@@ -49,7 +49,7 @@ class Track {
         store(term, kept + at);
         return term;
       });
-      const V scale = hn::Div(hn::Set(d_, 1), total);
+      const V scale = scale_for(hn::Set(d_, 1), total);
       return emit(hn::Mul(tail, scale),
                   [&](int64_t at) { return hn::Mul(load(kept + at), scale); });
     }
@@ -64,7 +64,7 @@ class Track {
       const V log = hn::IfThenElse(hn::Gt(total, hn::Zero(d_)), hn::Log(d_, total), nan);
       emit_all([&](int64_t at) { return hn::Sub(shifted(at), log); });
     } else {
-      const V scale = hn::Div(unboost, total);
+      const V scale = scale_for(unboost, total);
       emit_all([&](int64_t at) { return hn::Mul(exp_at(at), scale); });
     }
   }
@@ -108,6 +108,12 @@ class Track {
     } else {
       store(v, static_cast<W*>(lines) + number_ * kWidth);
     }
+  }
+
+  // Only a line that is masked whole sums to zero.
+  HWY_INLINE V scale_for(V sum, V total) const {
+    const V scale = hn::Div(sum, total);
+    return tile_.safe ? hn::IfThenZeroElse(hn::Eq(total, hn::Zero(d_)), scale) : scale;
   }
 
   HWY_INLINE void fetch(const In* input, int64_t at) const {
@@ -200,12 +206,8 @@ SoftmaxKernel choose_for(SoftmaxForm form, bool has_rows, bool mixed) {
 }
 
 SoftmaxKernel choose(SoftmaxForm form, bool has_rows, DType out, DType in) {
-  switch (form.backward ? out : in) {
-    case DType::Float16: return choose_for<Half>(form, has_rows, out != in);
-    case DType::BFloat16: return choose_for<BFloat16>(form, has_rows, out != in);
-    case DType::Float32: return choose_for<float>(form, has_rows, false);
-    default: return choose_for<double>(form, has_rows, false);
-  }
+  return visit_float(form.backward ? out : in,
+                     [&]<typename T> { return choose_for<T>(form, has_rows, out != in); });
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ struct Tile {
   /// line's largest element and its sum of exponentials relative to that, and backwards only a sum.
   void* peaks;
   void* totals;
+  /// As in `SoftmaxForm`.
+  bool safe;
 };
 
 using SoftmaxKernel = void (*)(const Tile& tile);

@@ -103,6 +103,10 @@ struct TableArgs {
   /// A host address, only ever copied.
   const char* op;
   i32 dim;
+  bool has_padding;
+  i64 padding;
+
+  bool pads(i64 index) const { return has_padding && index == padding; }
 };
 
 struct GatherRowsArgs {

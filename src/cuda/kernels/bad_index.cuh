@@ -35,7 +35,7 @@ class IndexGuard {
 
   bool admits(i64 index, Offset step) {
     const bool valid = static_cast<u64>(index) < static_cast<u64>(table_.bound);
-    if (!valid) bad_step_ = step;
+    if (!valid && !table_.pads(index)) bad_step_ = step;
     return valid;
   }
 

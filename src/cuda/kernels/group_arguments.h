@@ -1,4 +1,4 @@
-// What the host passes to the kernels that sort an index into groups, and reduce by them.
+// What the host passes to the kernels that sort an index into groups, and work on those.
 #pragma once
 
 #include "cuda/kernels/arguments.h"
@@ -17,8 +17,8 @@ inline constexpr int kMostPasses = 32 / kDigitBits;
 struct KeyArgs {
   TableArgs table;
   Window window;
-  i64 padding;
-  bool has_padding;
+  /// May be null.
+  i32* labels;
   i32 group_bits;
   /// A key is `passes` digits of `digit_bits`.
   i32 passes;
@@ -61,6 +61,7 @@ struct GroupTilesArgs {
 struct GroupOffsetsArgs {
   TableArgs table;
   Member* members;
+  i32* labels;
   i64 count;
 };
 
@@ -72,7 +73,7 @@ struct Level {
   u32 count;
 };
 
-struct ReduceArgs {
+struct PieceArgs {
   Level level;
   /// Its members' groups start as all ones.
   Level next;
@@ -80,6 +81,18 @@ struct ReduceArgs {
   u32 span;
   u32 group_mask;
   u32 groups;
+};
+
+/// Each entry's row of the values, as int32 or int64.
+struct RowList {
+  TableArgs source;
+  const void* data;
+  i64 stride;
+  bool is_long;
+};
+
+struct ReduceArgs {
+  PieceArgs pieces;
   /// In bytes.
   i64 table_pitch;
   i64 row_pitch;
@@ -88,16 +101,49 @@ struct ReduceArgs {
   bool mean;
 
   /// For `Feed::PickedRows`. Either list may be null.
-  TableArgs source;
-  const void* rows;
-  i64 rows_stride;
-  bool rows_are_long;
+  RowList rows;
   const void* weights;
   i64 weights_stride;
 
   /// From one group to the next, and from one element of a pack to the next.
   i64 winner_stride;
   i64 winner_column_stride;
+};
+
+/// The entries that a team of `dot_rows` takes at once.
+inline constexpr int kDotUnroll = 4;
+
+struct DotArgs {
+  const Member* members;
+  u32 entries;
+  u32 groups;
+  RowList rows;
+  const void* values;
+  const void* table;
+  void* out;
+  i64 table_stride;
+  i64 out_stride;
+  i64 packs;
+  /// From one pack of a row to the next.
+  i64 value_step;
+  i64 table_step;
+  TeamShape team;
+};
+
+/// The packs that a thread of `softmax_spread` takes.
+inline constexpr int kSpreadUnroll = 2;
+
+struct GroupSoftmaxArgs {
+  PieceArgs pieces;
+  /// In bytes, from one entry to the next.
+  i64 input_pitch;
+  i64 saved_pitch;
+  const i32* labels;
+  /// A `GroupForm` for each group and pack.
+  void* forms;
+  u32 packs;
+  i32 pack_bits;
+  bool safe;
 };
 
 }  // namespace strew::kernels

@@ -31,7 +31,9 @@ __global__ void __launch_bounds__(kThreads)
 
   const auto groups = static_cast<u32>(list.count - 1);
   const u32 after = first_where(0, groups + 1, [&](u32 group) { return offset(group) > i; });
-  args.members[i] = {after == 0 ? groups : after - 1, static_cast<u32>(i)};
+  const u32 group = after == 0 ? groups : after - 1;
+  args.members[i] = {group, static_cast<u32>(i)};
+  args.labels[i] = group < groups ? static_cast<i32>(group) : kNoLabel;
 }
 
 }  // namespace strew::kernels

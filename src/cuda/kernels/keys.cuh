@@ -43,8 +43,9 @@ class KeyReader {
 
  private:
   u32 group_of(i64 index, u32 step) {
-    const bool pads = args_.has_padding && index == args_.padding;
-    const bool counts = !pads && guard_.admits(index, step) && args_.window.holds(index);
+    const bool counts =
+        !args_.table.pads(index) && guard_.admits(index, step) && args_.window.holds(index);
+    if (args_.labels != nullptr) args_.labels[step] = counts ? static_cast<i32>(index) : kNoLabel;
     return static_cast<u32>(counts ? index - args_.window.start : args_.window.size);
   }
 

@@ -36,6 +36,12 @@ class Forward {
       return s;
     }
 
+    void add(int l, A x, A /*saved*/) {
+      const A higher = fmax(peak[l], x);
+      total[l] = total_below(l, higher) + quick_exp(x - higher);
+      peak[l] = higher;
+    }
+
     void merge(const Summary& other) {
       for (int l = 0; l < kLines; ++l) {
         const A higher = fmax(peak[l], other.peak[l]);
@@ -54,10 +60,12 @@ class Forward {
     A total_below(int l, A higher) const { return total[l] * quick_exp(peak[l] - higher); }
   };
 
-  explicit Forward(const Summary& summary) {
+  /// With `safe`, a line that is masked whole, and so sums to zero, gives zeros.
+  Forward(const Summary& summary, bool safe) {
     for (int l = 0; l < kLines; ++l) {
       peak_[l] = summary.peak[l];
       scale_[l] = kLog ? log(summary.total[l]) : 1 / summary.total[l];
+      if (!kLog && safe && summary.total[l] == 0) scale_[l] = 0;
     }
   }
 
@@ -83,9 +91,11 @@ class Backward {
     template <typename ForEach>
     static Summary of(const ForEach& for_each) {
       Summary s;
-      for_each([&](int l, A grad, A y) { s.total[l] += kLog ? grad : grad * y; });
+      for_each([&](int l, A grad, A y) { s.add(l, grad, y); });
       return s;
     }
+
+    void add(int l, A grad, A y) { total[l] += kLog ? grad : grad * y; }
 
     void merge(const Summary& other) {
       for (int l = 0; l < kLines; ++l) total[l] += other.total[l];
@@ -96,7 +106,7 @@ class Backward {
     }
   };
 
-  explicit Backward(const Summary& summary) : summary_(summary) {}
+  Backward(const Summary& summary, bool /*safe*/) : summary_(summary) {}
 
   A operator()(int l, A grad, A y) const {
     if constexpr (kLog) return grad - (kRough ? quick_exp(y) : exp(y)) * summary_.total[l];
@@ -110,5 +120,9 @@ class Backward {
 template <bool kLog, bool kBackward, typename Out, typename In, int kLines>
 using FormOf = Select<kBackward, Backward<Wide<In>, kLines, kLog, kShortFloat<Out>>,
                       Forward<Wide<In>, kLines, kLog, kShortFloat<Out>>>;
+
+/// A form as it lies in memory, where it moves in wide words.
+template <typename Form>
+struct alignas(sizeof(Form) < 16 ? sizeof(Form) : 16) GroupForm : Form {};
 
 }  // namespace strew::kernels

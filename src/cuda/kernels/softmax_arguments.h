@@ -11,6 +11,7 @@ struct SoftmaxArgs {
   Bounds input;
   Bounds saved;
   TeamShape team;
+  bool safe;
 };
 
 enum class SoftmaxPhase : u8 {
@@ -38,6 +39,7 @@ struct SoftmaxShortArgs {
   i32 tile;
   /// Where each operand's words start in shared memory. The output may replace the input.
   i32 first_word[3];
+  bool safe;
 };
 
 }  // namespace strew::kernels

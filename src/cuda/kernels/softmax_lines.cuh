@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kMostThreads)
   const Team team = Held::team_of(args);
   Held chunk(args, lines, team);
   chunk.load(blockIdx.y);
-  chunk.store(typename Held::Form(team.merge(chunk.summarise(), cluster)));
+  chunk.store(typename Held::Form(team.merge(chunk.summarise(), cluster), args.safe));
 }
 
 }  // namespace strew::kernels

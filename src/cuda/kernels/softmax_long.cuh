@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kMostThreads)
     return;
   }
 
-  const typename Held::Form form(summary);
+  const typename Held::Form form(summary, args.line.safe);
   for (Offset c = end - 1; c >= begin; --c) {
     if (c < end - 1 || args.phase == SoftmaxPhase::Finish) chunk.load(c);
     chunk.store(form);

@@ -51,12 +51,13 @@ __global__ void __launch_bounds__(kThreads)
         });
       }
     };
-    const Form form(Form::Summary::of([&](const auto& visit) {
+    const auto summary = Form::Summary::of([&](const auto& visit) {
       for_each_pack([&](int /*at*/, const auto& element) {
 #pragma unroll
         for (int i = 0; i < kCount; ++i) element(visit, i);
       });
-    }));
+    });
+    const Form form(summary, args.safe);
     for_each_pack([&](int at, const auto& element) {
       reinterpret_cast<Written*>(results)[at] =
           Written::of([&](int i) { return element(form, i); });

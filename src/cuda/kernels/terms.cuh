@@ -13,6 +13,12 @@ T* row_of(const void* first, Row row, i64 pitch) {
   return reinterpret_cast<T*>(reinterpret_cast<u64>(first) + row * pitch);
 }
 
+inline i64 row_in(const RowList& rows, u32 position) {
+  const i64 place = position * rows.stride;
+  return rows.is_long ? load_constant(static_cast<const i64*>(rows.data) + place)
+                      : load_constant(static_cast<const i32*>(rows.data) + place);
+}
+
 template <Feed kFeed, typename Value, int kCount, typename Total>
 class Term;
 
@@ -43,11 +49,7 @@ class Term<Feed::PickedRows, Value, kCount, Total> {
   Term() = default;
   Term(const ReduceArgs& args, const Value* values, u32 position)
       : row_(position), position_(position) {
-    if (args.rows != nullptr) {
-      const i64 place = position * args.rows_stride;
-      row_ = args.rows_are_long ? load_constant(static_cast<const i64*>(args.rows) + place)
-                                : load_constant(static_cast<const i32*>(args.rows) + place);
-    }
+    if (args.rows.data != nullptr) row_ = row_in(args.rows, position);
     if (args.weights != nullptr) {
       const auto* const weights = static_cast<const Value*>(args.weights);
       weight_ = load_constant(weights + position * args.weights_stride);
@@ -60,7 +62,7 @@ class Term<Feed::PickedRows, Value, kCount, Total> {
     using Op = typename Total::Op;
     using Number = typename Total::Number;
     if (!is_valid(args)) {
-      report_bad_index(args.source, row_, position_);
+      report_bad_index(args.rows.source, row_, position_);
       return 0;
     }
     auto numbers = prepared<Op, Number>(args.values, pack_);
@@ -75,7 +77,7 @@ class Term<Feed::PickedRows, Value, kCount, Total> {
   using Values = Pack<Value, kCount>;
 
   bool is_valid(const ReduceArgs& args) const {
-    return static_cast<u64>(row_) < static_cast<u64>(args.source.bound);
+    return static_cast<u64>(row_) < static_cast<u64>(args.rows.source.bound);
   }
 
   Values pack_;
@@ -119,7 +121,8 @@ class Term<Feed::Pieces, Value, kCount, Total> {
   Term() = default;
   Term(const Total* piece, u32 entries) : piece_(*piece), entries_(entries) {}
 
-  u32 add_to(Total& total, const ReduceArgs& /*args*/) const {
+  template <typename Args>
+  u32 add_to(Total& total, const Args& /*args*/) const {
     if (entries_ != 0) total.add(piece_);
     return entries_;
   }

@@ -91,7 +91,9 @@ struct TableArgs {
   uint64_t record;
   /// A host address, only ever copied.
   uint64_t op;
-  int64_t dim;
+  int64_t padding;
+  uint32_t has_padding;
+  int32_t dim;
 };
 
 struct LinesArgs {
@@ -144,9 +146,9 @@ struct RoundArgs {
 /// groups are the window's destinations, and one more for the entries to skip.
 struct KeyArgs {
   TableArgs table;
-  int64_t padding;
-  uint32_t has_padding;
-  uint32_t group_bits;
+  /// May be null.
+  int64_t labels;
+  int64_t group_bits;
 };
 
 /// The members that a thread holds of a tile.
@@ -174,6 +176,7 @@ struct GroupShortArgs {
 struct GroupOffsetsArgs {
   TableArgs table;
   int64_t members;
+  int64_t labels;
   int64_t count;
   int64_t offsets;
   int64_t stride;
@@ -187,10 +190,18 @@ struct Level {
   int64_t count;
 };
 
-struct ReduceArgs {
+struct PieceArgs {
   Level level;
   /// Its members' groups start as all ones.
   Level next;
+  /// A thread takes the pieces that start among this many members, which is at most a piece.
+  uint32_t span;
+  uint32_t group_mask;
+  uint32_t groups;
+};
+
+struct ReduceArgs {
+  PieceArgs pieces;
   ValueArgs values;
   int64_t table_stride;
   int64_t row_stride;
@@ -205,11 +216,39 @@ struct ReduceArgs {
   /// From one group to the next, and from one element of a pack to the next.
   int64_t winner_stride;
   int64_t winner_column_stride;
+};
 
-  /// A thread takes the pieces that start among this many members, which is at most a piece.
-  uint32_t span;
-  uint32_t group_mask;
+struct DotArgs {
+  int64_t members;
+  TableArgs source;
+  int64_t rows;
+  int64_t rows_stride;
+  int64_t values;
+  int64_t table;
+  int64_t table_stride;
+  int64_t products;
+  int64_t product_stride;
+  /// From one pack of a row to the next.
+  int64_t value_step;
+  int64_t table_step;
+  uint32_t packs;
+  uint32_t entries;
   uint32_t groups;
+  uint32_t members_log2;
+  uint32_t spacing_log2;
+};
+
+struct GroupSoftmaxArgs {
+  PieceArgs pieces;
+  /// From one entry to the next.
+  int64_t input_stride;
+  int64_t saved_stride;
+  int64_t labels;
+  /// A finished one for each group and line.
+  int64_t summaries;
+  uint32_t packs;
+  uint32_t pack_bits;
+  uint32_t safe;
 };
 
 /// A line that several workgroups share takes two launches.
@@ -230,6 +269,7 @@ struct SoftmaxArgs {
   uint32_t parts;
   uint32_t workgroups;
   uint32_t phase;
+  uint32_t safe;
 };
 
 #ifdef __cplusplus

@@ -25,7 +25,7 @@ void main() {
     words[u] = uvec4(0);
     if (is_below(indices[u], args.bound)) {
       words[u] = load(at[u][kTable] + narrowed(indices[u] * args.stride), kSize);
-    } else {
+    } else if (!pads(args, indices[u])) {
       bad_step = min(own_step(u, kUnroll), walk.count - 1);
     }
   }

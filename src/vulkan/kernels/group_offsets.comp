@@ -37,5 +37,7 @@ void main() {
       after = middle + 1;
     }
   }
-  store_member(args.members, i, uvec2(after == 0 ? groups : after - 1, i));
+  const uint group = after == 0 ? groups : after - 1;
+  store_member(args.members, i, uvec2(group, i));
+  store_label(args.labels, i, group, groups);
 }

@@ -22,6 +22,13 @@ const uint kNoStep = ~0u;
 
 bool is_below(int64_t index, int64_t bound) { return uint64_t(index) < uint64_t(bound); }
 
+bool pads(TableArgs table, int64_t index) {
+  return table.has_padding != 0 && index == table.padding;
+}
+bool is_bad(TableArgs table, int64_t index) {
+  return !is_below(index, table.bound) && !pads(table, index);
+}
+
 int64_t load_integer(int64_t address, uint dtype) {
   return integer_of(dtype, load(address, SIZE_OF(dtype)));
 }
@@ -31,7 +38,7 @@ void report(TableArgs table, int64_t index, int64_t position) {
   BadIndex record = BadIndex(table.record);
   // Reading first keeps a million offenders from queueing their atomics on the bus.
   if (record.state != kEmpty || atomicCompSwap(record.state, kEmpty, kClaimed) != kEmpty) return;
-  record.dim = int(table.dim);
+  record.dim = table.dim;
   record.op = table.op;
   record.index = index;
   record.position = position;

@@ -6,6 +6,11 @@ void store_member(int64_t members, uint i, uvec2 member) {
   store(members + 8 * int64_t(i), 8, uvec4(member, 0, 0));
 }
 
+/// An entry's label is its group, or all ones if that is not among the `groups`.
+void store_label(int64_t labels, uint position, uint group, uint groups) {
+  store(labels + 4 * int64_t(position), 4, pack_of(group < groups ? group : ~0u));
+}
+
 /// One step of a walk over entries, as it comes from memory.
 struct Entry {
   int64_t index;
@@ -21,10 +26,10 @@ Entry load_entry(uint step, uint index_dtype, uint carried) {
 }
 
 uvec2 member_of(KeyArgs keys, Entry entry, uint step, inout uint bad_step) {
-  const bool pads = keys.has_padding != 0 && entry.index == keys.padding;
-  if (!pads && !is_below(entry.index, keys.table.bound)) bad_step = step;
+  if (is_bad(keys.table, entry.index)) bad_step = step;
   const int64_t slot = entry.index - keys.table.window_start;
   const int64_t size = keys.table.window_size;
-  const uint group = uint(!pads && is_below(slot, size) ? slot : size);
-  return uvec2(entry.lane << keys.group_bits | group, entry.position);
+  const uint group = uint(!pads(keys.table, entry.index) && is_below(slot, size) ? slot : size);
+  if (keys.labels != 0) store_label(keys.labels, step, group, uint(size));
+  return uvec2(entry.lane << uint(keys.group_bits) | group, entry.position);
 }

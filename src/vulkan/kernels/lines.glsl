@@ -12,10 +12,11 @@ ARGUMENTS(LinesArgs);
 shared uint window[kWindow];
 
 const uint kNowhere = ~0u;
+const uint kPadded = kNowhere - 1;
 
 i64vec4 lane;
 uint first_entry;
-/// kNowhere for a bad index, and past the last entry.
+/// kPadded for padding, and kNowhere for a bad index and past the last entry.
 uint indices[kHeld];
 
 uint entry_of(uint h) { return first_entry + h * kThreads; }
@@ -33,6 +34,7 @@ void load_indices() {
     const uint entry = min(entry_of(h), args.entries - 1);
     const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
     indices[h] = entry == entry_of(h) && is_below(index, args.table.bound) ? uint(index) : kNowhere;
+    if (pads(args.table, index)) indices[h] = kPadded;
   }
 }
 

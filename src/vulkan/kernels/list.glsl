@@ -39,14 +39,15 @@ void take_one(int64_t entry) {
   const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
   const uvec4 weight =
       kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
-  if (!take(index, weight)) report(args.table, index, address_of(kPosition, entry));
+  if (!take(index, weight) && !pads(args.table, index))
+    report(args.table, index, address_of(kPosition, entry));
 }
 
 void report_pack(uint step) {
   ROLLED for (uint i = 0; i < kCount; ++i) {
     const int64_t entry = int64_t(step) * kCount + i;
     const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
-    if (!has_bin(index)) report(args.table, index, address_of(kPosition, entry));
+    if (is_bad(args.table, index)) report(args.table, index, address_of(kPosition, entry));
   }
 }
 
@@ -80,7 +81,8 @@ void take_list() {
       if (step >= args.packs) continue;
       UNROLLED for (uint i = 0; i < kCount; ++i) {
         const int64_t index = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
-        if (!take(index, element(weights[u], SIZE_OF(kWeightType), i))) bad_step = step;
+        const bool taken = take(index, element(weights[u], SIZE_OF(kWeightType), i));
+        if (!taken && !pads(args.table, index)) bad_step = step;
       }
     }
   }

@@ -74,7 +74,7 @@ void take_round(uint first, inout uint bad_step) {
 
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     const uint step = first + u * kThreads;
-    if (step < walk.count && !is_below(indices[u], args.table.bound)) bad_step = step;
+    if (step < walk.count && is_bad(args.table, indices[u])) bad_step = step;
     const int64_t slot = indices[u] - args.table.window_start;
     const int64_t address = lines[u] + narrowed(slot * args.table.stride);
     bool live = step < walk.count && is_below(slot, args.table.window_size);

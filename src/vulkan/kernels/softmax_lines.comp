@@ -87,8 +87,8 @@ void load_chunk(uint chunk) {
   }
 }
 
-Number input_at(uint slot, uint i) { return number_of(kInType, element(inputs[slot], kInSize, i)); }
-Number saved_at(uint slot, uint i) { return number_of(kInType, element(saveds[slot], kInSize, i)); }
+Number input_at(uint slot, uint i) { return number_at(kInType, inputs[slot], i); }
+Number saved_at(uint slot, uint i) { return number_at(kInType, saveds[slot], i); }
 
 void summarise_chunk(uint chunk) {
   UNROLLED for (uint s = 0; kRagged && s < kSlots; ++s) {
@@ -128,24 +128,19 @@ void store_chunk(uint chunk) {
   }
 }
 
-int64_t summary_address(uint team, uint part, uint l) {
-  return args.summaries + int64_t((team * args.parts + part) * kLines + l) * (2 * kNumberSize);
+int64_t place_of(uint team, uint part, uint l) {
+  return int64_t((team * args.parts + part) * kLines + l);
 }
 
 void store_summaries(uint team, uint part) {
   UNROLLED for (uint l = 0; l < kLines; ++l) {
-    uvec4 pair = rounded_to(kFloat32, summaries[l].peak);
-    insert(pair, kNumberSize, 1, rounded_to(kFloat32, summaries[l].total));
-    store(summary_address(team, part, l), 2 * kNumberSize, pair);
+    store_summary(args.summaries, place_of(team, part, l), summaries[l]);
   }
 }
 
 void merge_summaries(uint team, uint part) {
   UNROLLED for (uint l = 0; l < kLines; ++l) {
-    const uvec4 pair = load(summary_address(team, part, l), 2 * kNumberSize);
-    summaries[l] =
-        merged(summaries[l], Summary(number_of(kFloat32, element(pair, kNumberSize, 0)),
-                                     number_of(kFloat32, element(pair, kNumberSize, 1))));
+    summaries[l] = merged(summaries[l], load_summary(args.summaries, place_of(team, part, l)));
   }
 }
 
@@ -180,7 +175,7 @@ void main() {
     return;
   }
 
-  UNROLLED for (uint l = 0; l < kLines; ++l) summaries[l] = finished(summaries[l]);
+  UNROLLED for (uint l = 0; l < kLines; ++l) summaries[l] = finished(summaries[l], args.safe != 0);
   for (uint chunk = end - 1;; load_chunk(--chunk)) {
     store_chunk(chunk);
     if (!kChunked || chunk == begin) break;

@@ -32,9 +32,15 @@ Summary merged(Summary a, Summary b) {
   return Summary(peak, total_below(a, peak) + total_below(b, peak));
 }
 
-/// What `result_of` needs in place of a whole line's total.
-Summary finished(Summary line) {
-  if (kBackward) return line;
+Summary extended(Summary summary, Number x, Number saved) {
+  const Number peak = kBackward ? kLowest : max(summary.peak, x);
+  return Summary(peak, total_below(summary, peak) + term_of(x, saved, peak));
+}
+
+/// What `result_of` needs in place of a whole line's total. With `safe`, a line that is masked
+/// whole gives zeros.
+Summary finished(Summary line, bool safe) {
+  if (kBackward || (safe && line.total == 0)) return line;
   if (!(line.total > 0)) return Summary(line.peak, Number(as_float(kInfinity | 1u << 22)));
   return Summary(line.peak, kLog ? logarithm(line.total) : 1 / line.total);
 }
@@ -42,6 +48,19 @@ Summary finished(Summary line) {
 Number result_of(Number x, Number saved, Summary line) {
   if (kBackward) return kLog ? x - exponential(saved) * line.total : saved * (x - line.total);
   return kLog ? below(below(x, line.peak), line.total) : term_of(x, saved, line.peak) * line.total;
+}
+
+/// Those in memory are an array that starts at `first`.
+Summary load_summary(int64_t first, int64_t i) {
+  const uvec4 pair = load(first + i * (2 * kNumberSize), 2 * kNumberSize);
+  return Summary(number_of(kFloat32, element(pair, kNumberSize, 0)),
+                 number_of(kFloat32, element(pair, kNumberSize, 1)));
+}
+
+void store_summary(int64_t first, int64_t i, Summary summary) {
+  uvec4 pair = rounded_to(kFloat32, summary.peak);
+  insert(pair, kNumberSize, 1, rounded_to(kFloat32, summary.total));
+  store(first + i * (2 * kNumberSize), 2 * kNumberSize, pair);
 }
 
 Summary summaries[kLines];

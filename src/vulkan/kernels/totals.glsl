@@ -28,6 +28,12 @@ const uint kTotalType = kReduce == kSet ? kTableType : WIDE_DTYPE(kTableType);
 const uint kTotalSize = SIZE_OF(kTotalType) < 4 ? 4 : SIZE_OF(kTotalType);
 const uint kValueSize = SIZE_OF(kValueType);
 const uint kNoWinner = ~0u;
+/// Whether no term but a group's last counts. With a second index, a bad row might drop out.
+const bool kLastOnly = kReduce == kSet && kFeed == kRows;
+
+i64vec4 lane;
+/// What the table held for the group.
+uvec4 selves = uvec4(0);
 
 uvec4 totals[kCount];
 uint winners[kCount];
@@ -59,7 +65,7 @@ int64_t cell_of(Level level, uint piece, uint step, uint i) {
 
 void store_piece(uint piece, uint step) {
   UNROLLED for (uint i = 0; i < kCount; ++i) {
-    const int64_t cell = cell_of(args.next, piece, step, i);
+    const int64_t cell = cell_of(args.pieces.next, piece, step, i);
     store(cell, kTotalSize, totals[i]);
     if (kRanked) store(cell + kTotalSize, 4, pack_of(winners[i]));
   }
@@ -71,7 +77,7 @@ int64_t row_at(uint position) {
 }
 
 /// Starts the loads for term `u`, that of member `number`, so that several are in flight at once.
-void load_term(uint u, uint number, uint position, uint step, int64_t values) {
+void load_term(uint u, uint number, uint position, uint step) {
   positions[u] = position;
   const int64_t row = row_at(position);
   has_row[u] = kRowsType == kBits8 || is_below(row, args.source.bound);
@@ -81,14 +87,14 @@ void load_term(uint u, uint number, uint position, uint step, int64_t values) {
 
   if (kFeed == kPieces) {
     UNROLLED for (uint i = 0; i < kCount; ++i) {
-      const int64_t cell = cell_of(args.level, number, step, i);
+      const int64_t cell = cell_of(args.pieces.level, number, step, i);
       terms[u * kCount + i] = load(cell, kTotalSize);
       if (kRanked) term_winners[u * kCount + i] = load(cell + kTotalSize, 4).x;
     }
   } else if (kFeed == kCarried || kFeed == kConstant) {
     terms[u * kCount] = kFeed == kCarried ? pack_of(position) : pack_of(args.values.constant);
   } else if (has_row[u]) {
-    terms[u * kCount] = load(values + row * args.row_stride, kCount * kValueSize);
+    terms[u * kCount] = load(lane[kValues] + row * args.row_stride, kCount * kValueSize);
   }
 }
 
@@ -129,8 +135,16 @@ void add_term(uint u) {
   }
 }
 
-/// Ends a group whose row of the table is at `target`, and held `selves`.
-void settle_totals(int64_t target, uvec4 selves, bool include_self, int64_t first_winner) {
+bool reads_self() { return kReduce != kSet && args.values.include_self != 0; }
+int64_t target_of(uint group) { return lane[kTable] + int64_t(group) * args.table_stride; }
+
+void open_group(uint group) {
+  if (reads_self()) selves = load(target_of(group), kCount * SIZE_OF(kTableType));
+}
+
+void settle_group(uint group, uint step) {
+  const bool include_self = reads_self();
+  const int64_t first_winner = lane[kWinners] + int64_t(group) * args.winner_stride;
   const uint size = SIZE_OF(kTableType);
   uvec4 results = uvec4(0);
   UNROLLED for (uint i = 0; i < kCount; ++i) {
@@ -142,5 +156,5 @@ void settle_totals(int64_t target, uvec4 selves, bool include_self, int64_t firs
       store(first_winner + int64_t(i) * args.winner_column_stride, 8, pack_of(winners[i]));
     }
   }
-  store(target, kCount * size, results);
+  store(target_of(group), kCount * size, results);
 }

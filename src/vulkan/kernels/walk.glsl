@@ -18,6 +18,7 @@ const int kPosition = 3;
 const int kOut = 0;
 const int kInput = 1;
 const int kSaved = 2;
+const int kSerial = 3;
 const int kTotals = 1;
 const int kCounts = 2;
 const int kColumn = 2;

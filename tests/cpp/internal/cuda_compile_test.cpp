@@ -73,7 +73,9 @@ void use_every_strategy(Recorder& gpu, DType dtype, int rank) {
     gpu.softmax(x, x, rank - 1 - (form + rank) % 2, which);
     const View rows_of = imagined(dtype, {2, turn++ % 2 == 0 ? 6 : 1 << 22});
     gpu.softmax(rows_of, rows_of, 1, which);
+    if (form == static_cast<int>(dtype) % 4) gpu.softmax_groups(rows, 9, which);
   }
+  if (is_floating(dtype)) gpu.dot(table, rows, list);
 }
 
 void expect_all_compile(const Recorder& gpu) {

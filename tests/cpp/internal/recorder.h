@@ -48,13 +48,22 @@ class Recorder : public cuda::Queue, private Allocator {
     return take();
   }
   std::string group(const View& list, bool holds_offsets, int64_t size, int64_t entries) {
-    const View members = imagined(DType::Bits64, {entries});
-    cuda::group(plan_groups("Grouping", list, holds_offsets, size, {}, members), *this);
+    cuda::group(plan_groups(list, holds_offsets, size, {}, memory_for(entries)), *this);
     return take();
   }
   std::string reduce(const View& out, const View& src, const GroupOptions& options) {
-    const View members = imagined(DType::Bits64, {src.size(0)});
-    cuda::reduce(plan_reduction("reduce_groups", out, 0, members, src, options), *this);
+    const Grouping grouping = grouping_of(src.size(0), out.size(0));
+    cuda::reduce(plan_reduction("reduce_groups", out, 0, grouping, src, options), *this);
+    return take();
+  }
+  std::string dot(const View& table, const View& src, const View& rows) {
+    const View out = imagined(src.dtype(), {rows.count()});
+    cuda::dot(plan_dot(out, grouping_of(rows.count(), table.size(0)), table, src, rows), *this);
+    return take();
+  }
+  std::string softmax_groups(const View& x, int64_t size, SoftmaxForm form = {}) {
+    cuda::softmax_groups({plan_softmax(form, x, x, x, 0), groups_of(grouping_of(x.size(0), size))},
+                         *this);
     return take();
   }
   std::string largest(const View& x) {
@@ -74,6 +83,14 @@ class Recorder : public cuda::Queue, private Allocator {
   int cluster_room = kernels::kLargestCluster;
 
  private:
+  static detail::GroupingMemory memory_for(int64_t entries) {
+    return {imagined(DType::Bits64, {entries}), imagined(DType::Int32, {entries})};
+  }
+  static Grouping grouping_of(int64_t entries, int64_t size) {
+    const auto [members, index] = memory_for(entries);
+    return detail::GroupingAccess::borrow(members, index, size);
+  }
+
   void launch(const cuda::KernelId& kernel, const cuda::Grid& grid, const void* /*arguments*/,
               const kernels::AnyWalk& /*walk*/) override {
     EXPECT_GT(grid.blocks, 0);

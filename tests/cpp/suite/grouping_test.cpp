@@ -167,6 +167,69 @@ TEST_P(Groups, TakesOffsets) {
   }
 }
 
+TEST_P(Groups, KnowsEachEntrysGroup) {
+  const auto index_of = [&](const Grouping& grouping) {
+    const Guarded out = poisoned(Int32, {grouping.entries()});
+    copy(out, grouping.index(), stream);
+    return out.read();
+  };
+  for (const int64_t entries : {200, 9000}) {
+    const Array index = random.indices(Int64, {entries}, 5);
+    Array expected = index.to(Int32);
+    std::ranges::replace(expected.values, Number(2), Number(kPadding));
+    EXPECT_TRUE(identical(
+        index_of(Grouping::of_index(place(index, Style::Scrambled), 5, 2, stream)), expected));
+  }
+  EXPECT_TRUE(identical(index_of(Grouping::of_offsets(list(Int64, {1, 3, 3, 4}), 5, stream)),
+                        Array::list(Int32, {-1, 0, 0, 2, -1})));
+}
+
+TEST_P(Groups, DotsEachEntrysRowWithItsGroups) {
+  const auto check = [&](DType dtype, int64_t width, Style style) {
+    Array index = random.indices(Int64, {width > 1000 ? 11 : 203}, 7, Pattern::Zipf);
+    index.values[5] = kPadding;
+    Array rows = random.indices(style == Style::Dense ? Int64 : Int32, index.shape, 9);
+    rows.values[5] = 99;  // It is never followed.
+    const Array table = random.exact_values(dtype, {7, width}, Sum);
+    const Array src = random.exact_values(dtype, {9, width}, Sum);
+    const Array expected = Array::of(dtype, index.shape, [&](int64_t i) {
+      const auto row_in = [&](const Array& list) {
+        return static_cast<int64_t>(list.values[i].real());
+      };
+      Number sum = 0;
+      for (int64_t c = 0; i != 5 && c < width; ++c)
+        sum += table.at({row_in(index), c}) * src.at({row_in(rows), c});
+      return sum;
+    });
+    const Guarded out = poisoned(dtype, index.shape, style);
+    dot_groups(out, Grouping::of_index(place(index), 7, kPadding, stream), place(table, style),
+               place(src, style), place(rows, style), stream);
+    EXPECT_TRUE(agree(out.read(), expected, Sum)) << dtype << ", width " << width;
+  };
+  for (const DType dtype : kFloats) check(dtype, 40, Style::Dense);
+  for (const int64_t width : {0, 1, 3, 32, 33, 128, 129, 513, 5000})
+    check(Float32, width, Style::Dense);
+  for (const Style style : kStyles) check(Float32, 24, style);
+}
+
+TEST_P(Groups, DotReportsBadArguments) {
+  const Grouping grouping = Grouping::of_index(list(Int64, {0, 1}), 2, {}, stream);
+  const Guarded matrix = place(Array::full(Float32, {2, 3}, 1));
+  const Guarded rows = list(Int64, {1, 2});
+  const Guarded out = poisoned(Float32, {2});
+  const auto run = [&](const ConstView& table, const ConstView& src) {
+    dot_groups(out, grouping, table, src, rows, stream);
+  };
+  EXPECT_ERROR(ShapeError, "matrices of one width", run(matrix, matrix.slice(1, 0, 2)));
+  EXPECT_ERROR(ShapeError, "each of the 2 groups", run(matrix.slice(0, 0, 1), matrix));
+  EXPECT_ERROR(DTypeError, "one dtype", run(matrix, poisoned(Float16, {2, 3})));
+  EXPECT_ERROR(OverlapError, "out overlaps table", run(out.unsqueeze(1), matrix.slice(1, 0, 1)));
+  EXPECT_TRUE(out.is_untouched());
+  const auto error = bad_index_of([&] { run(matrix, matrix); });
+  ASSERT_TRUE(error);
+  EXPECT_EQ(std::tuple(error->index(), error->position(), error->bound()), std::tuple(2, 1, 2));
+}
+
 TEST_P(Groups, MayBeEmpty) {
   const Guarded out = poisoned(Float32, {2});
   reduce_groups(out, 0, Grouping::of_index(list(Int64, {}), 2, {}, stream), list(Float32, {}), {},

@@ -7,28 +7,15 @@ namespace strew::test {
 namespace {
 
 using enum DType;
+using reference::agree;
 
 class Softmax : public OnEachBackend {
  protected:
-  // One rounding to the output's dtype, after a few errors in the dtype of the arithmetic.
-  static testing::AssertionResult agree(const Array& actual,
-                                        const reference::Approximation& exact) {
-    const DType arithmetic = actual.dtype == Float64 ? Float64 : Float32;
-    return close(actual, exact.values, [&](int64_t i) {
-      return (epsilon_of(actual.dtype) * std::abs(exact.values.values[i].real()) / 2) +
-             (16 * epsilon_of(arithmetic) * exact.scales[i]) + tiniest_of(actual.dtype);
-    });
-  }
-
-  Array noise(DType dtype, const Shape& shape, Real spread) {
-    return Array::of(dtype, shape, [&](int64_t /*i*/) { return random.real(-spread, spread); });
-  }
-
   // Forward from `narrow` to `wide`, and back.
   void check(DType narrow, DType wide, const Shape& shape, int dim, bool log,
              std::optional<Style> fixed = Style::Dense) {
     const auto style = [&] { return fixed ? *fixed : any_style(); };
-    const Array x = noise(narrow, shape, 12);
+    const Array x = random.noise(narrow, shape, 12);
     const Guarded input = place(x, style());
     const Guarded y = poisoned(wide, shape, style());
     SCOPED_TRACE(describe(input) + " along " + std::to_string(dim) + " to " + describe(y) +
@@ -37,7 +24,7 @@ class Softmax : public OnEachBackend {
     const Array saved = y.read();
     EXPECT_TRUE(agree(saved, reference::softmax(x, dim, log)));
 
-    const Array grad = noise(wide, shape, 2);
+    const Array grad = random.noise(wide, shape, 2);
     const Guarded out = poisoned(narrow, shape, style());
     (log ? log_softmax_backward : softmax_backward)(out, place(grad, style()), y, dim, stream);
     EXPECT_TRUE(agree(out.read(), reference::softmax_backward(grad, saved, dim, log)));
@@ -92,7 +79,7 @@ TEST_P(Softmax, GivesTheSameBitsWithNoRoomForAClusterOrInPlace) {
   for (const DType dtype : {Float32, Float64}) {
     for (const auto& [shape, dim] :
          {std::pair{Shape{3, 50'257}, 1}, {{1, 140'000}, 1}, {{5000, 32}, 0}, {{3000, 33}, 0}}) {
-      const Array values = noise(dtype, shape, 12);
+      const Array values = random.noise(dtype, shape, 12);
       const Guarded x = place(values);
       const Guarded y = poisoned(dtype, shape);
       const Guarded back = poisoned(dtype, shape);
@@ -178,10 +165,29 @@ TEST_P(Softmax, SpoilsOnlyRowsWithNoFiniteAnswer) {
   }
 }
 
+TEST_P(Softmax, SafeGivesZerosForAMaskedLine) {
+  // Short lines, a team's, long ones, and columns.
+  for (const auto& [shape, dim] :
+       {std::pair{Shape{70, 12}, 1}, {{70, 512}, 1}, {{3, 300'000}, 1}, {{90, 12}, 0}}) {
+    Array x = random.noise(Float32, shape, 12);
+    for_each_element(shape, [&, along = dim](const Shape& at, int64_t i) {
+      if (at[1 - along] < 2 || at[along] % 3 == 0) x.values[i] = -kInf;
+      if (at[1 - along] == 1 && at[along] == 5) x.values[i] = kNan;
+    });
+    reference::Approximation exact = reference::softmax(x, dim, false);
+    for_each_element(shape, [&, along = dim](const Shape& at, int64_t i) {
+      if (at[1 - along] == 0) exact.values.values[i] = exact.scales[i] = 0;
+    });
+    const Guarded y = poisoned(Float32, shape);
+    safe_softmax(y, place(x), dim, stream);
+    EXPECT_TRUE(agree(y.read(), exact)) << describe(y);
+  }
+}
+
 TEST_P(Softmax, RunsInPlace) {
   for (const Shape& shape : {Shape{50, 70}, Shape{2, 70'001}, Shape{3000, 5}, Shape{9, 1001}}) {
     for (const int dim : {0, 1}) {
-      const Array x = noise(Float32, shape, 5);
+      const Array x = random.noise(Float32, shape, 5);
       const Guarded y = place(x);
       softmax(y, y, dim, stream);
       const Array saved = y.read();
@@ -193,7 +199,7 @@ TEST_P(Softmax, RunsInPlace) {
 }
 
 TEST_P(Softmax, ReadsABroadcastInput) {
-  const Array x = noise(Float32, {40, 1}, 5);
+  const Array x = random.noise(Float32, {40, 1}, 5);
   for (const int dim : {0, 1}) {
     const Guarded y = poisoned(Float32, {40, 64});
     softmax(y, place(x).expand({40, 64}), dim, stream);

@@ -65,6 +65,9 @@ class Random {
       return Number{real(-100, 100), real(-100, 100)};
     });
   }
+  Array noise(DType dtype, const Shape& shape, Real spread) {
+    return Array::of(dtype, shape, [&](int64_t /*i*/) { return real(-spread, spread); });
+  }
   /// Values whose sums or products are exact in float32, so that no order can change them.
   Array exact_values(DType dtype, const Shape& shape, Reduce reduce) {
     const bool rounds = reduce == Reduce::Sum || reduce == Reduce::Mean || reduce == Reduce::Prod;

@@ -81,6 +81,14 @@ Array spread(Array index, int dim, const Shape& shape) {
   return index.expand(shape);
 }
 
+testing::AssertionResult agree(const Array& actual, const Approximation& exact) {
+  const DType arithmetic = actual.dtype == DType::Float64 ? DType::Float64 : DType::Float32;
+  return close(actual, exact.values, [&](int64_t i) {
+    return (epsilon_of(actual.dtype) * std::abs(exact.values.values[i].real()) / 2) +
+           (16 * epsilon_of(arithmetic) * exact.scales[i]) + tiniest_of(actual.dtype);
+  });
+}
+
 Approximation softmax(const Array& x, int dim, bool log) {
   Approximation out{x, std::vector<Real>(x.count())};
   for_each_line(x, dim, [&](const Shape& line) {

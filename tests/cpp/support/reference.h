@@ -26,6 +26,9 @@ struct Approximation {
   std::vector<Real> scales;
 };
 
+/// Allows one rounding to the dtype, after a few errors in the dtype of the arithmetic.
+testing::AssertionResult agree(const Array& actual, const Approximation& exact);
+
 Approximation softmax(const Array& x, int dim, bool log);
 Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool log);
 

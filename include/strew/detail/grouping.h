@@ -1,0 +1,31 @@
+// A grouping in memory that its host owns. It is exported, but may change in any release.
+#pragma once
+
+#include "strew/grouping.h"
+
+namespace strew::detail {
+
+/// Two dense lists with an element for each entry, of 8 bytes and of int32.
+struct GroupingMemory {
+  View members;
+  View index;
+};
+
+struct STREW_API GroupingAccess {
+  /// Throws if a grouping cannot be so large. Ask before allocating its memory.
+  static void check_size(int64_t size, int64_t entries);
+
+  /// These fill `memory`, as `Grouping::of_index` and `Grouping::of_offsets` do their own.
+  static void sort_index(const GroupingMemory& memory, const ConstView& index, int64_t size,
+                         std::optional<int64_t> padding, const Stream& stream);
+  static void expand_offsets(const GroupingMemory& memory, const ConstView& offsets,
+                             const Stream& stream);
+
+  /// From memory that one of those has filled.
+  static Grouping borrow(const ConstView& members, const ConstView& index, int64_t size) {
+    return {members, index, size};
+  }
+  static const ConstView& members(const Grouping& grouping) { return grouping.members_; }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,96 @@
+// Shares out work on groups. A group has one owner, except that all tasks help with one so long
+// that the rest would wait for it.
+#pragma once
+
+#include <span>
+
+#include "core/arithmetic.h"
+#include "cpu/sheet.h"
+#include "cpu/threads.h"
+#include "plan/members.h"
+
+namespace strew::cpu {
+
+/// The members that have a group. The ones to skip follow them.
+inline std::span<const Member> kept_members(std::span<const Member> all, int64_t groups) {
+  const auto is_kept = [&](Member member) { return member.group < groups; };
+  return all.first(std::ranges::partition_point(all, is_kept) - all.begin());
+}
+
+/// The members of the group that starts at `begin`, among those before `end`.
+inline Range group_from(const Member* members, int64_t begin, int64_t end) {
+  Range group{begin, begin + 1};
+  while (group.end < end && members[group.end].group == members[begin].group) ++group.end;
+  return group;
+}
+
+/// Lanes, cut along their first axis into blocks of up to `width` columns.
+class ColumnBlocks {
+ public:
+  /// Operand `spare` of `lanes` is free to count the columns.
+  ColumnBlocks(const Walk& lanes, int64_t width, int spare)
+      : blocks_(lanes), columns_(lanes.axes[0].extent), width_(width), spare_(spare) {
+    Axis& axis = blocks_.axes[0];
+    axis.stride[spare] = 1;
+    axis = {ceil_div(columns_, width), advanced({}, axis, width)};
+  }
+
+  int64_t count() const { return blocks_.count(); }
+
+  /// Calls `visit(offsets, width)` on some of the blocks.
+  template <typename Visit>
+  void for_each(Range blocks, const Visit& visit) const {
+    for_each_step(blocks_, blocks.begin, blocks.end,
+                  [&](const Offsets& at) { visit(at, std::min(width_, columns_ - at[spare_])); });
+  }
+
+ private:
+  Walk blocks_;
+  int64_t columns_;
+  int64_t width_;
+  int spare_;
+};
+
+/// One task's work: some blocks of some whole groups, but for those of more than `longest` members.
+struct GroupJob {
+  Range members;
+  Range blocks;
+  int64_t longest;
+};
+
+/// Calls `share(group)` on each group that is too long for one task, and then `own(job)` from many
+/// threads. `cost` is that of a member in a block. No group of `shortest` members or fewer is
+/// shared.
+template <typename Share, typename Own>
+void share_out(std::span<const Member> members, int64_t blocks, double cost, int64_t shortest,
+               const Stream& stream, const Share& share, const Own& own) {
+  // Enough for the tasks to finish together, though groups differ in size.
+  constexpr int64_t kJobsPerTask = 8;
+  const auto group_of = [&](int64_t member) {
+    const auto group = std::ranges::equal_range(members, members[member].group, {}, &Member::group);
+    return Range{group.begin() - members.begin(), group.end() - members.begin()};
+  };
+  const int64_t count = std::ssize(members);
+  const int tasks = task_count(stream, count * blocks, cost * count * blocks);
+  const int64_t longest =
+      tasks > 1 ? std::max(count * blocks / (kJobsPerTask / 2 * tasks), shortest) : count;
+  for (int64_t i = 0; longest < count && i < count; i += longest) {
+    const Range group = group_of(i);
+    if (group.size() > longest && group.begin > i - longest) share(group);
+  }
+
+  const auto boundary_at = [&](int64_t member) {
+    return member == 0 || member == count ? member : group_of(member).begin;
+  };
+  const int64_t jobs = tasks == 1 ? 1 : kJobsPerTask * tasks;
+  const int64_t strips = std::min(blocks, jobs);
+  const int64_t shares = ceil_div(jobs, strips);
+  run_jobs(stream, tasks, strips * shares, [&](int64_t job) {
+    const Range part = share_of(count, job % shares, shares);
+    own(GroupJob{{boundary_at(part.begin), boundary_at(part.end)},
+                 share_of(blocks, job / shares, strips),
+                 longest});
+  });
+}
+
+}  // namespace strew::cpu

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "cuda/kernels/softmax.cuh"
+#include "cuda/kernels/terms.cuh"
+
+namespace strew::kernels {
+
+// dot_rows: for each entry, the dot product of its group's row of the table and its own row.
+//
+// Work:      a team takes kDotUnroll neighbouring members at once. Most are of one group, so the
+//            table's row comes from the cache, and only the entries' own rows from memory.
+// Requires:  packs above 1 are aligned in the values and the table. What `Team::merge` does.
+// Result:    the same bits for the same kCount and team. Zero for no group, or for a bad row.
+// Compiled:  per T and kCount.
+template <typename T, int kCount>
+__global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ DotArgs args) {
+  using Elements = Pack<T, kCount>;
+  // The summary of a softmax's backward pass is a dot product for each line.
+  using Products = typename Backward<Wide<T>, kDotUnroll, false, false>::Summary;
+  const Team team(args.team);
+  const i64 first = team.number<i64>() * kDotUnroll;
+
+  Member members[kDotUnroll];
+  i64 rows[kDotUnroll];
+#pragma unroll
+  for (int u = 0; u < kDotUnroll; ++u) {
+    members[u] = load_constant(args.members + min(first + u, i64{args.entries} - 1));
+    rows[u] = row_in(args.rows, members[u].position);
+  }
+  const auto has_group = [&](int u) { return members[u].group < args.groups; };
+  const auto has_row = [&](int u) {
+    return static_cast<u64>(rows[u]) < static_cast<u64>(args.rows.source.bound);
+  };
+  const auto load = [](const void* matrix, i64 offset) {
+    return load_constant(reinterpret_cast<const Elements*>(static_cast<const T*>(matrix) + offset));
+  };
+
+  Products products;
+  for (i64 pack = team.member(); pack < args.packs; pack += team.members()) {
+    Elements own[kDotUnroll] = {};
+    Elements shared[kDotUnroll] = {};
+#pragma unroll
+    for (int u = 0; u < kDotUnroll; ++u) {
+      if (!has_group(u) || !has_row(u)) continue;
+      own[u] = load(args.values, rows[u] * args.rows.source.stride + pack * args.value_step);
+      shared[u] = load(args.table, members[u].group * args.table_stride + pack * args.table_step);
+    }
+#pragma unroll
+    for (int u = 0; u < kDotUnroll; ++u) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        products.add(u, convert<Wide<T>>(own[u][i]), convert<Wide<T>>(shared[u][i]));
+      }
+    }
+  }
+
+  products = team.merge(products, Cluster());
+#pragma unroll
+  for (int u = 0; u < kDotUnroll; ++u) {
+    if (team.member() != 0 || first + u >= args.entries) break;
+    static_cast<T*>(args.out)[members[u].position * args.out_stride] =
+        convert<T>(products.total[u]);
+    if (has_group(u) && !has_row(u))
+      report_bad_index(args.rows.source, rows[u], members[u].position);
+  }
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,119 @@
+// The operators that read rows by group: `reduce_groups`, and its adjoint in the weights.
+#include "ops/checks.h"
+
+namespace strew {
+namespace {
+
+void check_entry_list(const Checks& check, Named list, const Grouping& grouping) {
+  check.list(list);
+  if (list.view.count() != grouping.entries()) {
+    fail<ShapeError>("{}: {} is {}; it must have the grouping's {} entries", check.op(), list.name,
+                     list.view.shape(), grouping.entries());
+  }
+}
+
+void check_shapes(const View& out, int dim, const Grouping& grouping, const ConstView& src,
+                  bool has_rows) {
+  if (out.rank() == 0 || out.size(dim) != grouping.size()) {
+    fail<ShapeError>("reduce_groups: out is {}; it must have the grouping's size, {}, in dim {}",
+                     out.shape(), grouping.size(), dim);
+  }
+  bool matches = src.rank() == out.rank();
+  for (int d = 0; matches && d < out.rank(); ++d) matches = d == dim || src.size(d) == out.size(d);
+  if (!matches) {
+    fail<ShapeError>("reduce_groups: src is {} and out is {}; they may differ only in dim {}",
+                     src.shape(), out.shape(), dim);
+  }
+  if (!has_rows && src.size(dim) != grouping.entries()) {
+    fail<ShapeError>("reduce_groups: src is {}; it must have the grouping's {} entries in dim {}",
+                     src.shape(), grouping.entries(), dim);
+  }
+}
+
+void check_output(const Checks& check, Named output, const ConstView& src,
+                  const GroupOptions& options) {
+  check.usable(output);
+  check.no_self_overlap(output);
+  check.disjoint(output, {"src", src});
+  if (options.rows) check.disjoint(output, {"rows", *options.rows});
+  if (options.weights) check.disjoint(output, {"weights", *options.weights});
+}
+
+void check_weights(const Checks& check, Named weights, const ConstView& src, Reduce reduce) {
+  check.same_dtype({"src", src}, weights);
+  if (reduce == Reduce::Set) fail<ValueError>("reduce_groups: Set takes no weights");
+  if (is_complex(src.dtype())) {
+    fail<DTypeError>("reduce_groups: src is {}; weights need a real dtype", src.dtype());
+  }
+}
+
+void check_winners(const Checks& check, Named winners, Named out, Reduce reduce) {
+  if (reduce != Reduce::Set && reduce != Reduce::Amin && reduce != Reduce::Amax) {
+    fail<ValueError>("reduce_groups: winners is given, but only Set, Amin and Amax have any");
+  }
+  if (winners.view.dtype() != DType::Int64) {
+    fail<DTypeError>("reduce_groups: winners is {}; it must be int64", winners.view.dtype());
+  }
+  check.same_shape(winners, out);
+  check.disjoint(winners, out);
+}
+
+}  // namespace
+
+void reduce_groups(const View& out, int dim, const Grouping& grouping, const ConstView& src,
+                   const GroupOptions& options, const Stream& stream) {
+  const Checks check{"reduce_groups", stream};
+  check.usable({"grouping", grouping.index()});
+  check.usable({"src", src});
+  check_output(check, {"out", out}, src, options);
+  check.same_dtype({"out", out}, {"src", src});
+  dim = check.dim(dim, out);
+  check_shapes(out, dim, grouping, src, options.rows.has_value());
+  const Reduce reduce = check.reduction(out, options.reduce);
+  if (options.rows) {
+    check_entry_list(check, {"rows", *options.rows}, grouping);
+    check.index_dtype({"rows", *options.rows});
+  }
+  if (options.weights) {
+    check_entry_list(check, {"weights", *options.weights}, grouping);
+    check_weights(check, {"weights", *options.weights}, src, options.reduce);
+  }
+  if (options.winners) {
+    check_output(check, {"winners", *options.winners}, src, options);
+    check_winners(check, {"winners", *options.winners}, {"out", out}, options.reduce);
+  }
+  if (out.empty() || grouping.entries() == 0) return;
+
+  ReductionPlan plan = plan_reduction(check.op(), out, dim, grouping, src, options);
+  plan.options.reduce = reduce;
+  plan.conjugate = conjugates(out, src);
+  backend_of(stream).reduce(plan, stream);
+}
+
+void dot_groups(const View& out, const Grouping& grouping, const ConstView& table,
+                const ConstView& src, const ConstView& rows, const Stream& stream) {
+  const Checks check{"dot_groups", stream};
+  check.usable({"grouping", grouping.index()});
+  check_entry_list(check, {"out", out}, grouping);
+  check_entry_list(check, {"rows", rows}, grouping);
+  check.index_dtype({"rows", rows});
+  check_output(check, {"out", out}, src, {.rows = rows});
+  check.disjoint({"out", out}, {"table", table});
+  check.floating({"out", out});
+  for (const Named& matrix : {Named{"table", table}, Named{"src", src}}) {
+    check.usable(matrix);
+    check.same_dtype({"out", out}, matrix);
+  }
+  if (table.rank() != 2 || src.rank() != 2 || table.size(0) != grouping.size() ||
+      table.size(1) != src.size(1)) {
+    fail<ShapeError>(
+        "dot_groups: table is {} and src is {}; they must be matrices of one width, "
+        "and table must have a row for each of the {} groups",
+        table.shape(), src.shape(), grouping.size());
+  }
+  if (out.empty() || table.empty()) return zero(out, stream);
+
+  backend_of(stream).dot(plan_dot(out, grouping, table, src, rows), stream);
+}
+
+}  // namespace strew

@@ -1,0 +1,40 @@
+#version 460
+// softmax_spread: the second half of a softmax of groups, which maps each element with its summary.
+//
+// Work:      a step is one pack of one entry, in the order of memory.
+// Requires:  packs above 1 are aligned. The output may be an input.
+// Result:    an entry with no group is masked: 0, or -inf as a logarithm.
+#include "vulkan/kernels/prelude.glsl"
+#include "vulkan/kernels/element.glsl"
+#include "vulkan/kernels/walk.glsl"
+
+layout(constant_id = 4) const bool kLog = false;
+layout(constant_id = 5) const bool kBackward = false;
+layout(constant_id = 6) const uint kType = kFloat32;
+layout(constant_id = 7) const uint kLines = 4;
+ARGUMENTS(GroupSoftmaxArgs);
+
+#include "vulkan/kernels/summary.glsl"
+
+const uint kSize = SIZE_OF(kType);
+
+void main() {
+  if (own_step(0, 1) >= walk.count) return;
+  const i64vec4 at = locate(own_step(0, 1));
+  const int label = int(load(args.labels + 4 * (at[kSerial] >> args.pack_bits), 4).x);
+  const uvec4 inputs = load(at[kInput], kLines * kSize);
+  const uvec4 saveds = kBackward ? load(at[kSaved], kLines * kSize) : uvec4(0);
+  const int64_t first =
+      int64_t(label) * args.packs + (uint(at[kSerial]) & (1u << args.pack_bits) - 1);
+
+  uvec4 results = uvec4(0);
+  UNROLLED for (uint l = 0; l < kLines; ++l) {
+    Number result = kLog && !kBackward ? -Number(as_float(kInfinity)) : Number(0);
+    if (label >= 0) {
+      result = result_of(number_at(kType, inputs, l), number_at(kType, saveds, l),
+                         load_summary(args.summaries, first * kLines + l));
+    }
+    insert(results, kSize, l, rounded_to(kType, result));
+  }
+  store(at[kOut], kLines * kSize, results);
+}
