@@ -1,7 +1,4 @@
-"""Times other people's models on a GPU, with strew off and on.
-
-The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf's law.
-"""
+"""Times other people's models on a GPU, with strew off and on."""
 
 import argparse
 import itertools
@@ -20,40 +17,13 @@ import transformers
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GAT, GCN, GraphSAGE
+from training import CLASSES, FEATURES, GPU, Step, Training, random_graph
 
 import strew.torch
 from strew._bench.measure import determinism
 from strew._bench.workloads import Law, ids
 
-NODES, EDGES, FEATURES, CLASSES = 169_343, 2_300_000, 128, 40
 STEPS, REPEATS = 12, 20
-GPU = torch.device("cuda")
-
-Step = Callable[[], Tensor]
-
-
-class Training:
-    """A step of Adam on `model`. Calling it returns the loss."""
-
-    def __init__(self, model: torch.nn.Module, loss: Step, capturable: bool = False) -> None:
-        self.model, self.loss = model, loss
-        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3, capturable=capturable)
-
-    def __call__(self) -> Tensor:
-        loss = self._backward()
-        self.optimiser.step()
-        return loss
-
-    def gradient_bits(self) -> Tensor:
-        self._backward()
-        gradients = [p.grad.flatten() for p in self.model.parameters() if p.grad is not None]
-        return torch.cat(gradients).view(torch.int32)
-
-    def _backward(self) -> Tensor:
-        self.optimiser.zero_grad()
-        loss = self.loss()
-        loss.backward()
-        return loss
 
 
 class Replay:
@@ -74,9 +44,7 @@ class Replay:
 
 
 def graph_network(network: Callable[..., torch.nn.Module]) -> Training:
-    features = torch.randn(NODES, FEATURES, device=GPU)
-    labels = ids(NODES, CLASSES, "uniform", GPU)
-    edges = torch.stack([ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)])
+    features, labels, edges = random_graph()
     model = network(FEATURES, 256, num_layers=3, out_channels=CLASSES).to(GPU)
     return Training(model, lambda: cross_entropy(model(features, edges), labels))
 

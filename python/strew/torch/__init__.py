@@ -2,15 +2,87 @@
 
 import strew.torch
 strew.torch.enable()
+
+It also has what PyTorch lacks, with or without `enable()`: torch_scatter's functions, `aggregate`,
+and options for `bincount` and `softmax`.
 """
 
 import contextlib as _contextlib
 from collections.abc import Iterator as _Iterator
 
 from strew.torch import _bridge
+from strew.torch._graph.coo import (
+    gather_coo,
+    segment_coo,
+    segment_max_coo,
+    segment_mean_coo,
+    segment_min_coo,
+    segment_sum_coo,
+)
+from strew.torch._graph.csr import (
+    gather_csr,
+    segment_csr,
+    segment_max_csr,
+    segment_mean_csr,
+    segment_min_csr,
+    segment_sum_csr,
+)
+from strew.torch._graph.grouping import Grouping, aggregate
+from strew.torch._graph.routing import bincount, softmax
+from strew.torch._graph.scatter import (
+    scatter,
+    scatter_max,
+    scatter_mean,
+    scatter_min,
+    scatter_mul,
+    scatter_sum,
+)
+from strew.torch._graph.statistics import (
+    scatter_log_softmax,
+    scatter_logsumexp,
+    scatter_softmax,
+    scatter_std,
+)
 from strew.torch._report import Report
 
-__all__ = ["Report", "disable", "enable", "enabled", "report"]
+__all__ = [
+    "Grouping",
+    "Report",
+    "aggregate",
+    "bincount",
+    "disable",
+    "enable",
+    "enabled",
+    "gather_coo",
+    "gather_csr",
+    "report",
+    "scatter",
+    "scatter_add",
+    "scatter_log_softmax",
+    "scatter_logsumexp",
+    "scatter_max",
+    "scatter_mean",
+    "scatter_min",
+    "scatter_mul",
+    "scatter_softmax",
+    "scatter_std",
+    "scatter_sum",
+    "segment_add_coo",
+    "segment_add_csr",
+    "segment_coo",
+    "segment_csr",
+    "segment_max_coo",
+    "segment_max_csr",
+    "segment_mean_coo",
+    "segment_mean_csr",
+    "segment_min_coo",
+    "segment_min_csr",
+    "segment_sum_coo",
+    "segment_sum_csr",
+    "softmax",
+]
+
+scatter_add, segment_add_coo, segment_add_csr = scatter_sum, segment_sum_coo, segment_sum_csr
 
 
 def enable() -> None:

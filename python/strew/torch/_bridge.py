@@ -1,4 +1,4 @@
-"""The libraries that bridge/ compiles to, and the functions that they all export."""
+"""The libraries that bridge/ compiles to, and the functions that they export."""
 
 import ctypes
 import threading
@@ -6,7 +6,7 @@ from typing import Literal
 
 from strew.torch._build import load_unit
 
-Unit = Literal["drop_in", "vk"]
+Unit = Literal["drop_in", "graph", "vk"]
 
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 
@@ -38,6 +38,7 @@ def tallies() -> list[tuple[str, str | None, int]]:
     def note(operator: bytes, reason: bytes | None, count: int) -> None:
         found.append((operator.decode(), reason.decode() if reason else None, count))
 
-    for library in list(_installed.values()):
-        library.strew_tallies(_Visitor(note))
+    for unit, library in list(_installed.items()):
+        if unit != "graph":  # Its operators have no other kernels to decline to.
+            library.strew_tallies(_Visitor(note))
     return found

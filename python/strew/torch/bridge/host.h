@@ -1,6 +1,7 @@
 // What PyTorch lends to strew for one call: its current stream, its allocator and its threads.
 #pragma once
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/Allocator.h>
@@ -31,6 +32,8 @@ inline Stream current_stream(c10::Device device) {
               "strew: PyTorch has no current stream on ", device);
   return Stream(device_of(device), handle);
 }
+
+inline bool is_deterministic() { return at::globalContext().deterministicAlgorithms(); }
 
 class Host final : Allocator, Executor {
  public:

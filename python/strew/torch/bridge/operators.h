@@ -3,7 +3,6 @@
 // it leaves undone.
 #pragma once
 
-#include <ATen/Context.h>
 #include <ATen/MemoryOverlap.h>
 
 #include <cmath>
@@ -15,8 +14,6 @@
 #include "strew/detail/host.h"
 
 namespace strew::bridge {
-
-inline bool is_deterministic() { return at::globalContext().deterministicAlgorithms(); }
 
 /// Of the result and an input, which may be the very same elements.
 inline void check_no_partial_overlap(const Call& call, const at::Tensor& input) {

@@ -1,6 +1,7 @@
 // PyTorch's tensors and numbers as strew's.
 #pragma once
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
 
 #include <bit>
@@ -36,6 +37,16 @@ inline bool is_opaque(const at::Tensor& tensor) { return dtype_of(tensor) >= DTy
 bool has_names(const auto& tensor) {
   if constexpr (requires { tensor.has_names(); }) return tensor.has_names();
   return false;
+}
+
+/// A storage can shrink under its views, and a device that reads past one is lost.
+inline void check_usable(const at::Tensor& tensor) {
+  TORCH_CHECK_NOT_IMPLEMENTED(!has_names(tensor), "strew takes no named tensors; use rename(None)");
+  if (tensor.numel() == 0 || tensor._is_zerotensor()) return;
+  const size_t bytes = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
+                                                        tensor.itemsize(), tensor.storage_offset());
+  TORCH_CHECK(bytes <= tensor.storage().nbytes(), "a tensor of shape ", tensor.sizes(), " needs ",
+              bytes, " bytes, but its storage has been resized to ", tensor.storage().nbytes());
 }
 
 inline Device device_of(c10::Device device) {

@@ -9,16 +9,6 @@
 
 namespace strew::bridge::vk {
 
-/// A storage can shrink under its views, and a device that reads past one is lost.
-inline void check_usable(const at::Tensor& tensor) {
-  TORCH_CHECK_NOT_IMPLEMENTED(!has_names(tensor), "vk has no named tensors; use rename(None)");
-  if (tensor.numel() == 0 || tensor._is_zerotensor()) return;
-  const size_t bytes = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
-                                                        tensor.itemsize(), tensor.storage_offset());
-  TORCH_CHECK(bytes <= tensor.storage().nbytes(), "a tensor of shape ", tensor.sizes(), " needs ",
-              bytes, " bytes, but its storage has been resized to ", tensor.storage().nbytes());
-}
-
 /// One tensor is on "vk", and the other on the same device or the CPU.
 inline void transfer(const at::Tensor& dst, const at::Tensor& src) {
   const Host host((is_on_vk(dst) ? dst : src).device());

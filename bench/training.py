@@ -1,0 +1,48 @@
+"""A step of training, and the graph that the graph networks train on.
+
+The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf's law.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from strew._bench.workloads import ids
+
+NODES, EDGES, FEATURES, CLASSES = 169_343, 2_300_000, 128, 40
+GPU = torch.device("cuda")
+
+Step = Callable[[], Tensor]
+
+
+class Training:
+    """A step of Adam on `model`. Calling it returns the loss."""
+
+    def __init__(self, model: torch.nn.Module, loss: Step, capturable: bool = False) -> None:
+        self.model, self.loss = model, loss
+        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3, capturable=capturable)
+
+    def __call__(self) -> Tensor:
+        loss = self._backward()
+        self.optimiser.step()
+        return loss
+
+    def gradient_bits(self) -> Tensor:
+        self._backward()
+        gradients = [p.grad.flatten() for p in self.model.parameters() if p.grad is not None]
+        return torch.cat(gradients).view(torch.int32)
+
+    def _backward(self) -> Tensor:
+        self.optimiser.zero_grad()
+        loss = self.loss()
+        loss.backward()
+        return loss
+
+
+def random_graph() -> tuple[Tensor, Tensor, Tensor]:
+    """The nodes' features and labels, and the edges."""
+    features = torch.randn(NODES, FEATURES, device=GPU)
+    labels = ids(NODES, CLASSES, "uniform", GPU)
+    edges = torch.stack([ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)])
+    return features, labels, edges

@@ -1,0 +1,5 @@
+"""The operators that PyTorch lacks. `strew.torch` publishes their functions."""
+
+from strew.torch._graph import gradients
+
+gradients.register()

@@ -1,0 +1,100 @@
+"""The checks that the functions share. Each error names the function and the argument."""
+
+import numbers
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+
+def check_values(op: str, name: str, x: object) -> None:
+    if not isinstance(x, Tensor):
+        raise TypeError(f"{op}: {name} is a {type(x).__name__}; it must be a tensor")
+    if x.layout != torch.strided or x.is_nested:
+        raise TypeError(f"{op}: {name} is sparse or nested; it must be an ordinary dense tensor")
+    # PyTorch would drop the tangent of a custom operator's input without a word.
+    if forward_ad.unpack_dual(x).tangent is not None:
+        raise NotImplementedError(f"{op}: {name} has a tangent, but there is no forward-mode AD")
+
+
+def check_floating(op: str, name: str, x: Tensor) -> None:
+    check_values(op, name, x)
+    if not x.is_floating_point():
+        raise TypeError(f"{op}: {name} is {x.dtype}; it must have a floating dtype")
+
+
+def check_index(op: str, name: str, index: object) -> None:
+    if not isinstance(index, Tensor):
+        raise TypeError(f"{op}: {name} is a {type(index).__name__}; it must be a tensor")
+    if index.dtype not in (torch.int64, torch.int32):
+        raise TypeError(f"{op}: {name} is {index.dtype}; it must be int32 or int64")
+
+
+def check_list(op: str, name: str, x: Tensor) -> None:
+    if x.dim() != 1:
+        raise ValueError(f"{op}: {name} is {list(x.shape)}; its rank must be 1")
+
+
+def check_device(op: str, name: str, x: Tensor, other_name: str, other: Tensor) -> None:
+    if x.device != other.device:
+        raise ValueError(
+            f"{op}: {name} is on {x.device}, but {other_name} is on {other.device}; "
+            "they must be on one device"
+        )
+
+
+def check_out(op: str, out: Tensor, src: Tensor, dim: int, size: int | None = None) -> None:
+    """`out` is like `src`, but for its extent in `dim`. That is `size`, if one is given."""
+    check_values(op, "out", out)
+    check_device(op, "out", out, "src", src)
+    if out.dtype != src.dtype:
+        raise TypeError(
+            f"{op}: out is {out.dtype}, but src is {src.dtype}; they must have one dtype"
+        )
+    if (
+        out.dim() != src.dim()
+        or out.shape[:dim] != src.shape[:dim]
+        or out.shape[dim + 1 :] != src.shape[dim + 1 :]
+    ):
+        raise ValueError(
+            f"{op}: out is {list(out.shape)} and src is {list(src.shape)}; they may differ only in dim {dim}"
+        )
+    if size is not None and out.shape[dim] != size:
+        raise ValueError(f"{op}: out is {list(out.shape)}; it must have size {size} in dim {dim}")
+
+
+def integer(op: str, name: str, value: object) -> int:
+    if isinstance(value, int | torch.SymInt):
+        return value  # type: ignore[return-value]  # A symbol must stay one.
+    if isinstance(value, Tensor) and value.numel() == 1 and not value.is_floating_point():
+        return int(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    raise TypeError(f"{op}: {name} is a {type(value).__name__}; it must be an integer")
+
+
+def count(op: str, name: str, value: object) -> int:
+    number = integer(op, name, value)
+    if not 0 <= number < 2**63:
+        raise ValueError(f"{op}: {name} is {number}; it must lie in [0, 2^63)")
+    return number
+
+
+def dimension(op: str, dim: object, rank: int) -> int:
+    number = integer(op, "dim", dim)
+    if not -rank <= number < rank:
+        raise ValueError(f"{op}: dim {number} is out of range for rank {rank}")
+    return number % rank
+
+
+def reduction(op: str, reduce: str, allowed: tuple[str, ...]) -> str:
+    if reduce == "add":
+        return "sum"
+    if reduce not in allowed:
+        raise ValueError(f"{op}: reduce is {reduce!r}; it must be one of {', '.join(allowed)}")
+    return reduce
+
+
+def size_for(index: Tensor) -> int:
+    """The groups that `index` needs. On a GPU this waits."""
+    return max(int(index.max()) + 1, 0) if index.numel() else 0

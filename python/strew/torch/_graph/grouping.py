@@ -1,0 +1,144 @@
+"""An index that is sorted once, and the fused step of a graph network."""
+
+import math
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from strew.torch._graph import arguments
+from strew.torch._graph.operators import ops
+
+
+class Grouping:
+    """The list `index`, sorted into `size` groups. Sort once, and reduce many times.
+
+    It is for `aggregate`, and stands in for the index of `scatter` and its kin. It takes 12 bytes an
+    entry, and later changes to `index` do not reach it. Without a `size` it has
+    `index.max() + 1` groups, for which a GPU must wait. With `skip_padding`, -1 joins no group.
+
+    >>> by_colour = Grouping(torch.tensor([1, 0, 1]), 2)
+    >>> scatter_sum(torch.tensor([1.0, 2.0, 4.0]), by_colour)
+    tensor([2., 5.])
+    """
+
+    def __init__(
+        self, index: Tensor, size: int | None = None, *, skip_padding: bool = False
+    ) -> None:
+        arguments.check_index("Grouping", "index", index)
+        arguments.check_list("Grouping", "index", index)
+        self._size = (
+            arguments.size_for(index) if size is None else arguments.count("Grouping", "size", size)
+        )
+        self._skips = bool(skip_padding)
+        self._members: Tensor
+        self._labels: Tensor
+        self._members, self._labels = ops.group.default(index, self._size, self._skips)
+
+    @property
+    def size(self) -> int:
+        """The number of groups."""
+        return self._size
+
+    @property
+    def entries(self) -> int:
+        """The length of the index."""
+        return self._labels.numel()
+
+    @property
+    def device(self) -> torch.device:
+        return self._labels.device
+
+    def to(self, device: torch.device | str) -> "Grouping":
+        """The same groups on `device`. Each kind of device sorts them in its own way."""
+        labels = self._labels.to(device)
+        return (
+            self
+            if labels is self._labels
+            else Grouping(labels, self._size, skip_padding=self._skips)
+        )
+
+    # What is stored is the index, and never its sorted form.
+    def __getstate__(self) -> dict[str, Any]:
+        return {"index": self._labels, "size": self._size, "skip_padding": self._skips}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Grouping.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        return f"Grouping({self.entries} entries in {self.size} groups, on {self.device})"
+
+
+def aggregate(
+    x: Tensor,
+    source: Tensor | Grouping,
+    grouping: Grouping,
+    weight: Tensor | None = None,
+    reduce: str = "sum",
+) -> Tensor:
+    """Reduces `weight[e] * x[source[e]]` into the group of each edge e, in one kernel.
+
+    Neither pass makes a tensor of edges by features, and a sum has the same bits on every run.
+    `reduce` is "sum", "mean", "min" or "max", and an empty group gives 0. `weight` has an element
+    for each edge, or is [edges, heads] for an `x` of [nodes, heads, ...]. The backward pass sorts
+    `source`, unless that is a `Grouping` too.
+
+    >>> x = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
+    >>> source, target = torch.tensor([0, 1, 1]), torch.tensor([1, 1, 0])
+    >>> aggregate(x, source, Grouping(target, 2), torch.tensor([1.0, 2.0, 3.0]))
+    tensor([[30., 60.],
+            [21., 42.]])
+    """
+    reduce = arguments.reduction("aggregate", reduce, ("sum", "mean", "min", "max"))
+    arguments.check_values("aggregate", "x", x)
+    if x.dim() == 0:
+        raise ValueError("aggregate: x has rank 0; it must have a row for each node")
+    if not isinstance(grouping, Grouping):
+        raise TypeError(
+            f"aggregate: grouping is a {type(grouping).__name__}; it must be a Grouping"
+        )
+    arguments.check_device("aggregate", "grouping", grouping._labels, "x", x)
+    rows = _rows_of(source, grouping, x)
+
+    heads, width = 1, math.prod(x.shape[1:])
+    if weight is not None:
+        _check_weight(weight, grouping.entries, x)
+        if weight.dim() == 2:
+            heads, width = x.shape[1], math.prod(x.shape[2:])
+        dtype = torch.promote_types(x.dtype, weight.dtype)
+        x, weight = x.to(dtype), weight.to(dtype).reshape(grouping.entries, heads)
+    edges = *rows, grouping._labels, grouping.size, grouping._members
+    table = ops.aggregate.default(x.reshape(x.shape[0], heads, width), weight, reduce, *edges)[0]
+    return cast(Tensor, table.view([grouping.size, *x.shape[1:]]))
+
+
+def _rows_of(
+    source: Tensor | Grouping, grouping: Grouping, x: Tensor
+) -> tuple[Tensor, Tensor | None]:
+    """Each edge's row of `x`, and their sorted form if the backward pass can use it."""
+    if isinstance(source, Grouping):
+        if source.size != x.shape[0]:
+            raise ValueError(
+                f"aggregate: source has {source.size} groups; it must have one for each of the {x.shape[0]} rows of x"
+            )
+        # The edges that `grouping` skips must be sorted out of the backward pass too.
+        rows, members = source._labels, None if grouping._skips else source._members
+    else:
+        arguments.check_index("aggregate", "source", source)
+        rows, members = source, None
+    arguments.check_device("aggregate", "source", rows, "x", x)
+    if rows.shape != (grouping.entries,):
+        raise ValueError(
+            f"aggregate: source is {list(rows.shape)}; it must list the grouping's {grouping.entries} edges"
+        )
+    return rows, members
+
+
+def _check_weight(weight: Tensor, edges: int, x: Tensor) -> None:
+    arguments.check_values("aggregate", "weight", weight)
+    arguments.check_device("aggregate", "weight", weight, "x", x)
+    if weight.shape != (edges,) and weight.shape != (edges, *x.shape[1:2]):
+        raise ValueError(
+            f"aggregate: weight is {list(weight.shape)} and x is {list(x.shape)}; weight must be "
+            f"[{edges}], one for each edge, or [{edges}, heads] for an x of [nodes, heads, ...]"
+        )
