@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "arrays/families.h"
 #include "strew/detail/host.h"
 #include "strew/vulkan.h"
 
@@ -47,6 +48,14 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const strew::IndexError& error) {
     PyErr_SetString(PyExc_IndexError, error.what());
+  } catch (const strew::DTypeError& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const strew::MemoryError& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const strew::DeviceError& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (const strew::Error& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
   }
 }
 
@@ -62,4 +71,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("add_compiler_folder", strew::detail::add_compiler_folder);
   module.def("cache_folder", strew::detail::cache_folder);
   module.def("kernels_compiled", strew::detail::kernels_compiled);
+  strew::arrays::bind_copy(module);
+  strew::arrays::bind_index(module);
+  strew::arrays::bind_softmax(module);
+  strew::arrays::bind_bincount(module);
 }

@@ -1,11 +1,44 @@
-"""Tensor operators that move data, at memory speed. `strew.torch` puts them into PyTorch."""
+"""Tensor operators that move data, at memory speed.
+
+The functions here take arrays of NumPy, CuPy, PyTorch and JAX without copying them, and return the
+same kind. `strew.torch` puts the operators into PyTorch itself.
+"""
 
 import importlib.util as _importing
 import pathlib as _pathlib
 
 from strew import _core
+from strew._core import (
+    bincount,
+    contiguous,
+    copy,
+    fill,
+    gather,
+    index_add,
+    index_select,
+    log_softmax,
+    log_softmax_backward,
+    scatter,
+    softmax,
+    softmax_backward,
+)
 
-__all__ = ["devices", "synchronize"]
+__all__ = [
+    "bincount",
+    "contiguous",
+    "copy",
+    "devices",
+    "fill",
+    "gather",
+    "index_add",
+    "index_select",
+    "log_softmax",
+    "log_softmax_backward",
+    "scatter",
+    "softmax",
+    "softmax_backward",
+    "synchronize",
+]
 __version__ = _core.version
 
 
@@ -23,7 +56,7 @@ def synchronize() -> None:
 
 
 def _offer_packaged_compilers() -> None:
-    """NVRTC comes with PyTorch's CUDA builds, in one of NVIDIA's packages."""
+    """NVRTC comes with PyTorch's CUDA builds and CuPy's `ctk` extra, in NVIDIA's packages."""
     nvidia = _importing.find_spec("nvidia")
     for root in (nvidia and nvidia.submodule_search_locations) or ():
         for library in sorted(_pathlib.Path(root).glob("*/lib/libnvrtc.so.*")):

@@ -1,4 +1,9 @@
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 version: str
 
@@ -15,3 +20,119 @@ def synchronize() -> None: ...
 def add_compiler_folder(folder: Path, /) -> None: ...
 def cache_folder(name: str, /) -> Path | None: ...
 def kernels_compiled() -> int: ...
+
+class _Array(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+class _JaxArray(_Array, Protocol):
+    """Its results are NumPy's or CuPy's, by its device."""
+
+    def block_until_ready(self) -> Any: ...
+
+_A = TypeVar("_A", bound=_Array)
+_Number: TypeAlias = complex | np.number[Any] | np.bool_
+_List: TypeAlias = Sequence[SupportsIndex | _List]
+_Index: TypeAlias = _Array | _List | SupportsIndex
+
+def copy(dst: _A, src: _Array | np.generic) -> _A: ...
+def fill(x: _A, value: _Array | np.generic | complex) -> _A: ...
+def scatter(
+    out: _A,
+    dim: SupportsIndex,
+    index: _Index,
+    src: _Array | _Number,
+    reduce: Literal["sum", "prod", "mean", "amin", "amax"] | None = None,
+    include_self: bool = True,
+    deterministic: bool = False,
+) -> _A: ...
+def index_add(
+    out: _A,
+    dim: SupportsIndex,
+    index: _Index,
+    src: _Array,
+    alpha: _Number = 1,
+    deterministic: bool = False,
+) -> _A: ...
+@overload
+def contiguous(x: _Array, dtype: object = None, *, out: _A) -> _A: ...
+@overload
+def contiguous(x: NDArray[Any], dtype: object = None, *, out: None = None) -> NDArray[Any]: ...
+@overload
+def contiguous(x: _JaxArray, dtype: object = None, *, out: None = None) -> Any: ...
+@overload
+def contiguous(x: _A, dtype: object = None, *, out: None = None) -> _A: ...
+@overload
+def bincount(
+    x: _Array | _List,
+    weights: _Array | None = None,
+    minlength: SupportsIndex = 0,
+    length: SupportsIndex | None = None,
+    deterministic: bool = False,
+    *,
+    out: _A,
+) -> _A: ...
+@overload
+def bincount(
+    x: NDArray[Any],
+    weights: _Array | None = None,
+    minlength: SupportsIndex = 0,
+    length: SupportsIndex | None = None,
+    deterministic: bool = False,
+    *,
+    out: None = None,
+) -> NDArray[Any]: ...
+@overload
+def bincount(
+    x: _JaxArray | _List,
+    weights: _Array | None = None,
+    minlength: SupportsIndex = 0,
+    length: SupportsIndex | None = None,
+    deterministic: bool = False,
+    *,
+    out: None = None,
+) -> Any: ...
+@overload
+def bincount(
+    x: _A,
+    weights: _Array | None = None,
+    minlength: SupportsIndex = 0,
+    length: SupportsIndex | None = None,
+    deterministic: bool = False,
+    *,
+    out: None = None,
+) -> _A: ...
+
+class _Gather(Protocol):
+    @overload
+    def __call__(self, x: _Array, dim: SupportsIndex, index: _Index, *, out: _A) -> _A: ...
+    @overload
+    def __call__(
+        self, x: _JaxArray, dim: SupportsIndex, index: _Index, *, out: None = None
+    ) -> Any: ...
+    @overload
+    def __call__(self, x: _A, dim: SupportsIndex, index: _Index, *, out: None = None) -> _A: ...
+
+class _Softmax(Protocol):
+    @overload
+    def __call__(self, x: _Array, dim: SupportsIndex = -1, *, out: _A) -> _A: ...
+    @overload
+    def __call__(self, x: _JaxArray, dim: SupportsIndex = -1, *, out: None = None) -> Any: ...
+    @overload
+    def __call__(self, x: _A, dim: SupportsIndex = -1, *, out: None = None) -> _A: ...
+
+class _Backward(Protocol):
+    @overload
+    def __call__(self, grad: _Array, y: _Array, dim: SupportsIndex = -1, *, out: _A) -> _A: ...
+    @overload
+    def __call__(
+        self, grad: _JaxArray, y: _Array, dim: SupportsIndex = -1, *, out: None = None
+    ) -> Any: ...
+    @overload
+    def __call__(self, grad: _A, y: _Array, dim: SupportsIndex = -1, *, out: None = None) -> _A: ...
+
+gather: _Gather
+index_select: _Gather
+softmax: _Softmax
+log_softmax: _Softmax
+softmax_backward: _Backward
+log_softmax_backward: _Backward

@@ -1,0 +1,168 @@
+#include "call.h"
+
+#include <string_view>
+
+namespace strew::arrays {
+namespace {
+
+/// Whether every element lies where a view can address it.
+bool is_aligned(const Memory& memory, DType dtype) {
+  const bool in_parts =
+      memory.device == Device::cpu() && dtype >= DType::Complex32 && dtype <= DType::Complex128;
+  auto misfit = reinterpret_cast<uintptr_t>(memory.data) % (size_of(dtype) / (in_parts ? 2 : 1));
+  for (int d = 0; d < memory.shape.size(); ++d) {
+    if (memory.shape[d] == 0) return true;
+    if (memory.shape[d] > 1) misfit |= memory.byte_strides[d] % size_of(dtype);
+  }
+  return misfit == 0;
+}
+
+View view_of(const Memory& memory, DType dtype) {
+  Extents strides = memory.byte_strides;
+  for (int64_t& stride : strides) stride /= size_of(dtype);
+  return {memory.data, dtype, {ints(memory.shape), ints(strides)}, memory.device, memory.conjugate};
+}
+
+/// `object` stands for `argument`, and has been admitted.
+Array open(const Argument& argument, Access access, const Library& library, nb::object object) {
+  static const nb::handle dtype_name = interned("dtype");
+  const nb::object dtype = object.attr(dtype_name);
+  const Element element = argument.element(dtype);
+  Memory memory = library.memory_of({argument.function, argument.name, object});
+  if (access == Access::Write && !memory.writable) {
+    argument.reject<ValueError>("is read-only, so it cannot be written");
+  }
+  if (!is_aligned(memory, element.dtype)) {
+    if (access == Access::Read && memory.device == Device::cpu()) {
+      return open(argument, access, library, library.convert(object, dtype));
+    }
+    argument.reject<ValueError>(
+        "is unaligned: its address, {:#x}, and its strides in bytes, {}, must be multiples of {}",
+        reinterpret_cast<uintptr_t>(memory.data), tuple_of(ints(memory.byte_strides)),
+        size_of(element.dtype));
+  }
+  return {view_of(memory, element.dtype), argument, access, element, &library, std::move(object),
+          std::move(memory.loan)};
+}
+
+Array open(const Argument& argument, Access access, const char* wanted) {
+  const Library* library = Library::of(argument.value);
+  if (library == nullptr) argument.reject_type(wanted);
+  return open(argument, access, *library, library->admit(argument, access));
+}
+
+bool holds_integers(Element element) {
+  const std::string_view name = nb::borrow<nb::str>(element.name).c_str();
+  return name.starts_with("int") || name.starts_with("uint");
+}
+
+}  // namespace
+
+bool is_list(nb::handle value) {
+  PyObject* const object = value.ptr();
+  return PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
+         PyLong_Check(object) || is_numpy_scalar(value);
+}
+
+const Array& Call::write(const char* name, nb::handle value) {
+  const Argument argument = (*this)(name, value);
+  return add(argument.attempt("written", [&] {
+    return open(argument, Access::Write, "an array of NumPy, CuPy or PyTorch");
+  }));
+}
+
+const Array& Call::read(const char* name, nb::handle value, const char* wanted) {
+  const Argument argument = (*this)(name, value);
+  return add(argument.attempt("read", [&] {
+    if (!is_numpy_scalar(value)) return open(argument, Access::Read, wanted);
+    const Maker& numpy = Maker::usual_on(Device::cpu());
+    return open(argument, Access::Read, numpy, numpy.from_list(value, Device::cpu()));
+  }));
+}
+
+const Array& Call::read_integers(const char* name, nb::handle value, bool (*suits)(DType)) {
+  const Argument argument = (*this)(name, value);
+  return add(argument.attempt("read", [&] {
+    const bool listed = is_list(value);
+    Array array = listed ? open(argument, Access::Read, maker(), maker().from_list(value, device_))
+                         : open(argument, Access::Read, "an array or a list of integers");
+    // The libraries take an empty list for one of floats.
+    if (suits(array.dtype()) || !(holds_integers(array.element) || (listed && array.empty()))) {
+      return array;
+    }
+    const nb::handle integer = reinterpret_cast<PyObject*>(&PyLong_Type);
+    return open(argument, Access::Read, *array.library,
+                array.library->convert(array.object, integer));
+  }));
+}
+
+const Array& Call::make(Ints shape, Element element) {
+  Argument result = (*this)("the result", {});
+  return add(result.attempt("allocated", [&] {
+    nb::object made = maker().empty(shape, element, device_);
+    result.value = made;
+    return open(result, Access::Write, maker(), std::move(made));
+  }));
+}
+
+const Array& Call::add(Array&& array) {
+  for (const Array& other : arrays_) {
+    const bool one_on_host = array.device() == Device::cpu() || other.device() == Device::cpu();
+    if (array.device() != other.device() && !(one_on_host && devices_ == Devices::HostToo)) {
+      array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
+                                        name_of(array.device()).c_str(), other.argument.name,
+                                        name_of(other.device()).c_str());
+    }
+    // Opaque dtypes of one size look alike to the operators.
+    if (array.element.is_opaque() && other.element.is_opaque() && array.element != other.element) {
+      array.argument.reject<DTypeError>("is {}, but {} is {}; these can only be moved unconverted",
+                                        array.element.name, other.argument.name,
+                                        other.element.name);
+    }
+  }
+  if (device_ == Device::cpu() && array.device() != device_) {
+    device_ = array.device();
+    maker_ = nullptr;
+  }
+  if (maker_ == nullptr && array.device() == device_) maker_ = array.library->maker();
+  const Array& added = arrays_.emplace_back(std::move(array));
+  if (added.access == Access::Write) destination_ = &added;
+  return added;
+}
+
+nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
+  Stream stream(device_);
+  bool borrows = false;
+  if (device_ != Device::cpu()) {
+    if (maker_ != nullptr) stream = maker_->current_stream(device_);
+    for (const Array& array : arrays_) {
+      if (array.library == maker_ || array.device() != device_) continue;
+      array.argument.attempt("read", [&] { array.library->order_before(array.object, stream); });
+      borrows = true;
+    }
+  }
+  try {
+    const nb::gil_scoped_release released;
+    compute(stream);
+    // A library that does not know of this stream may reuse its array's memory once we return.
+    if (borrows) stream.synchronize();
+  } catch (const DTypeError& error) {
+    throw DTypeError(with_dtype_names(error.what()));
+  }
+  const nb::handle given = destination_->argument.value;
+  if (!given.is(destination_->object)) given[nb::ellipsis()] = destination_->object;
+  return nb::borrow(given);
+}
+
+/// The operators know an opaque dtype only as "bits16" or the like.
+std::string Call::with_dtype_names(const char* message) const {
+  nb::object text = nb::str(message);
+  for (const Array& array : arrays_) {
+    if (array.element.is_opaque()) {
+      text = text.attr("replace")(element_of(array.dtype()).name, array.element.name);
+    }
+  }
+  return nb::str(text).c_str();
+}
+
+}  // namespace strew::arrays

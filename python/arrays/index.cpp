@@ -1,0 +1,151 @@
+// strew.gather, strew.index_select, strew.scatter and strew.index_add.
+#include <array>
+
+#include "call.h"
+#include "families.h"
+#include "strew/ops.h"
+
+namespace strew::arrays {
+namespace {
+
+const Array& read_index(Call& call, nb::handle index) {
+  return call.read_integers(
+      "index", index, [](DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; });
+}
+
+Reduce reduction_of(const Argument& reduce) {
+  using enum Reduce;
+  constexpr std::array<std::pair<const char*, Reduce>, 5> kNames{
+      {{"sum", Sum}, {"prod", Prod}, {"mean", Mean}, {"amin", Amin}, {"amax", Amax}}};
+  if (reduce.value.is_none()) return Set;
+  if (!nb::isinstance<nb::str>(reduce.value)) reduce.reject_type("a string or None");
+  for (const auto& [name, reduction] : kNames) {
+    if (PyUnicode_CompareWithASCIIString(reduce.value.ptr(), name) == 0) return reduction;
+  }
+  reduce.reject<ValueError>("is {!r}; it must be None, 'sum', 'prod', 'mean', 'amin' or 'amax'",
+                            reduce.value);
+}
+
+nb::object gather(nb::handle x, nb::handle dim, nb::handle index, nb::handle out) {
+  Call call("gather");
+  const int axis = call("dim", dim).dim();
+  const Array* given = call.write_out(out);
+  const Array& table = call.read("x", x);
+  const Array& indices = read_index(call, index);
+  const Array& result = call.result(given, indices.shape(), table.element);
+  return call.run(
+      [&](const Stream& stream) { strew::gather(result, table, axis, indices, stream); });
+}
+
+constexpr const char* kGather = R"(Picks elements of `x` along `dim`, as `np.take_along_axis` does.
+
+For `dim=1`, the result at `[i, j]` is `x[i, index[i, j]]`. It has the shape of `index`, which is
+not broadcast and may be smaller than `x`. A negative index is an `IndexError`.
+
+>>> strew.gather(np.array([[10, 20], [30, 40]]), 1, [[1, 1], [0, 1]])
+array([[20, 20],
+       [30, 40]])
+)";
+
+nb::object index_select(nb::handle x, nb::handle dim, nb::handle index, nb::handle out) {
+  Call call("index_select");
+  const int axis = call("dim", dim).dim();
+  const Array* given = call.write_out(out);
+  const Array& table = call.read("x", x);
+  const Array& indices = read_index(call, index);
+  Extents shape;
+  for (int d = 0; d < table.rank(); ++d) {
+    shape.push_back(d == axis || d - table.rank() == axis ? indices.count() : table.size(d));
+  }
+  const Array& result = call.result(given, ints(shape), table.element);
+  return call.run(
+      [&](const Stream& stream) { strew::index_select(result, table, axis, indices, stream); });
+}
+
+constexpr const char* kIndexSelect = R"(Picks whole slices of `x` along `dim`, as `np.take` does.
+
+For `dim=0`, the result at `[i, j]` is `x[index[i], j]`. A negative index is an `IndexError`.
+
+>>> strew.index_select(np.array([[10, 20], [30, 40]]), 0, [1, 1, 0])
+array([[30, 40],
+       [30, 40],
+       [10, 20]])
+)";
+
+nb::object scatter(nb::handle out, nb::handle dim, nb::handle index, nb::handle src,
+                   nb::handle reduce, nb::handle include_self, nb::handle deterministic) {
+  Call call("scatter");
+  const int axis = call("dim", dim).dim();
+  const ScatterOptions options{reduction_of(call("reduce", reduce)),
+                               call("include_self", include_self).flag(),
+                               call("deterministic", deterministic).flag()};
+  const Array& table = call.write("out", out);
+  const Array& indices = read_index(call, index);
+  const auto run = [&](const auto& values) {
+    return call.run([&](const Stream& stream) {
+      strew::scatter(table, axis, indices, values, options, stream);
+    });
+  };
+  const auto number = call("src", src).number();
+  return number ? run(*number) : run(call.read("src", src, "an array or a number"));
+}
+
+constexpr const char* kScatter = R"(Writes or reduces `src` into `out`, and returns `out`.
+
+For `dim=1`, `src[i, j]` goes to `out[i, index[i, j]]`. `src` is a number, or an array in the dtype
+of `out` and at least as large as `index`. `reduce` is None, which overwrites, or one of "sum",
+"prod", "mean", "amin" and "amax". `include_self` says whether an element's old value joins its
+reduction. With `deterministic` a GPU gives the same bits on every run, as the CPU always does.
+
+>>> strew.scatter(np.zeros(3), 0, [0, 2, 0], np.array([1.0, 2.0, 4.0]), reduce="sum")
+array([5., 0., 2.])
+>>> strew.scatter(np.zeros((2, 3), int), 1, [[2], [0]], 1)
+array([[0, 0, 1],
+       [1, 0, 0]])
+)";
+
+nb::object index_add(nb::handle out, nb::handle dim, nb::handle index, nb::handle src,
+                     nb::handle alpha, nb::handle deterministic) {
+  Call call("index_add");
+  const int axis = call("dim", dim).dim();
+  const auto factor = call("alpha", alpha).number();
+  if (!factor) call("alpha", alpha).reject_type("a number");
+  const IndexAddOptions options{*factor, call("deterministic", deterministic).flag()};
+  const Array& table = call.write("out", out);
+  const Array& indices = read_index(call, index);
+  const Array& slices = call.read("src", src);
+  return call.run([&](const Stream& stream) {
+    strew::index_add(table, axis, indices, slices, options, stream);
+  });
+}
+
+constexpr const char* kIndexAdd = R"(Adds whole slices of `src` to `out`, and returns `out`.
+
+For `dim=0`, `alpha * src[i]` is added to `out[index[i]]`, as by `np.add.at`. `src` has the dtype of
+`out`. `deterministic` is as in `scatter`.
+
+>>> strew.index_add(np.zeros((2, 2)), 0, [1, 1], np.array([[1.0, 2.0], [3.0, 4.0]]), alpha=10)
+array([[ 0.,  0.],
+       [40., 60.]])
+)";
+
+}  // namespace
+
+void bind_index(nb::module_& module) {
+  module.def("gather", gather, any("x"), any("dim"), any("index"), nb::kw_only(),
+             any("out") = nb::none(), nb::sig("def gather(x, dim, index, *, out=None)"), kGather);
+  module.def("index_select", index_select, any("x"), any("dim"), any("index"), nb::kw_only(),
+             any("out") = nb::none(), nb::sig("def index_select(x, dim, index, *, out=None)"),
+             kIndexSelect);
+  module.def("scatter", scatter, any("out"), any("dim"), any("index"), any("src"),
+             any("reduce") = nb::none(), any("include_self") = true, any("deterministic") = false,
+             nb::sig("def scatter(out, dim, index, src, reduce=None, include_self=True, "
+                     "deterministic=False)"),
+             kScatter);
+  module.def("index_add", index_add, any("out"), any("dim"), any("index"), any("src"),
+             any("alpha") = 1, any("deterministic") = false,
+             nb::sig("def index_add(out, dim, index, src, alpha=1, deterministic=False)"),
+             kIndexAdd);
+}
+
+}  // namespace strew::arrays
