@@ -75,7 +75,7 @@ Element Argument::element(nb::handle dtype) const {
 }
 
 void Argument::reject_type(const char* wanted) const {
-  reject<DTypeError>("is of type {}; it must be {}", nb::inst_name(value), wanted);
+  reject<DTypeError>("is of type {}; it must be {}", Py_TYPE(value.ptr())->tp_name, wanted);
 }
 
 void Argument::blame(const char* verb, const nb::python_error& error) const {
