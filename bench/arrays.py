@@ -2,12 +2,13 @@
 
 import importlib
 import importlib.util
-import os
 import platform
+import re
 import statistics
 import time
 import timeit
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -83,7 +84,8 @@ def median_times(
 
 
 def compare(xp: ModuleType, device: str, wait: Callable[[], object]) -> None:
-    print(f"\n{xp.__name__} {xp.__version__} on {dict(_core.devices())[device]}")
+    print(f"\n{xp.__name__} {xp.__version__} on {device}, {dict(_core.devices())[device]}")
+    print(f"strew's backend: {_core.backends()[device.partition(':')[0]][1]}")
     for side, cases in ((4, TINY), (2048, LARGE)):
         names = operands(xp, side)
         title = f"{side} x {side} float32, µs"
@@ -96,8 +98,14 @@ def compare(xp: ModuleType, device: str, wait: Callable[[], object]) -> None:
             print(f"{name:<26}{ours:>10.2f}{theirs:>10.2f}{verdict:>9}  {statements[1]}")
 
 
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    model = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
+    return model[1] if model else platform.machine()
+
+
 def main() -> None:
-    print(f"strew {strew.__version__}, Python {platform.python_version()}, {os.cpu_count()} CPUs")
+    print(f"strew {strew.__version__}, Python {platform.python_version()}, {processor()}")
     compare(np, "cpu", lambda: None)
     if importlib.util.find_spec("cupy") and "cuda:0" in strew.devices():
         cupy = importlib.import_module("cupy")

@@ -1,12 +1,19 @@
 #include "argument.h"
 
+#include <array>
 #include <cmath>
-#include <string_view>
 
 #include "strew/layout.h"
 
 namespace strew::arrays {
 namespace {
+
+/// The one string with this text, which is never freed.
+nb::handle interned(const char* text) {
+  PyObject* string = PyUnicode_InternFromString(text);
+  if (string == nullptr) nb::raise_python_error();
+  return string;
+}
 
 std::optional<DType> dtype_named(std::string_view name) {
   using enum DType;
@@ -27,11 +34,17 @@ nb::str shared_name(nb::handle dtype) {
     return nb::str(nb::str(dtype).attr("removeprefix")("torch."));
   }
   // NumPy lacks some of our names, such as "bfloat16".
-  if (nb::isinstance<nb::str>(dtype) && dtype_named(nb::str(dtype).c_str())) return nb::str(dtype);
+  if (nb::isinstance<nb::str>(dtype) && dtype_named(text_of(dtype))) return nb::str(dtype);
   return nb::str(nb::module_::import_("numpy").attr("dtype")(dtype));
 }
 
 }  // namespace
+
+std::string_view text_of(nb::handle string) {
+  const char* text = PyUnicode_AsUTF8(string.ptr());
+  if (text == nullptr) nb::raise_python_error();
+  return text;
+}
 
 nb::object find_loaded(const char* module, const char* name) {
   const nb::handle loaded = PyDict_GetItemString(PyImport_GetModuleDict(), module);
@@ -43,21 +56,22 @@ bool is_instance(nb::handle value, const char* module, const char* type) {
   return found.is_valid() && nb::isinstance(value, found);
 }
 
+bool derives(nb::handle value, nb::handle type) {
+  return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+}
+
 bool is_numpy_scalar(nb::handle value) {
   static nb::handle generic;
   if (!generic.is_valid()) generic = find_loaded("numpy", "generic").release();
-  return generic.is_valid() &&
-         PyType_IsSubtype(Py_TYPE(value.ptr()), reinterpret_cast<PyTypeObject*>(generic.ptr())) !=
-             0;
+  return generic.is_valid() && derives(value, generic);
 }
 
-nb::handle interned(const char* text) {
-  PyObject* string = PyUnicode_InternFromString(text);
-  if (string == nullptr) nb::raise_python_error();
-  return string;
+Element element_of(DType dtype) {
+  static std::array<nb::handle, static_cast<size_t>(DType::Bits128) + 1> names;
+  nb::handle& name = names.at(static_cast<size_t>(dtype));
+  if (!name.is_valid()) name = interned(std::string(name_of(dtype)).c_str());
+  return {dtype, name};
 }
-
-Element element_of(DType dtype) { return {dtype, interned(std::string(name_of(dtype)).c_str())}; }
 
 Element Argument::element(nb::handle dtype) const {
   // NumPy takes microseconds to name a dtype. This maps each spelling to (DType, name).
@@ -67,7 +81,7 @@ Element Argument::element(nb::handle dtype) const {
     return {DType(nb::cast<int>(pair[0])), pair[1]};
   }
   const nb::str text = attempt("understood", [&] { return shared_name(dtype); });
-  const std::optional<DType> found = dtype_named(text.c_str());
+  const std::optional<DType> found = dtype_named(text_of(text));
   if (!found) reject<DTypeError>("is {}, a dtype that strew does not take", text);
   const Element element{*found, interned(text.c_str())};
   known[dtype] = nb::make_tuple(static_cast<int>(element.dtype), element.name);
@@ -81,7 +95,7 @@ void Argument::reject_type(const char* wanted) const {
 void Argument::blame(const char* verb, const nb::python_error& error) const {
   const nb::str cause(error.value());
   const auto says = [&](auto... phrases) {
-    return ((std::string_view(cause.c_str()).find(phrases) != std::string_view::npos) || ...);
+    return ((text_of(cause).find(phrases) != std::string_view::npos) || ...);
   };
   constexpr const char* kFormat = "cannot be {}: {}";
   // The libraries give most failures of memory and of the driver no type of their own.

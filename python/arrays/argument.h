@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <optional>
+#include <string_view>
 
 #include "strew/dtype.h"
 #include "strew/error.h"
@@ -12,6 +13,9 @@
 namespace strew::arrays {
 
 namespace nb = nanobind;
+
+/// The UTF-8 of a Python string, which lives as long as the string.
+std::string_view text_of(nb::handle string);
 
 /// A dtype, under the name that all the libraries share. Only that tells opaque ones apart.
 struct Element {
@@ -33,7 +37,7 @@ struct Argument {
   template <typename Failure, typename... Values>
   [[noreturn]] void reject(const char* format, const Values&... values) const {
     const nb::str cause = nb::str(format).format(values...);
-    throw Failure(nb::str("{}: {} {}").format(function, name, cause).c_str());
+    throw Failure(std::string(text_of(nb::str("{}: {} {}").format(function, name, cause))));
   }
   [[noreturn]] void reject_type(const char* wanted) const;
 
@@ -66,9 +70,8 @@ struct Argument {
 /// `module.name`, or null if the program has not imported that module. Never imports it.
 nb::object find_loaded(const char* module, const char* name);
 bool is_instance(nb::handle value, const char* module, const char* type);
+/// Unlike `isinstance`, this ignores `__class__`.
+bool derives(nb::handle value, nb::handle type);
 bool is_numpy_scalar(nb::handle value);
-
-/// A string that lives for ever. As an attribute's name, it is found faster than a C string.
-nb::handle interned(const char* text);
 
 }  // namespace strew::arrays

@@ -18,7 +18,13 @@ nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::
   BincountOptions options{.deterministic = call("deterministic", deterministic).flag()};
   const Array* given = call.write_out(out);
   const auto read_weights = [&] {
-    if (!weights.is_none()) options.weights = call.read("weights", weights);
+    if (weights.is_none()) return;
+    const Array& array = call.read("weights", weights);
+    if (array.element.is_opaque()) {
+      array.argument.reject<DTypeError>("is {}, which can only be moved unconverted",
+                                        array.element.name);
+    }
+    options.weights = array;
   };
   // A list goes to the device of the weights, so it is read after them.
   const bool listed = is_list(x);

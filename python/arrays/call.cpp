@@ -1,7 +1,5 @@
 #include "call.h"
 
-#include <string_view>
-
 namespace strew::arrays {
 namespace {
 
@@ -25,8 +23,7 @@ View view_of(const Memory& memory, DType dtype) {
 
 /// `object` stands for `argument`, and has been admitted.
 Array open(const Argument& argument, Access access, const Library& library, nb::object object) {
-  static const nb::handle dtype_name = interned("dtype");
-  const nb::object dtype = object.attr(dtype_name);
+  const nb::object dtype = object.attr("dtype");
   const Element element = argument.element(dtype);
   Memory memory = library.memory_of({argument.function, argument.name, object});
   if (access == Access::Write && !memory.writable) {
@@ -52,7 +49,7 @@ Array open(const Argument& argument, Access access, const char* wanted) {
 }
 
 bool holds_integers(Element element) {
-  const std::string_view name = nb::borrow<nb::str>(element.name).c_str();
+  const std::string_view name = text_of(element.name);
   return name.starts_with("int") || name.starts_with("uint");
 }
 
@@ -106,18 +103,19 @@ const Array& Call::make(Ints shape, Element element) {
 }
 
 const Array& Call::add(Array&& array) {
-  for (const Array& other : arrays_) {
-    const bool one_on_host = array.device() == Device::cpu() || other.device() == Device::cpu();
-    if (array.device() != other.device() && !(one_on_host && devices_ == Devices::HostToo)) {
+  for (const auto& other : arrays()) {
+    const bool one_on_host = array.device() == Device::cpu() || other->device() == Device::cpu();
+    if (array.device() != other->device() && !(one_on_host && devices_ == Devices::HostToo)) {
       array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
-                                        name_of(array.device()).c_str(), other.argument.name,
-                                        name_of(other.device()).c_str());
+                                        name_of(array.device()).c_str(), other->argument.name,
+                                        name_of(other->device()).c_str());
     }
     // Opaque dtypes of one size look alike to the operators.
-    if (array.element.is_opaque() && other.element.is_opaque() && array.element != other.element) {
+    if (array.element.is_opaque() && other->element.is_opaque() &&
+        array.element != other->element) {
       array.argument.reject<DTypeError>("is {}, but {} is {}; these can only be moved unconverted",
-                                        array.element.name, other.argument.name,
-                                        other.element.name);
+                                        array.element.name, other->argument.name,
+                                        other->element.name);
     }
   }
   if (device_ == Device::cpu() && array.device() != device_) {
@@ -125,7 +123,7 @@ const Array& Call::add(Array&& array) {
     maker_ = nullptr;
   }
   if (maker_ == nullptr && array.device() == device_) maker_ = array.library->maker();
-  const Array& added = arrays_.emplace_back(std::move(array));
+  const Array& added = slots_.at(count_++).emplace(std::move(array));
   if (added.access == Access::Write) destination_ = &added;
   return added;
 }
@@ -135,9 +133,9 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
   bool borrows = false;
   if (device_ != Device::cpu()) {
     if (maker_ != nullptr) stream = maker_->current_stream(device_);
-    for (const Array& array : arrays_) {
-      if (array.library == maker_ || array.device() != device_) continue;
-      array.argument.attempt("read", [&] { array.library->order_before(array.object, stream); });
+    for (const auto& array : arrays()) {
+      if (array->library == maker_ || array->device() != device_) continue;
+      array->argument.attempt("read", [&] { array->library->order_before(array->object, stream); });
       borrows = true;
     }
   }
@@ -157,12 +155,12 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
 /// The operators know an opaque dtype only as "bits16" or the like.
 std::string Call::with_dtype_names(const char* message) const {
   nb::object text = nb::str(message);
-  for (const Array& array : arrays_) {
-    if (array.element.is_opaque()) {
-      text = text.attr("replace")(element_of(array.dtype()).name, array.element.name);
+  for (const auto& array : arrays()) {
+    if (array->element.is_opaque()) {
+      text = text.attr("replace")(element_of(array->dtype()).name, array->element.name);
     }
   }
-  return nb::str(text).c_str();
+  return std::string(text_of(text));
 }
 
 }  // namespace strew::arrays

@@ -1,8 +1,9 @@
 // One call of an array function: it opens the arrays, makes the result and runs the operator.
 #pragma once
 
+#include <array>
 #include <functional>
-#include <list>
+#include <span>
 
 #include "library.h"
 
@@ -59,6 +60,7 @@ class Call {
 
  private:
   const Array& add(Array&& array);
+  auto arrays() const { return std::span(slots_).first(count_); }
   const Maker& maker() const { return maker_ != nullptr ? *maker_ : Maker::usual_on(device_); }
   nb::object run_erased(const std::function<void(const Stream&)>& compute);
   std::string with_dtype_names(const char* message) const;
@@ -68,7 +70,9 @@ class Call {
   Device device_;
   const Maker* maker_ = nullptr;
   const Array* destination_ = nullptr;
-  std::list<Array> arrays_;
+  // No function has more: bincount may make two results.
+  std::array<std::optional<Array>, 4> slots_;
+  size_t count_ = 0;
 };
 
 }  // namespace strew::arrays

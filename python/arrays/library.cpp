@@ -58,39 +58,24 @@ Memory unpack(const Argument& array, nb::handle capsule) {
 
 class NumPy final : public Maker {
  public:
-  NumPy() : Maker("numpy", "ndarray") {}
+  NumPy() noexcept : Maker("numpy", "ndarray") {}
 
   nb::object admit(const Argument& array, Access access) const override {
-    static const nb::handle dtype_name = interned("dtype");
-    static const nb::handle isnative = interned("isnative");
-    if (!array.value.type().is(type()) && is_instance(array.value, "numpy.ma", "MaskedArray")) {
-      array.reject<DTypeError>("is a masked array, and strew has no masks; pass its .filled()");
-    }
-    const nb::object dtype = array.value.attr(dtype_name);
-    if (is_true(dtype.attr(isnative))) return nb::borrow(array.value);
+    if (!array.value.type().is(type())) check_subclass(array);
+    const nb::handle dtype = fields_of(array.value).dtype;
+    if (is_true(dtype.attr("isnative"))) return nb::borrow(array.value);
     if (access == Access::Write) {
       array.reject<ValueError>("is byte-swapped ({}), so it cannot be written", dtype);
     }
     return convert(array.value, dtype.attr("newbyteorder")("="));
   }
 
-  // NumPy's DLPack refuses bfloat16 and odd strides, and before 2.1 whatever is read-only. So this
-  // reads the C form of its array interface.
+  // NumPy's DLPack refuses bfloat16 and odd strides, and before 2.1 whatever is read-only.
   Memory memory_of(const Argument& array) const override {
-    struct Interface {
-      int two, rank;
-      char kind;
-      int itemsize, flags;
-      const intptr_t *shape, *strides;
-      void* data;
-    };
-    constexpr int kWritable = 0x400;
-    static const nb::handle array_struct = interned("__array_struct__");
-    const nb::object capsule = array.value.attr(array_struct);
-    const auto& found = *static_cast<Interface*>(nb::borrow<nb::capsule>(capsule).data());
+    const auto& found = fields_of(array.value);
     Memory memory;
     memory.data = found.data;
-    memory.writable = (found.flags & kWritable) != 0;
+    memory.writable = (found.flags & Fields::kWritable) != 0;
     for (int d = 0; d < found.rank; ++d) {
       memory.shape.push_back(found.shape[d]);
       memory.byte_strides.push_back(found.strides[d]);
@@ -99,18 +84,41 @@ class NumPy final : public Maker {
   }
 
   nb::object empty(Ints shape, Element element, Device /*device*/) const override {
-    static const nb::handle name = interned("empty");
-    return module().attr(name)(tuple_of(shape), element.name);
+    return module().attr("empty")(tuple_of(shape), element.name);
   }
   nb::object from_list(nb::handle list, Device /*device*/) const override {
     return module().attr("asarray")(list);
   }
   Stream current_stream(Device /*device*/) const override { return {}; }
+
+ private:
+  /// The start of `PyArrayObject`, which every compiled user of NumPy 1 and 2 reads in place.
+  struct Fields {
+    static constexpr int kWritable = 0x400;
+
+    PyObject head;
+    void* data;
+    int rank;
+    const intptr_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+  };
+
+  void check_subclass(const Argument& array) const {
+    if (!derives(array.value, type())) array.reject_type("an array itself, not a proxy for one");
+    if (is_instance(array.value, "numpy.ma", "MaskedArray")) {
+      array.reject<DTypeError>("is a masked array, and strew has no masks; pass its .filled()");
+    }
+  }
+
+  static const Fields& fields_of(nb::handle array) {
+    return *reinterpret_cast<Fields*>(array.ptr());
+  }
 };
 
 class PyTorch final : public Maker {
  public:
-  PyTorch() : Maker("torch", "Tensor") {}
+  PyTorch() noexcept : Maker("torch", "Tensor") {}
 
   nb::object admit(const Argument& array, Access access) const override {
     const nb::handle tensor = array.value;
@@ -124,6 +132,12 @@ class PyTorch final : public Maker {
   // Unlike `Tensor.__dlpack__`, this takes lazy conjugates, parameters and any GPU's tensors.
   Memory memory_of(const Argument& array) const override {
     Memory memory = unpack(array, module().attr("to_dlpack")(array.value));
+    // Fake, distributed and freed tensors export their offset from a null pointer.
+    const auto offset = nb::cast<uintptr_t>(array.value.attr("storage_offset")());
+    if (memory.loan.size() != 0 &&
+        reinterpret_cast<uintptr_t>(memory.data) == offset * memory.loan.itemsize()) {
+      array.reject<ValueError>("has no memory of its own; it must be a plain tensor");
+    }
     memory.conjugate = is_true(array.value.attr("is_conj")());
     return memory;
   }
@@ -163,10 +177,6 @@ class PyTorch final : public Maker {
       array.reject<DTypeError>("has layout {}; it must be dense", tensor.attr("layout"));
     }
     if (is_true(tensor.attr("is_nested"))) array.reject<DTypeError>("is nested; it must be dense");
-    constexpr const char* kHook = "__torch_dispatch__";
-    if (!tensor.type().is(type()) && !tensor.type().attr(kHook).is(type().attr(kHook))) {
-      array.reject_type("a tensor that holds its own memory");
-    }
   }
 
   void check_no_gradient(const Argument& array) const {
@@ -186,7 +196,7 @@ class PyTorch final : public Maker {
 
 class CuPy final : public Maker {
  public:
-  CuPy() : Maker("cupy", "ndarray") {}
+  CuPy() noexcept : Maker("cupy", "ndarray") {}
 
   nb::object admit(const Argument& array, Access /*access*/) const override {
     return nb::borrow(array.value);
@@ -227,7 +237,7 @@ class CuPy final : public Maker {
 
 class Jax final : public Library {
  public:
-  Jax() : Library("jax", "Array") {}
+  Jax() noexcept : Library("jax", "Array") {}
 
   nb::object admit(const Argument& array, Access access) const override {
     if (access == Access::Write) {
@@ -248,9 +258,12 @@ const Jax jax;
 }  // namespace
 
 nb::tuple tuple_of(Ints shape) {
-  nb::list extents;
-  for (const int64_t extent : shape) extents.append(extent);
-  return nb::tuple(extents);
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(shape)));
+  if (!tuple.is_valid()) nb::raise_python_error();
+  for (int d = 0; d < std::ssize(shape); ++d) {
+    PyTuple_SET_ITEM(tuple.ptr(), d, nb::cast(shape[d]).release().ptr());
+  }
+  return tuple;
 }
 
 const Library* Library::of(nb::handle value) {

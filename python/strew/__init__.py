@@ -5,7 +5,9 @@ same kind. `strew.torch` puts the operators into PyTorch itself.
 """
 
 import importlib.util as _importing
+import os as _os
 import pathlib as _pathlib
+import sys as _sys
 
 from strew import _core
 from strew._core import (
@@ -55,12 +57,16 @@ def synchronize() -> None:
     _core.synchronize()
 
 
-def _offer_packaged_compilers() -> None:
-    """NVRTC comes with PyTorch's CUDA builds and CuPy's `ctk` extra, in NVIDIA's packages."""
+def _offer_compilers() -> None:
+    """PyTorch and CuPy get NVRTC from NVIDIA's packages, from conda or from `$CUDA_PATH`."""
     nvidia = _importing.find_spec("nvidia")
-    for root in (nvidia and nvidia.submodule_search_locations) or ():
-        for library in sorted(_pathlib.Path(root).glob("*/lib/libnvrtc.so.*")):
+    places = [(root, "*/lib") for root in (nvidia and nvidia.submodule_search_locations) or ()]
+    places.append((_sys.prefix, "lib"))
+    if toolkit := _os.environ.get("CUDA_PATH"):
+        places.append((toolkit, "lib64"))
+    for root, folder in places:
+        for library in sorted(_pathlib.Path(root).glob(f"{folder}/libnvrtc.so.*")):
             _core.add_compiler_folder(library.parent)
 
 
-_offer_packaged_compilers()
+_offer_compilers()

@@ -1,5 +1,7 @@
 """Each error of an array function has the right type, and names the argument and the cause."""
 
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -11,12 +13,9 @@ import strew
 _kind = each_kind(KINDS)
 
 
-class Hollow(torch.Tensor):
-    """Like a fake or a distributed tensor, it has no memory of its own."""
-
-    @classmethod
-    def __torch_dispatch__(cls, *arguments):
-        return NotImplemented
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)
+    return tensor
 
 
 # Each call, and its message after the function's name.
@@ -30,13 +29,13 @@ ERRORS = {
         "softmax(index)": "x is int64; it must be float16",
         "softmax(x.astype('u2'))": "x is uint16; it must be float16",
         "softmax(np.ma.array(x))": "x is a masked array",
+        "softmax(weakref.proxy(x))": "x is of type .* not a proxy",
         "softmax(x.astype(object))": "x is object, a dtype that strew does not take",
         "softmax(x.astype('U2'))": "x is <U2",
         "softmax(x.astype('f4,f4'))": r"x is \[\('f0'",
         "softmax(x.astype(np.longdouble))": "x is float128",
         "softmax(torch.ones(2).to_sparse())": "x has layout torch.sparse_coo",
         "softmax(torch.empty(2, dtype=torch.bits16))": "x is bits16",
-        "softmax(torch.Tensor._make_wrapper_subclass(Hollow, [2]))": "x is of type Hollow",
         "softmax_backward(x, x.astype('f4'))": "grad is float64, but y is float32",
         "copy(np.float64(1), x)": "dst is of type numpy.float64",
         "copy(x.astype('f2'), x.astype('u2'))": "src is uint16, which can only be moved",
@@ -64,6 +63,7 @@ ERRORS = {
         "scatter(x, 0, index, 1, 'sum', 'no')": "include_self is of type str",
         "index_add(x, 0, index, x.copy(), torch.ones(()))": "alpha is of type Tensor",
         "bincount(x)": "x is float64; it must hold integers",
+        "bincount(index, index.view('u8'))": "weights is uint64, which can only be moved",
         "bincount(index, length=2.0)": "length is of type float",
     },
     ValueError: {
@@ -73,12 +73,14 @@ ERRORS = {
         "softmax(x, out=np.empty(4))": r"out is \[4\], but x is \[3\]",
         "softmax(x, out=read_only(x))": "out is read-only",
         "softmax(torch.ones(2, device='meta'))": "x is on meta",
+        "softmax(freed(torch.ones(3)[1:]))": "x has no memory of its own",
         "softmax(torch.ones([1] * 65))": "x has rank 65",
         "copy(swapped(x), x)": "dst is byte-swapped",
         "copy(field(x), x)": r"dst is unaligned: .* \(9,\), must be multiples of 8",
         "copy(unaligned(x), x)": "dst is unaligned",
         "copy(unaligned_tensor(x), x)": "dst is unaligned",
         "copy(x, np.ones(2))": r"src \[2\] does not broadcast",
+        "contiguous(x, chr(0xD800))": "dtype cannot be understood",
         "contiguous(x, out=np.empty((2, 3)))": r"out has shape \(2, 3\)",
         "contiguous(x, out=np.empty(6)[::2])": r"out .* \(2,\); it must be row-major",
         "fill(x, x)": r"value is \[3\]; its rank must be 0",
@@ -116,10 +118,9 @@ ERRORS = {
     [(call, error, message) for error, cases in ERRORS.items() for call, message in cases.items()],
 )
 def test_errors(call, error, message):
-    names = {
-        f.__name__: f for f in (Hollow, field, read_only, swapped, unaligned, unaligned_tensor)
-    }
-    names |= {"np": np, "torch": torch, "strew": strew, "x": np.ones(3), "index": np.arange(3)}
+    names = {f.__name__: f for f in (freed, field, read_only, swapped, unaligned, unaligned_tensor)}
+    names |= {"np": np, "torch": torch, "strew": strew, "weakref": weakref}
+    names |= {"x": np.ones(3), "index": np.arange(3)}
     with pytest.raises(error, match=f"^{call.partition('(')[0]}: {message}") as caught:
         eval(f"strew.{call}", names)
     assert caught.type is error

@@ -107,6 +107,19 @@ def test_numpy_alone_is_enough():
     assert "contiguous: the result cannot be allocated: data type 'bfloat16'" in out
 
 
+def test_nvrtc_is_sought_where_cupy_finds_it(tmp_path, monkeypatch):
+    folders = [tmp_path / "conda/lib", tmp_path / "toolkit/lib64"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        (folder / "libnvrtc.so.12").touch()
+    offered = []
+    monkeypatch.setattr(strew._core, "add_compiler_folder", offered.append)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "conda"))
+    monkeypatch.setenv("CUDA_PATH", str(tmp_path / "toolkit"))
+    strew._offer_compilers()
+    assert offered[-2:] == folders
+
+
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_examples_in_a_docstring(name):
     names = {"np": np, "strew": strew}
