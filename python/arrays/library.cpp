@@ -204,7 +204,7 @@ class CuPy final : public Maker {
 
   Memory memory_of(const Argument& array) const override {
     Memory memory = unpack(array, array.value.attr("__dlpack__")("stream"_a = -1));
-    // CuPy's export rounds odd strides, and up to 14.2 garbles negative ones (cupy/cupy#10172).
+    // CuPy's export rounds odd strides, and has garbled negative ones (cupy/cupy#10172).
     int d = 0;
     for (const nb::handle stride : nb::tuple(array.value.attr("strides"))) {
       memory.byte_strides[d++] = nb::cast<int64_t>(stride);
