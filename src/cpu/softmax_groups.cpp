@@ -5,6 +5,7 @@
 #include "cpu/groups.h"
 #include "cpu/kernels/softmax.h"
 #include "cpu/measure.h"
+#include "cpu/pages.h"
 
 namespace strew::cpu {
 namespace {
@@ -106,7 +107,8 @@ class GroupTiles {
     for (int64_t c = 0; c < width_; ++c) to.at<To>(c, 0) = convert<To>(from.at<From>(c, 0));
   }
 
-  void fetch(int k, int64_t member) const {
+  // GCC drops the calls to a function that only prefetches, unless it is inlined first.
+  [[gnu::always_inline]] void fetch(int k, int64_t member) const {
     const int64_t later = std::min(member + kMembersAhead, plan_.groups.entries - 1);
     const Grid& grid = memory_[k];
     prefetch_run(grid.row(position_of(later)), grid.step == sizeof(T) ? width_ * sizeof(T) : 1);
@@ -192,6 +194,9 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
 }  // namespace
 
 void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
+  Walk all = plan.lines;
+  all.add(plan.along);
+  prepare_output(all, 0, Writers::Mingled, stream);  // Rows at random are never streamed.
   visit_float(plan.dtype(), [&]<typename T> { run_groups<T>(plan, stream); });
 }
 
