@@ -1,4 +1,4 @@
-"""Times strew's graph operators on a GPU, beside PyTorch Geometric and PyTorch, with the drop-in off."""
+"""Times strew's graph operators on a GPU, beside stock PyTorch Geometric and PyTorch."""
 
 import gc
 import math
@@ -37,7 +37,7 @@ def by_sparse_mm(edges: Tensor) -> Function:
 
 
 def gcn(prepare: Callable[[Tensor], Function] | None, cached: bool) -> Training:
-    """PyG's model, or its layers with another propagation. If `cached`, it prepares the graph once."""
+    """PyG's model, or its layers with another propagation. `cached` prepares the graph once."""
     torch.manual_seed(0)
     features, labels, edges = random_graph()
     model = GCN(FEATURES, 256, num_layers=3, out_channels=CLASSES, cached=cached).to(GPU)
@@ -70,7 +70,8 @@ def compare_gcns() -> bool:
         peak = torch.cuda.max_memory_allocated() / 2**20
         times += median_times([Runner(step)], GPU, 0.1)
         print(
-            f"{name:<44}{times[-1] / 1e3:8.2f}{times[0] / times[-1]:8.2f}x{peak:10.0f}{losses[-1]:12.5f}"
+            f"{name:<44}{times[-1] / 1e3:8.2f}{times[0] / times[-1]:8.2f}x"
+            f"{peak:10.0f}{losses[-1]:12.5f}"
         )
         del step
         gc.collect()
@@ -95,13 +96,20 @@ def softmax_rows(law: Law, heads: int, edges: int = EDGES) -> Iterator[Row]:
     )
 
 
+def scatter_row(name: str, index: Tensor, size: int, reduce: str) -> Row:
+    return (
+        name,
+        [noise(len(index), 64)],
+        lambda x: scatter(x, index, 0, size, reduce),
+        lambda x: st.scatter(x, index, 0, None, size, reduce),
+    )
+
+
 def reduction_rows(law: Law) -> Iterator[Row]:
     source, target = ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, law, GPU)
     sources, targets = st.Grouping(source, NODES), st.Grouping(target, NODES)
     for reduce in ("sum", "mean", "max"):
-        options = {"index": target, "dim": 0, "dim_size": NODES, "reduce": reduce}
-        ours, peer = (partial(function, **options) for function in (st.scatter, scatter))
-        yield f"scatter {reduce} of 64 features, {law}", [noise(EDGES, 64)], peer, ours
+        yield scatter_row(f"scatter {reduce} of 64 features, {law}", target, NODES, reduce)
     for width, heads in [(256, 1), (64, 4), (16, 1)]:
         yield (
             f"aggregate {heads} x {width}, learnt weights, {law}",
@@ -119,6 +127,7 @@ def rows() -> Iterator[Row]:
     yield from softmax_rows("uniform", 4, 10_000)
     yield from reduction_rows("zipf")
     yield from reduction_rows("uniform")
+    yield scatter_row("scatter sum of 10,000 x 64", ids(10_000, 1000, "uniform", GPU), 1000, "sum")
     offsets = torch.nn.functional.pad(ids(EDGES, NODES, "zipf", GPU).bincount().cumsum(0), (1, 0))
     peer = partial(torch.segment_reduce, reduce="sum", offsets=offsets, unsafe=True)
     yield (

@@ -57,7 +57,8 @@ def check_out(op: str, out: Tensor, src: Tensor, dim: int, size: int | None = No
         or out.shape[dim + 1 :] != src.shape[dim + 1 :]
     ):
         raise ValueError(
-            f"{op}: out is {list(out.shape)} and src is {list(src.shape)}; they may differ only in dim {dim}"
+            f"{op}: out is {list(out.shape)} and src is {list(src.shape)}; "
+            f"they may differ only in dim {dim}"
         )
     if size is not None and out.shape[dim] != size:
         raise ValueError(f"{op}: out is {list(out.shape)}; it must have size {size} in dim {dim}")

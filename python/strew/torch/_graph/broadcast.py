@@ -29,11 +29,13 @@ def groups_of_index(
     if isinstance(index, Grouping):
         if size is not None and size != index.size:
             raise ValueError(
-                f"{op}: the result has size {size} in dim {dim}, but the grouping has {index.size} groups"
+                f"{op}: the result has size {size} in dim {dim}, "
+                f"but the grouping has {index.size} groups"
             )
         if index.entries != src.shape[dim]:
             raise ValueError(
-                f"{op}: src is {list(src.shape)}; it must have the grouping's {index.entries} entries in dim {dim}"
+                f"{op}: src is {list(src.shape)}; "
+                f"it must have the grouping's {index.entries} entries in dim {dim}"
             )
         return Groups(
             dim, aligned(op, "index", index._labels, src, dim), index.size, True, index._members
@@ -73,13 +75,14 @@ def last_dimension(op: str, name: str, index: Tensor, src: Tensor) -> int:
     arguments.check_index(op, name, index)
     if not 1 <= index.dim() <= src.dim():
         raise ValueError(
-            f"{op}: {name} is {list(index.shape)}; its rank must lie in [1, {src.dim()}], as src is {list(src.shape)}"
+            f"{op}: {name} is {list(index.shape)}; "
+            f"its rank must lie in [1, {src.dim()}], as src is {list(src.shape)}"
         )
     return index.dim() - 1
 
 
 def aligned(op: str, name: str, index: Tensor, src: Tensor, dim: int) -> Tensor:
-    """`index` in the rank of `src`. Outside `dim` it has the extents of `src`, or 1 if it repeats."""
+    """`index` in the rank of `src`. Outside `dim`, an extent along which it repeats is 1."""
     arguments.check_index(op, name, index)
     arguments.check_device(op, name, index, "src", src)
     leading = dim if index.dim() == 1 else 0
@@ -100,6 +103,6 @@ def aligned(op: str, name: str, index: Tensor, src: Tensor, dim: int) -> Tensor:
 
 def _mismatch(op: str, name: str, index: Tensor, src: Tensor, dim: int) -> ValueError:
     return ValueError(
-        f"{op}: {name} {list(index.shape)} does not broadcast to src {list(src.shape)}; a list lies "
-        f"along dim {dim}, and any other {name} along the first dimensions"
+        f"{op}: {name} {list(index.shape)} does not broadcast to src {list(src.shape)}; "
+        f"a list lies along dim {dim}, and any other {name} along the first dimensions"
     )

@@ -13,8 +13,8 @@ from strew.torch._graph.operators import ops
 class Grouping:
     """The list `index`, sorted into `size` groups. Sort once, and reduce many times.
 
-    It is for `aggregate`, and stands in for the index of `scatter` and its kin. It takes 12 bytes an
-    entry, and later changes to `index` do not reach it. Without a `size` it has
+    It is for `aggregate`, and stands in for the index of `scatter` and its kin. It takes 12 bytes
+    an entry, and later changes to `index` do not reach it. Without a `size` it has
     `index.max() + 1` groups, for which a GPU must wait. With `skip_padding`, -1 joins no group.
 
     >>> by_colour = Grouping(torch.tensor([1, 0, 1]), 2)
@@ -119,7 +119,8 @@ def _rows_of(
     if isinstance(source, Grouping):
         if source.size != x.shape[0]:
             raise ValueError(
-                f"aggregate: source has {source.size} groups; it must have one for each of the {x.shape[0]} rows of x"
+                f"aggregate: source has {source.size} groups; "
+                f"it must have one for each of the {x.shape[0]} rows of x"
             )
         # The edges that `grouping` skips must be sorted out of the backward pass too.
         rows, members = source._labels, None if grouping._skips else source._members
@@ -129,7 +130,8 @@ def _rows_of(
     arguments.check_device("aggregate", "source", rows, "x", x)
     if rows.shape != (grouping.entries,):
         raise ValueError(
-            f"aggregate: source is {list(rows.shape)}; it must list the grouping's {grouping.entries} edges"
+            f"aggregate: source is {list(rows.shape)}; "
+            f"it must list the grouping's {grouping.entries} edges"
         )
     return rows, members
 

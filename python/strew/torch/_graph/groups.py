@@ -81,11 +81,8 @@ class _Lanes:
         if not self.dims:
             return x
         moved = [*self.dims, self.groups.dim]
-        return (
-            x.unflatten(0, [*self.shape, length])
-            .movedim(list(range(len(moved))), moved)
-            .contiguous()
-        )
+        lanes = torch.unflatten(x, 0, [*self.shape, length])
+        return lanes.movedim(list(range(len(moved))), moved).contiguous()
 
     def sort(self) -> tuple[int, Tensor, int, Tensor]:
         """The last arguments of an operator on sorted groups, for joined lanes."""

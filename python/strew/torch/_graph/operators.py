@@ -18,7 +18,7 @@ ops = torch.ops.strew
 _GROUPS = "int dim, Tensor labels, SymInt size, bool skip_padding, Tensor? members"
 _SORTED = "int dim, Tensor labels, SymInt size, Tensor members"
 # Edge e leads from row `rows[e]` to group `labels[e]`. If `row_members` is given, it is `rows`
-# sorted, and both skip the same edges. Features are [rows, heads, width], and weights [edges, heads].
+# sorted, and both skip the same edges. `x` is [rows, heads, width], and a weight [edges, heads].
 _EDGES = "Tensor rows, Tensor? row_members, Tensor labels, SymInt size, Tensor members"
 
 _library = torch.library.Library("strew", "DEF")
@@ -52,16 +52,19 @@ def _resized(x: Tensor, dim: int, size: int) -> Tensor:
     return x.new_empty([*x.shape[:dim], size, *x.shape[dim + 1 :]])
 
 
+def _grouping_of(x: Tensor, entries: int) -> tuple[Tensor, Tensor]:
+    return x.new_empty(entries, dtype=torch.int64), x.new_empty(entries, dtype=torch.int32)
+
+
 @_declare("(Tensor index, SymInt size, bool skip_padding) -> (Tensor, Tensor)")
 def group(index: Tensor, *_: object) -> tuple[Tensor, Tensor]:
     """The members and the labels of a list. An entry with no group is labelled -1."""
-    return group_offsets(index, index.numel())  # type: ignore[no-any-return]
+    return _grouping_of(index, index.numel())
 
 
 @_declare("(Tensor offsets, SymInt entries) -> (Tensor, Tensor)")
 def group_offsets(offsets: Tensor, entries: int) -> tuple[Tensor, Tensor]:
-    members = offsets.new_empty(entries, dtype=torch.int64)
-    return members, offsets.new_empty(entries, dtype=torch.int32)
+    return _grouping_of(offsets, entries)
 
 
 @_declare(f"(Tensor table, {_GROUPS}) -> Tensor")
@@ -90,9 +93,17 @@ def scatter_winners(
 
 
 @_declare(f"(Tensor x, Tensor? weight, str reduce, {_EDGES}) -> (Tensor, Tensor)")
-def aggregate(x: Tensor, weight: Tensor | None, reduce: str, *edges: Any) -> tuple[Tensor, Tensor]:
+def aggregate(
+    x: Tensor,
+    weight: Tensor | None,
+    reduce: str,
+    rows: Tensor,
+    row_members: Tensor | None,
+    labels: Tensor,
+    size: int,
+    members: Tensor,
+) -> tuple[Tensor, Tensor]:
     """The table, and for "min" and "max" the winning edges as `scatter_winners` gives them."""
-    *_, size, _members = edges
     table = _resized(x, 0, size)
     return table, x.new_empty(table.shape if reduce in ("min", "max") else 0, dtype=torch.int64)
 
