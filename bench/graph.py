@@ -110,7 +110,7 @@ def reduction_rows(law: Law) -> Iterator[Row]:
     sources, targets = st.Grouping(source, NODES), st.Grouping(target, NODES)
     for reduce in ("sum", "mean", "max"):
         yield scatter_row(f"scatter {reduce} of 64 features, {law}", target, NODES, reduce)
-    for width, heads in [(256, 1), (64, 4), (16, 1)]:
+    for width, heads in [(256, 1), (16, 1), (64, 4), (8, 8), (1, 64)]:
         yield (
             f"aggregate {heads} x {width}, learnt weights, {law}",
             [noise(NODES, heads, width), noise(EDGES, heads)],

@@ -53,7 +53,9 @@ struct GroupOptions {
   bool include_self = true;
   /// An index: entry i reads slice `rows[i]` of `src` rather than slice i.
   std::optional<ConstView> rows = std::nullopt;
-  /// Entry i's slice is multiplied by `weights[i]`, in the real dtype of `src`. Not for `Set`.
+  /// Entry i's slice is multiplied by `weights[i]`, in the real dtype of `src`. Not for `Set`. It
+  /// is a list, or has the entries along `dim` and elsewhere the extents of `out`, or 1 to
+  /// broadcast.
   std::optional<ConstView> weights = std::nullopt;
   /// For `Set`, `Amin` and `Amax`: int64, in the shape of `out`. Where an entry gives an element
   /// its value, this receives the entry's position: the last for `Set`, and otherwise the first of
@@ -70,8 +72,8 @@ STREW_API void reduce_groups(const View& out, int dim, const Grouping& grouping,
 
 /// Sets `out[i]` to the dot product of row g of `table`, where g is entry i's group, and row
 /// `rows[i]` of `src`; or to zero, if it has no group. If `table` is the gradient of a weighted
-/// sum by `reduce_groups`, that is the gradient of its weights. `table` and `src` are matrices, and
-/// all three have one floating dtype.
+/// sum by `reduce_groups`, that is the gradient of its weights. All three have one floating dtype.
+/// They may all have one more dimension, after the first, such as the heads of an attention.
 STREW_API void dot_groups(const View& out, const Grouping& grouping, const ConstView& table,
                           const ConstView& src, const ConstView& rows, const Stream& stream = {});
 

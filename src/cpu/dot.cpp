@@ -8,22 +8,21 @@ namespace strew::cpu {
 namespace {
 
 constexpr int64_t kMembersAhead = 32;
+// A shorter row takes less time than a call to the vector kernel.
+constexpr int64_t kShortRow = 16;
 
 template <typename T>
 class Dots {
  public:
   explicit Dots(const DotPlan& plan)
-      : plan_(plan),
-        width_(plan.columns.count()),
-        values_(
-            grid_of(plan.columns, kValues, {}, plan.columns.axes[0], {1, {plan.source.stride}})),
-        table_(grid_of(plan.columns, kTable, {}, plan.columns.axes[0],
-                       {1, {0, 0, plan.table_stride}})),
-        dot_(dot_for(plan.dtype())) {}
+      : plan_(plan), width_(plan.columns.count()), dot_(dot_for(plan.dtype())) {}
 
   void run(Range members) const {
-    const int64_t fetched =
-        values_.step == sizeof(T) ? std::min(width_ * values_.step, kLookahead) : 1;
+    const Axis& heads = plan_.heads;
+    const bool is_dense = plan_.columns.axes[0].stride[kValues] == 1 || width_ == 1;
+    const int64_t dense =
+        is_dense ? width_ * (heads.stride[kValues] == width_ ? heads.extent : 1) : 1;
+    const int64_t fetched = std::min<int64_t>(dense * sizeof(T), kLookahead);
     const int64_t ahead = rows_ahead(fetched, kMembersAhead);
     const auto position_at = [&](int64_t i) {
       return plan_.groups.members[std::min(i, members.end - 1)].position;
@@ -32,11 +31,9 @@ class Dots {
       prefetch(plan_.rows.at(position_at(i + 2 * kMembersAhead)));
       prefetch(plan_.out.at(position_at(i + kMembersAhead)));
       if (const int64_t later = row_at(position_at(i + ahead)); has_row(later)) {
-        prefetch_run(values_.row(later), fetched);
+        prefetch_run(heads_at(kValues, later * plan_.source.stride).data, fetched);
       }
-      const Member member = plan_.groups.members[i];
-      const double product = member.group < plan_.groups.size ? product_of(member) : 0;
-      *static_cast<T*>(plan_.out.at(member.position)) = convert<T>(product);
+      run_entry(plan_.groups.members[i]);
     }
   }
 
@@ -48,38 +45,66 @@ class Dots {
   }
   bool has_row(int64_t row) const { return row >= 0 && row < plan_.source.bound; }
 
-  // Blocks are summed in float64, which keeps the error of a long row small.
-  double product_of(Member member) const {
+  // It has a row for each head.
+  Grid heads_at(int k, int64_t offset) const {
+    constexpr int64_t kSize = sizeof(T);
+    return {static_cast<std::byte*>(plan_.columns.operands[k].at()) + offset * kSize,
+            plan_.columns.axes[0].stride[k] * kSize, plan_.heads.stride[k] * kSize};
+  }
+
+  void run_entry(Member member) const {
+    const auto write = [&](const auto& product_of) {
+      T* const out = static_cast<T*>(plan_.out.at(member.position));
+      for (int64_t head = 0; head < plan_.heads.extent; ++head) {
+        out[head * plan_.heads.stride[kIndex]] = convert<T>(product_of(head));
+      }
+    };
+    if (member.group >= plan_.groups.size) return write([](int64_t /*head*/) { return 0.0; });
     const int64_t row = row_at(member.position);
     const TableAxis& source = plan_.source;
     if (!has_row(row)) throw IndexError(source.op, source.dim, row, member.position, source.bound);
+
+    const Grid a = heads_at(kTable, member.group * plan_.table_stride);
+    const Grid b = heads_at(kValues, row * source.stride);
+    if (width_ >= kShortRow)
+      return write([&](int64_t head) { return long_product(a.from(0, head), b.from(0, head)); });
+    write([&](int64_t head) {
+      Wide<T> total = 0;
+      for (int64_t c = 0; c < width_; ++c) {
+        total += convert<Wide<T>>(a.at<T>(c, head)) * convert<Wide<T>>(b.at<T>(c, head));
+      }
+      return total;
+    });
+  }
+
+  // Blocks are summed in float64, which keeps the error small.
+  double long_product(const Grid& a, const Grid& b) const {
     std::array<BlockBuffer, 2> buffers;
     double total = 0;
     for (int64_t first = 0; first < width_; first += kBlock) {
       const int64_t count = std::min(kBlock, width_ - first);
-      total += dot_(dense(table_.from(first, member.group), count, buffers[0]),
-                    dense(values_.from(first, row), count, buffers[1]), count);
+      total += dot_(dense(a.from(first, 0), count, buffers[0]),
+                    dense(b.from(first, 0), count, buffers[1]), count);
     }
     return total;
   }
 
   static const void* dense(const Grid& row, int64_t count, BlockBuffer& buffer) {
-    if (row.step == sizeof(T) || count == 1) return row.data;
+    if (row.step == sizeof(T)) return row.data;
     move_sheet(dense_grid(&buffer, sizeof(T), count), row, {count}, sizeof(T));
     return &buffer;
   }
 
   const DotPlan& plan_;
   int64_t width_;
-  Grid values_;
-  Grid table_;
   Dot dot_;
 };
 
 }  // namespace
 
 void dot(const DotPlan& plan, const Stream& stream) {
-  const double row_bytes = std::max(plan.columns.count() * size_of(plan.dtype()), kCacheLine);
+  const int64_t elements = plan.heads.extent * plan.columns.count();
+  const double row_bytes = std::max(elements * size_of(plan.dtype()), kCacheLine);
   const int64_t entries = plan.groups.entries;
   visit_float(plan.dtype(), [&]<typename T> {
     parallel_for(stream, entries, entries * (kEntryCost + row_bytes),

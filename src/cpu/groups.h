@@ -27,12 +27,9 @@ inline Range group_from(const Member* members, int64_t begin, int64_t end) {
 /// Lanes, cut along their first axis into blocks of up to `width` columns.
 class ColumnBlocks {
  public:
-  /// Operand `spare` of `lanes` is free to count the columns.
-  ColumnBlocks(const Walk& lanes, int64_t width, int spare)
-      : blocks_(lanes), columns_(lanes.axes[0].extent), width_(width), spare_(spare) {
-    Axis& axis = blocks_.axes[0];
-    axis.stride[spare] = 1;
-    axis = {ceil_div(columns_, width), advanced({}, axis, width)};
+  ColumnBlocks(const Walk& lanes, int64_t width)
+      : blocks_(lanes), columns_(lanes.axes[0].extent), width_(width) {
+    blocks_.axes[0] = {ceil_div(columns_, width), advanced({}, lanes.axes[0], width)};
   }
 
   int64_t count() const { return blocks_.count(); }
@@ -40,15 +37,17 @@ class ColumnBlocks {
   /// Calls `visit(offsets, width)` on some of the blocks.
   template <typename Visit>
   void for_each(Range blocks, const Visit& visit) const {
-    for_each_step(blocks_, blocks.begin, blocks.end,
-                  [&](const Offsets& at) { visit(at, std::min(width_, columns_ - at[spare_])); });
+    int64_t column = blocks.begin % blocks_.axes[0].extent * width_;
+    for_each_step(blocks_, blocks.begin, blocks.end, [&](const Offsets& at) {
+      visit(at, std::min(width_, columns_ - column));
+      column = column + width_ < columns_ ? column + width_ : 0;
+    });
   }
 
  private:
   Walk blocks_;
   int64_t columns_;
   int64_t width_;
-  int spare_;
 };
 
 /// One task's work: some blocks of some whole groups, but for those of more than `longest` members.

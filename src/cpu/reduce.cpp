@@ -9,6 +9,17 @@ namespace {
 
 constexpr int64_t kReadyBytes = 8 << 20;
 
+// The first of the groups in `members`, and as many more as a `Reducer` looks up at once.
+Range few_groups(const Member* all, Range members) {
+  Range part = group_from(all, members.begin, members.end);
+  while (part.end < members.end) {
+    const int64_t end = group_from(all, part.end, members.end).end;
+    if (end - part.begin > kBlock - kTermsAhead) break;
+    part.end = end;
+  }
+  return part;
+}
+
 }  // namespace
 
 int64_t reduction_bytes(const ReductionPlan& plan) {
@@ -19,7 +30,7 @@ int64_t reduction_bytes(const ReductionPlan& plan) {
 
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream) {
   const int64_t widest = Reducer::block_width(plan);
-  const ColumnBlocks blocks(plan.lanes, widest, kIndex);  // The index has done its work.
+  const ColumnBlocks blocks(plan.lanes, widest);
   const double cost = kEntryCost + std::max(widest * size_of(plan.dtype()), kCacheLine);
 
   // All tasks prepare the pieces of a long group.
@@ -37,15 +48,23 @@ void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream&
       reducer.reduce(group, ready);
     });
   };
+  // Blocks with weights of their own are narrow. So they take turns on a few members at a time,
+  // whose rows are then looked up once and stay in the cache.
+  const bool take_turns = plan.weights && plan.index_lanes() > 1;
   const auto own = [&](const GroupJob& job) {
     Reducer reducer(plan, job.members);
-    blocks.for_each(job.blocks, [&](const Offsets& at, int64_t width) {
-      reducer.select_block(at, width);
-      reducer.reduce_groups(job.members, job.longest);
-    });
+    for (Range part{0, job.members.begin}; part.end < job.members.end;) {
+      part = take_turns ? few_groups(plan.members, {part.end, job.members.end}) : job.members;
+      blocks.for_each(take_turns ? Range{0, blocks.count()} : job.blocks,
+                      [&](const Offsets& at, int64_t width) {
+                        reducer.select_block(at, width);
+                        reducer.reduce_groups(part, job.longest);
+                      });
+    }
   };
   const std::span all(plan.members, plan.entries.extent);
-  share_out(kept_members(all, plan.table.bound), blocks.count(), cost,
+  const int64_t together = take_turns ? blocks.count() : 1;
+  share_out(kept_members(all, plan.table.bound), blocks.count() / together, cost * together,
             reduction_bytes(plan) > 0 ? 2 * kPiece : INT64_MAX, stream, share, own);
 }
 

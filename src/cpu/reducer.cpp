@@ -30,6 +30,7 @@ void gather_list(void* to, DType dtype, const EntryList& list, std::span<const M
 
 int64_t Reducer::block_width(const ReductionPlan& plan) {
   const Axis& columns = plan.lanes.axes[0];
+  if (plan.weights && columns.stride[kIndex] != 0) return 1;  // A block has one weight.
   const bool is_strided = std::abs(columns.stride[kValues]) * size_of(plan.dtype()) >= kCacheLine;
   const int64_t most =
       is_strided ? kStridedColumns : sizeof(BlockBuffer) / size_of(wide_dtype(plan.dtype()));
@@ -54,6 +55,7 @@ Reducer::Reducer(const ReductionPlan& plan, Range reach)
 }
 
 void Reducer::select_block(const Offsets& at, int64_t width) {
+  has_factors_ &= at[kIndex] == at_[kIndex];
   at_ = at;
   width_ = width;
   values_ = grid_of(plan_.lanes, kValues, at, plan_.lanes.axes[0], plan_.entries);
@@ -118,7 +120,10 @@ void Reducer::fold_members(Total total, Range members) {
   look_up(members);
   const int64_t first = members.begin - known_.begin;
   Terms terms{{width_, members.size()}, values_, &rows_[first], false, plan_.conjugate};
-  if (plan_.weights || plan_.alpha) terms.factors = &factors_[first * wide_size_];
+  if (plan_.weights || plan_.alpha) {
+    if (!has_factors_) look_up_factors();
+    terms.factors = &factors_[first * wide_size_];
+  }
   if (plan_.has_winners()) {
     terms.names = &positions_[first];
     std::fill_n(total.winners, width_, positions_[first]);
@@ -187,13 +192,21 @@ void Reducer::look_up(Range members) {
     }
   }
   std::fill_n(&rows_[count], kTermsAhead, rows_[count - 1]);
+  has_factors_ = false;
+}
 
+void Reducer::look_up_factors() {
+  const int64_t count = known_.size();
   if (plan_.weights) {
-    gather_list(&factors_, wide_dtype(plan_.dtype()), plan_.weights, known);
-  } else if (plan_.alpha) {
+    const auto offset = static_cast<int64_t>(plan_.lanes.operands[kIndex].address_at(at_[kIndex]));
+    const EntryList own{{plan_.weights.data.at(offset), plan_.dtype()}, plan_.weights.stride};
+    gather_list(&factors_, wide_dtype(plan_.dtype()), own,
+                {plan_.members + known_.begin, plan_.members + known_.end});
+  } else {
     move_sheet(dense_grid(&factors_, wide_size_, count), repeated_grid(&*plan_.alpha), {count},
                wide_size_);
   }
+  has_factors_ = true;
 }
 
 Grid Reducer::row_of(int k, int64_t offset) const {

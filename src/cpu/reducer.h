@@ -65,6 +65,7 @@ class Reducer {
   void set(Range group);
   void name_winners(Total total, int64_t number) const;
   void look_up(Range members);
+  void look_up_factors();
   Grid row_of(int k, int64_t offset) const;
 
   const ReductionPlan& plan_;
@@ -82,7 +83,9 @@ class Reducer {
   Range known_{0, 0};
   std::array<int64_t, kBlock + kTermsAhead> rows_;
   std::array<u32, kBlock> positions_;
+  /// These are the selected block's, once they have been looked up.
   BlockBuffer factors_;
+  bool has_factors_ = false;
 };
 
 }  // namespace strew::cpu

@@ -152,7 +152,7 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
   const Member* const members = plan.groups.members;
   const auto kept = kept_members({members, members + plan.groups.entries}, plan.groups.size);
   const int64_t widest = std::min(plan.lines.axes[0].extent, kWidest);
-  const ColumnBlocks blocks(plan.lines, widest, kSerial);
+  const ColumnBlocks blocks(plan.lines, widest);
   const double cost = round_up(widest, kMostLanes) * kElementCost;
 
   const auto share = [&](Range group) {

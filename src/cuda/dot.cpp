@@ -10,6 +10,7 @@ void dot(const DotPlan& plan, Queue& queue) {
   using kernels::kThreads;
   const gpu::DotTeams teams(plan, kThreads);
   const Offsets& step = plan.columns.axes[0].stride;
+  const Offsets& head = plan.heads.stride;
   const kernels::DotArgs args{.members = plan.groups.members,
                               .entries = static_cast<u32>(plan.groups.entries),
                               .groups = static_cast<u32>(plan.groups.size),
@@ -22,11 +23,13 @@ void dot(const DotPlan& plan, Queue& queue) {
                               .packs = teams.packs,
                               .value_step = step[kValues] * teams.width,
                               .table_step = step[kTable] * teams.width,
+                              .heads = plan.heads.extent,
+                              .head_stride = {head[kValues], head[kIndex], head[kTable]},
                               .team = {floor_log2(teams.members), 0}};
   const int summary_bytes = kDotUnroll * size_of(wide_dtype(plan.dtype()));
-  const Grid grid{
-      .blocks = ceil_div(plan.groups.entries, int64_t{kThreads} / teams.members * kDotUnroll),
-      .shared_bytes = (kThreads / kernels::kWarp + 1) * summary_bytes};
+  const int64_t count = ceil_div(plan.groups.entries, kDotUnroll) * plan.heads.extent;
+  const Grid grid{.blocks = ceil_div(count, kThreads / teams.members),
+                  .shared_bytes = (kThreads / kernels::kWarp + 1) * summary_bytes};
   queue.launch({"dot_rows", {plan.dtype(), teams.width}}, grid, &args, {});
 }
 

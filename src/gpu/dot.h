@@ -9,8 +9,9 @@ namespace strew::gpu {
 /// A team of `members` threads takes the packs of a row in turn.
 struct DotTeams {
   DotTeams(const DotPlan& plan, int most_members)
-      : width(
-            plan.columns.widest_vector({kValues, kTable}, plan.table_stride | plan.source.stride)),
+      : width(plan.columns.widest_vector({kValues, kTable}, plan.table_stride | plan.source.stride |
+                                                                plan.heads.stride[kValues] |
+                                                                plan.heads.stride[kTable])),
         packs(plan.columns.count() / width) {
     // Merging a team costs about as much as a few packs do, but a team should read a cache line.
     constexpr int64_t kPacksEach = 4;

@@ -53,7 +53,7 @@ struct Levels {
   Levels(int bytes_per_total, int64_t all_lanes, int64_t lists, int64_t entries);
   Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners = false);
   explicit Levels(const ReductionPlan& plan)
-      : Levels(plan, plan.index_lanes(), plan.entries.extent, plan.has_winners()) {}
+      : Levels(plan, plan.lists(), plan.entries.extent, plan.has_winners()) {}
 
   /// Calls `visit(level, next)` on each level from the sorted members up, for a slab of `width`
   /// lanes. Before the first slab, the first `member_bytes` of scratch must be set to all ones.

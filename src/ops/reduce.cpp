@@ -39,6 +39,40 @@ void check_output(const Checks& check, Named output, const ConstView& src,
   if (options.weights) check.disjoint(output, {"weights", *options.weights});
 }
 
+void check_weight_shape(const Checks& check, Named weights, const View& out, int dim,
+                        const Grouping& grouping) {
+  const ConstView& view = weights.view;
+  if (view.rank() == 1) return check_entry_list(check, weights, grouping);
+  check.usable(weights);
+  bool fits = view.rank() == out.rank();
+  for (int d = 0; fits && d < out.rank(); ++d) {
+    fits = d == dim ? view.size(d) == grouping.entries()
+                    : view.size(d) == out.size(d) || view.size(d) == 1;
+  }
+  if (!fits) {
+    fail<ShapeError>(
+        "reduce_groups: weights is {} and out is {}; weights must have the grouping's {} "
+        "entries, as a list or in dim {}, and broadcast to out elsewhere",
+        view.shape(), out.shape(), grouping.entries(), dim);
+  }
+}
+
+void check_dot_shapes(const View& out, const Grouping& grouping, const ConstView& table,
+                      const ConstView& src) {
+  const int rank = table.rank();
+  bool fits = (rank == 2 || rank == 3) && src.rank() == rank && out.rank() == rank - 1 &&
+              table.size(0) == grouping.size() && out.size(0) == grouping.entries();
+  for (int d = 1; fits && d < rank; ++d) {
+    fits = src.size(d) == table.size(d) && (d == rank - 1 || out.size(d) == table.size(d));
+  }
+  if (!fits) {
+    fail<ShapeError>(
+        "dot_groups: out is {}, table is {} and src is {}; they must be [{}], [{}, width] and "
+        "[rows, width], or all have one more dimension after the first",
+        out.shape(), table.shape(), src.shape(), grouping.entries(), grouping.size());
+  }
+}
+
 void check_weights(const Checks& check, Named weights, const ConstView& src, Reduce reduce) {
   check.same_dtype({"src", src}, weights);
   if (reduce == Reduce::Set) fail<ValueError>("reduce_groups: Set takes no weights");
@@ -75,7 +109,7 @@ void reduce_groups(const View& out, int dim, const Grouping& grouping, const Con
     check.index_dtype({"rows", *options.rows});
   }
   if (options.weights) {
-    check_entry_list(check, {"weights", *options.weights}, grouping);
+    check_weight_shape(check, {"weights", *options.weights}, out, dim, grouping);
     check_weights(check, {"weights", *options.weights}, src, options.reduce);
   }
   if (options.winners) {
@@ -94,7 +128,6 @@ void dot_groups(const View& out, const Grouping& grouping, const ConstView& tabl
                 const ConstView& src, const ConstView& rows, const Stream& stream) {
   const Checks check{"dot_groups", stream};
   check.usable({"grouping", grouping.index()});
-  check_entry_list(check, {"out", out}, grouping);
   check_entry_list(check, {"rows", rows}, grouping);
   check.index_dtype({"rows", rows});
   check_output(check, {"out", out}, src, {.rows = rows});
@@ -104,13 +137,7 @@ void dot_groups(const View& out, const Grouping& grouping, const ConstView& tabl
     check.usable(matrix);
     check.same_dtype({"out", out}, matrix);
   }
-  if (table.rank() != 2 || src.rank() != 2 || table.size(0) != grouping.size() ||
-      table.size(1) != src.size(1)) {
-    fail<ShapeError>(
-        "dot_groups: table is {} and src is {}; they must be matrices of one width, "
-        "and table must have a row for each of the {} groups",
-        table.shape(), src.shape(), grouping.size());
-  }
+  check_dot_shapes(out, grouping, table, src);
   if (out.empty() || table.empty()) return zero(out, stream);
 
   backend_of(stream).dot(plan_dot(out, grouping, table, src, rows), stream);

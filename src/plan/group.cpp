@@ -22,7 +22,7 @@ GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
   walk.axes.push_back({list.count(), {0, stride_of(list, 0), 0, 1}});
   return {walk,
           holds_offsets,
-          {size, 0, "Grouping", 0, padding},
+          {size, 0, holds_offsets ? "Grouping::of_offsets" : "Grouping", 0, padding},
           static_cast<Member*>(memory.members.data()),
           static_cast<i32*>(memory.index.data()),
           memory.members.count()};
@@ -33,12 +33,17 @@ ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Gro
   const auto winner_stride = [&](int d) {
     return options.winners ? stride_of(*options.winners, d) : 0;
   };
+  const bool weighs_lanes = options.weights && options.weights->rank() > 1;
+  const auto weight_stride = [&](int d) {
+    return weighs_lanes ? stride_of(*options.weights, d) : 0;
+  };
   ReductionPlan plan{};
   plan.lanes.operands = {Operand(src), Operand(), Operand(out),
                          options.winners ? Operand(*options.winners) : Operand()};
   for (int d = out.rank(); d-- > 0;) {
     if (d == dim) continue;
-    plan.lanes.add({out.size(d), {stride_of(src, d), 0, stride_of(out, d), winner_stride(d)}});
+    plan.lanes.add(
+        {out.size(d), {stride_of(src, d), weight_stride(d), stride_of(out, d), winner_stride(d)}});
   }
   plan.lanes.simplify();
   plan.entries = {grouping.entries(), {stride_of(src, dim)}};
@@ -48,6 +53,7 @@ ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Gro
   plan.rows = list_of(options.rows);
   plan.source = {src.size(dim), 0, op, dim};
   plan.weights = list_of(options.weights);
+  if (weighs_lanes) plan.weights.stride = weight_stride(dim);
   plan.winner_stride = winner_stride(dim);
   return plan;
 }
@@ -56,8 +62,11 @@ DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& tab
                  const ConstView& src, const ConstView& rows) {
   Walk columns;
   columns.operands = {Operand(src), Operand(), Operand(table)};
-  columns.axes.push_back({table.size(1), {stride_of(src, 1), 0, stride_of(table, 1)}});
+  const int last = table.rank() - 1;
+  columns.axes.push_back({table.size(last), {stride_of(src, last), 0, stride_of(table, last)}});
+  const Axis heads{table.size(1), {stride_of(src, 1), stride_of(out, 1), stride_of(table, 1)}};
   return {.columns = columns,
+          .heads = last == 1 ? kUnitAxis : heads,
           .groups = groups_of(grouping),
           .table_stride = stride_of(table, 0),
           .rows = list_of(rows),

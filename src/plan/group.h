@@ -46,7 +46,8 @@ struct EntryList {
 };
 
 /// A scatter whose index is sorted already. Operand `kIndex` is a counter that numbers the lanes'
-/// lists of members, and `kWinners` is null unless they are wanted.
+/// lists of members. With weights there is one list, and it gives each lane's offset into them
+/// instead. `kWinners` is null unless they are wanted.
 struct ReductionPlan : ScatterPlan {
   const Member* members = nullptr;
   /// The bits of `Member::group` that count.
@@ -58,6 +59,7 @@ struct ReductionPlan : ScatterPlan {
   EntryList weights = {};
   int64_t winner_stride = 0;
 
+  int64_t lists() const { return weights ? 1 : index_lanes(); }
   bool has_winners() const { return lanes.operands[kWinners].address != 0; }
 };
 
@@ -72,6 +74,8 @@ struct GroupSoftmaxPlan : SoftmaxPlan {
 struct DotPlan {
   /// One axis, along the rows of operands `kValues` and `kTable`.
   Walk columns;
+  /// An entry has a product for each step. The stride of `kIndex` is that of the output.
+  Axis heads;
   Groups groups;
   int64_t table_stride;
   /// Each entry's row of the values, which `source` bounds and strides.

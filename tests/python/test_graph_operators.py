@@ -4,7 +4,7 @@ import pytest
 import scatter_reference as reference
 import torch
 from scatter_reference import assert_matches
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 from watching import run_python
@@ -110,7 +110,7 @@ class Calls(TorchDispatchMode):
 @pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
 @pytest.mark.parametrize(
     ("features", "heads"),
-    [((), None), ((5,), ()), ((2, 3), ()), ((2, 3), (2,)), ((0,), ())],
+    [((), None), ((5,), ()), ((2, 3), ()), ((2, 3), (2,)), ((4,), (4,)), ((0,), ())],
     ids=str,
 )
 def test_aggregate(device, reduce, features, heads):
@@ -186,11 +186,56 @@ def test_the_first_of_equal_maxima_gets_the_gradient(device):
     assert src.grad.tolist() == [1, 0, 0]
 
 
+def test_a_product_that_overflows_beside_a_zero_has_zero_gradients(device):
+    src = torch.tensor(
+        [0, 1e30, 1e30, 0, 0, 1e30, 1e30, torch.nan], device=device, requires_grad=True
+    )
+    index = torch.tensor([0, 0, 0, 1, 1, 1, 1, -1], device=device)
+    st.scatter_mul(src, index, skip_padding=True).sum().backward()
+    assert src.grad.tolist() == [torch.inf] + [0] * 7
+
+
+@pytest.mark.parametrize("learns", [False, True])
+def test_a_sum_into_out_makes_no_table_and_rounds_once(device, learns):
+    src = torch.full((2,), 60_000.0, device=device).half().requires_grad_(learns)
+    index, out = (
+        torch.zeros(2, device=device).long(),
+        torch.full((99,), -60_000.0, device=device).half(),
+    )
+    with Calls() as calls:
+        st.scatter_sum(src, index, out=out)
+    assert (out[0].item(), calls.largest) == (60_000, 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 def test_forward_mode_is_an_error():
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.func.jvp(
-            lambda x: st.scatter_sum(x, torch.tensor([0])), (torch.ones(1),), (torch.ones(1),)
-        )
+    one, index = torch.ones(1), torch.tensor([0])
+
+    def inner_tangent(x):
+        return torch.func.jvp(lambda y: y * st.scatter_sum(x, index), (one,), (one,))[1]
+
+    for function in (lambda x: st.scatter_sum(x, index), inner_tangent):
+        with pytest.raises(NotImplementedError, match="forward-mode"):
+            torch.func.jvp(function, (one,), (one,))
+    x = torch.ones(1, requires_grad=True)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.autograd.grad(st.scatter_sum(x, index), x, forward_ad.make_dual(one, one))
+
+
+def test_an_export_has_dynamic_sizes_and_gradients():
+    class Model(torch.nn.Module):
+        def forward(self, x, index):
+            total = st.scatter_sum(x, index, out=torch.zeros_like(x))
+            return total + st.scatter(x, index, dim_size=x.shape[0], reduce="max")
+
+    length = {0: torch.export.Dim("length")}
+    exported = torch.export.export(
+        Model(), (torch.ones(3), torch.arange(3)), dynamic_shapes=(length, length)
+    ).module()
+    x = torch.tensor([1.0, 2, 3, 4], requires_grad=True)
+    y = exported(x, torch.tensor([0, 0, 1, 1]))
+    assert y.tolist() == [5, 11, 0, 0]
+    assert torch.autograd.grad(y.sum(), x)[0].tolist() == [1, 2, 1, 2]
 
 
 def test_every_operator_passes_opcheck(device):

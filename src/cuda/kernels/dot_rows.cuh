@@ -7,8 +7,8 @@ namespace strew::kernels {
 
 // dot_rows: for each entry, the dot product of its group's row of the table and its own row.
 //
-// Work:      a team takes kDotUnroll neighbouring members at once. Most are of one group, so the
-//            table's row comes from the cache, and only the entries' own rows from memory.
+// Work:      a team takes one head of kDotUnroll neighbouring members. Most are of one group, so
+//            the table's row comes from the cache, and only the entries' own rows from memory.
 // Requires:  packs above 1 are aligned in the values and the table. What `Team::merge` does.
 // Result:    the same bits for the same kCount and team. Zero for no group, or for a bad row.
 // Compiled:  per T and kCount.
@@ -18,7 +18,11 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
   // The summary of a softmax's backward pass is a dot product for each line.
   using Products = typename Backward<Wide<T>, kDotUnroll, false, false>::Summary;
   const Team team(args.team);
-  const i64 first = team.number<i64>() * kDotUnroll;
+  const i64 first = team.number<i64>() / args.heads * kDotUnroll;
+  const i64 head = team.number<i64>() % args.heads;
+  const T* const values = static_cast<const T*>(args.values) + head * args.head_stride[kValues];
+  const T* const table = static_cast<const T*>(args.table) + head * args.head_stride[kTable];
+  T* const out = static_cast<T*>(args.out) + head * args.head_stride[kIndex];
 
   Member members[kDotUnroll];
   i64 rows[kDotUnroll];
@@ -31,8 +35,8 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
   const auto has_row = [&](int u) {
     return static_cast<u64>(rows[u]) < static_cast<u64>(args.rows.source.bound);
   };
-  const auto load = [](const void* matrix, i64 offset) {
-    return load_constant(reinterpret_cast<const Elements*>(static_cast<const T*>(matrix) + offset));
+  const auto load = [](const T* at) {
+    return load_constant(reinterpret_cast<const Elements*>(at));
   };
 
   Products products;
@@ -42,8 +46,8 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
 #pragma unroll
     for (int u = 0; u < kDotUnroll; ++u) {
       if (!has_group(u) || !has_row(u)) continue;
-      own[u] = load(args.values, rows[u] * args.rows.source.stride + pack * args.value_step);
-      shared[u] = load(args.table, members[u].group * args.table_stride + pack * args.table_step);
+      own[u] = load(values + rows[u] * args.rows.source.stride + pack * args.value_step);
+      shared[u] = load(table + members[u].group * args.table_stride + pack * args.table_step);
     }
 #pragma unroll
     for (int u = 0; u < kDotUnroll; ++u) {
@@ -58,8 +62,7 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
 #pragma unroll
   for (int u = 0; u < kDotUnroll; ++u) {
     if (team.member() != 0 || first + u >= args.entries) break;
-    static_cast<T*>(args.out)[members[u].position * args.out_stride] =
-        convert<T>(products.total[u]);
+    out[members[u].position * args.out_stride] = convert<T>(products.total[u]);
     if (has_group(u) && !has_row(u))
       report_bad_index(args.rows.source, rows[u], members[u].position);
   }

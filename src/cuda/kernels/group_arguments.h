@@ -127,6 +127,9 @@ struct DotArgs {
   /// From one pack of a row to the next.
   i64 value_step;
   i64 table_step;
+  i64 heads;
+  /// From one head to the next, as in `DotPlan`.
+  i64 head_stride[3];
   TeamShape team;
 };
 

@@ -20,7 +20,13 @@ struct Reduction {
   void open(u32 group) {
     if (reads_self()) self = load_streaming(target(group));
   }
-  Term term_at(u32 position) const { return {args, values, position}; }
+  Term term_at(u32 position) const {
+    if constexpr (kFeed == Feed::PickedRows) {
+      return {args, values, weights, position};
+    } else {
+      return {args, values, position};
+    }
+  }
   void settle(u32 group, const Total& total, u32 entries) const {
     store_whole(target(group), total.settled(self, entries, reads_self(), args.mean));
     if constexpr (kRanked) {
@@ -31,6 +37,7 @@ struct Reduction {
 
   const ReduceArgs& args;
   const Value* values;
+  const Value* weights;
   T* table;
   i64* winners;
   Elements self;
@@ -47,14 +54,17 @@ template <typename Op, typename T, typename Value, int kCount, int kFeed, bool k
 __global__ void __launch_bounds__(kThreads, kRanked ? 2 : 4)
     reduce_pieces(const __grid_constant__ ReduceArgs args, const __grid_constant__ Walk lanes) {
   const auto at = own_lane(lanes);
+  // As in `ReductionPlan`: the number of the lane's list, or else its offset into the weights.
+  const i64 counter = reinterpret_cast<i64>(lanes.data[kIndex]) + at[kIndex];
   Reduction<Op, T, Value, kCount, Feed{kFeed}, kRanked> reduction{
       args,
       pinned(operand<Value>(lanes, kValues) + at[kValues]),
+      static_cast<const Value*>(args.weights) + counter,
       pinned(operand<T>(lanes, kTable) + at[kTable]),
       operand<i64>(lanes, kWinners) + at[kWinners],
       {}};
-  const auto number = static_cast<u32>(reinterpret_cast<u64>(lanes.data[kIndex]) + at[kIndex]);
-  fold_pieces<Feed{kFeed} == Feed::Pieces>(args.pieces, static_cast<u32>(lanes.count), number,
+  fold_pieces<Feed{kFeed} == Feed::Pieces>(args.pieces, static_cast<u32>(lanes.count),
+                                           args.weights != nullptr ? 0 : static_cast<u32>(counter),
                                            reduction);
 }
 

@@ -47,13 +47,10 @@ template <typename Value, int kCount, typename Total>
 class Term<Feed::PickedRows, Value, kCount, Total> {
  public:
   Term() = default;
-  Term(const ReduceArgs& args, const Value* values, u32 position)
+  Term(const ReduceArgs& args, const Value* values, const Value* weights, u32 position)
       : row_(position), position_(position) {
     if (args.rows.data != nullptr) row_ = row_in(args.rows, position);
-    if (args.weights != nullptr) {
-      const auto* const weights = static_cast<const Value*>(args.weights);
-      weight_ = load_constant(weights + position * args.weights_stride);
-    }
+    if (args.weights != nullptr) weight_ = load_constant(weights + position * args.weights_stride);
     if (!is_valid(args)) return;
     pack_ = load_constant(row_of<const Values>(values, row_, args.row_pitch));
   }

@@ -231,6 +231,9 @@ struct DotArgs {
   /// From one pack of a row to the next.
   int64_t value_step;
   int64_t table_step;
+  /// From one head to the next, as in `DotPlan`.
+  int64_t head_stride[3];
+  uint32_t heads;
   uint32_t packs;
   uint32_t entries;
   uint32_t groups;

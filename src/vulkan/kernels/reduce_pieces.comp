@@ -11,6 +11,7 @@
 void main() {
   const uint step = own_step(0, 1) % walk.count;
   lane = locate(step);
-  fold_pieces(step, lane[kIndex]);
+  // As in `ReductionPlan`, this counter is the lane's offset into the weights, if there are any.
+  fold_pieces(step, args.weights != 0 ? 0l : lane[kIndex]);
   if (bad_position != kNoStep) report(args.source, row_at(bad_position), int64_t(bad_position));
 }

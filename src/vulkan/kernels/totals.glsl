@@ -82,8 +82,10 @@ void load_term(uint u, uint number, uint position, uint step) {
   const int64_t row = row_at(position);
   has_row[u] = kRowsType == kBits8 || is_below(row, args.source.bound);
   if (!has_row[u]) bad_position = position;
-  if (kWeighs)
-    weights[u] = load(args.weights + int64_t(position) * args.weights_stride, kValueSize);
+  if (kWeighs) {
+    const int64_t own = args.weights + lane[kIndex] * int(kValueSize);
+    weights[u] = load(own + int64_t(position) * args.weights_stride, kValueSize);
+  }
 
   if (kFeed == kPieces) {
     UNROLLED for (uint i = 0; i < kCount; ++i) {

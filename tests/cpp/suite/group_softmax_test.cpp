@@ -48,15 +48,15 @@ class GroupSoftmax : public OnEachBackend {
     const Array saved = y.read();
     EXPECT_TRUE(reference::agree(
         saved, by_group(x, x, dim, index, log ? -kInf : 0,
-                        [&](auto line, auto) { return reference::softmax(line, 0, log); })));
+                        [&](auto&& line, auto&&) { return reference::softmax(line, 0, log); })));
 
     const Array grad = random.noise(dtype, shape, 2);
     const Guarded out = place(grad, style());
     softmax_groups_backward(out, dim, grouping, out, y, kind, stream);
-    EXPECT_TRUE(
-        reference::agree(out.read(), by_group(grad, saved, dim, index, 0, [&](auto g, auto line) {
-                           return reference::softmax_backward(g, line, 0, log);
-                         })));
+    EXPECT_TRUE(reference::agree(out.read(),
+                                 by_group(grad, saved, dim, index, 0, [&](auto&& g, auto&& line) {
+                                   return reference::softmax_backward(g, line, 0, log);
+                                 })));
   }
 
   Array padded_zipf(int64_t entries, int64_t size) {

@@ -80,13 +80,15 @@ TEST_P(Groups, ReadsWeightedRowsThroughASecondIndex) {
     const Array table = random.indices(dtype, shape, 9);
     shape[dim] = random.between(1, 300);
     const Array rows = random.indices(random.coin() ? Int32 : Int64, {shape[dim]}, 17);
-    const Array weights = random.indices(dtype, rows.shape, 4);
+    Shape lanes = shape;
+    for (int d = 0; d < std::ssize(lanes); ++d) lanes[d] = d == dim || random.coin() ? lanes[d] : 1;
+    const Array weights = random.indices(dtype, trial % 2 == 0 ? rows.shape : lanes, 4);
     const Array index =
         random.indices(Int64, rows.shape, before.shape[dim], random.pick(kPatterns));
 
     Array src = reference::gather(table, dim, spread(rows, dim, shape));
-    const bool weighs = random.coin();
-    const Array factors = spread(weights, dim, shape);
+    const bool weighs = trial % 2 == 1 || random.coin();
+    const Array factors = trial % 2 == 0 ? spread(weights, dim, shape) : weights.expand(shape);
     for (int64_t i = 0; weighs && i < src.count(); ++i) src.values[i] *= factors.values[i];
 
     const Guarded out = place(before, any_style());
@@ -100,6 +102,19 @@ TEST_P(Groups, ReadsWeightedRowsThroughASecondIndex) {
         << describe(out) << " along " << dim << " by " << describe(picks) << ", reduction "
         << static_cast<int>(reduce) << (weighs ? ", weighted" : "");
   }
+}
+
+TEST_P(Groups, WeighsEachHeadOfLongGroups) {
+  const Array index = random.indices(Int64, {9000}, 300, Pattern::Zipf);
+  const Array weights = random.indices(Float32, {9000, 3, 1}, 4);
+  const Array before = Array::full(Float32, {300, 3, 4}, 1);
+  Array src = random.indices(Float32, {9000, 3, 4}, 9);
+  const Guarded out = place(before);
+  const Guarded scales = place(weights, Style::Scrambled);
+  reduce_groups(out, 0, Grouping::of_index(place(index), 300, {}, stream), place(src),
+                {.weights = scales}, stream);
+  for (int64_t i = 0; i < src.count(); ++i) src.values[i] *= weights.values[i / 4];
+  EXPECT_TRUE(identical(out.read(), reduced(before, 0, index, src, {Sum})));
 }
 
 TEST_P(Groups, NamesTheWinners) {
@@ -185,31 +200,33 @@ TEST_P(Groups, KnowsEachEntrysGroup) {
 }
 
 TEST_P(Groups, DotsEachEntrysRowWithItsGroups) {
-  const auto check = [&](DType dtype, int64_t width, Style style) {
+  const auto check = [&](DType dtype, int64_t width, Style style, int64_t heads = 1) {
     Array index = random.indices(Int64, {width > 1000 ? 11 : 203}, 7, Pattern::Zipf);
     index.values[5] = kPadding;
     Array rows = random.indices(style == Style::Dense ? Int64 : Int32, index.shape, 9);
     rows.values[5] = 99;  // It is never followed.
-    const Array table = random.exact_values(dtype, {7, width}, Sum);
-    const Array src = random.exact_values(dtype, {9, width}, Sum);
-    const Array expected = Array::of(dtype, index.shape, [&](int64_t i) {
-      const auto row_in = [&](const Array& list) {
-        return static_cast<int64_t>(list.values[i].real());
+    const Array table = random.exact_values(dtype, {7, heads, width}, Sum);
+    const Array src = random.exact_values(dtype, {9, heads, width}, Sum);
+    const Array expected = Array::of(dtype, {index.count(), heads}, [&](int64_t i) {
+      const auto at = [&](const Array& list, int64_t c) {
+        return Shape{static_cast<int64_t>(list.values[i / heads].real()), i % heads, c};
       };
       Number sum = 0;
-      for (int64_t c = 0; i != 5 && c < width; ++c)
-        sum += table.at({row_in(index), c}) * src.at({row_in(rows), c});
+      for (int64_t c = 0; i / heads != 5 && c < width; ++c)
+        sum += table.at(at(index, c)) * src.at(at(rows, c));
       return sum;
     });
-    const Guarded out = poisoned(dtype, index.shape, style);
-    dot_groups(out, Grouping::of_index(place(index), 7, kPadding, stream), place(table, style),
-               place(src, style), place(rows, style), stream);
-    EXPECT_TRUE(agree(out.read(), expected, Sum)) << dtype << ", width " << width;
+    const Guarded out = poisoned(dtype, expected.shape, style);
+    dot_groups(out.squeeze(1), Grouping::of_index(place(index), 7, kPadding, stream),
+               place(table, style).squeeze(1), place(src, style).squeeze(1), place(rows, style),
+               stream);
+    EXPECT_TRUE(agree(out.read(), expected, Sum)) << dtype << ", " << heads << " x " << width;
   };
   for (const DType dtype : kFloats) check(dtype, 40, Style::Dense);
-  for (const int64_t width : {0, 1, 3, 32, 33, 128, 129, 513, 5000})
+  for (const int64_t width : {0, 1, 15, 16, 32, 33, 128, 129, 513, 5000})
     check(Float32, width, Style::Dense);
-  for (const Style style : kStyles) check(Float32, 24, style);
+  for (const Style style : kStyles) check(Float32, 24, style, 3);
+  check(Float32, 1, Style::Dense, 5);
 }
 
 TEST_P(Groups, DotReportsBadArguments) {
@@ -220,8 +237,8 @@ TEST_P(Groups, DotReportsBadArguments) {
   const auto run = [&](const ConstView& table, const ConstView& src) {
     dot_groups(out, grouping, table, src, rows, stream);
   };
-  EXPECT_ERROR(ShapeError, "matrices of one width", run(matrix, matrix.slice(1, 0, 2)));
-  EXPECT_ERROR(ShapeError, "each of the 2 groups", run(matrix.slice(0, 0, 1), matrix));
+  EXPECT_ERROR(ShapeError, "src is [2, 2]", run(matrix, matrix.slice(1, 0, 2)));
+  EXPECT_ERROR(ShapeError, "[2, width]", run(matrix.slice(0, 0, 1), matrix));
   EXPECT_ERROR(DTypeError, "one dtype", run(matrix, poisoned(Float16, {2, 3})));
   EXPECT_ERROR(OverlapError, "out overlaps table", run(out.unsqueeze(1), matrix.slice(1, 0, 1)));
   EXPECT_TRUE(out.is_untouched());
@@ -286,6 +303,7 @@ TEST_P(Groups, RejectsBadArgumentsBeforeWriting) {
   EXPECT_ERROR(ShapeError, "differ only in dim 0", run(src.unsqueeze(1), {}));
   EXPECT_ERROR(ShapeError, "rows is [2]", run(src, {.rows = winners}));
   EXPECT_ERROR(DTypeError, "one dtype", run(src, {.weights = index}));
+  EXPECT_ERROR(ShapeError, "weights is [3, 1]", run(src, {.weights = src.unsqueeze(1)}));
   EXPECT_ERROR(ValueError, "takes no weights", run(src, {.reduce = Set, .weights = src}));
   EXPECT_ERROR(ValueError, "only Set, Amin and Amax", run(src, {.winners = winners}));
   EXPECT_ERROR(OverlapError, "winners overlaps rows",

@@ -4,28 +4,44 @@ import numbers
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
+
+_INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_COMPLEXES = (torch.complex32, torch.complex64, torch.complex128)
 
 
-def check_values(op: str, name: str, x: object) -> None:
+def check_tensor(op: str, name: str, x: object) -> None:
     if not isinstance(x, Tensor):
         raise TypeError(f"{op}: {name} is a {type(x).__name__}; it must be a tensor")
     if x.layout != torch.strided or x.is_nested:
         raise TypeError(f"{op}: {name} is sparse or nested; it must be an ordinary dense tensor")
-    # PyTorch would drop the tangent of a custom operator's input without a word.
-    if forward_ad.unpack_dual(x).tangent is not None:
-        raise NotImplementedError(f"{op}: {name} has a tangent, but there is no forward-mode AD")
+
+
+def check_reducible(op: str, name: str, x: Tensor, reduce: str) -> None:
+    if x.dtype not in _INTEGERS + _FLOATS + _COMPLEXES:
+        raise TypeError(f"{op}: {name} is {x.dtype}, which strew can only move")
+    if (x.is_complex() and reduce in ("min", "max", "std")) or (
+        x.dtype == torch.bool and reduce == "mean"
+    ):
+        raise TypeError(f"{op}: {name} is {x.dtype}, which has no {reduce}")
+
+
+def check_integers(op: str, name: str, x: Tensor) -> None:
+    check_tensor(op, name, x)
+    if x.dtype not in _INTEGERS:
+        raise TypeError(f"{op}: {name} is {x.dtype}; it must hold signed integers, uint8 or bools")
 
 
 def check_floating(op: str, name: str, x: Tensor) -> None:
-    check_values(op, name, x)
-    if not x.is_floating_point():
-        raise TypeError(f"{op}: {name} is {x.dtype}; it must have a floating dtype")
+    check_tensor(op, name, x)
+    if x.dtype not in _FLOATS:
+        raise TypeError(
+            f"{op}: {name} is {x.dtype}; it must be float16, bfloat16, float32 or float64"
+        )
 
 
-def check_index(op: str, name: str, index: object) -> None:
-    if not isinstance(index, Tensor):
-        raise TypeError(f"{op}: {name} is a {type(index).__name__}; it must be a tensor")
+def check_index(op: str, name: str, index: Tensor) -> None:
+    check_tensor(op, name, index)
     if index.dtype not in (torch.int64, torch.int32):
         raise TypeError(f"{op}: {name} is {index.dtype}; it must be int32 or int64")
 
@@ -45,7 +61,7 @@ def check_device(op: str, name: str, x: Tensor, other_name: str, other: Tensor) 
 
 def check_out(op: str, out: Tensor, src: Tensor, dim: int, size: int | None = None) -> None:
     """`out` is like `src`, but for its extent in `dim`. That is `size`, if one is given."""
-    check_values(op, "out", out)
+    check_tensor(op, "out", out)
     check_device(op, "out", out, "src", src)
     if out.dtype != src.dtype:
         raise TypeError(
@@ -76,8 +92,9 @@ def integer(op: str, name: str, value: object) -> int:
 
 def count(op: str, name: str, value: object) -> int:
     number = integer(op, name, value)
-    if not 0 <= number < 2**63:
-        raise ValueError(f"{op}: {name} is {number}; it must lie in [0, 2^63)")
+    # A trace would turn the upper bound into a constraint on its sizes.
+    if number < 0 or (not torch.compiler.is_compiling() and number >= 2**48):
+        raise ValueError(f"{op}: {name} is {number}; it must lie in [0, 2^48)")
     return number
 
 

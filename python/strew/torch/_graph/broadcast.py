@@ -19,7 +19,7 @@ def groups_of_index(
     skip_padding: bool,
 ) -> Groups:
     """A list lies along `dim`, and any other index along the first dimensions of `src`."""
-    arguments.check_values(op, "src", src)
+    arguments.check_tensor(op, "src", src)
     dim = arguments.dimension(op, dim, src.dim())
     size = None if dim_size is None else arguments.count(op, "dim_size", dim_size)
     if out is not None:
@@ -71,7 +71,7 @@ def groups_of_offsets(offsets: Tensor, dim: int, entries: int) -> Groups:
 
 def last_dimension(op: str, name: str, index: Tensor, src: Tensor) -> int:
     """Segments lie along the last dimension of their index."""
-    arguments.check_values(op, "src", src)
+    arguments.check_tensor(op, "src", src)
     arguments.check_index(op, name, index)
     if not 1 <= index.dim() <= src.dim():
         raise ValueError(

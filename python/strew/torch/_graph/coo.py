@@ -24,9 +24,8 @@ def segment_coo(
             [5, 6]])
     """
     reduce = arguments.reduction("segment_coo", reduce, ("sum", "mean", "min", "max"))
-    return reduced(
-        src, _groups("segment_coo", src, index, out, dim_size, skip_padding), reduce, out
-    )
+    groups = _groups("segment_coo", src, index, out, dim_size, skip_padding)
+    return reduced("segment_coo", src, groups, reduce, out)
 
 
 def segment_sum_coo(
@@ -39,7 +38,7 @@ def segment_sum_coo(
 ) -> Tensor:
     """Each segment's sum, as `segment_coo` gives it."""
     groups = _groups("segment_sum_coo", src, index, out, dim_size, skip_padding)
-    return reduced(src, groups, "sum", out)
+    return reduced("segment_sum_coo", src, groups, "sum", out)
 
 
 def segment_mean_coo(
@@ -52,7 +51,7 @@ def segment_mean_coo(
 ) -> Tensor:
     """Each segment's mean, as `segment_coo` gives it."""
     groups = _groups("segment_mean_coo", src, index, out, dim_size, skip_padding)
-    return reduced(src, groups, "mean", out)
+    return reduced("segment_mean_coo", src, groups, "mean", out)
 
 
 def segment_min_coo(
@@ -65,7 +64,7 @@ def segment_min_coo(
 ) -> tuple[Tensor, Tensor]:
     """Each segment's minimum and its position, as `scatter_min` gives them."""
     groups = _groups("segment_min_coo", src, index, out, dim_size, skip_padding)
-    return ranked(src, groups, "min", out)
+    return ranked("segment_min_coo", src, groups, "min", out)
 
 
 def segment_max_coo(
@@ -78,7 +77,7 @@ def segment_max_coo(
 ) -> tuple[Tensor, Tensor]:
     """Each segment's maximum and its position, as `scatter_max` gives them."""
     groups = _groups("segment_max_coo", src, index, out, dim_size, skip_padding)
-    return ranked(src, groups, "max", out)
+    return ranked("segment_max_coo", src, groups, "max", out)
 
 
 def gather_coo(

@@ -6,7 +6,7 @@ from torch import Tensor
 from strew.torch._graph import arguments
 from strew.torch._graph.broadcast import aligned, groups_of_offsets, last_dimension
 from strew.torch._graph.groups import Groups
-from strew.torch._graph.scatter import reduced
+from strew.torch._graph.scatter import ranked, reduced
 
 
 def segment_csr(
@@ -85,12 +85,12 @@ def _groups(op: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
 
 
 def _reduced(op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str) -> Tensor:
-    table = reduced(src, _groups(op, src, indptr, out), reduce)
+    table = reduced(op, src, _groups(op, src, indptr, out), reduce)
     return table if out is None else out.copy_(table)
 
 
 def _ranked(
     op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str
 ) -> tuple[Tensor, Tensor]:
-    table, winners = _groups(op, src, indptr, out).winners(src, reduce)
+    table, winners = ranked(op, src, _groups(op, src, indptr, out), reduce)
     return table if out is None else out.copy_(table), winners

@@ -1,55 +1,32 @@
 """The operators' gradients. Each is written in operators that have one, so any order works."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
+from strew.torch._graph.autograd import Gradients, differentiate
 from strew.torch._graph.groups import Groups
 from strew.torch._graph.operators import ops
 
-Gradients = tuple[Tensor | None, ...]
-
 
 def register() -> None:
-    _register("gather", lambda result, table, *groups: groups, _gather)
-    _register("scatter", _keep_for_scatter, _scatter)
-    _register(
+    differentiate("scatter_into")
+    differentiate("gather", lambda result, table, *groups: groups, _gather)
+    differentiate("scatter", _keep_for_scatter, _scatter)
+    differentiate(
         "scatter_winners",
         lambda result, src, _, dim, *__: (result[1], dim, src.shape[dim]),
         _scatter_winners,
     )
-    _register("aggregate", _keep_for_aggregate, _aggregate)
-    _register("dot", lambda result, *inputs: inputs, _dot)
-    _register("group_softmax", lambda y, x, *rest: (y, *rest), _group_softmax)
-    _register("group_softmax_backward", lambda result, *inputs: inputs, _group_softmax_backward)
-    _register("softmax", lambda y, x, dim, safe: (y, dim), _softmax)
-    _register("bincount", lambda result, x, weights, length, _, skip: (x, length, skip), _bincount)
-
-
-def _register(
-    name: str, keep: Callable[..., tuple[Any, ...]], formula: Callable[..., Gradients]
-) -> None:
-    """`formula(needed, grad, *keep(result, *inputs))` gives the gradients of the first inputs.
-
-    `needed` says which are wanted, and `grad` is that of the first result.
-    """
-
-    def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        kept = keep(output, *inputs)
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in kept))
-        ctx.constants = [None if isinstance(x, Tensor) else x for x in kept]
-
-    def backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> Gradients:
-        kept = (
-            c if t is None else t for t, c in zip(ctx.saved_tensors, ctx.constants, strict=True)
-        )
-        first = () if grad is None else formula(ctx.needs_input_grad, grad, *kept)
-        return (*first, *[None] * (len(ctx.needs_input_grad) - len(first)))
-
-    torch.library.register_autograd(f"strew::{name}", backward, setup_context=save)
+    differentiate("aggregate", _keep_for_aggregate, _aggregate)
+    differentiate("dot", lambda result, *inputs: inputs, _dot)
+    differentiate("group_softmax", lambda y, x, *rest: (y, *rest), _group_softmax)
+    differentiate("group_softmax_backward", lambda result, *inputs: inputs, _group_softmax_backward)
+    differentiate("softmax", lambda y, x, dim, safe: (y, dim), _softmax)
+    differentiate(
+        "bincount", lambda result, x, weights, length, _, skip: (x, length, skip), _bincount
+    )
 
 
 def _gather(_: object, grad: Tensor, *groups: Any) -> Gradients:
@@ -72,12 +49,14 @@ def _scatter(needed: object, grad: Tensor, src: Tensor, reduce: str, *arguments:
 
 def _products_of_others(src: Tensor, groups: Groups) -> Tensor:
     """Nothing is divided by zero. One other zero is multiplied in, since it has a gradient too."""
-    is_zero = src == 0
-    factors, zeros = src.masked_fill(is_zero, 1), src.masked_fill(~is_zero, 0)
+    wide = src.to(torch.promote_types(src.dtype, torch.float32)).masked_fill(groups.labels < 0, 1)
+    is_zero = wide == 0
+    factors, zeros = wide.masked_fill(is_zero, 1), wide.masked_fill(~is_zero, 0)
     other_zeros = groups.total(is_zero.long()) - is_zero.long()
-    other_zero = (groups.total(zeros) - zeros).masked_fill(other_zeros != 1, 0)
+    other_zero = (groups.total(zeros) - zeros).masked_fill(other_zeros == 0, 1)
     quotients = groups.spread(groups.reduce(factors, "mul")) / factors
-    return quotients * other_zero.masked_fill(other_zeros == 0, 1)
+    vanishes = other_zeros > quotients.isfinite().long()  # An overflow must not meet that zero.
+    return (quotients.masked_fill(vanishes, 0) * other_zero).to(src.dtype)
 
 
 def _of_winners(winners: Tensor, dim: int, entries: int) -> Groups:

@@ -81,7 +81,7 @@ def aggregate(
     Neither pass makes a tensor of edges by features, and a sum has the same bits on every run.
     `reduce` is "sum", "mean", "min" or "max", and an empty group gives 0. `weight` has an element
     for each edge, or is [edges, heads] for an `x` of [nodes, heads, ...]. The backward pass sorts
-    `source`, unless that is a `Grouping` too.
+    `source`, unless that is a `Grouping` too and `grouping` skips no padding.
 
     >>> x = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
     >>> source, target = torch.tensor([0, 1, 1]), torch.tensor([1, 1, 0])
@@ -90,7 +90,8 @@ def aggregate(
             [21., 42.]])
     """
     reduce = arguments.reduction("aggregate", reduce, ("sum", "mean", "min", "max"))
-    arguments.check_values("aggregate", "x", x)
+    arguments.check_tensor("aggregate", "x", x)
+    arguments.check_reducible("aggregate", "x", x, reduce)
     if x.dim() == 0:
         raise ValueError("aggregate: x has rank 0; it must have a row for each node")
     if not isinstance(grouping, Grouping):
@@ -137,8 +138,12 @@ def _rows_of(
 
 
 def _check_weight(weight: Tensor, edges: int, x: Tensor) -> None:
-    arguments.check_values("aggregate", "weight", weight)
+    arguments.check_tensor("aggregate", "weight", weight)
     arguments.check_device("aggregate", "weight", weight, "x", x)
+    if x.is_complex() or weight.is_complex():
+        raise TypeError(
+            f"aggregate: x is {x.dtype} and weight is {weight.dtype}; both must be real"
+        )
     if weight.shape != (edges,) and weight.shape != (edges, *x.shape[1:2]):
         raise ValueError(
             f"aggregate: weight is {list(weight.shape)} and x is {list(x.shape)}; weight must be "

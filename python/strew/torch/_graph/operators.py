@@ -21,7 +21,7 @@ _SORTED = "int dim, Tensor labels, SymInt size, Tensor members"
 # sorted, and both skip the same edges. `x` is [rows, heads, width], and a weight [edges, heads].
 _EDGES = "Tensor rows, Tensor? row_members, Tensor labels, SymInt size, Tensor members"
 
-_library = torch.library.Library("strew", "DEF")
+library = torch.library.Library("strew", "DEF")
 
 Fake = Callable[..., Any]
 
@@ -39,10 +39,10 @@ def _declare(schema: str) -> Callable[[Fake], Fake]:
             _bridge.install("graph")
             return getattr(ops, name).default(*arguments)
 
-        _library.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
+        library.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
         for device in ("CPU", "CUDA", "PrivateUse1"):
-            _library.impl(name, load, device)
-        torch.library.register_fake(f"strew::{name}", fake, lib=_library)
+            library.impl(name, load, device)
+        torch.library.register_fake(f"strew::{name}", fake, lib=library)
         return fake
 
     return declare

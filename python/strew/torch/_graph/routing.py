@@ -25,13 +25,11 @@ def bincount(
     >>> bincount(torch.tensor([2, -1, 2, 0]), length=4, skip_padding=True)
     tensor([1, 0, 2, 0])
     """
-    arguments.check_values("bincount", "x", x)
+    arguments.check_integers("bincount", "x", x)
     arguments.check_list("bincount", "x", x)
-    if x.is_floating_point() or x.is_complex():
-        raise TypeError(f"bincount: x is {x.dtype}; it must hold integers or bools")
     dtype = torch.int64
     if weights is not None:
-        arguments.check_values("bincount", "weights", weights)
+        arguments.check_tensor("bincount", "weights", weights)
         arguments.check_device("bincount", "weights", weights, "x", x)
         dtype = torch.float32 if weights.dtype == torch.float32 else torch.float64
     minlength = arguments.count("bincount", "minlength", minlength)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph import arguments
+from strew.torch._graph.autograd import add_into
 from strew.torch._graph.broadcast import groups_of_index
 from strew.torch._graph.grouping import Grouping
 from strew.torch._graph.groups import Groups
@@ -34,7 +35,7 @@ def scatter(
     """
     reduce = arguments.reduction("scatter", reduce, ("sum", "mul", "mean", "min", "max"))
     groups = groups_of_index("scatter", src, index, dim, out, dim_size, skip_padding)
-    return reduced(src, groups, reduce, out)
+    return reduced("scatter", src, groups, reduce, out)
 
 
 def scatter_sum(
@@ -48,7 +49,7 @@ def scatter_sum(
 ) -> Tensor:
     """Each group's sum, as `scatter` gives it."""
     groups = groups_of_index("scatter_sum", src, index, dim, out, dim_size, skip_padding)
-    return reduced(src, groups, "sum", out)
+    return reduced("scatter_sum", src, groups, "sum", out)
 
 
 def scatter_mul(
@@ -62,7 +63,7 @@ def scatter_mul(
 ) -> Tensor:
     """Each group's product, as `scatter` gives it."""
     groups = groups_of_index("scatter_mul", src, index, dim, out, dim_size, skip_padding)
-    return reduced(src, groups, "mul", out)
+    return reduced("scatter_mul", src, groups, "mul", out)
 
 
 def scatter_mean(
@@ -76,7 +77,7 @@ def scatter_mean(
 ) -> Tensor:
     """Each group's mean, as `scatter` gives it."""
     groups = groups_of_index("scatter_mean", src, index, dim, out, dim_size, skip_padding)
-    return reduced(src, groups, "mean", out)
+    return reduced("scatter_mean", src, groups, "mean", out)
 
 
 def scatter_min(
@@ -90,7 +91,7 @@ def scatter_min(
 ) -> tuple[Tensor, Tensor]:
     """Each group's minimum and its position, as `scatter_max` gives the maximum."""
     groups = groups_of_index("scatter_min", src, index, dim, out, dim_size, skip_padding)
-    return ranked(src, groups, "min", out)
+    return ranked("scatter_min", src, groups, "min", out)
 
 
 def scatter_max(
@@ -110,31 +111,42 @@ def scatter_max(
     (tensor([2, 0, 4]), tensor([1, 3, 2]))
     """
     groups = groups_of_index("scatter_max", src, index, dim, out, dim_size, skip_padding)
-    return ranked(src, groups, "max", out)
+    return ranked("scatter_max", src, groups, "max", out)
 
 
-def reduced(src: Tensor, groups: Groups, reduce: str, out: Tensor | None = None) -> Tensor:
+def reduced(op: str, src: Tensor, groups: Groups, reduce: str, out: Tensor | None = None) -> Tensor:
+    arguments.check_reducible(op, "src", src, reduce)
     learns = torch.is_grad_enabled() and (
         src.requires_grad or (out is not None and out.requires_grad)
     )
     if learns and reduce in ("min", "max"):
-        return ranked(src, groups, reduce, out)[0]  # The backward pass would need the positions.
+        return ranked(op, src, groups, reduce, out)[
+            0
+        ]  # The backward pass would need the positions.
     if out is None:
         return groups.reduce(src, reduce)
     if reduce == "mean":
         if out.is_floating_point():  # A sum may not fit in 16 bits.
             return out.copy_(groups.average(out) + groups.reduce(src, "mean"))
         return out.copy_(groups.average(out + groups.reduce(src)))
-    if learns:
-        table = groups.reduce(src, reduce)
-        return out.mul_(table) if reduce == "mul" else out.add_(table)
-    ops.scatter_into.default(out, src, reduce, *groups)
-    return out
+
+    # In place, the cost follows `src` and not `out`. A trace cannot tell what will need a gradient.
+    if not torch.compiler.is_compiling():
+        if not learns:
+            ops.scatter_into.default(out, src, reduce, *groups)
+            return out
+        if reduce == "sum":
+            return add_into(out, src, groups)
+    if reduce in ("min", "max"):
+        return ranked(op, src, groups, reduce, out)[0]
+    table = groups.reduce(src, reduce)
+    return out.mul_(table) if reduce == "mul" else out.add_(table)
 
 
 def ranked(
-    src: Tensor, groups: Groups, reduce: str, out: Tensor | None = None
+    op: str, src: Tensor, groups: Groups, reduce: str, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
+    arguments.check_reducible(op, "src", src, reduce)
     table, winners = groups.winners(src, reduce)
     if out is None:
         return table, winners

@@ -58,7 +58,8 @@ def scatter_logsumexp(
 ) -> Tensor:
     """`log(sum(exp(src)))` of each group of `scatter`, without overflow. `eps` is ignored.
 
-    A group that is empty or all -inf gives 0. The values of `out` are one more term in each group.
+    A group that is empty or all -inf gives 0, or keeps its value in `out`. Elsewhere that value
+    is one more term.
     """
     arguments.check_floating("scatter_logsumexp", "src", src)
     groups = groups_of_index("scatter_logsumexp", src, index, dim, out, dim_size, skip_padding)
@@ -89,8 +90,7 @@ def scatter_std(
     deviations are added to it, and the result comes from those sums.
     """
     groups = groups_of_index("scatter_std", src, index, dim, out, dim_size, skip_padding)
-    if src.is_complex():
-        raise TypeError(f"scatter_std: src is {src.dtype}; it must have a real dtype")
+    arguments.check_reducible("scatter_std", "src", src, "std")
     wide = _widened(src).masked_fill(groups.labels < 0, 0)
     squares = groups.reduce((wide - groups.spread(groups.reduce(wide, "mean"))).square())
     if out is not None:

@@ -131,12 +131,9 @@ inline Pair aggregate(const Tensor& x, const OptionalTensor& weight, std::string
   const Tensor table = blank_table(call, x, 0, size, options.reduce);
   const Tensor winners =
       ranks ? blank_winners(call, table, grouping) : call.allocate({0}, at::kLong);
-  for (int64_t head = 0; head < x.size(1); ++head) {
-    if (weight) options.weights = call.read(weight->select(1, head));
-    if (ranks) options.winners = write(winners.select(1, head));
-    reduce_groups(write(table.select(1, head)), 0, grouping, call.read(x.select(1, head)), options,
-                  call.stream());
-  }
+  if (weight) options.weights = call.read(weight->unsqueeze(2));
+  if (ranks) options.winners = write(winners);
+  reduce_groups(write(table), 0, grouping, call.read(x), options, call.stream());
   return {table, winners};
 }
 
@@ -146,10 +143,7 @@ inline Tensor dot(const Tensor& table, const Tensor& x, const Tensor& rows,
   const Call call(x);
   const Grouping grouping = call.grouping(members, labels, size);
   const Tensor out = call.allocate({grouping.entries(), x.size(1)}, x.scalar_type());
-  for (int64_t head = 0; head < x.size(1); ++head) {
-    dot_groups(write(out.select(1, head)), grouping, call.read(table.select(1, head)),
-               call.read(x.select(1, head)), call.read(rows), call.stream());
-  }
+  dot_groups(write(out), grouping, call.read(table), call.read(x), call.read(rows), call.stream());
   return out;
 }
 
