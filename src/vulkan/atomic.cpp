@@ -51,7 +51,8 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
              operands[kValues].dtype, operands[kIndex].dtype, plan.constant.has_value(),
              plan.alpha.has_value(), only_counts(plan), may_crowd, bins, unroll},
             atomic_variant(plan),
-            threads},
+            threads,
+            plan.table.padding.has_value()},
            steps.workgroups(rounds * unroll, threads), args, &steps, queue);
   });
 }

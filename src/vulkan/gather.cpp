@@ -13,7 +13,9 @@ void gather(const IndexPlan& plan, Queue& queue) {
   const auto gather_words = [&](const Walk& slab) {
     for_each_launch(slab, [&](const Walk& walk) {
       const Steps steps(walk, {words.table.reach()});
-      launch({"gather_words", {size, walk.operands[kIndex].dtype, unroll}},
+      launch({.name = "gather_words",
+              .constants = {size, walk.operands[kIndex].dtype, unroll},
+              .may_pad = words.table.padding.has_value()},
              steps.workgroups(unroll), table_args(words.table, size, queue), &steps, queue);
     });
   };

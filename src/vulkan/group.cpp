@@ -44,7 +44,9 @@ void group_short(const gpu::SortPlan& plan, Queue& queue) {
   const Steps steps(plan.entry_walk(true));
   const kernels::GroupShortArgs args{key_args(plan, queue), address_of(plan.members),
                                      static_cast<uint32_t>(plan.entries.extent)};
-  launch({"group_short", {plan.lanes.operands[kIndex].dtype, carried_bytes(plan)}},
+  launch({.name = "group_short",
+          .constants = {plan.lanes.operands[kIndex].dtype, carried_bytes(plan)},
+          .may_pad = true},
          ceil_div(plan.lanes.count(), kUsualThreads / args.entries), args, &steps, queue);
 }
 
@@ -66,9 +68,11 @@ void group_by_digits(const gpu::SortPlan& plan, Member* spare, Queue& queue) {
   if (passes % 2 == 1) std::swap(args.from, args.to);
   for (int pass = 0; pass < passes; ++pass, args.shift += digit_bits) {
     if (pass == 0) {
-      launch({"group_count",
-              {digit_bits, true, plan.lanes.operands[kIndex].dtype, carried_bytes(plan)}},
-             shape.stretches, args, &steps, queue);
+      launch(
+          {.name = "group_count",
+           .constants = {digit_bits, true, plan.lanes.operands[kIndex].dtype, carried_bytes(plan)},
+           .may_pad = true},
+          shape.stretches, args, &steps, queue);
     } else {
       launch({"group_count", {digit_bits}}, shape.stretches, args, nullptr, queue);
     }

@@ -40,7 +40,11 @@ void launch_lines(const char* name, const IndexPlan& plan, Queue& queue) {
   for (int k = 0; k < kOperands; ++k) args.stride[k] = plan.entries.stride[k] * operands[k].size();
   for_each_launch(plan.lanes, [&](const Walk& lanes) {
     const Steps steps(lanes, {plan.entries});
-    launch({name, {size, operands[kIndex].dtype, kHeld, window}, Variant::Plain, threads},
+    launch({name,
+            {size, operands[kIndex].dtype, kHeld, window},
+            Variant::Plain,
+            threads,
+            plan.table.padding.has_value()},
            steps.count() * args.parts, args, &steps, queue);
   });
 }

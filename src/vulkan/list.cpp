@@ -49,7 +49,8 @@ void List::launch(const char* name, Variant variant, Constant first, Constant se
                   {operands[kIndex].dtype, weighted_ ? operands[kValues].dtype : DType::Bits8,
                    access, count_, kUnroll, first, second},
                   variant,
-                  queue.limits().threads},
+                  queue.limits().threads,
+                  args.table.has_padding != 0},
                  workgroups(), args, &steps, queue);
 }
 

@@ -37,7 +37,7 @@ struct KernelId {
   const char* name;
   Variant variant;
   /// By `constant_id`. The first is the size of a workgroup, which is whole subgroups.
-  std::array<uint32_t, 16> constants;
+  std::array<uint32_t, 17> constants;
 
   friend bool operator==(const KernelId&, const KernelId&) = default;
 };

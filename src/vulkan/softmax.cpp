@@ -16,7 +16,8 @@ Kernel kernel_for(const SoftmaxPlan& plan, const Teams& teams, const Limits& lim
           {plan.form.log, plan.form.backward, plan.lines.operands[kOut].dtype, input, teams.along,
            teams.lines, teams.slots, teams.ragged, std::max(access(kInput), access(kSaved)),
            teams.chunks > 1,
-           exchanges ? teams.threads / std::max(limits.subgroup / teams.spacing, 1) : 1},
+           exchanges ? teams.threads / std::max(limits.subgroup / teams.spacing, 1) : 1,
+           plan.form.safe},
           variant_for("softmax", {input}, limits),
           teams.threads};
 }
@@ -42,7 +43,6 @@ void softmax(const SoftmaxPlan& plan, Queue& queue) {
   args.chunks = teams.chunks;
   args.chunks_per_part = teams.chunks_per_part;
   args.parts = parts;
-  args.safe = plan.form.safe ? 1 : 0;
 
   Walk packs = plan.lines;
   packs.vectorise(teams.lines);

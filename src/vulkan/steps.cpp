@@ -47,7 +47,8 @@ KernelId Kernel::id(const Limits& limits, const Steps* steps) const {
               {Constant(threads).value, Constant(limits.subgroup).value,
                Constant(steps != nullptr && steps->is_matrix()).value,
                Constant(steps != nullptr && steps->is_far()).value}};
-  std::ranges::transform(constants, id.constants.end() - constants.size(), &Constant::value);
+  std::ranges::transform(constants, id.constants.end() - 1 - constants.size(), &Constant::value);
+  id.constants.back() = Constant(may_pad).value;
   return id;
 }
 

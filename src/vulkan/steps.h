@@ -60,6 +60,8 @@ struct Kernel {
   std::array<Constant, 12> constants = {};
   Variant variant = Variant::Plain;
   int threads = kernels::kUsualThreads;
+  /// The last constant. Without it, the kernel ignores the padding in its `TableArgs`.
+  bool may_pad = false;
 
   KernelId id(const Limits& limits, const Steps* steps) const;
 };

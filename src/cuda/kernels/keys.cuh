@@ -37,6 +37,13 @@ class KeyReader {
     for (int i = 0; i < kCount; ++i) {
       members[i].group |= step_of(i) < end ? group_of(index[i], step_of(i)) : kNoKey;
     }
+    if (!kSame<Carried, void> || args_.labels == nullptr) return;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const u32 group = members[i].group;
+      if (step_of(i) >= end) continue;
+      args_.labels[step_of(i)] = group < args_.window.size ? static_cast<i32>(group) : kNoLabel;
+    }
   }
 
   void report() const { guard_.report(); }
@@ -45,7 +52,6 @@ class KeyReader {
   u32 group_of(i64 index, u32 step) {
     const bool counts =
         !args_.table.pads(index) && guard_.admits(index, step) && args_.window.holds(index);
-    if (args_.labels != nullptr) args_.labels[step] = counts ? static_cast<i32>(index) : kNoLabel;
     return static_cast<u32>(counts ? index - args_.window.start : args_.window.size);
   }
 

@@ -272,7 +272,6 @@ struct SoftmaxArgs {
   uint32_t parts;
   uint32_t workgroups;
   uint32_t phase;
-  uint32_t safe;
 };
 
 #ifdef __cplusplus

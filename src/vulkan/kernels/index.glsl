@@ -18,12 +18,15 @@ const uint kEmpty = 0;
 const uint kClaimed = 1;
 const uint kRecorded = 2;
 
+/// Looking for padding slows a kernel that does little for each index by up to half.
+layout(constant_id = 16) const bool kMayPad = false;
+
 const uint kNoStep = ~0u;
 
 bool is_below(int64_t index, int64_t bound) { return uint64_t(index) < uint64_t(bound); }
 
 bool pads(TableArgs table, int64_t index) {
-  return table.has_padding != 0 && index == table.padding;
+  return kMayPad && table.has_padding != 0 && index == table.padding;
 }
 bool is_bad(TableArgs table, int64_t index) {
   return !is_below(index, table.bound) && !pads(table, index);

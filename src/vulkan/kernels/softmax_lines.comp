@@ -23,6 +23,7 @@ layout(constant_id = 12) const uint kAccess = kAligned;
 layout(constant_id = 13) const bool kChunked = false;
 /// The summaries that subgroups pass to one another, where 1 stands for none.
 layout(constant_id = 14) const uint kExchanges = 1;
+layout(constant_id = 15) const bool kSafe = false;
 ARGUMENTS(SoftmaxArgs);
 
 #include "vulkan/kernels/team.glsl"
@@ -175,7 +176,7 @@ void main() {
     return;
   }
 
-  UNROLLED for (uint l = 0; l < kLines; ++l) summaries[l] = finished(summaries[l], args.safe != 0);
+  UNROLLED for (uint l = 0; l < kLines; ++l) summaries[l] = finished(summaries[l], kSafe);
   for (uint chunk = end - 1;; load_chunk(--chunk)) {
     store_chunk(chunk);
     if (!kChunked || chunk == begin) break;
