@@ -3,6 +3,12 @@
 #include <utility>
 
 namespace strew {
+namespace {
+
+constexpr auto kOffsetsRule =
+    "; an offset may exceed neither the next one nor the number of entries";
+
+}  // namespace
 
 std::string format_message(fmt::string_view format, fmt::format_args args) {
   return fmt::vformat(format, args);
@@ -10,8 +16,8 @@ std::string format_message(fmt::string_view format, fmt::format_args args) {
 
 IndexError::IndexError(std::string op, int dim, int64_t index, int64_t position, int64_t bound)
     : Error(fmt::format("{}: index {} is out of bounds for dimension {} with size {} "
-                        "(at position {} of the index)",
-                        op, index, dim, bound, position)),
+                        "(at position {} of the index){}",
+                        op, index, dim, bound, position, op == kOffsetsOp ? kOffsetsRule : "")),
       op_(std::move(op)),
       dim_(dim),
       index_(index),

@@ -25,6 +25,9 @@ struct fmt::formatter<strew::Device> : fmt::formatter<std::string_view> {
 
 namespace strew {
 
+/// The operator of an `IndexError` whose index is an offset.
+inline constexpr const char* kOffsetsOp = "Grouping::of_offsets";
+
 /// `fmt::vformat`, compiled once rather than in every file that can fail.
 std::string format_message(fmt::string_view format, fmt::format_args args);
 

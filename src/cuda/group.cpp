@@ -42,7 +42,8 @@ void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) {
   const Steps steps(plan.entry_walk(in_tiles));
   const DType index = plan.lanes.operands[kIndex].dtype;
   const TemplateArgument carried =
-      plan.carries ? bits_dtype(plan.lanes.operands[kValues].size()) : TemplateArgument("void");
+      plan.carries ? bits_dtype(plan.lanes.operands[kValues].size())
+                   : TemplateArgument(plan.labels != nullptr ? "Labelled" : "void");
   if (in_tiles) {
     const kernels::GroupTilesArgs args{keys, plan.members, static_cast<int>(entries),
                                        static_cast<int>(together)};

@@ -25,6 +25,7 @@ int64_t line_bytes(const ScatterPlan& plan) {
 }  // namespace
 
 bool suits_lines(const ScatterPlan& plan, const Limits& limits) {
+  if (plan.table.padding) return false;  // Looking for it would slow every other call by 5%.
   // Shared memory has no atomic above 8 bytes. A line is cleared and read through, which far fewer
   // entries than destinations cannot repay.
   const int64_t entries = plan.entries.extent;

@@ -1,5 +1,7 @@
 #include "plan/group.h"
 
+#include "core/fail.h"
+
 namespace strew {
 namespace {
 
@@ -22,7 +24,7 @@ GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
   walk.axes.push_back({list.count(), {0, stride_of(list, 0), 0, 1}});
   return {walk,
           holds_offsets,
-          {size, 0, holds_offsets ? "Grouping::of_offsets" : "Grouping", 0, padding},
+          {size, 0, holds_offsets ? kOffsetsOp : "Grouping", 0, padding},
           static_cast<Member*>(memory.members.data()),
           static_cast<i32*>(memory.index.data()),
           memory.members.count()};

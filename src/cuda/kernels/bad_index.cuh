@@ -22,7 +22,7 @@ inline void report_bad_index(const TableArgs& table, i64 index, i64 position) {
 
 /// Checks a thread's indices. A valid one costs a comparison: only the step of a bad one is kept,
 /// and `report` works out the rest.
-template <typename Index, typename Walk>
+template <typename Index, typename Walk, bool kMayPad = true>
 class IndexGuard {
  public:
   using Offset = typename Walk::Offset;
@@ -35,7 +35,7 @@ class IndexGuard {
 
   bool admits(i64 index, Offset step) {
     const bool valid = static_cast<u64>(index) < static_cast<u64>(table_.bound);
-    if (!valid && !table_.pads(index)) bad_step_ = step;
+    if (!valid && !(kMayPad && table_.pads(index))) bad_step_ = step;
     return valid;
   }
 

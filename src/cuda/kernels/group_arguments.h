@@ -17,7 +17,6 @@ inline constexpr int kMostPasses = 32 / kDigitBits;
 struct KeyArgs {
   TableArgs table;
   Window window;
-  /// May be null.
   i32* labels;
   i32 group_bits;
   /// A key is `passes` digits of `digit_bits`.

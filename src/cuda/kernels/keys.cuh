@@ -8,8 +8,11 @@ namespace strew::kernels {
 /// Pads a tile. It sorts last, since the sort is stable.
 inline constexpr u32 kNoKey = ~0U;
 
-/// Checks an index, and turns it into members whose group is the whole key. Unless Carried is
-/// void, they hold a value of that type in place of a position.
+/// As `Carried`, it asks for each entry's label too.
+struct Labelled;
+
+/// Checks an index, and turns it into members whose group is the whole key. Unless Carried is void
+/// or `Labelled`, they hold a value of that type in place of a position.
 template <typename Index, typename Carried, typename Walk>
 class KeyReader {
  public:
@@ -29,7 +32,7 @@ class KeyReader {
                     static_cast<u32>(at[kEntry])};
       if (step_of(i) >= end) continue;
       index[i] = guard_.read(at);
-      if constexpr (!kSame<Carried, void>) {
+      if constexpr (!kSame<Carried, void> && !kSame<Carried, Labelled>) {
         members[i].position = operand<Carried>(walk_, kValues)[at[kValues]];
       }
     }
@@ -37,7 +40,7 @@ class KeyReader {
     for (int i = 0; i < kCount; ++i) {
       members[i].group |= step_of(i) < end ? group_of(index[i], step_of(i)) : kNoKey;
     }
-    if (!kSame<Carried, void> || args_.labels == nullptr) return;
+    if (!kSame<Carried, Labelled>) return;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const u32 group = members[i].group;

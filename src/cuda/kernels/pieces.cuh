@@ -70,7 +70,7 @@ void fold_pieces(const PieceArgs& args, u32 steps, u32 number, Fold& fold) {
   u32 i = thread_number() / steps * args.span;
   const u32 end = min(i + args.span, args.level.count);
   if (i >= end) return;
-  Member ahead[kUnroll];
+  Member ahead[kUnroll] = {};
   list.read(ahead, i);
   // A group that began before the span is another thread's, up to its next cut.
   bool is_foreign = list.has_key(i - 1, ahead[0].group);
@@ -93,11 +93,10 @@ void fold_pieces(const PieceArgs& args, u32 steps, u32 number, Fold& fold) {
     const bool counts = !is_foreign && group < args.groups;
     if (counts && i == first) fold.open(group);
 
-    int length = 0;
+    int length = 1;
 #pragma unroll
-    for (int u = 0; u < kUnroll; ++u) {
-      if (length == u && i + u < args.level.count && ahead[u].group == key) ++length;
-    }
+    for (int u = 1; u < kUnroll; ++u) length += length == u && ahead[u].group == key ? 1 : 0;
+    length = static_cast<int>(min(static_cast<u32>(length), args.level.count - i));
     const auto takes = [&](int u) {
       return counts && (Fold::kLastOnly ? u + 1 == length : u < length);
     };

@@ -55,7 +55,7 @@ struct Summarising {
 // Result:    fixed by the members alone. The form of an empty group is not written.
 // Compiled:  per form, T, kCount, kFromPieces and class of walk.
 template <bool kLog, bool kBackward, typename T, int kCount, bool kFromPieces, typename Walk>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, kBackward ? 3 : 4)
     softmax_pieces(const __grid_constant__ GroupSoftmaxArgs args,
                    const __grid_constant__ Walk packs) {
   using Form = FormOf<kLog, kBackward, T, T, kCount>;

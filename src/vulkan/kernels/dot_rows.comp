@@ -27,6 +27,8 @@ uint head;
 uvec2 entries[kLines];
 int64_t rows[kLines];
 
+Number number_at(uvec4 pack, uint i) { return number_of(kType, element(pack, kSize, i)); }
+
 bool has_group(uint l) { return entries[l].x < args.groups; }
 bool has_row(uint l) { return is_below(rows[l], args.source.bound); }
 
@@ -45,7 +47,7 @@ void add_pack(uint pack) {
   }
   UNROLLED for (uint l = 0; l < kLines; ++l) {
     UNROLLED for (uint i = 0; i < kCount; ++i) {
-      summaries[l].total += number_at(kType, own[l], i) * number_at(kType, of_group[l], i);
+      summaries[l].total += number_at(own[l], i) * number_at(of_group[l], i);
     }
   }
 }

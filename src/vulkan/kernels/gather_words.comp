@@ -25,12 +25,18 @@ void main() {
     words[u] = uvec4(0);
     if (is_below(indices[u], args.bound)) {
       words[u] = load(at[u][kTable] + narrowed(indices[u] * args.stride), kSize);
-    } else if (!pads(args, indices[u])) {
+    } else {
       bad_step = min(own_step(u, kUnroll), walk.count - 1);
     }
   }
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     if (own_step(u, kUnroll) < walk.count) store(at[u][kValues], kSize, words[u]);
+  }
+  if (kMayPad) {
+    bad_step = kNoStep;
+    UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+      if (is_bad(args, indices[u])) bad_step = min(own_step(u, kUnroll), walk.count - 1);
+    }
   }
   report_step(args, kIndexType, bad_step);
 }

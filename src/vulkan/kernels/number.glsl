@@ -14,7 +14,3 @@ const uint kNumberSize = 4;
 float number_of(uint dtype, uvec4 bits) { return as_float(widen_float(dtype, bits.x)); }
 uvec4 rounded_to(uint dtype, float x) { return pack_of(narrow_float(dtype, bits_of(x))); }
 #endif
-
-Number number_at(uint dtype, uvec4 pack, uint i) {
-  return number_of(dtype, element(pack, SIZE_OF(dtype), i));
-}

@@ -88,8 +88,8 @@ void load_chunk(uint chunk) {
   }
 }
 
-Number input_at(uint slot, uint i) { return number_at(kInType, inputs[slot], i); }
-Number saved_at(uint slot, uint i) { return number_at(kInType, saveds[slot], i); }
+Number input_at(uint slot, uint i) { return number_of(kInType, element(inputs[slot], kInSize, i)); }
+Number saved_at(uint slot, uint i) { return number_of(kInType, element(saveds[slot], kInSize, i)); }
 
 void summarise_chunk(uint chunk) {
   UNROLLED for (uint s = 0; kRagged && s < kSlots; ++s) {

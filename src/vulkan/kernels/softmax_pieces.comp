@@ -17,6 +17,7 @@ ARGUMENTS(GroupSoftmaxArgs);
 
 #include "vulkan/kernels/summary.glsl"
 
+const uint kSize = SIZE_OF(kType);
 const bool kLastOnly = false;
 const uint kTermCells = kUnroll * kLines;
 
@@ -27,6 +28,8 @@ uint entries;
 uvec4 inputs[kUnroll];
 uvec4 saveds[kUnroll];
 Summary pieces[kTermCells];
+
+Number number_at(uvec4 pack, uint i) { return number_of(kType, element(pack, kSize, i)); }
 
 int64_t place_of(uint row, uint step, uint l) {
   return (int64_t(row) * args.packs + step) * kLines + l;
@@ -44,7 +47,7 @@ void load_term(uint u, uint number, uint position, uint step) {
     }
     return;
   }
-  const uint bytes = kLines * SIZE_OF(kType);
+  const uint bytes = kLines * kSize;
   inputs[u] = load(lane[kInput] + int64_t(position) * args.input_stride, bytes);
   saveds[u] =
       kBackward ? load(lane[kSaved] + int64_t(position) * args.saved_stride, bytes) : uvec4(0);
@@ -55,9 +58,9 @@ bool counts_as_term(uint u) { return true; }
 void add_term(uint u) {
   ++entries;
   UNROLLED for (uint l = 0; l < kLines; ++l) {
-    summaries[l] = kFromPieces ? merged(summaries[l], pieces[u * kLines + l])
-                               : extended(summaries[l], number_at(kType, inputs[u], l),
-                                          number_at(kType, saveds[u], l));
+    summaries[l] = kFromPieces
+                       ? merged(summaries[l], pieces[u * kLines + l])
+                       : extended(summaries[l], number_at(inputs[u], l), number_at(saveds[u], l));
   }
 }
 

@@ -18,6 +18,8 @@ ARGUMENTS(GroupSoftmaxArgs);
 
 const uint kSize = SIZE_OF(kType);
 
+Number number_at(uvec4 pack, uint i) { return number_of(kType, element(pack, kSize, i)); }
+
 void main() {
   if (own_step(0, 1) >= walk.count) return;
   const i64vec4 at = locate(own_step(0, 1));
@@ -31,7 +33,7 @@ void main() {
   UNROLLED for (uint l = 0; l < kLines; ++l) {
     Number result = kLog && !kBackward ? -Number(as_float(kInfinity)) : Number(0);
     if (label >= 0) {
-      result = result_of(number_at(kType, inputs, l), number_at(kType, saveds, l),
+      result = result_of(number_at(inputs, l), number_at(saveds, l),
                          load_summary(args.summaries, first * kLines + l));
     }
     insert(results, kSize, l, rounded_to(kType, result));

@@ -40,7 +40,8 @@ Summary extended(Summary summary, Number x, Number saved) {
 /// What `result_of` needs in place of a whole line's total. With `safe`, a line that is masked
 /// whole gives zeros.
 Summary finished(Summary line, bool safe) {
-  if (kBackward || (safe && line.total == 0)) return line;
+  if (kBackward) return line;
+  if (safe && line.total == 0) return line;
   if (!(line.total > 0)) return Summary(line.peak, Number(as_float(kInfinity | 1u << 22)));
   return Summary(line.peak, kLog ? logarithm(line.total) : 1 / line.total);
 }

@@ -70,9 +70,7 @@ struct Translated<kKernel> {
   static Result run(Arguments... arguments) try {
     return kKernel(arguments...);
   } catch (const IndexError& error) {
-    const char* const rule =
-        "; an offset may exceed neither the next one nor the number of entries";
-    TORCH_CHECK_INDEX(false, error.what(), error.op() == "Grouping::of_offsets" ? rule : "");
+    TORCH_CHECK_INDEX(false, error.what());
   } catch (const DTypeError& error) {
     TORCH_CHECK_TYPE(false, error.what());
   } catch (const MemoryError& error) {
