@@ -41,7 +41,7 @@ def _scatter(needed: object, grad: Tensor, src: Tensor, reduce: str, *arguments:
     groups = Groups(*arguments)
     if reduce in ("min", "max"):
         winners = groups.winners(src.detach(), reduce)[1]
-        return _scatter_winners(needed, grad, winners, groups.dim, groups.entries)
+        return _scatter_winners(needed, grad, winners, groups.dim, groups.entries())
     if reduce == "mul":
         return (groups.spread(grad) * _products_of_others(src, groups).conj(),)
     return (groups.spread(groups.average(grad) if reduce == "mean" else grad),)

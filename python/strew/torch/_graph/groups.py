@@ -18,7 +18,6 @@ class Groups(NamedTuple):
     skip_padding: bool = False
     members: Tensor | None = None
 
-    @property
     def entries(self) -> int:
         return self.labels.shape[self.dim]
 
@@ -50,14 +49,16 @@ class Groups(NamedTuple):
         table, winners = ops.scatter_winners.default(lanes.join(src), reduce, *lanes.sort())
         if lanes.dims:
             winners = torch.where(
-                winners < lanes.count * self.entries, winners % max(self.entries, 1), self.entries
+                winners < lanes.count * self.entries(),
+                winners % max(self.entries(), 1),
+                self.entries(),
             )
         return lanes.split(table, self.size), lanes.split(winners, self.size)
 
     def softmax(self, src: Tensor, kind: str) -> Tensor:
         lanes = _Lanes(self)
         return lanes.split(
-            ops.group_softmax.default(lanes.join(src), kind, *lanes.sort()), self.entries
+            ops.group_softmax.default(lanes.join(src), kind, *lanes.sort()), self.entries()
         )
 
 
@@ -88,7 +89,7 @@ class _Lanes:
         """The last arguments of an operator on sorted groups, for joined lanes."""
         dim, labels, size, skip_padding, members = self.groups
         if self.dims:
-            labels = self.join(labels).reshape(self.count, self.groups.entries)
+            labels = self.join(labels).reshape(self.count, self.groups.entries())
             labels = numbered_across_lanes(labels, size, skip_padding)
             dim, size, skip_padding = 0, self.count * size, True
         if members is None:

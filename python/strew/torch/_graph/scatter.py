@@ -151,5 +151,5 @@ def ranked(
     if out is None:
         return table, winners
     beats = (table > out if reduce == "max" else table < out) | (table.isnan() & ~out.isnan())
-    beats = beats & (winners < groups.entries)
-    return out.copy_(torch.where(beats, table, out)), winners.masked_fill(~beats, groups.entries)
+    beats = beats & (winners < groups.entries())
+    return out.copy_(torch.where(beats, table, out)), winners.masked_fill(~beats, groups.entries())
