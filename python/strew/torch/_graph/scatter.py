@@ -119,10 +119,8 @@ def reduced(op: str, src: Tensor, groups: Groups, reduce: str, out: Tensor | Non
     learns = torch.is_grad_enabled() and (
         src.requires_grad or (out is not None and out.requires_grad)
     )
-    if learns and reduce in ("min", "max"):
-        return ranked(op, src, groups, reduce, out)[
-            0
-        ]  # The backward pass would need the positions.
+    if learns and reduce in ("min", "max"):  # The backward pass would need the positions.
+        return ranked(op, src, groups, reduce, out)[0]
     if out is None:
         return groups.reduce(src, reduce)
     if reduce == "mean":
