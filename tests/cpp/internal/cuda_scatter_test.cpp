@@ -77,7 +77,7 @@ TEST(CudaStrategy, ASortTakesAsFewPassesAsItsKeysNeed) {
   EXPECT_EQ(passes(256, 5000), 2);
   EXPECT_EQ(passes(INT32_MAX, 4097), 4);
   EXPECT_EQ(Recorder().group(imagined(Int64, {4096}), false, INT32_MAX, 4096),
-            "group_tiles<i64, void, MatrixWalk>");
+            "group_tiles<i64, Labelled, MatrixWalk>");
 }
 
 TEST(CudaStrategy, TheBitsOfARepeatableSumDoNotDependOnTheDevice) {
