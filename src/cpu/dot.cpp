@@ -15,7 +15,11 @@ template <typename T>
 class Dots {
  public:
   explicit Dots(const DotPlan& plan)
-      : plan_(plan), width_(plan.columns.count()), dot_(dot_for(plan.dtype())) {}
+      : plan_(plan),
+        width_(plan.columns.count()),
+        values_(grid_of(plan.columns, kValues, {}, plan.columns.axes[0], plan.heads)),
+        table_(grid_of(plan.columns, kTable, {}, plan.columns.axes[0], plan.heads)),
+        dot_(dot_for(plan.dtype())) {}
 
   void run(Range members) const {
     const Axis& heads = plan_.heads;
@@ -31,7 +35,7 @@ class Dots {
       prefetch(plan_.rows.at(position_at(i + 2 * kMembersAhead)));
       prefetch(plan_.out.at(position_at(i + kMembersAhead)));
       if (const int64_t later = row_at(position_at(i + ahead)); has_row(later)) {
-        prefetch_run(heads_at(kValues, later * plan_.source.stride).data, fetched);
+        prefetch_run(moved(values_, later * plan_.source.stride).data, fetched);
       }
       run_entry(plan_.groups.members[i]);
     }
@@ -45,11 +49,9 @@ class Dots {
   }
   bool has_row(int64_t row) const { return row >= 0 && row < plan_.source.bound; }
 
-  // It has a row for each head.
-  Grid heads_at(int k, int64_t offset) const {
-    constexpr int64_t kSize = sizeof(T);
-    return {static_cast<std::byte*>(plan_.columns.operands[k].at()) + offset * kSize,
-            plan_.columns.axes[0].stride[k] * kSize, plan_.heads.stride[k] * kSize};
+  static Grid moved(Grid heads, int64_t offset) {
+    heads.data += offset * int64_t{sizeof(T)};
+    return heads;
   }
 
   void run_entry(Member member) const {
@@ -64,8 +66,8 @@ class Dots {
     const TableAxis& source = plan_.source;
     if (!has_row(row)) throw IndexError(source.op, source.dim, row, member.position, source.bound);
 
-    const Grid a = heads_at(kTable, member.group * plan_.table_stride);
-    const Grid b = heads_at(kValues, row * source.stride);
+    const Grid a = moved(table_, member.group * plan_.table_stride);
+    const Grid b = moved(values_, row * source.stride);
     if (width_ >= kShortRow)
       return write([&](int64_t head) { return long_product(a.from(0, head), b.from(0, head)); });
     write([&](int64_t head) {
@@ -97,6 +99,9 @@ class Dots {
 
   const DotPlan& plan_;
   int64_t width_;
+  // The heads of each one's first row.
+  Grid values_;
+  Grid table_;
   Dot dot_;
 };
 

@@ -8,6 +8,8 @@ inline constexpr int64_t kCacheLine = 64;
 
 /// Following an index takes about as long as moving this many bytes.
 inline constexpr int64_t kEntryCost = 16;
+/// The same for an element of a softmax.
+inline constexpr int64_t kSoftmaxCost = 12;
 
 /// The sizes that strategies switch at. No choice that affects the bits of a result reads them.
 struct Limits {

@@ -13,8 +13,6 @@ namespace {
 
 // Enough for the cores of one socket. The bits depend on the segments, so threads do not count.
 constexpr int64_t kFewestJobs = 64;
-// An element takes about as long as moving this many bytes.
-constexpr int64_t kElementCost = 12;
 // A tile of fewer elements costs more to set up than to run.
 constexpr int64_t kTinyTile = 64;
 
@@ -34,7 +32,7 @@ class Softmax {
   void run() {
     const int64_t jobs = bands_ * segments_;
     const double elements = static_cast<double>(plan_.lines.count()) * plan_.along.extent;
-    tasks_ = task_count(stream_, jobs, elements * kElementCost);
+    tasks_ = task_count(stream_, jobs, elements * kSoftmaxCost);
     const int64_t measure_bytes = segments_ > 1 ? jobs * tiling_.lines * sizeof(Measure) : 0;
     const Scratch scratch(tasks_ * tiling_.bytes + measure_bytes, stream_, backend());
     scratch_ = scratch.data();

@@ -16,8 +16,6 @@ constexpr int64_t kTileBytes = 64 << 10;
 // The bits depend on the segments, so threads do not count.
 constexpr int64_t kMostSegments = 32;
 constexpr int64_t kMembersAhead = 16;
-// An element takes about as long as moving this many bytes.
-constexpr int64_t kElementCost = 12;
 
 using Measures = std::array<Measure, kWidest>;
 
@@ -38,7 +36,8 @@ class GroupTiles {
     }
     // The columns that pad a tile must hold nothing that is slow to compute with.
     const int64_t used = std::min(rows_, plan.groups.entries) * pitch_;
-    for (const int k : {kInput, kSaved}) std::fill_n(staged(k).template row<W>(0), used, 0);
+    std::fill_n(staged(kInput).template row<W>(0), used, 0);
+    if (plan.form.backward) std::fill_n(staged(kSaved).template row<W>(0), used, 0);
   }
 
   int64_t segments_of(Range group) const {
@@ -153,7 +152,7 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
   const auto kept = kept_members({members, members + plan.groups.entries}, plan.groups.size);
   const int64_t widest = std::min(plan.lines.axes[0].extent, kWidest);
   const ColumnBlocks blocks(plan.lines, widest);
-  const double cost = round_up(widest, kMostLanes) * kElementCost;
+  const double cost = round_up(widest, kMostLanes) * kSoftmaxCost;
 
   const auto share = [&](Range group) {
     blocks.for_each({0, blocks.count()}, [&](const Offsets& at, int64_t width) {

@@ -7,7 +7,7 @@ from torch import Tensor
 
 _INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-_COMPLEXES = (torch.complex32, torch.complex64, torch.complex128)
+_NUMBERS = (*_INTEGERS, *_FLOATS, torch.complex32, torch.complex64, torch.complex128)
 
 
 def check_tensor(op: str, name: str, x: object) -> None:
@@ -18,7 +18,7 @@ def check_tensor(op: str, name: str, x: object) -> None:
 
 
 def check_reducible(op: str, name: str, x: Tensor, reduce: str) -> None:
-    if x.dtype not in _INTEGERS + _FLOATS + _COMPLEXES:
+    if x.dtype not in _NUMBERS:
         raise TypeError(f"{op}: {name} is {x.dtype}, which strew can only move")
     if (x.is_complex() and reduce in ("min", "max", "std")) or (
         x.dtype == torch.bool and reduce == "mean"

@@ -49,7 +49,7 @@ def _scatter(needed: object, grad: Tensor, src: Tensor, reduce: str, *arguments:
 
 def _products_of_others(src: Tensor, groups: Groups) -> Tensor:
     """Nothing is divided by zero. One other zero is multiplied in, since it has a gradient too."""
-    wide = src.to(torch.promote_types(src.dtype, torch.float32)).masked_fill(groups.labels < 0, 1)
+    wide = groups.widened(src, 1)
     is_zero = wide == 0
     factors, zeros = wide.masked_fill(is_zero, 1), wide.masked_fill(~is_zero, 0)
     other_zeros = groups.total(is_zero.long()) - is_zero.long()

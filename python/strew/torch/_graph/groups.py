@@ -9,6 +9,11 @@ from torch import Tensor
 from strew.torch._graph.operators import ops
 
 
+def wide_dtype(x: Tensor) -> torch.dtype:
+    """What to compute in: at least float32."""
+    return torch.promote_types(x.dtype, torch.float32)
+
+
 class Groups(NamedTuple):
     """The last arguments of the operators `gather` and `scatter`, which operators.py describes."""
 
@@ -20,6 +25,11 @@ class Groups(NamedTuple):
 
     def entries(self) -> int:
         return self.labels.shape[self.dim]
+
+    def widened(self, src: Tensor, padding: float) -> Tensor:
+        """`src` in its wide dtype, with `padding` where an element has no group."""
+        wide = src.to(wide_dtype(src))
+        return wide.masked_fill(self.labels < 0, padding) if self.skip_padding else wide
 
     def reduce(self, src: Tensor, reduce: str = "sum") -> Tensor:
         return cast(Tensor, ops.scatter.default(src, reduce, *self))
@@ -41,7 +51,7 @@ class Groups(NamedTuple):
         if not (sums.is_floating_point() or sums.is_complex()):
             return (sums // counts).to(sums.dtype)
         # A count may not fit in a 16-bit float.
-        return (sums / counts.to(torch.promote_types(sums.dtype, torch.float32))).to(sums.dtype)
+        return (sums / counts.to(wide_dtype(sums))).to(sums.dtype)
 
     def winners(self, src: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
         """Each "min" or "max" and its first position, or 0 and `entries` if there is none."""

@@ -63,14 +63,14 @@ def scatter_logsumexp(
     """
     arguments.check_floating("scatter_logsumexp", "src", src)
     groups = groups_of_index("scatter_logsumexp", src, index, dim, out, dim_size, skip_padding)
-    wide = _widened(src).masked_fill(groups.labels < 0, -math.inf)
+    wide = groups.widened(src, -math.inf)
     peaks = groups.reduce(wide.detach(), "max").nan_to_num(0, 0, 0)
     sums = groups.reduce((wide - groups.spread(peaks)).exp())
     is_empty = sums == 0
     table = sums.masked_fill(is_empty, 1).log() + peaks
     if out is None:
         return table.to(src.dtype)
-    old = _widened(out).clone()
+    old = out.to(wide.dtype, copy=True)
     return out.copy_(torch.where(is_empty, old, torch.logaddexp(old, table)))
 
 
@@ -91,7 +91,7 @@ def scatter_std(
     """
     groups = groups_of_index("scatter_std", src, index, dim, out, dim_size, skip_padding)
     arguments.check_reducible("scatter_std", "src", src, "std")
-    wide = _widened(src).masked_fill(groups.labels < 0, 0)
+    wide = groups.widened(src, 0)
     squares = groups.reduce((wide - groups.spread(groups.reduce(wide, "mean"))).square())
     if out is not None:
         arguments.check_floating("scatter_std", "out", out)
@@ -102,7 +102,3 @@ def scatter_std(
     is_flat = squares == 0
     deviations = (squares.masked_fill(is_flat, 1) / divisors).sqrt().masked_fill(is_flat, 0)
     return deviations.to(src.dtype) if src.is_floating_point() else deviations
-
-
-def _widened(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ATen/EmptyTensor.h>
 #include <ATen/core/function_schema.h>
 #include <ATen/core/ivalue.h>
 
@@ -53,9 +52,7 @@ class Call {
   /// PyTorch would warn as it resized any other.
   Reason prepare_result(at::IntArrayRef shape, at::ScalarType dtype) {
     if (form_ == Form::Functional) {
-      const auto key = c10::computeDispatchKey(dtype, at::kStrided, tensor(0).device());
-      result_ =
-          at::detail::empty_generic(shape, &host_.memory(), c10::DispatchKeySet(key), dtype, {});
+      result_ = host_.empty(shape, dtype);
     } else if (result_.scalar_type() != dtype) {
       reject<DTypeError>("out is ", result_.scalar_type(), "; it must be ", dtype);
     } else if (result_.sizes() != shape) {

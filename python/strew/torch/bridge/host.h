@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/Context.h>
+#include <ATen/EmptyTensor.h>
 #include <ATen/Parallel.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/Allocator.h>
@@ -38,15 +39,22 @@ inline bool is_deterministic() { return at::globalContext().deterministicAlgorit
 class Host final : Allocator, Executor {
  public:
   explicit Host(c10::Device device)
-      : guard_(device.is_cpu() ? std::nullopt : std::optional(device)),
+      : device_(device),
+        guard_(device.is_cpu() ? std::nullopt : std::optional(device)),
         memory_(device.is_cuda() ? *at::detail::getCUDAHooks().getCUDADeviceAllocator()
                                  : *c10::GetAllocator(device.type())),
         stream_(current_stream(device)
                     .with(static_cast<Allocator&>(*this))
                     .with(static_cast<Executor&>(*this))) {}
 
+  c10::Device device() const { return device_; }
   const Stream& stream() const { return stream_; }
-  c10::Allocator& memory() const { return memory_; }
+
+  /// Row-major and uninitialised.
+  at::Tensor empty(at::IntArrayRef shape, at::ScalarType dtype) const {
+    const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, device_));
+    return at::detail::empty_generic(shape, &memory_, keys, dtype, {});
+  }
 
  private:
   void* allocate(size_t bytes, const Stream& /*stream*/) override {
@@ -74,6 +82,7 @@ class Host final : Allocator, Executor {
                 "strew: PyTorch could not run its threads");
   }
 
+  c10::Device device_;
   c10::OptionalDeviceGuard guard_;
   c10::Allocator& memory_;
   c10::SmallVector<c10::DataPtr, 2> loans_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/EmptyTensor.h>
-
 #include "../host.h"
 #include "strew/detail/grouping.h"
 
@@ -13,12 +11,12 @@ using OptionalTensor = std::optional<Tensor>;
 /// One call of an operator of ours, on the device of its first tensor.
 class Call {
  public:
-  explicit Call(const Tensor& first) : device_(usable(first.device())), host_(device_) {}
+  explicit Call(const Tensor& first) : host_(usable(first.device())) {}
 
   const Stream& stream() const { return host_.stream(); }
 
   ConstView read(const Tensor& tensor) const {
-    TORCH_CHECK_VALUE(tensor.device() == device_, "strew: one tensor is on ", device_,
+    TORCH_CHECK_VALUE(tensor.device() == host_.device(), "strew: one tensor is on ", host_.device(),
                       " and another on ", tensor.device(), "; they must be on one device");
     check_usable(tensor);
     return bridge::read(tensor);
@@ -26,8 +24,7 @@ class Call {
 
   /// Row-major and uninitialised.
   Tensor allocate(at::IntArrayRef shape, at::ScalarType dtype) const {
-    const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, device_));
-    return at::detail::empty_generic(shape, &host_.memory(), keys, dtype, {});
+    return host_.empty(shape, dtype);
   }
   /// In the shape of `like`, but for `size` along `dim`.
   Tensor allocate(const Tensor& like, int64_t dim, int64_t size) const {
@@ -57,7 +54,6 @@ class Call {
     return device;
   }
 
-  c10::Device device_;
   Host host_;
 };
 
