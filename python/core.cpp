@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays/families.h"
+#include "profile.h"
 #include "strew/detail/host.h"
 #include "strew/vulkan.h"
 
@@ -71,6 +72,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("add_compiler_folder", strew::detail::add_compiler_folder);
   module.def("cache_folder", strew::detail::cache_folder);
   module.def("kernels_compiled", strew::detail::kernels_compiled);
+  strew::python::bind_profile(module);
   strew::arrays::bind_copy(module);
   strew::arrays::bind_index(module);
   strew::arrays::bind_softmax(module);

@@ -1,5 +1,5 @@
 # The objects are a target of their own so that tests can reach what the library does not export.
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp gpu/*.cpp cpu/*.cpp cpu/kernels/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp profile/*.cpp gpu/*.cpp cpu/*.cpp cpu/kernels/*.cpp)
 add_library(strew_objects OBJECT ${sources})
 target_include_directories(strew_objects PUBLIC . ../include)
 target_include_directories(strew_objects SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")

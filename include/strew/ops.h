@@ -60,7 +60,7 @@ struct ScatterOptions {
   /// Whether an element's old value joins its reduction. Elements that no index names keep theirs.
   bool include_self = true;
   /// Demands the same bits on every run, the last duplicate winning in `Set`. The CPU always gives
-  /// them. docs/library.md says which reductions have the same bits on every device.
+  /// them. docs/semantics.md says which reductions have the same bits on every device.
   bool deterministic = false;
   /// See `kPadding`.
   bool skip_padding = false;

@@ -7,6 +7,7 @@
 #include "strew/grouping.h"
 #include "strew/layout.h"
 #include "strew/ops.h"
+#include "strew/profile.h"
 #include "strew/scalar.h"
 #include "strew/stream.h"
 #include "strew/tensor.h"

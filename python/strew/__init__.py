@@ -24,8 +24,10 @@ from strew._core import (
     softmax,
     softmax_backward,
 )
+from strew._profile import Profile, profile
 
 __all__ = [
+    "Profile",
     "bincount",
     "contiguous",
     "copy",
@@ -36,6 +38,7 @@ __all__ = [
     "index_select",
     "log_softmax",
     "log_softmax_backward",
+    "profile",
     "scatter",
     "softmax",
     "softmax_backward",

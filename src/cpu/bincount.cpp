@@ -43,6 +43,7 @@ void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t c
 }  // namespace
 
 int64_t largest(const Walk& list, const Stream& stream) {
+  const HostKernel kernel("bincount_largest");
   const Operand x = list.operands[0];
   const Axis axis = list.axes[0];
   const Converter widen(DType::Int64, x.dtype);
@@ -85,6 +86,7 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
 
   const Scratch tables(parts * copies * pitch, stream, backend());
   start();
+  const HostKernel kernel("bincount_private");
   run_jobs(stream, tasks, parts, [&](int64_t part) {
     std::byte* const own = tables.data() + part * copies * pitch;
     std::memset(own, 0, copies * pitch);

@@ -33,6 +33,7 @@ double cost_of(const ScatterPlan& plan) {
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Feed& feed,
                       const Stream& stream) {
+  const HostKernel kernel("scatter_directly");
   const int size = size_of(plan.dtype());
   const auto lines_at = [&](const Offsets& at) {
     return Lines{
@@ -106,6 +107,7 @@ class Bins {
     const int64_t part_bytes = copies_ * (total_bytes_ + count_bytes_);
     const Scratch scratch((parts_ > 1 ? slabs_ * parts_ : tasks_) * part_bytes, stream_, backend());
     start();
+    const HostKernel kernel("scatter_bins");
     const int64_t bins = plan_.table.bound;
     if (parts_ == 1) {
       return run_shares(stream_, tasks_, slabs_, [&](int64_t task, Range slabs) {

@@ -47,10 +47,13 @@ double traffic_of(const Walk& walk) {
 }
 
 void copy(const CopyPlan& plan, const Stream& stream) {
-  jumps_about(plan) ? copy_boxes(plan, stream) : copy_rows(plan, stream);
+  const bool in_boxes = jumps_about(plan);
+  const HostKernel kernel(in_boxes ? "copy_boxes" : "copy_rows");
+  in_boxes ? copy_boxes(plan, stream) : copy_rows(plan, stream);
 }
 
 void fill(const FillPlan& plan, const Stream& stream) {
+  const HostKernel kernel("fill_rows");
   CopyPlan broadcast{plan.walk, false, CopyPattern::Rows, 0};
   broadcast.walk.operands[kSrc] = {&plan.pattern, plan.walk.operands[kDst].dtype};
   copy_rows(broadcast, stream);

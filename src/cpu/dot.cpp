@@ -108,6 +108,7 @@ class Dots {
 }  // namespace
 
 void dot(const DotPlan& plan, const Stream& stream) {
+  const HostKernel kernel("dot_rows");
   const int64_t elements = plan.heads.extent * plan.columns.count();
   const double row_bytes = std::max(elements * size_of(plan.dtype()), kCacheLine);
   const int64_t entries = plan.groups.entries;

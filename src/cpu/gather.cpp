@@ -56,6 +56,7 @@ void gather(const WordPlan& plan, const Stream& stream) {
   const Offsets& step = walk.axes[0].stride;
   const bool has_rows =
       step[kIndex] == 0 && step[kValues] == 1 && step[kTable] == 1 && plan.table.bound > 0;
+  const HostKernel kernel(has_rows ? "gather_rows" : "gather_words");
   const int64_t count = walk.count();
   const double traffic = 2.0 * count * walk.operands[kValues].size();
   const Stores stores = prepare_output(walk, traffic, Writers::Apart, stream);

@@ -52,6 +52,7 @@ void group_offsets(const GroupPlan& plan) {
 }  // namespace
 
 void group(const GroupPlan& plan, const Stream& stream) {
+  const HostKernel kernel(plan.holds_offsets ? "group_offsets" : "group_index");
   plan.holds_offsets ? group_offsets(plan) : group_index(plan, stream);
 }
 

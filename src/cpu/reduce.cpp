@@ -69,6 +69,7 @@ void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream&
 }
 
 void reduce(const ReductionPlan& plan, const Stream& stream) {
+  const HostKernel kernel("reduce_members");
   const Scratch scratch(reduction_bytes(plan), stream, backend());
   reduce_members(plan, scratch.data(), stream);
 }

@@ -158,6 +158,7 @@ SoftmaxPlan with_wide_bands(const SoftmaxPlan& given) {
 }  // namespace
 
 void softmax(const SoftmaxPlan& plan, const Stream& stream) {
+  const HostKernel kernel("softmax_tiles");
   const SoftmaxPlan banded = with_wide_bands(plan);
   plan.lines.operands[kInput].dtype == DType::Float64 ? Softmax<double>(banded, stream).run()
                                                       : Softmax<float>(banded, stream).run();

@@ -193,6 +193,7 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
 }  // namespace
 
 void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
+  const HostKernel kernel("softmax_groups");
   Walk all = plan.lines;
   all.add(plan.along);
   prepare_output(all, 0, Writers::Mingled, stream);  // Rows at random are never streamed.

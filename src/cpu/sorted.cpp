@@ -106,6 +106,7 @@ void scatter_staged(const ScatterPlan& plan, const Start& start, const Stream& s
   // A chunk's sort needs more than its reduction, whatever a stage does to the rows.
   const Scratch scratch(staged_bytes + Sorted(plan, stream).bytes(), stream, backend());
   start();
+  const HostKernel kernel("scatter_sorted");
   const Settle settle = folds_for(plan.options.reduce, plan.dtype()).settle;
   const auto run = [&](const Stage& stage) {
     const Range window{stage.first_slot, stage.first_slot + stage.slots};
@@ -136,6 +137,7 @@ void scatter_sorted(const ScatterPlan& plan, const Start& start, const Stream& s
   const Sorted sorted(plan, stream);
   const Scratch scratch(sorted.bytes(), stream, backend());
   start();
+  const HostKernel kernel("scatter_sorted");
   sorted.run({0, plan.table.bound}, scratch.data());
 }
 

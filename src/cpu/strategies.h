@@ -30,7 +30,7 @@ inline int64_t table_bytes(int64_t cells, int size) {
 }
 
 /// Whether the plan's sums or products are those of rows, and so have the order that
-/// docs/library.md promises.
+/// docs/semantics.md promises.
 bool has_promised_order(const ScatterPlan& plan);
 
 /// Each of these two runs the plan if it suits, and returns whether it did.

@@ -6,9 +6,12 @@
 #include <string>
 #include <utility>
 
+#include "profile/recording.h"
 #include "strew/stream.h"
 
 namespace strew::cpu {
+
+using profile::HostKernel;
 
 std::string default_pool_name();
 

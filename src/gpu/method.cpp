@@ -55,7 +55,7 @@ bool staging_pays(const ScatterPlan& plan, int64_t short_list) {
   return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
 }
 
-// The bits of a sum depend on these limits, which docs/library.md states.
+// The bits of a sum depend on these limits, which docs/semantics.md states.
 bool sums_exactly(const ScatterPlan& plan) {
   constexpr int64_t kMostBins = (64 << 10) / (kExactWords * 4);
   constexpr int64_t kFewestEntries = 4097;

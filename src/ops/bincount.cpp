@@ -74,10 +74,11 @@ DType dtype_of_sums(DType weights, const Stream& stream) {
 // Returns the length that `x` needs, at least that of `out`. If it is more, `out` is unspecified.
 int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions& options,
                      const Stream& stream) {
-  check_arguments({"bincount", stream}, out, x, options);
+  const Checks check{"bincount", stream};
+  check_arguments(check, out, x, options);
   const auto start = [&] { zero(out, stream); };
-  const auto largest =
-      backend_of(stream).try_scatter(plan_bincount(out, x, options), std::cref(start), stream);
+  const auto largest = backend_of(stream).try_scatter(noted(plan_bincount(out, x, options)),
+                                                      std::cref(start), stream);
   return length_for(largest.value_or(0), out.count());
 }
 
@@ -85,24 +86,29 @@ int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions&
 
 void bincount(const View& out, const ConstView& x, const BincountOptions& options,
               const Stream& stream) {
-  check_arguments({"bincount", stream}, out, x, options);
+  const Checks check{"bincount", stream};
+  check_arguments(check, out, x, options);
   const auto start = [&] { zero(out, stream); };
   if (x.empty()) {
     start();
   } else {
-    backend_of(stream).scatter(plan_bincount(out, x, options), std::cref(start), stream);
+    backend_of(stream).scatter(noted(plan_bincount(out, x, options)), std::cref(start), stream);
   }
 }
 
 int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& stream) {
-  check_input({"bincount", stream}, x);
+  const Checks check{"bincount", stream};
+  check_input(check, x);
   if (minlength < 0) fail<ValueError>("bincount: minlength is {}; it must be 0 or more", minlength);
   if (surely_fits(x, minlength)) return minlength;
-  return length_for(backend_of(stream).largest(index_list(walk_of(x, x)), stream), minlength);
+  const Walk list = index_list(walk_of(x, x));
+  profile::note(profile::Largest{list});
+  return length_for(backend_of(stream).largest(list, stream), minlength);
 }
 
 void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
                       const std::function<View(int64_t, DType)>& allocate, const Stream& stream) {
+  const profile::Recording as_one_call("bincount", stream);
   if (options.skip_padding) fail<ValueError>("bincount: skip_padding needs a given output");
   const DType dtype = options.weights && !x.empty()
                           ? dtype_of_sums(options.weights->dtype(), stream)

@@ -63,7 +63,8 @@ int wrap_dim(const char* op, int64_t dim, int rank) {
   return static_cast<int>(dim < 0 ? dim + count : dim);
 }
 
-Checks::Checks(const char* op, const Stream& stream) : op_(op), device_(stream.device()) {
+Checks::Checks(const char* op, const Stream& stream)
+    : op_(op), device_(stream.device()), recording_(op, stream) {
   backend_of(stream).raise_bad_index(stream);
 }
 

@@ -3,8 +3,11 @@
 
 #include "core/dtypes.h"
 #include "ops/backends.h"
+#include "profile/plans.h"
 
 namespace strew {
+
+using profile::noted;
 
 /// An argument, as the caller spells it.
 struct Named {
@@ -28,7 +31,8 @@ inline bool conjugates(const ConstView& to, const ConstView& from) {
 
 class Checks {
  public:
-  /// Starts a call, which first raises any bad index that earlier ones left on the device.
+  /// Starts a call, which first raises any bad index that earlier ones left on the device. To a
+  /// profile, the call lasts as long as this object.
   Checks(const char* op, const Stream& stream);
 
   const char* op() const { return op_; }
@@ -67,6 +71,7 @@ class Checks {
  private:
   const char* op_;
   Device device_;
+  profile::Recording recording_;
 };
 
 }  // namespace strew

@@ -25,8 +25,8 @@ void copy_through_scratch(Walk walk, bool conjugate, const Stream& stream) {
   const Operand src = walk.operands[kSrc];
   const Scratch held(walk.pack(kHeld, kSrc) * src.size(), stream, backend);
   walk.operands[kHeld] = {held.data(), src.dtype};
-  backend.copy(plan_copy(walk.pair(kHeld, kSrc)), stream);
-  backend.copy(plan_copy(walk.pair(kDst, kHeld), conjugate), stream);
+  backend.copy(noted(plan_copy(walk.pair(kHeld, kSrc))), stream);
+  backend.copy(noted(plan_copy(walk.pair(kDst, kHeld), conjugate)), stream);
 }
 
 }  // namespace
@@ -47,16 +47,17 @@ void copy(const View& dst, const ConstView& src, const Stream& stream) {
 
   const Walk walk = walk_of(dst, src);
   const bool conjugate = conjugates(dst, src);
+  if (uploads || downloads) profile::note(profile::Transfer{walk, uploads});
   if (uploads) {
     upload(walk, conjugate, stream);
   } else if (downloads) {
     download(walk, conjugate, stream);
   } else if (coincides(dst, src)) {
-    if (conjugate) backend_of(stream).copy(plan_copy(walk, conjugate), stream);
+    if (conjugate) backend_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
   } else if (overlaps(dst, src)) {
     copy_through_scratch(walk, conjugate, stream);
   } else {
-    backend_of(stream).copy(plan_copy(walk, conjugate), stream);
+    backend_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
   }
 }
 

@@ -27,8 +27,9 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
   if (out.empty()) return;
 
   Backend& backend = backend_of(stream);
-  backend.gather(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding), stream);
-  if (conjugates(out, x)) backend.copy(plan_copy(walk_of(out, out), true), stream);
+  backend.gather(noted(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding)),
+                 stream);
+  if (conjugates(out, x)) backend.copy(noted(plan_copy(walk_of(out, out), true)), stream);
 }
 
 }  // namespace

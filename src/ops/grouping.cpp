@@ -15,8 +15,7 @@ void check_count(const char* name, int64_t count, int64_t most) {
   }
 }
 
-void check_list(Named list, const Stream& stream) {
-  const Checks check{"Grouping", stream};
+void check_list(const Checks& check, Named list) {
   check.list(list);
   check.index_dtype(list);
 }
@@ -41,15 +40,18 @@ void Access::check_size(int64_t size, int64_t entries) {
 
 void Access::sort_index(const GroupingMemory& memory, const ConstView& index, int64_t size,
                         std::optional<int64_t> padding, const Stream& stream) {
-  check_list({"index", index}, stream);
+  const Checks check{"Grouping", stream};
+  check_list(check, {"index", index});
   if (index.empty()) return;
-  backend_of(stream).group(plan_groups(index, false, size, padding, memory), stream);
+  backend_of(stream).group(noted(plan_groups(index, false, size, padding, memory)), stream);
 }
 
 void Access::expand_offsets(const GroupingMemory& memory, const ConstView& offsets,
                             const Stream& stream) {
-  check_list({"offsets", offsets}, stream);
-  backend_of(stream).group(plan_groups(offsets, true, offsets.count() - 1, {}, memory), stream);
+  const Checks check{"Grouping", stream};
+  check_list(check, {"offsets", offsets});
+  backend_of(stream).group(noted(plan_groups(offsets, true, offsets.count() - 1, {}, memory)),
+                           stream);
 }
 
 Grouping Grouping::of_index(const ConstView& index, int64_t size, std::optional<int64_t> padding,

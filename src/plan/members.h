@@ -17,7 +17,7 @@ inline constexpr i32 kNoLabel = -1;
 
 /// A group of 2 * kPiece values or more is cut every kPiece values from its start, and its last
 /// piece takes the remainder too. The pieces' totals are then reduced in the same way. This is part
-/// of the order that docs/library.md promises for repeatable results.
+/// of the order that docs/semantics.md promises for repeatable results.
 inline constexpr int kPiece = 64;
 
 /// In a walk over the lanes of a reduction, after `kValues`, `kIndex` and `kTable`.

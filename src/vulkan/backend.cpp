@@ -1,5 +1,6 @@
 #include "vulkan/backend.h"
 
+#include "profile/recording.h"
 #include "vulkan/families.h"
 #include "vulkan/runtime/instance.h"
 #include "vulkan/runtime/stream_queue.h"
@@ -58,9 +59,14 @@ class VulkanBackend final : public Backend {
 
   void transfer(void* dst, const void* src, size_t bytes, Toward toward,
                 const Stream& stream) override {
-    Transfers& transfers = Gpu::of(stream.device()).transfers();
-    toward == Toward::Device ? transfers.upload(dst, src, bytes)
-                             : transfers.download(dst, src, bytes);
+    Gpu& gpu = Gpu::of(stream.device());
+    const bool uploads = toward == Toward::Device;
+    // The host does some or all of the work, so a profile times it there, with the GPU to itself.
+    const bool is_timed = profile::Recording::current() != nullptr;
+    if (is_timed) gpu.timeline().wait();
+    const profile::HostKernel kernel(uploads ? "upload" : "download", stream.device());
+    uploads ? gpu.transfers().upload(dst, src, bytes) : gpu.transfers().download(dst, src, bytes);
+    if (is_timed) gpu.timeline().wait();
   }
 
   void copy(const CopyPlan& plan, const Stream& stream) override {

@@ -14,6 +14,7 @@ struct LoadedDriver : Driver {
       fail<DeviceError>("CUDA is unavailable: no NVIDIA driver is installed ({})", dlerror());
     }
     STREW_DRIVER_FUNCTIONS(STREW_BIND)
+    bind(cuEventElapsedTime, library, "cuEventElapsedTime");
     generation = fork_generation();
     check(cuInit(0), generation == 0 ? "starting the driver" : "starting the driver after a fork");
     check(cuDriverGetVersion(&version), "asking the driver's version");

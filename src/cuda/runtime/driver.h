@@ -17,6 +17,10 @@
   X(cuDeviceGetName)              \
   X(cuDevicePrimaryCtxRetain)     \
   X(cuDriverGetVersion)           \
+  X(cuEventCreate)                \
+  X(cuEventDestroy)               \
+  X(cuEventRecord)                \
+  X(cuEventSynchronize)           \
   X(cuFuncGetAttribute)           \
   X(cuFuncSetAttribute)           \
   X(cuGetErrorString)             \
@@ -56,6 +60,8 @@ struct Driver {
   bool is_inherited() const;
 
   STREW_DRIVER_FUNCTIONS(STREW_DECLARE)
+  /// Bound by hand, since CUDA 13's header renames it to a version that drivers before 12.8 lack.
+  STREW_DECLARE(cuEventElapsedTime)
   int version = 0;
   int device_count = 0;
   int generation = 0;

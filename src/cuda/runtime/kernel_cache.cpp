@@ -4,6 +4,7 @@
 
 #include "cuda/runtime/compiler.h"
 #include "cuda/runtime/scopes.h"
+#include "profile/recording.h"
 
 namespace strew::cuda {
 namespace {
@@ -50,6 +51,7 @@ CUfunction KernelCache::find(const KernelId& kernel) {
 
   const std::lock_guard loading(loading_mutex_);
   if (CUfunction function = loaded()) return function;
+  profile::note_cache_miss();
   CUfunction function = load(kernel, limits_, architecture_);
   const std::lock_guard lock(table_mutex_);
   table_.emplace(kernel, function);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <climits>
 
+#include "cuda/runtime/event.h"
 #include "strew/detail/host.h"
 
 namespace strew::cuda {
@@ -36,6 +37,25 @@ StreamQueue::StreamQueue(Gpu& gpu, const Stream& stream, Allocator& fallback)
       fallback_(fallback),
       inside_(gpu.enter()) {}
 
+template <typename Name, typename Command>
+void StreamQueue::issue(const Name& name, const Command& command) {
+  profile::CallRecord* call = profile::Recording::current();
+  if (call == nullptr) return command();
+  profile::KernelRecord kernel{name(), stream_.device()};
+  if (is_capturing()) {  // Nothing runs now, and an event would become part of the graph.
+    command();
+  } else {
+    auto before = std::make_unique<Event>(gpu_);
+    auto after = std::make_unique<Event>(gpu_);
+    before->record(native(stream_));
+    command();
+    after->record(native(stream_));
+    kernel.before = std::move(before);
+    kernel.after = std::move(after);
+  }
+  call->kernels.push_back(std::move(kernel));
+}
+
 void StreamQueue::launch(const KernelId& kernel, const Grid& grid, const void* arguments,
                          const kernels::AnyWalk& walk) {
   if (grid.blocks > INT32_MAX) {
@@ -46,9 +66,12 @@ void StreamQueue::launch(const KernelId& kernel, const Grid& grid, const void* a
                                   const_cast<kernels::AnyWalk*>(&walk)};
   CUlaunchAttribute cluster{};
   const CUlaunchConfig config = configure(grid, stream_, cluster);
-  driver_.check(
-      driver_.cuLaunchKernelEx(&config, gpu_.function(kernel), parameters.data(), nullptr),
-      "launching a kernel");
+  CUfunction function = gpu_.function(kernel);
+  const auto command = [&] {
+    driver_.check(driver_.cuLaunchKernelEx(&config, function, parameters.data(), nullptr),
+                  "launching a kernel");
+  };
+  issue([&] { return kernel.text(); }, command);
 }
 
 bool StreamQueue::has_room(const KernelId& kernel, const Grid& grid) {
@@ -66,14 +89,20 @@ bool StreamQueue::has_room(const KernelId& kernel, const Grid& grid) {
 }
 
 void StreamQueue::copy_bytes(void* dst, const void* src, size_t bytes) {
-  driver_.check(
-      driver_.cuMemcpyAsync(device_pointer(dst), device_pointer(src), bytes, native(stream_)),
-      "copying");
+  const auto command = [&] {
+    driver_.check(
+        driver_.cuMemcpyAsync(device_pointer(dst), device_pointer(src), bytes, native(stream_)),
+        "copying");
+  };
+  issue([] { return "memcpy"; }, command);
 }
 
 void StreamQueue::set_bytes(void* dst, uint8_t value, size_t bytes) {
-  driver_.check(driver_.cuMemsetD8Async(device_pointer(dst), value, bytes, native(stream_)),
-                "filling");
+  const auto command = [&] {
+    driver_.check(driver_.cuMemsetD8Async(device_pointer(dst), value, bytes, native(stream_)),
+                  "filling");
+  };
+  issue([] { return "memset"; }, command);
 }
 
 void StreamQueue::wait() {

@@ -27,6 +27,10 @@ class StreamQueue final : public Queue {
  private:
   StreamQueue(Gpu& gpu, const Stream& stream, Allocator& fallback);
 
+  /// Calls `command`, which queues one thing, and tells the profiles of it by `name()`.
+  template <typename Name, typename Command>
+  void issue(const Name& name, const Command& command);
+
   Gpu& gpu_;
   const Driver& driver_;
   const Stream& stream_;

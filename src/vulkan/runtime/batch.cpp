@@ -90,7 +90,7 @@ void Batch::begin() {
 
 void Batch::collect_clocks() {
   if (marks_.empty()) return;
-  std::array<uint64_t, kMostCommands> clocks{};
+  std::array<uint64_t, kMostMarks> clocks{};
   context_.check(vk_.vkGetQueryPoolResults(context_.handle(), clocks_.get(), 0, marks_.size(),
                                            sizeof(clocks), clocks.data(), sizeof(uint64_t),
                                            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
@@ -132,7 +132,7 @@ void Batch::read_clock(std::shared_ptr<Mark> mark) {
     clocks_ = context_.create(vk_.vkCreateQueryPool, vk_.vkDestroyQueryPool,
                               {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                               .queryCount = kMostCommands},
+                               .queryCount = kMostMarks},
                               "recording an event");
   }
   const uint32_t query = marks_.size();

@@ -31,10 +31,12 @@ class Batch {
  public:
   /// Enough that a submission costs each less than recording it did.
   static constexpr int kMostCommands = 64;
+  /// The last command may be a launch that brings a mark on either side.
+  static constexpr int kMostMarks = kMostCommands + 1;
 
   Batch(Context& context, const Pipelines& pipelines);
 
-  bool is_full() const { return commands_ == kMostCommands; }
+  bool is_full() const { return commands_ >= kMostCommands; }
   int64_t workgroups() const { return workgroups_; }
 
   /// These two need the GPU to be done with the batch.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/fork.h"
+#include "profile/recording.h"
 #include "vulkan/runtime/children.h"
 #include "vulkan/runtime/instance.h"
 
@@ -40,6 +41,21 @@ void wait_for_emulations() {
 
 struct WaitAsThreadEnds {
   ~WaitAsThreadEnds() { wait_for_emulations(); }
+};
+
+class MarkedMoment final : public profile::Moment {
+ public:
+  MarkedMoment(Device device, std::shared_ptr<const Mark> mark)
+      : device_(device), mark_(std::move(mark)) {}
+
+  double seconds_since(const Moment& other) const override {
+    const Mark& from = *static_cast<const MarkedMoment&>(other).mark_;
+    return Gpu::of(device_).timeline().seconds_between(from, *mark_);
+  }
+
+ private:
+  Device device_;
+  std::shared_ptr<const Mark> mark_;
 };
 
 }  // namespace
@@ -91,7 +107,18 @@ void Gpu::launch(const KernelId& kernel, int64_t workgroups, std::span<const std
   if (context_.hardware().limits.is_emulated) {
     thread_local const WaitAsThreadEnds waiter;
   }
-  timeline_.launch({pipelines_.find(kernel), workgroups, arguments, walk});
+  const Pipeline pipeline = pipelines_.find(kernel);
+  const Launch launch{pipeline, workgroups, arguments, walk};
+  profile::CallRecord* call = profile::Recording::current();
+  if (call == nullptr) return timeline_.launch(launch);
+
+  profile::KernelRecord record{kernel.name, context_.device()};
+  const auto [before, after] = timeline_.launch_marked(launch);
+  if (context_.hardware().clock_bits != 0) {
+    record.before = std::make_unique<MarkedMoment>(record.device, before);
+    record.after = std::make_unique<MarkedMoment>(record.device, after);
+  }
+  call->kernels.push_back(std::move(record));
 }
 
 void Gpu::synchronize() {

@@ -54,7 +54,8 @@ VkInstance create_instance(bool validates) {
                                       .apiVersion = VK_API_VERSION_1_2};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
-  std::vector<const char*> extensions;
+  // The loader provides this one itself, whatever the driver.
+  std::vector<const char*> extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
   // The loader hides MoltenVK from those who do not ask for it.
   if (offers(list_of<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr),
              VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
@@ -62,8 +63,7 @@ VkInstance create_instance(bool validates) {
     info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
   }
   if (validates) {
-    extensions.insert(extensions.end(), {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                         VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME});
+    extensions.push_back(VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME);
     info.pNext = &kValidation;
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &kValidationLayer;

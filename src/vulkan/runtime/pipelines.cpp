@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "profile/recording.h"
 #include "vulkan/runtime/modules.h"
 
 namespace strew::vulkan {
@@ -40,6 +41,16 @@ Owned<VkPipelineLayout> create_layout(Context& context, VkDescriptorSetLayout se
                         "describing kernels' arguments");
 }
 
+// To tools such as Nsight and RenderDoc. Nothing depends on it, so it may fail.
+void show_name(const Context& context, VkPipeline pipeline, const char* name) {
+  const VkDebugUtilsObjectNameInfoEXT info{
+      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+      .objectType = VK_OBJECT_TYPE_PIPELINE,
+      .objectHandle = reinterpret_cast<uint64_t>(pipeline),
+      .pObjectName = name};
+  vkSetDebugUtilsObjectNameEXT(context.handle(), &info);
+}
+
 }  // namespace
 
 size_t Pipelines::Hash::operator()(const KernelId& kernel) const {
@@ -66,7 +77,9 @@ Pipeline Pipelines::find(const KernelId& kernel) {
   if (Pipeline pipeline = find_built(kernel)) return pipeline;
   const std::lock_guard building(building_mutex_);
   if (Pipeline pipeline = find_built(kernel)) return pipeline;
+  profile::note_cache_miss();
   Pipeline pipeline = build(kernel);
+  show_name(context_, pipeline.get(), kernel.name);
   // Not every process lives to save at exit. Saving at each doubling keeps the cost linear.
   if (std::has_single_bit(built_ + 1)) store_.save();
 

@@ -60,13 +60,10 @@ double Event::seconds_since(const Event& start) const {
         start.device_, device_);
   }
   Gpu& gpu = Gpu::of(device_);
-  const Hardware& hardware = gpu.context().hardware();
-  if (hardware.clock_bits == 0) fail<UnsupportedError>("seconds_since: {} has no clock", device_);
-  const uint64_t steps =
-      gpu.timeline().clock_at(as_mark(mark_)) - gpu.timeline().clock_at(as_mark(start.mark_));
-  // A narrow clock wraps around.
-  const int unused = 64 - hardware.clock_bits;
-  return (static_cast<int64_t>(steps << unused) >> unused) * hardware.clock_nanoseconds * 1e-9;
+  if (gpu.context().hardware().clock_bits == 0) {
+    fail<UnsupportedError>("seconds_since: {} has no clock", device_);
+  }
+  return gpu.timeline().seconds_between(as_mark(start.mark_), as_mark(mark_));
 }
 
 }  // namespace strew::vulkan

@@ -50,16 +50,30 @@ void Timeline::launch(const Launch& launch) {
   record([&](Batch& open) { open.launch(launch); });
 }
 
+std::array<std::shared_ptr<const Mark>, 2> Timeline::launch_marked(const Launch& launch) {
+  std::array<std::shared_ptr<const Mark>, 2> marks;
+  record([&](Batch& open) {
+    marks[0] = mark_in(open);
+    open.launch(launch);
+    marks[1] = mark_in(open);
+  });
+  return marks;
+}
+
 Tick Timeline::copy(Place dst, Place src, uint64_t bytes) {
   return record([&](Batch& open) { open.copy(dst, src, bytes); });
 }
 
 std::shared_ptr<const Mark> Timeline::mark() {
+  std::shared_ptr<const Mark> mark;
+  record([&](Batch& open) { mark = mark_in(open); });
+  return mark;
+}
+
+std::shared_ptr<const Mark> Timeline::mark_in(Batch& open) {
   auto mark = std::make_shared<Mark>();
-  record([&](Batch& open) {
-    mark->tick = newest_;
-    if (context_.hardware().clock_bits != 0) open.read_clock(mark);
-  });
+  mark->tick = newest_;
+  if (context_.hardware().clock_bits != 0) open.read_clock(mark);
   return mark;
 }
 
@@ -101,6 +115,14 @@ Tick Timeline::progress() {
 void Timeline::wait(Tick tick) {
   submit(tick);
   await(tick);
+}
+
+double Timeline::seconds_between(const Mark& from, const Mark& to) {
+  const Hardware& hardware = context_.hardware();
+  const uint64_t steps = clock_at(to) - clock_at(from);
+  // A narrow clock wraps around.
+  const int unused = 64 - hardware.clock_bits;
+  return (static_cast<int64_t>(steps << unused) >> unused) * hardware.clock_nanoseconds * 1e-9;
 }
 
 uint64_t Timeline::clock_at(const Mark& mark) {

@@ -21,6 +21,8 @@ class Timeline {
   Timeline(Context& context, const Pipelines& pipelines);
 
   void launch(const Launch& launch);
+  /// Returns the points just before and after it, which no other work or submission comes between.
+  std::array<std::shared_ptr<const Mark>, 2> launch_marked(const Launch& launch);
   /// Returns the batch that it is in.
   Tick copy(Place dst, Place src, uint64_t bytes);
   /// The point after all that has been queued.
@@ -34,13 +36,16 @@ class Timeline {
   void submit(Tick tick);
   bool has_reached(Tick tick);
   void wait(Tick tick);
-  uint64_t clock_at(const Mark& mark);
+  /// The device must have a clock.
+  double seconds_between(const Mark& from, const Mark& to);
   /// For all that has been queued.
   void wait() { wait(newest()); }
 
  private:
   template <typename Record>
   Tick record(const Record& command);
+  std::shared_ptr<const Mark> mark_in(Batch& open);
+  uint64_t clock_at(const Mark& mark);
   void submit_open_batch();
   /// The last batch that the GPU has finished.
   Tick progress();

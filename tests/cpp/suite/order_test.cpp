@@ -1,4 +1,4 @@
-// The bits of repeatable sums, against the order that docs/library.md states.
+// The bits of repeatable sums, against the order that docs/semantics.md states.
 #include "support/backend.h"
 
 namespace strew::test {
