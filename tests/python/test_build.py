@@ -1,11 +1,15 @@
 """How the bridge is built and cached. A script that copies the real build stands in for c++."""
 
+import os
 import shlex
+import sys
+from pathlib import Path
 
 import pytest
 from watching import finish, run_python, start_python
 
-from strew.torch import _bridge
+from strew.__main__ import main
+from strew.torch import _bridge, _build
 
 USE = """
     import torch, strew.torch
@@ -64,3 +68,70 @@ def test_a_missing_or_failing_compiler_is_named_and_pytorch_still_works(compiler
     out, _ = run_python(TRY, CXX=compiler, STREW_CACHE_DIR=tmp_path)
     assert words in out
     assert out.endswith("[0.5, 0.5]\n")
+
+
+@pytest.fixture
+def here(environment, monkeypatch, tmp_path):
+    """This process builds with the stand-in, for an installation of its own."""
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    (tmp_path / "compiler.sh").write_text('while [ "$1" != -o ]; do shift; done; echo $$ >"$2"')
+    monkeypatch.setattr(_build, "_PREPARED", tmp_path / "strew.prepared")
+    monkeypatch.setattr(_build.ctypes, "CDLL", lambda path: (Path(path), Path(path).read_text()))
+    return tmp_path
+
+
+def test_a_prepared_installation_needs_no_compiler_and_no_cache(here, monkeypatch, capsys):
+    _, cached = _build.load_unit("drop_in")
+    monkeypatch.setattr(sys, "argv", ["strew", "prepare"])
+    assert main() == 0
+    out, err = capsys.readouterr()
+    assert str(here / "strew.prepared") in out
+    assert err.count("compiling the bridge") == 3
+
+    monkeypatch.setenv("CXX", "absent")
+    monkeypatch.setenv("STREW_CACHE_DIR", "/dev/null/cache")
+    assert main() == 0
+    loaded = [_build.load_unit(unit) for unit in ("drop_in", "graph", "vk")]
+    assert {path for path, _ in loaded} == set((here / "strew.prepared").iterdir())
+    assert loaded[0][1] == cached
+
+
+def test_an_installation_that_cannot_be_written_is_prepared_in_the_cache(here, monkeypatch):
+    monkeypatch.setattr(_build, "_PREPARED", here / "absent/strew.prepared")
+    folder = _build.prepare()
+    monkeypatch.setenv("CXX", "absent")
+    assert _build.load_unit("graph")[0].parent == folder == here / "a $(cache)/torch"
+
+    monkeypatch.setenv("STREW_CACHE_DIR", "/dev/null/cache")
+    monkeypatch.setattr(sys, "argv", ["strew", "prepare"])
+    with pytest.raises(SystemExit, match="can write neither"):
+        main()
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(here, monkeypatch):
+    path, _ = kept = _build.load_unit("drop_in")
+    (path.parent / "lock").unlink()
+    (path.parent / "lock").mkdir()  # Permissions would not stop root.
+    assert _build.load_unit("graph")[0].parent != path.parent
+    monkeypatch.setenv("CXX", "absent")
+    assert _build.load_unit("drop_in") == kept
+
+
+def test_a_full_disk_costs_only_the_keeping(here, capsys):
+    folder = _build.load_unit("graph")[0].parent
+    before = set(folder.iterdir())
+    (folder / f"draft-{os.getpid()}").symlink_to("/dev/full")
+    assert _build.load_unit("drop_in")[0].parent != folder
+    assert "No space left on device" in capsys.readouterr().err
+    assert set(folder.iterdir()) == before
+
+
+def test_only_the_latest_builds_are_kept(here):
+    path, _ = _build.load_unit("graph")
+    for age in range(20):
+        (old := path.with_name(f"old-{age}.so")).touch()
+        os.utime(old, (1000 - age, 1000 - age))
+    newest, _ = _build.load_unit("drop_in")
+    expected = {newest, path, *(path.with_name(f"old-{age}.so") for age in range(14))}
+    assert set(path.parent.glob("*.so")) == expected

@@ -2,11 +2,9 @@
 
 import ctypes
 import threading
-from typing import Literal
 
 from strew.torch._build import load_unit
-
-Unit = Literal["drop_in", "graph", "vk"]
+from strew.torch._compiler import Unit
 
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 

@@ -1,89 +1,101 @@
-"""Compiles the bridge against the installed PyTorch, since a build for one loads in no other."""
+"""Where builds of the bridge are kept: beside the package once prepared, or else in the cache.
 
+A build is named by its key and its own digest, since loading a damaged one can crash.
+"""
+
+import contextlib
 import ctypes
 import fcntl
-import hashlib
 import os
-import shlex
-import shutil
-import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-
-import torch
+from typing import get_args
 
 from strew import _core
+from strew.torch._compiler import PACKAGE, Unit, compile_unit, digest, key_of
 
-_SOURCES = Path(__file__).parent / "bridge"
-_STREW = Path(_core.__file__).parent
-_TORCH = Path(torch.__file__).parent
-_FLAGS = ["-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
-_FLAGS += ["-DAT_PER_OPERATOR_HEADERS"]  # Or some of PyTorch's headers declare every operator.
+# Not within the package, whose folder would then outlive `pip uninstall` and still be importable.
+_PREPARED = PACKAGE.with_name("strew.prepared")
 _BUILDS_KEPT = 16
 
 
-def load_unit(unit: str) -> ctypes.CDLL:
-    """The library that bridge/`unit`.cpp compiles to."""
-    if torch.__version__ < "2.10.0.dev":
-        raise RuntimeError(f"strew needs PyTorch 2.10 or newer, but found {torch.__version__}")
-    folder = _core.cache_folder("torch")
-    if folder is not None and os.access(folder, os.W_OK):
-        return _load_from(folder, unit, "This happens once.")
-    with tempfile.TemporaryDirectory() as scratch:
-        return _load_from(
-            Path(scratch), unit, "To keep it, set STREW_CACHE_DIR to a private folder."
-        )
-
-
-def _load_from(folder: Path, unit: str, remark: str) -> ctypes.CDLL:
-    """A build is named by its inputs and its own digest, since loading a damaged one can crash."""
-    key = _key(unit)
-    with (folder / "lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        intact = (path for path in folder.glob(f"{key}-*.so") if path == _name_for(path, key))
-        path = next(intact, None) or _build(folder, unit, key, remark)
-        path.touch()
-        builds = sorted(folder.glob("*-*.so"), key=lambda build: build.stat().st_mtime)
-        for stale in builds[:-_BUILDS_KEPT]:
-            stale.unlink()
+def load_unit(unit: Unit) -> ctypes.CDLL:
+    key = key_of(unit)
+    if path := _find(_PREPARED, key):
         return ctypes.CDLL(str(path))
+    with _cache() as (cache, is_writable):
+        if path := _find(cache, key):
+            if is_writable:
+                path.touch()
+            return ctypes.CDLL(str(path))
+        advice = "To keep it, set STREW_CACHE_DIR to a private folder."
+        build = compile_unit(unit, "This happens once." if is_writable else advice)
+        if cache and is_writable:
+            try:
+                path = _keep(build, cache, key)
+            except OSError as error:
+                print(f"strew: the bridge could not be kept in {cache}: {error}", file=sys.stderr)
+        if path:
+            return ctypes.CDLL(str(path))
+    with tempfile.TemporaryDirectory() as scratch:
+        return ctypes.CDLL(str(_keep(build, Path(scratch), key)))
 
 
-def _key(unit: str) -> str:
-    headers = [*_SOURCES.rglob("*.h"), *(_STREW / "include").rglob("*.h")]
-    files = [_SOURCES / f"{unit}.cpp", *headers, _STREW / "lib/libstrew.so"]
-    digests = sorted(_digest(file.read_bytes()) for file in files)
-    return _digest(repr([torch.__version__, torch.version.git_version, _FLAGS, digests]).encode())
+def prepare() -> Path:
+    """Puts every unit where all of this installation's users find it, or else in the cache."""
+    with _cache() as (cache, is_writable):
+        if os.access(_PREPARED if _PREPARED.exists() else _PREPARED.parent, os.W_OK):
+            folder = _PREPARED
+            folder.mkdir(exist_ok=True)
+        elif cache and is_writable:
+            folder = cache
+        else:
+            raise RuntimeError(
+                f"strew can write neither to {_PREPARED} nor to a cache; "
+                "set STREW_CACHE_DIR to a private folder"
+            )
+        units = get_args(Unit)
+        for number, unit in enumerate(units, 1):
+            key = key_of(unit)
+            found = _find(folder, key) or _find(_PREPARED, key) or _find(cache, key)
+            remark = f"Part {number} of {len(units)}."
+            _keep(found.read_bytes() if found else compile_unit(unit, remark), folder, key)
+    return folder
 
 
-def _name_for(build: Path, key: str) -> Path:
-    return build.with_name(f"{key}-{_digest(build.read_bytes())}.so")
+@contextlib.contextmanager
+def _cache() -> Iterator[tuple[Path | None, bool]]:
+    """The folder, and whether it can be written. If so, other processes wait meanwhile."""
+    folder = _core.cache_folder("torch")
+    with contextlib.ExitStack() as stack:
+        is_writable = False
+        if folder:
+            with contextlib.suppress(OSError):
+                fcntl.flock(stack.enter_context((folder / "lock").open("a")), fcntl.LOCK_EX)
+                is_writable = os.access(folder, os.W_OK)
+        yield folder, is_writable
 
 
-def _digest(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()[:24]
+def _name_of(build: bytes, key: str) -> str:
+    return f"{key}-{digest(build)}.so"
 
 
-def _build(folder: Path, unit: str, key: str, remark: str) -> Path:
-    compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
-    if shutil.which(compiler[0]) is None:
-        raise RuntimeError(
-            f"strew needs a C++20 compiler to build its bridge to PyTorch, but {compiler[0]!r} "
-            "was not found. Install one (on Debian or Ubuntu: apt install g++), or name it in CXX."
-        )
-    print(f"strew: compiling the bridge to PyTorch {torch.__version__}. {remark}", file=sys.stderr)
-    draft = folder / "draft"
-    command: list[str | Path] = [*compiler, *_FLAGS, _SOURCES / f"{unit}.cpp", "-o", draft]
-    command += ["-I", _STREW / "include", "-isystem", _TORCH / "include"]
-    # The libraries are loaded before the bridge is, so it records no path to them.
-    command += ["-L", _STREW / "lib", "-L", _TORCH / "lib", "-lstrew", "-lc10", "-ltorch_cpu"]
-    # conda-forge's PyTorch keeps its headers in the environment's own folder.
-    command += ["-idirafter", Path(sys.prefix, "include")]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if result.returncode != 0:
-        raise RuntimeError(
-            f"{shlex.join(compiler)} could not build strew's bridge to PyTorch, which needs C++20 "
-            f"(CXX names another compiler):\n{result.stderr[:4000]}"
-        )
-    return draft.replace(_name_for(draft, key))
+def _find(folder: Path | None, key: str) -> Path | None:
+    paths = folder.glob(f"{key}-*.so") if folder else ()
+    readable = (path for path in paths if os.access(path, os.R_OK))
+    return next((path for path in readable if path.name == _name_of(path.read_bytes(), key)), None)
+
+
+def _keep(build: bytes, folder: Path, key: str) -> Path:
+    draft = folder / f"draft-{os.getpid()}"
+    try:
+        draft.write_bytes(build)
+        path = draft.replace(folder / _name_of(build, key))
+    finally:
+        draft.unlink(missing_ok=True)
+    others = sorted({*folder.glob("*-*.so")} - {path}, key=lambda other: -other.stat().st_mtime)
+    for stale in others[_BUILDS_KEPT - 1 :]:
+        stale.unlink()
+    return path

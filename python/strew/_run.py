@@ -1,0 +1,30 @@
+"""`python -m strew run`, which becomes the program, and so has its exit status and signals."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+_STARTUP = Path(__file__).parent / "_startup"
+
+
+def can_run() -> bool:
+    """Whether the interpreter's options let `_STARTUP` take effect."""
+    return not (sys.flags.ignore_environment or sys.flags.no_site)
+
+
+def become(program: list[str]) -> NoReturn:
+    """`program` is what would follow `python` on a command line."""
+    path = filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])
+    environment = {"PYTHONPATH": os.pathsep.join(path), "_STREW_PROGRAM": str(os.getpid())}
+    command = [sys.executable, *_interpreter_options(), *program]
+    os.execve(sys.executable, command, {**os.environ, **environment})
+
+
+def _interpreter_options() -> list[str]:
+    """Those before `-m strew`, which may also be spelled as in `-mstrew` and `-um strew`."""
+    *options, last = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+    if last == "strew":
+        *options, last = options
+    joined = last.removesuffix("strew").removesuffix("m")
+    return options if joined == "-" else [*options, joined]

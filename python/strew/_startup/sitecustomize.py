@@ -1,0 +1,89 @@
+"""Turns the bridge on as soon as a program has imported PyTorch, and reports when it ends.
+
+`python -m strew run` puts this folder on PYTHONPATH, so every Python that the program starts runs
+this file too, whatever its version and whether or not it has strew. Nothing is imported early,
+since programs set variables such as OMP_NUM_THREADS before they import PyTorch.
+"""
+
+from __future__ import annotations
+
+import atexit
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from types import ModuleType
+
+_PROCESS = os.getpid()
+
+
+class _TorchWatcher:
+    """A finder that leaves the finding to the others."""
+
+    _is_asking = False
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if name != "torch" or self._is_asking:
+            return None
+        self._is_asking = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_asking = False
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_enable(module: ModuleType) -> None:
+            execute(module)
+            sys.meta_path.remove(self)
+            _enable()
+
+        spec.loader.exec_module = execute_and_enable  # type: ignore[method-assign]
+        return spec
+
+
+def _enable() -> None:
+    if importlib.util.find_spec("strew") is None:
+        return
+    # Not strew.torch.enable, which does not exist yet if strew.torch is what imports PyTorch.
+    from strew.torch import _bridge
+
+    try:
+        _bridge.switch(True)
+    except RuntimeError as error:
+        raise SystemExit(error) from None
+
+
+def _report() -> None:
+    """The program itself always reports, and a process that it started does if it has any calls."""
+    if os.getpid() != _PROCESS:  # A fork holds its parent's counts.
+        return
+    is_program = os.environ.get("_STREW_PROGRAM") == str(_PROCESS)
+    if "strew.torch" not in sys.modules:
+        if is_program:
+            print("strew: the program's own process did not import PyTorch", file=sys.stderr)
+        return
+    import multiprocessing
+
+    import strew.torch
+
+    report = strew.torch.report()
+    if is_program:
+        print(report, file=sys.stderr)
+    elif report != strew.torch.Report() and not multiprocessing.current_process().daemon:
+        sys.stderr.write(f"strew in process {_PROCESS}:\n{report}\n")
+
+
+def _run_hidden_namesake() -> None:
+    folder = __file__.rpartition(os.sep)[0]
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    spec = importlib.machinery.PathFinder.find_spec(__name__)
+    if spec is not None and spec.loader is not None:
+        module = sys.modules[__name__] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+sys.meta_path.insert(0, _TorchWatcher())  # type: ignore[arg-type]
+atexit.register(_report)
+_run_hidden_namesake()
