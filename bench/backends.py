@@ -16,9 +16,10 @@ from pathlib import Path
 
 import torch
 
+from strew._bench.maker import Maker
 from strew._bench.measure import determinism
 from strew._bench.timing import Runner, median_times
-from strew._bench.workloads import WORKLOADS, Maker
+from strew._bench.workloads import WORKLOADS
 
 PROGRAM = Path(__file__).parents[1] / "build/bench/strew_bench"
 GROUPS = (("copy", "fill", "gather", "softmax"), ("scatter", "ordered", "bincount"))

@@ -16,8 +16,8 @@ from torch_geometric.utils import scatter, softmax
 from training import CLASSES, EDGES, FEATURES, GPU, NODES, Training, random_graph
 
 import strew.torch as st
+from strew._bench.inputs import Law, ids
 from strew._bench.timing import Runner, median_times
-from strew._bench.workloads import Law, ids
 
 Function = Callable[..., Tensor]
 # A name, the inputs that get gradients, the peer and strew.

@@ -20,8 +20,8 @@ from torch_geometric.nn import GAT, GCN, GraphSAGE
 from training import CLASSES, FEATURES, GPU, Step, Training, random_graph
 
 import strew.torch
+from strew._bench.inputs import Law, ids
 from strew._bench.measure import determinism
-from strew._bench.workloads import Law, ids
 
 STEPS, REPEATS = 12, 20
 

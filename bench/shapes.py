@@ -15,8 +15,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from strew._bench.case import Case
+from strew._bench.inputs import M, Shape, bf16, f32, u8
+from strew._bench.maker import Maker
 from strew._bench.measure import Result, measure, measure_copy_rate
-from strew._bench.workloads import Case, M, Maker, Shape, bf16, f32, u8
 
 ON_GPU = torch.cuda.is_available()
 MAKER = Maker(torch.device("cuda" if ON_GPU else "cpu"), shrink=1)

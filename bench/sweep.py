@@ -14,8 +14,8 @@ from typing import get_args
 import torch
 
 import strew.torch
+from strew._bench.inputs import Law, ids
 from strew._bench.timing import Runner, median_times
-from strew._bench.workloads import Law, ids
 
 ENTRIES = [10**power for power in range(3, 9)]
 WIDTHS = [1, 3, 16, 47, 128, 300, 4096]
@@ -91,9 +91,8 @@ def main() -> int:
         parser.error("this needs a GPU")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     torch.manual_seed(0)
-    torch.empty(
-        8 * MOST_BYTES, dtype=torch.uint8, device=GPU
-    )  # Growing its pool bit by bit is slow.
+    # Growing its pool bit by bit is slow.
+    torch.empty(8 * MOST_BYTES, dtype=torch.uint8, device=GPU)
     everything: list[Point] = []
     for dtype in arguments.dtype or DTYPES:
         points = [measure(point) for point in grid(dtype)]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from strew._bench.workloads import ids
+from strew._bench.inputs import ids
 
 NODES, EDGES, FEATURES, CLASSES = 169_343, 2_300_000, 128, 40
 GPU = torch.device("cuda")

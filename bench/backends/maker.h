@@ -25,7 +25,7 @@ struct ScatterKind {
   bool ordered = false;
 };
 
-/// Makes the cases of python/strew/_bench/workloads.py on one device, with their first extent
+/// Makes the cases of python/strew/_bench/maker.py on one device, with their first extent
 /// divided by `shrink`. Outputs start as random values, so that an element left out shows.
 class Maker {
  public:

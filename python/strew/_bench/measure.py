@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
 import strew.torch
+from strew._bench.case import Case
 from strew._bench.peers import PEERS
 from strew._bench.timing import BATCH_SECONDS, Runner, median_times
-from strew._bench.workloads import Case
 
 
 @dataclass

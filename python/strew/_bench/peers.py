@@ -7,8 +7,8 @@ from functools import partial
 
 import torch
 
+from strew._bench.case import Case
 from strew._bench.timing import Runner
-from strew._bench.workloads import Case
 
 
 def _compile(case: Case) -> Runner | None:
