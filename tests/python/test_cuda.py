@@ -4,8 +4,8 @@ import pytest
 import torch
 from watching import run_python, taking
 
+from strew._bench.inputs import ids
 from strew._bench.measure import determinism
-from strew._bench.workloads import ids
 
 
 def program(x, index):
