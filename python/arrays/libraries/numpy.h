@@ -1,0 +1,67 @@
+#pragma once
+
+#include "protocols.h"
+
+namespace strew::arrays {
+
+class NumPy final : public Maker {
+ public:
+  NumPy() noexcept : Maker("numpy", "ndarray") {}
+
+  nb::object admit(const Argument& array, Access access) const override {
+    if (!array.value.type().is(type())) check_subclass(array);
+    const nb::handle dtype = fields_of(array.value).dtype;
+    if (is_true(dtype.attr("isnative"))) return nb::borrow(array.value);
+    if (access == Access::Write) {
+      array.reject<ValueError>("is byte-swapped ({}), so it cannot be written", dtype);
+    }
+    return convert(array.value, dtype.attr("newbyteorder")("="));
+  }
+
+  // NumPy's DLPack refuses bfloat16 and odd strides, and before 2.1 whatever is read-only.
+  Memory memory_of(const Argument& array) const override {
+    const auto& found = fields_of(array.value);
+    Memory memory;
+    memory.data = found.data;
+    memory.writable = (found.flags & Fields::kWritable) != 0;
+    for (int d = 0; d < found.rank; ++d) {
+      memory.shape.push_back(found.shape[d]);
+      memory.byte_strides.push_back(found.strides[d]);
+    }
+    return memory;
+  }
+
+  nb::object empty(Ints shape, Element element, Device /*device*/) const override {
+    return module().attr("empty")(tuple_of(shape), element.name);
+  }
+  nb::object from_list(nb::handle list, Device /*device*/) const override {
+    return module().attr("asarray")(list);
+  }
+  Stream current_stream(Device /*device*/) const override { return {}; }
+
+ private:
+  /// The start of `PyArrayObject`, which every compiled user of NumPy 1 and 2 reads in place.
+  struct Fields {
+    static constexpr int kWritable = 0x400;
+
+    PyObject head;
+    void* data;
+    int rank;
+    const intptr_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+  };
+
+  void check_subclass(const Argument& array) const {
+    if (!derives(array.value, type())) array.reject_type("an array itself, not a proxy for one");
+    if (is_instance(array.value, "numpy.ma", "MaskedArray")) {
+      array.reject<DTypeError>("is a masked array, and strew has no masks; pass its .filled()");
+    }
+  }
+
+  static const Fields& fields_of(nb::handle array) {
+    return *reinterpret_cast<Fields*>(array.ptr());
+  }
+};
+
+}  // namespace strew::arrays
