@@ -1,8 +1,8 @@
-// The launches that a scatter is made of. gpu/scatter.h puts them together.
+// The launches that src/gpu puts together into scatters, reductions and softmaxes of groups.
 #pragma once
 
 #include "cuda/queue.h"
-#include "gpu/sorting.h"
+#include "gpu/softmax_groups.h"
 
 namespace strew::cuda {
 
@@ -27,7 +27,16 @@ void scatter_settle(const ScatterPlan& plan, const Walk& packs, int width, Queue
 void sort_entries(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue);
 int64_t sort_bytes(int64_t lists, int64_t entries, const Limits& limits);
 
-/// Its scratch is that of `gpu::Levels`.
-void reduce_members(const ReductionPlan& plan, Feed feed, std::byte* scratch, Queue& queue);
+/// The most lanes that one thread takes through their groups.
+inline int widest_pack(const Limits& /*limits*/) { return kWidestWord; }
+
+/// These two take one `level` of the groups' pieces, and leave the `next`.
+void reduce_pieces(const ReductionPlan& plan, const gpu::ReductionSlab& slab, Feed feed,
+                   const gpu::Level& level, const gpu::Level& next, Queue& queue);
+void softmax_pieces(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab,
+                    const gpu::Level& level, const gpu::Level& next, Queue& queue);
+
+/// Maps every element with its group's summary.
+void softmax_spread(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab, Queue& queue);
 
 }  // namespace strew::cuda

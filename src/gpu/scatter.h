@@ -4,8 +4,7 @@
 
 #include "core/arithmetic.h"
 #include "gpu/method.h"
-#include "gpu/sorting.h"
-#include "plan/backend.h"
+#include "gpu/reduce.h"
 #include "plan/staging.h"
 
 namespace strew::gpu {
@@ -95,13 +94,6 @@ template <typename Queue>
 void group_index(const GroupPlan& plan, Queue& queue) {
   const Scratch scratch = queue.scratch(sort_bytes(1, plan.count, queue.limits()));
   sort_entries(plan_sort(plan), scratch.data(), queue);
-}
-
-template <typename Queue>
-void reduce(const ReductionPlan& plan, Queue& queue) {
-  const Scratch scratch = queue.scratch(Levels(plan).bytes);
-  const Feed feed = plan.rows || plan.weights ? Feed::PickedRows : Feed::Rows;
-  reduce_members(plan, feed, scratch.data(), queue);
 }
 
 }  // namespace strew::gpu

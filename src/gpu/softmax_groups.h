@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "gpu/sorting.h"
+#include "gpu/reduce.h"
 
 namespace strew::gpu {
 
@@ -38,5 +38,21 @@ class SoftmaxSlabs {
   int64_t level_bytes_;
   int64_t lines_;
 };
+
+template <typename Queue>
+void softmax_groups(const GroupSoftmaxPlan& plan, Queue& queue) {
+  const SoftmaxSlabs slabs(plan);
+  const Scratch scratch = queue.scratch(slabs.bytes());
+  clear_members(slabs.levels(), scratch.data(), queue);
+  const auto run = [&](const SoftmaxSlab& slab) {
+    const auto summarise = [&](const Level& level, const Level& next) {
+      softmax_pieces(plan, slab, level, next, queue);
+    };
+    slabs.levels().for_each(plan.groups.members, slab.packs.count() * slab.width, scratch.data(),
+                            std::cref(summarise));
+    softmax_spread(plan, slab, queue);
+  };
+  slabs.for_each(scratch.data(), widest_pack(queue.limits()), std::cref(run));
+}
 
 }  // namespace strew::gpu

@@ -43,6 +43,18 @@ ReductionPlan reduction_of(const ScatterPlan& part, const SortPlan& sort) {
   return reduction;
 }
 
+// Eight totals and their winners already take a good part of a thread's registers.
+int pack_width(const ReductionPlan& plan, Walk slab) {
+  constexpr int kWidest = 8;
+  slab.axes[0].stride[kWinners] = 0;
+  if (plan.constant) {
+    slab.operands[kValues] = slab.operands[kTable];
+    slab.axes[0].stride[kValues] = 1;
+  }
+  return std::min(kWidest, slab.widest_vector({kValues, kTable},
+                                              plan.table.stride | plan.entries.stride[kValues]));
+}
+
 }  // namespace
 
 int group_bits(int64_t groups) { return floor_log2(std::max<int64_t>(groups, 1)) + 1; }
@@ -125,16 +137,12 @@ void Levels::for_each(const Member* members, int64_t width, std::byte* scratch,
   }
 }
 
-// Eight totals and their winners already take a good part of a thread's registers.
-int pack_width(const ReductionPlan& plan, Walk slab) {
-  constexpr int kWidest = 8;
-  slab.axes[0].stride[kWinners] = 0;
-  if (plan.constant) {
-    slab.operands[kValues] = slab.operands[kTable];
-    slab.axes[0].stride[kValues] = 1;
-  }
-  return std::min(kWidest, slab.widest_vector({kValues, kTable},
-                                              plan.table.stride | plan.entries.stride[kValues]));
+ReductionSlab::ReductionSlab(const ReductionPlan& plan, const Walk& lanes, int widest)
+    : width(std::min(pack_width(plan, lanes), widest)),
+      winner_stride(lanes.axes[0].stride[kWinners]),
+      packs(lanes) {
+  packs.vectorise(width);
+  packs.merge();
 }
 
 // Spans shrink only while all threads can still run at once. A short span in a long group mostly

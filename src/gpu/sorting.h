@@ -70,8 +70,16 @@ struct Levels {
   int64_t entries_;
 };
 
-/// The neighbouring lanes of `slab` that one thread reduces.
-int pack_width(const ReductionPlan& plan, Walk slab);
+/// Some of a plan's lanes, in packs that one thread reduces.
+struct ReductionSlab {
+  /// Packs are no wider than `widest`.
+  ReductionSlab(const ReductionPlan& plan, const Walk& lanes, int widest);
+
+  int width;
+  /// From one lane of a pack to the next.
+  int64_t winner_stride;
+  Walk packs;
+};
 
 /// A thread takes the pieces that start among this many of a level's members.
 int64_t span_for(int64_t packs, int64_t members, int multiprocessors);

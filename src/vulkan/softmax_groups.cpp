@@ -1,53 +1,56 @@
 #include "gpu/softmax_groups.h"
 
-#include "vulkan/pieces.h"
+#include "vulkan/families.h"
+#include "vulkan/group_args.h"
+#include "vulkan/strategies.h"
 
 namespace strew::vulkan {
 namespace {
 
-void run_slab(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab, const gpu::Levels& levels,
-              std::byte* scratch, Queue& queue) {
-  const SoftmaxForm form = plan.form;
+kernels::GroupSoftmaxArgs slab_args(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab) {
   const int size = size_of(plan.dtype());
-  const Variant variant = variant_for("softmax_groups", {plan.dtype()}, queue.limits());
-  const int unroll = unroll_for(kWidestWord, queue.limits());
-  Steps packs(slab.packs);
-  packs.hide_rank();
-  kernels::GroupSoftmaxArgs args{.pieces = {},
-                                 .input_stride = plan.along.stride[kInput] * size,
-                                 .saved_stride = plan.along.stride[kSaved] * size,
-                                 .labels = address_of(plan.groups.labels),
-                                 .summaries = address_of(slab.summaries),
-                                 .packs = static_cast<u32>(packs.count()),
-                                 .pack_bits = static_cast<u32>(slab.pack_bits),
-                                 .safe = form.safe ? 1U : 0U};
-  const auto summarise = [&](const gpu::Level& level, const gpu::Level& next) {
-    args.pieces = piece_args(level, next, packs.count(), plan.groups.size, queue);
-    launch({"softmax_pieces",
-            {form.log, form.backward, plan.dtype(), slab.width, level.totals != nullptr, unroll},
-            variant},
-           workgroups_for(args.pieces, packs), args, &packs, queue);
-  };
-  levels.for_each(plan.groups.members, packs.count() * slab.width, scratch, std::cref(summarise));
+  return {.pieces = {},
+          .input_stride = plan.along.stride[kInput] * size,
+          .saved_stride = plan.along.stride[kSaved] * size,
+          .labels = address_of(plan.groups.labels),
+          .summaries = address_of(slab.summaries),
+          .packs = static_cast<u32>(slab.packs.count()),
+          .pack_bits = static_cast<u32>(slab.pack_bits),
+          .safe = plan.form.safe ? 1U : 0U};
+}
 
-  for_each_launch(slab.cells, [&](const Walk& walk) {
-    Steps cells(walk);
-    cells.hide_rank();
-    launch({"softmax_spread", {form.log, form.backward, plan.dtype(), slab.width}, variant},
-           cells.workgroups(1), args, &cells, queue);
-  });
+Variant variant_of(const GroupSoftmaxPlan& plan, const Queue& queue) {
+  return variant_for("softmax_groups", {plan.dtype()}, queue.limits());
 }
 
 }  // namespace
 
+void softmax_pieces(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab,
+                    const gpu::Level& level, const gpu::Level& next, Queue& queue) {
+  Steps packs(slab.packs);
+  packs.hide_rank();
+  kernels::GroupSoftmaxArgs args = slab_args(plan, slab);
+  args.pieces = piece_args(level, next, packs.count(), plan.groups.size, queue);
+  launch({"softmax_pieces",
+          {plan.form.log, plan.form.backward, plan.dtype(), slab.width, level.totals != nullptr,
+           unroll_for(kWidestWord, queue.limits())},
+          variant_of(plan, queue)},
+         workgroups_for(args.pieces, packs), args, &packs, queue);
+}
+
+void softmax_spread(const GroupSoftmaxPlan& plan, const gpu::SoftmaxSlab& slab, Queue& queue) {
+  for_each_launch(slab.cells, [&](const Walk& walk) {
+    Steps cells(walk);
+    cells.hide_rank();
+    launch({"softmax_spread",
+            {plan.form.log, plan.form.backward, plan.dtype(), slab.width},
+            variant_of(plan, queue)},
+           cells.workgroups(1), slab_args(plan, slab), &cells, queue);
+  });
+}
+
 void softmax_groups(const GroupSoftmaxPlan& plan, Queue& queue) {
-  const gpu::SoftmaxSlabs slabs(plan);
-  const Scratch scratch = queue.scratch(slabs.bytes());
-  clear_members(slabs.levels(), scratch.data(), queue);
-  const auto run = [&](const gpu::SoftmaxSlab& slab) {
-    run_slab(plan, slab, slabs.levels(), scratch.data(), queue);
-  };
-  slabs.for_each(scratch.data(), widest_pack(queue.limits()), std::cref(run));
+  gpu::softmax_groups(plan, queue);
 }
 
 }  // namespace strew::vulkan

@@ -1,20 +1,10 @@
-// What the launches of kernels/pieces.glsl share.
+// The arguments that kernels on sorted members share.
 #pragma once
 
 #include "gpu/sorting.h"
-#include "vulkan/families.h"
 #include "vulkan/steps.h"
 
 namespace strew::vulkan {
-
-/// An emulation compiles each column slowly, and gains little from more.
-inline int widest_pack(const Limits& limits) { return limits.is_emulated ? 2 : kWidestWord; }
-
-inline void clear_members(const gpu::Levels& levels, std::byte* scratch, Queue& queue) {
-  if (levels.member_bytes == 0) return;
-  const View members(scratch, DType::Int8, Layout({levels.member_bytes}));
-  fill(plan_fill(members, Value::of(int8_t{-1})), queue);
-}
 
 /// For a walk of `steps` packs.
 inline kernels::PieceArgs piece_args(const gpu::Level& level, const gpu::Level& next, int64_t steps,
