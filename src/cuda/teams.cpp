@@ -1,7 +1,7 @@
 #include "cuda/teams.h"
 
 #include "core/arithmetic.h"
-#include "cuda/steps.h"
+#include "cuda/kernels/arguments.h"
 
 namespace strew::cuda {
 namespace {
@@ -10,52 +10,16 @@ using kernels::kMostThreads;
 using kernels::kThreads;
 using kernels::kWarp;
 
-// The lanes whose packs make up a cache line.
-constexpr int64_t kNeighbours = 8;
-
-// How a line is cut into packs.
-struct Packing {
-  Teams teams;
-  // The most that a line has.
-  int64_t packs;
-  // The smallest team whose accesses suit memory.
-  int64_t fewest = 1;
-};
-
-Packing pack_columns(const SoftmaxPlan& plan) {
-  const Offsets& stride = plan.along.stride;
-  const int widest = plan.lines.widest_vector({kOut, kInput, kSaved},
-                                              stride[kOut] | stride[kInput] | stride[kSaved]);
-  // Each line in a pack takes registers for its summary.
-  const int wanted = std::min(kWidestWord / plan.lines.widest_element(), 4);
-  const int lines = widest >= wanted ? wanted : 1;
-  const int64_t spacing =
-      std::min(ceil_pow2(plan.lines.axes[0].extent / lines), lines > 1 ? kNeighbours : kWarp);
-  return {{.lines = lines, .spacing = static_cast<int>(spacing)}, plan.along.extent};
-}
-
-Packing pack_rows(const SoftmaxPlan& plan) {
-  const int64_t length = plan.along.extent;
-  const int count = kWidestWord / plan.lines.widest_element();
-  const bool aligned = gpu::stays_aligned(plan.lines, kOut, count);
-  if (length < kNeighbours * count && !(aligned && length % count == 0)) {
-    const int64_t sector = kernels::kSector / plan.lines.widest_element();
-    return {{}, length, std::min(ceil_pow2(ceil_div(length, 4)), sector)};
-  }
-  const int64_t packs = ceil_div(length + (aligned ? 0 : count - 1), count);
-  return {{.along = count}, packs, std::min(ceil_pow2(ceil_div(packs, 2)), kNeighbours)};
-}
-
 // A thread of the largest block has 64 registers. Packs take up to half, but float64 arithmetic
 // leaves less for each input.
-int most_slots(const SoftmaxPlan& plan, const Teams& teams) {
+int most_slots(const SoftmaxPlan& plan, const gpu::LinePacks& packing) {
   const int size = plan.lines.operands[kInput].size();
   const int registers = size > 4 || plan.form.backward ? 16 : 32;
-  return registers / std::max(teams.along * teams.lines * size / 4, 1);
+  return registers / std::max(packing.along * packing.lines * size / 4, 1);
 }
 
-Teams spread(const Packing& packing, int most, int64_t members, int64_t parts) {
-  Teams teams = packing.teams;
+Teams spread(const gpu::LinePacks& packing, int most, int64_t members, int64_t parts) {
+  Teams teams{packing};
   int64_t slots = std::min<int64_t>(ceil_div(packing.packs, members * parts), most);
   if (teams.along == 1) {  // Fewer kernels.
     slots =
@@ -73,20 +37,20 @@ Teams spread(const Packing& packing, int most, int64_t members, int64_t parts) {
 }  // namespace
 
 Teams shape_teams(const SoftmaxPlan& plan, int cluster_blocks) {
-  const Packing packing = plan.has_rows() ? pack_rows(plan) : pack_columns(plan);
-  const int spacing = packing.teams.spacing;
-  const int most = most_slots(plan, packing.teams);
+  const gpu::LinePacks packing = gpu::pack_lines(plan, 2);
+  const int spacing = packing.spacing;
+  const int most = most_slots(plan, packing);
   const auto members_for = [&](int slots) { return ceil_pow2(ceil_div(packing.packs, slots)); };
   // While teams are small, it pays to leave registers for more threads.
   const int64_t roomy =
       std::min<int64_t>(members_for(plan.form.backward ? most : most * 3 / 4), 2 * kWarp);
-  const int64_t members = std::max({members_for(most), roomy, packing.fewest});
+  const int64_t members = std::max({members_for(most), roomy, packing.fewest_members});
   if (members * spacing <= kThreads) return spread(packing, most, members, 1);
 
   // Small blocks in a large cluster overlap their reading and writing better than the reverse.
-  const int64_t blocks = ceil_div(plan.lines.count(), int64_t{packing.teams.lines} * spacing);
+  const int64_t blocks = ceil_div(plan.lines.count(), int64_t{packing.lines} * spacing);
   // Rows can just spare the registers for another slot, if that saves a cluster or a larger block.
-  const int utmost = packing.teams.along > 1 ? most + 1 : most;
+  const int utmost = packing.along > 1 ? most + 1 : most;
   for (int64_t team = kThreads / spacing; team * spacing <= kMostThreads; team *= 2) {
     if (packing.packs > team * utmost * cluster_blocks) continue;
     const int64_t usual = std::min<int64_t>(ceil_div(packing.packs, team * most), cluster_blocks);

@@ -1,7 +1,7 @@
 // How threads share out the lines of a softmax, for the kernels that hold a `Chunk`.
 #pragma once
 
-#include "plan/softmax.h"
+#include "gpu/softmax.h"
 
 namespace strew::cuda {
 
@@ -9,12 +9,7 @@ namespace strew::cuda {
 /// It is a constant so that the number of multiprocessors cannot change the order of a sum.
 inline constexpr int64_t kBusyBlocks = 128;
 
-struct Teams {
-  /// A pack is `along` columns of one line, or one column of `lines` lines.
-  int along = 1;
-  int lines = 1;
-  /// How many threads apart a team's members lie.
-  int spacing = 1;
+struct Teams : gpu::LinePacks {
   int members = 1;
   /// In a block.
   int threads = 0;

@@ -7,42 +7,10 @@ namespace {
 
 using kernels::kUsualThreads;
 
-// The threads whose packs make up a cache line.
-constexpr int64_t kNeighbours = 8;
 // Fewer workgroups leave a large GPU idle.
 constexpr int64_t kBusyWorkgroups = 128;
 // Bounds the work of one thread, as a driver's watchdog wants.
 constexpr int64_t kMostChunks = 512;
-
-// These two return the most packs that a line has.
-int64_t pack_rows(const SoftmaxPlan& plan, Teams& teams) {
-  const int64_t length = plan.along.extent;
-  const int count = kWidestWord / plan.lines.widest_element();
-  const bool starts_whole = gpu::stays_aligned(plan.lines, kOut, count);
-  const bool ragged = !starts_whole || length % count != 0;
-  if (ragged && length < kNeighbours * count) {
-    const int64_t sector = gpu::kSectorBytes / plan.lines.widest_element();
-    teams.members = static_cast<int>(std::min(ceil_pow2(ceil_div(length, 4)), sector));
-    return length;
-  }
-  const int64_t packs = ceil_div(length + (starts_whole ? 0 : count - 1), count);
-  teams.along = count;
-  teams.ragged = ragged;
-  teams.members = static_cast<int>(std::min(ceil_pow2(packs), kNeighbours));
-  return packs;
-}
-
-int64_t pack_columns(const SoftmaxPlan& plan, Teams& teams) {
-  const Offsets& stride = plan.along.stride;
-  const int widest = plan.lines.widest_vector({kOut, kInput, kSaved},
-                                              stride[kOut] | stride[kInput] | stride[kSaved]);
-  // Each line in a pack takes registers for its summary.
-  const int wanted = std::min(kWidestWord / plan.lines.widest_element(), 4);
-  teams.lines = widest >= wanted ? wanted : 1;
-  teams.spacing = static_cast<int>(std::min(ceil_pow2(plan.lines.axes[0].extent / teams.lines),
-                                            teams.lines > 1 ? kNeighbours : 4 * kNeighbours));
-  return plan.along.extent;
-}
 
 // A thread of the largest workgroup has 64 registers. Each input's packs take a quarter, or half
 // for a lone float32 input, which needs no second copy to compute with.
@@ -56,12 +24,11 @@ int64_t most_slots(const SoftmaxPlan& plan, const Teams& teams, const Limits& li
 }  // namespace
 
 Teams shape_teams(const SoftmaxPlan& plan, const Limits& limits) {
-  Teams teams;
-  const int64_t packs = plan.has_rows() ? pack_rows(plan, teams) : pack_columns(plan, teams);
+  Teams teams{gpu::pack_lines(plan, 1)};
   const int64_t most = most_slots(plan, teams, limits);
-  const int64_t members = std::max<int64_t>(ceil_pow2(ceil_div(packs, most)), teams.members);
+  const int64_t members = std::max(ceil_pow2(ceil_div(teams.packs, most)), teams.fewest_members);
   if (members * teams.spacing <= limits.threads) {
-    const int64_t slots = ceil_div(packs, members);
+    const int64_t slots = ceil_div(teams.packs, members);
     teams.members = static_cast<int>(members);
     teams.slots = static_cast<int>(teams.along * teams.lines > 1 ? slots : ceil_pow2(slots));
     // Small workgroups make way for others sooner, but one must have enough work to repay its
@@ -78,7 +45,7 @@ Teams shape_teams(const SoftmaxPlan& plan, const Limits& limits) {
   teams.threads = are_few ? kUsualThreads : limits.threads;
   teams.members = teams.threads / teams.spacing;
   teams.slots = static_cast<int>(are_few ? std::min<int64_t>(most, 4) : most);
-  teams.chunks = ceil_div(packs, int64_t{teams.members} * teams.slots);
+  teams.chunks = ceil_div(teams.packs, int64_t{teams.members} * teams.slots);
   const int64_t parts = are_few ? 8 * kBusyWorkgroups / workgroups : 1;
   teams.chunks_per_part = std::min(ceil_div(teams.chunks, parts), kMostChunks);
   return teams;
