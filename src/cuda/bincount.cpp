@@ -43,7 +43,7 @@ void launch_on_bins(const KernelId& kernel, const ScatterPlan& plan, int bin_siz
 
 // What a search leaves on the device.
 struct Search {
-  kernels::BadIndex record;
+  BadIndex record;
   int64_t largest;
 };
 
@@ -69,16 +69,16 @@ Search search(const Walk& list, Queue& queue, const First& first) {
 }  // namespace
 
 int64_t largest(const Walk& list, Queue& queue) {
-  return search(list, queue, [](kernels::BadIndex& /*record*/) { return nullptr; }).largest;
+  return search(list, queue, [](BadIndex& /*record*/) { return nullptr; }).largest;
 }
 
 std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
-  const Search found = search(index_list(plan.flatten()), queue, [&](kernels::BadIndex& record) {
+  const Search found = search(index_list(plan.flatten()), queue, [&](BadIndex& record) {
     queue.set_record(&record);
     scatter(plan, start, queue);
     return &record;
   });
-  if (found.record.state == kernels::BadIndex::kEmpty) return std::nullopt;
+  if (found.record.state == BadIndex::kEmpty) return std::nullopt;
   return found.largest;
 }
 

@@ -48,7 +48,7 @@ int cell_for(const CopyPlan& plan, const Limits& limits) {
   // Squares would cut through the sectors of such rows, where a packed tile writes them whole. That
   // outweighs its work, unless it collects bytes.
   const int64_t row_bytes = plan.walk.axes[0].extent * plan.walk.operands[kDst].size();
-  const bool splits_sectors = size > 1 && row_bytes < 1024 && row_bytes % kernels::kSector != 0;
+  const bool splits_sectors = size > 1 && row_bytes < 1024 && row_bytes % gpu::kSectorBytes != 0;
   const int tile_bytes = cell * cell * kWarp * (kWarp + 1) * size;
   const bool suits = fills_squares(plan, cell) && !splits_sectors &&
                      3 * tile_bytes <= limits.shared_bytes && lies_in_words(kDst, 0) &&

@@ -7,7 +7,6 @@
 namespace strew::cuda {
 namespace {
 
-using kernels::kSector;
 using kernels::kThreads;
 using kernels::kWarp;
 
@@ -36,7 +35,7 @@ bool gather_lines(const IndexPlan& plan, Queue& queue) {
   // cut into parts, while each has several entries for an element of the line.
   const int64_t entries = plan.entries.extent;
   const int64_t lanes = plan.lanes.count();
-  const int64_t parts = std::min({entries / ceil_div(2 * line_bytes, kSector),
+  const int64_t parts = std::min({entries / ceil_div(2 * line_bytes, gpu::kSectorBytes),
                                   ceil_div(entries, 4 * plan.table.bound),
                                   ceil_div(int64_t{64} * limits.multiprocessors, lanes)});
   if (2 * lanes * parts < limits.multiprocessors) return false;

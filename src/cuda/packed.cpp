@@ -183,13 +183,13 @@ bool copy_packed(const CopyPlan& plan, bool only_full, Queue& queue) {
   const int64_t share = floor_pow2(walk.count() / (int64_t{4} * limits.multiprocessors)) * size;
   const int64_t wanted = std::max(std::min<int64_t>(share, limits.shared_bytes / 5), kSmallestTile);
   for (int64_t bytes = wanted; 2 * bytes >= kSmallestTile; bytes /= 2) {
-    const Box box(walk, bytes / size, kernels::kSector);
-    if (box.run_bytes(kDst) < kernels::kSector || 4 * box.volume() * size < kSmallestTile) break;
+    const Box box(walk, bytes / size, gpu::kSectorBytes);
+    if (box.run_bytes(kDst) < gpu::kSectorBytes || 4 * box.volume() * size < kSmallestTile) break;
     const PackedTile tile(walk, box);
     if (!tile.fits(room)) continue;
     // Gaps keep a box small, and a reversed or widely strided source has a run for each element.
     const int64_t full =
-        std::max(walk.is_packed(kDst) ? 0 : wanted / 4, tile.runs() * kernels::kSector);
+        std::max(walk.is_packed(kDst) ? 0 : wanted / 4, tile.runs() * gpu::kSectorBytes);
     if (only_full && box.volume() * size < full) break;
     tile.launch(plan.conjugate, queue);
     return true;

@@ -67,7 +67,7 @@ Slots cut_into_slots(const Walk& walk, int widest) {
   const Axis along = walk.axes[0];
   const bool has_gaps = !walk.is_packed(kDst);
   if (along.stride[kDst] != 1) return {1, {1, has_gaps, false}, Steps(walk)};
-  const int sector = kernels::kSector / walk.operands[kDst].size();
+  const int sector = gpu::kSectorBytes / walk.operands[kDst].size();
   const bool shares_first = has_gaps && !gpu::stays_aligned(walk, kDst, sector, 1);
   const kernels::Row row{along.extent, shares_first,
                          shares_first || (has_gaps && along.extent % sector != 0)};

@@ -11,8 +11,6 @@
 namespace strew::kernels {
 
 inline constexpr int kWarp = 32;
-/// The bytes that memory moves as one. To write a part of them, it must first read the rest.
-inline constexpr int kSector = 32;
 /// One round of the banks of shared memory.
 inline constexpr int kBankBytes = 128;
 inline constexpr int kMostThreads = 1024;
