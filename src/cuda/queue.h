@@ -66,15 +66,15 @@ struct Grid {
 /// One stream of one GPU, for the length of one call.
 class Queue {
  public:
-  Queue(const Limits& limits, kernels::BadIndex* record) : limits_(limits), record_(record) {}
+  Queue(const Limits& limits, BadIndex* record) : limits_(limits), record_(record) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
   const Limits& limits() const { return limits_; }
   /// Where later launches report a bad index.
-  kernels::BadIndex* record() const { return record_; }
-  void set_record(kernels::BadIndex* record) { record_ = record; }
+  BadIndex* record() const { return record_; }
+  void set_record(BadIndex* record) { record_ = record; }
 
   /// `arguments` points to the kernel's first parameter.
   virtual void launch(const KernelId& kernel, const Grid& grid, const void* arguments,
@@ -89,7 +89,7 @@ class Queue {
 
  private:
   const Limits& limits_;
-  kernels::BadIndex* record_;
+  BadIndex* record_;
 };
 
 }  // namespace strew::cuda

@@ -91,8 +91,6 @@ struct Row {
   bool shares_last;
 };
 
-using strew::BadIndex;
-
 /// The indexed dimension of a table.
 struct TableArgs {
   i64 bound;
