@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include <stdexcept>
+
 namespace strew::arrays {
 namespace {
 
@@ -53,6 +55,16 @@ bool holds_integers(Element element) {
   return name.starts_with("int") || name.starts_with("uint");
 }
 
+/// From 2^63 on, a uint64 has become a negative int64, which is all that an operator could report.
+void check_none_wrapped(const Array& converted) {
+  if (converted.empty() || converted.device() != Device::cpu())
+    return;  // A GPU would have to wait.
+  const auto lowest = nb::cast<int64_t>(converted.object.attr("min")().attr("item")());
+  if (lowest >= 0) return;
+  converted.argument.reject<std::out_of_range>("holds {}, which is out of bounds for any array",
+                                               static_cast<uint64_t>(lowest));
+}
+
 }  // namespace
 
 bool is_list(nb::handle value) {
@@ -88,8 +100,10 @@ const Array& Call::read_integers(const char* name, nb::handle value, bool (*suit
       return array;
     }
     const nb::handle integer = reinterpret_cast<PyObject*>(&PyLong_Type);
-    return open(argument, Access::Read, *array.library,
-                array.library->convert(array.object, integer));
+    Array converted =
+        open(argument, Access::Read, *array.library, array.library->convert(array.object, integer));
+    if (array.dtype() == DType::Bits64) check_none_wrapped(converted);
+    return converted;
   }));
 }
 

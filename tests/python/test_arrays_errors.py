@@ -101,7 +101,11 @@ ERRORS = {
     },
     IndexError: {
         "gather(x, 0, [3])": "index 3 is out of bounds",
-        "gather(x, 0, np.array([2**64 - 1], 'u8'))": "index -1 is out of bounds",
+        "gather(x, 0, np.array([2**64 - 1], 'u8'))": f"index holds {2**64 - 1}, which is out of",
+        "gather(x, 0, np.array([2**63 - 1], 'u8'))": f"index {2**63 - 1} is out of bounds",
+        "index_select(x, 0, [2**63])": f"index holds {2**63}",
+        "scatter(x, 0, torch.tensor([0, 2**63], dtype=torch.uint64), 1)": f"index holds {2**63}",
+        "bincount(np.array([1, 2**63], 'u8'))": f"x holds {2**63}",
         "index_add(x, 0, [-1], np.ones(1))": "index -1 is out of bounds",
         "bincount(index, length=2)": "index 2 is out of bounds",
     },
