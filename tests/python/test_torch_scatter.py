@@ -235,25 +235,25 @@ def test_a_bad_index_is_an_index_error(device):
     def on_device(values):
         return tensor(values, device=device)
 
-    for words, call in [
-        ("index 3 .* size 3", lambda: st.scatter_sum(src, on_device([0, 3]), dim_size=3)),
-        ("index -1", lambda: st.scatter_max(src, on_device([-1, 0]), dim_size=3)),
+    for value, call in [
+        (3, lambda: st.scatter_sum(src, on_device([0, 3]), dim_size=3)),
+        (-1, lambda: st.scatter_max(src, on_device([-1, 0]), dim_size=3)),
         (
-            "index -2",
+            -2,
             lambda: st.scatter_mean(src, on_device([-2, -1]), dim_size=3, skip_padding=True),
         ),
         # It would be in bounds in the next lane.
         (
-            "index 3 .* size 3",
+            3,
             lambda: st.scatter_softmax(src, on_device([[0, 3], [0, 0]]), dim_size=3),
         ),
-        ("index 3", lambda: st.segment_csr(src, on_device([[0, 3], [1, 2]]))),
-        ("index 2 .* neither the next", lambda: st.segment_csr(src, on_device([0, 2, 1]))),
-        ("index 2", lambda: st.gather_coo(src, on_device([2]))),
-        ("index 4", lambda: st.bincount(on_device([4]), length=4)),
-        ("index 2", lambda: st.aggregate(src, on_device([2]), st.Grouping(on_device([0]), 1))),
+        (3, lambda: st.segment_csr(src, on_device([[0, 3], [1, 2]]))),
+        (2, lambda: st.segment_csr(src, on_device([0, 2, 1]))),
+        (2, lambda: st.gather_coo(src, on_device([2]))),
+        (4, lambda: st.bincount(on_device([4]), length=4)),
+        (2, lambda: st.aggregate(src, on_device([2]), st.Grouping(on_device([0]), 1))),
     ]:
-        with pytest.raises(IndexError, match=words):
+        with pytest.raises(IndexError, match=rf"(index|\] is) {value}\b"):
             call(), strew.synchronize()
     assert st.scatter_sum(src, on_device([0, 0])).tolist() == [[2], [2]]
 

@@ -3,9 +3,10 @@
 from torch import Tensor
 
 from strew.torch._graph import arguments
-from strew.torch._graph.broadcast import aligned, groups_of_index, last_dimension
+from strew.torch._graph.bad_index import Indexing
+from strew.torch._graph.broadcast import aligned, last_dimension
 from strew.torch._graph.groups import Groups
-from strew.torch._graph.scatter import ranked, reduced
+from strew.torch._graph.reductions import ranked_by, reduced_by
 
 
 def segment_coo(
@@ -24,8 +25,8 @@ def segment_coo(
             [5, 6]])
     """
     reduce = arguments.reduction("segment_coo", reduce, ("sum", "mean", "min", "max"))
-    groups = _groups("segment_coo", src, index, out, dim_size, skip_padding)
-    return reduced("segment_coo", src, groups, reduce, out)
+    dim = last_dimension("segment_coo", "index", index, src)
+    return reduced_by("segment_coo", reduce, src, index, dim, out, dim_size, skip_padding)
 
 
 def segment_sum_coo(
@@ -37,8 +38,8 @@ def segment_sum_coo(
     skip_padding: bool = False,
 ) -> Tensor:
     """Each segment's sum, as `segment_coo` gives it."""
-    groups = _groups("segment_sum_coo", src, index, out, dim_size, skip_padding)
-    return reduced("segment_sum_coo", src, groups, "sum", out)
+    dim = last_dimension("segment_sum_coo", "index", index, src)
+    return reduced_by("segment_sum_coo", "sum", src, index, dim, out, dim_size, skip_padding)
 
 
 def segment_mean_coo(
@@ -50,8 +51,8 @@ def segment_mean_coo(
     skip_padding: bool = False,
 ) -> Tensor:
     """Each segment's mean, as `segment_coo` gives it."""
-    groups = _groups("segment_mean_coo", src, index, out, dim_size, skip_padding)
-    return reduced("segment_mean_coo", src, groups, "mean", out)
+    dim = last_dimension("segment_mean_coo", "index", index, src)
+    return reduced_by("segment_mean_coo", "mean", src, index, dim, out, dim_size, skip_padding)
 
 
 def segment_min_coo(
@@ -63,8 +64,8 @@ def segment_min_coo(
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's minimum and its position, as `scatter_min` gives them."""
-    groups = _groups("segment_min_coo", src, index, out, dim_size, skip_padding)
-    return ranked("segment_min_coo", src, groups, "min", out)
+    dim = last_dimension("segment_min_coo", "index", index, src)
+    return ranked_by("segment_min_coo", "min", src, index, dim, out, dim_size, skip_padding)
 
 
 def segment_max_coo(
@@ -76,8 +77,8 @@ def segment_max_coo(
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's maximum and its position, as `scatter_max` gives them."""
-    groups = _groups("segment_max_coo", src, index, out, dim_size, skip_padding)
-    return ranked("segment_max_coo", src, groups, "max", out)
+    dim = last_dimension("segment_max_coo", "index", index, src)
+    return ranked_by("segment_max_coo", "max", src, index, dim, out, dim_size, skip_padding)
 
 
 def gather_coo(
@@ -92,17 +93,6 @@ def gather_coo(
     labels = aligned("gather_coo", "index", index, src, dim)
     if out is not None:
         arguments.check_out("gather_coo", out, src, dim, labels.shape[dim])
-    gathered = Groups(dim, labels, src.shape[dim], bool(skip_padding)).spread(src)
+    with Indexing("gather_coo", "index", index, src.shape[dim], skip_padding):
+        gathered = Groups(dim, labels, src.shape[dim], bool(skip_padding)).spread(src)
     return gathered if out is None else out.copy_(gathered)
-
-
-def _groups(
-    op: str,
-    src: Tensor,
-    index: Tensor,
-    out: Tensor | None,
-    dim_size: int | None,
-    skip_padding: bool,
-) -> Groups:
-    dim = last_dimension(op, "index", index, src)
-    return groups_of_index(op, src, index, dim, out, dim_size, skip_padding)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph import arguments
+from strew.torch._graph.bad_index import Offsetting
 from strew.torch._graph.broadcast import aligned, groups_of_offsets, last_dimension
 from strew.torch._graph.groups import Groups
-from strew.torch._graph.scatter import ranked, reduced
+from strew.torch._graph.reductions import ranked, reduced
 
 
 def segment_csr(
@@ -64,10 +65,13 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         )
     if out is None:
         entries = max(arguments.size_for(offsets.select(dim, -1)) - 1, 0)
-        return groups_of_offsets(offsets, dim, entries).spread(src)
-    arguments.check_out("gather_csr", out, src, dim)
-    groups = groups_of_offsets(offsets, dim, out.shape[dim])
-    return out.copy_(torch.where(groups.labels < 0, out, groups.spread(src)))
+    else:
+        arguments.check_out("gather_csr", out, src, dim)
+        entries = out.shape[dim]
+    with Offsetting("gather_csr", "indptr", indptr, entries):
+        groups = groups_of_offsets(offsets, dim, entries)
+    gathered = groups.spread(src)
+    return gathered if out is None else out.copy_(torch.where(groups.labels < 0, out, gathered))
 
 
 def _offsets(op: str, src: Tensor, indptr: Tensor) -> tuple[Tensor, int]:
@@ -81,7 +85,8 @@ def _groups(op: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
     offsets, dim = _offsets(op, src, indptr)
     if out is not None:
         arguments.check_out(op, out, src, dim, offsets.shape[dim] - 1)
-    return groups_of_offsets(offsets, dim, src.shape[dim])
+    with Offsetting(op, "indptr", indptr, src.shape[dim]):
+        return groups_of_offsets(offsets, dim, src.shape[dim])
 
 
 def _reduced(op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph import arguments
+from strew.torch._graph.bad_index import Indexing
 from strew.torch._graph.operators import ops
 
 
@@ -33,7 +34,8 @@ class Grouping:
         self._skips = bool(skip_padding)
         self._members: Tensor
         self._labels: Tensor
-        self._members, self._labels = ops.group.default(index, self._size, self._skips)
+        with Indexing("Grouping", "index", index, self._size, self._skips):
+            self._members, self._labels = ops.group.default(index, self._size, self._skips)
 
     @property
     def size(self) -> int:
@@ -99,7 +101,7 @@ def aggregate(
             f"aggregate: grouping is a {type(grouping).__name__}; it must be a Grouping"
         )
     arguments.check_device("aggregate", "grouping", grouping._labels, "x", x)
-    rows = _rows_of(source, grouping, x)
+    rows, row_members = _rows_of(source, grouping, x)
 
     heads, width = 1, math.prod(x.shape[1:])
     if weight is not None:
@@ -108,8 +110,10 @@ def aggregate(
             heads, width = x.shape[1], math.prod(x.shape[2:])
         dtype = torch.promote_types(x.dtype, weight.dtype)
         x, weight = x.to(dtype), weight.to(dtype).reshape(grouping.entries, heads)
-    edges = *rows, grouping._labels, grouping.size, grouping._members
-    table = ops.aggregate.default(x.reshape(x.shape[0], heads, width), weight, reduce, *edges)[0]
+    by_head = x.reshape(x.shape[0], heads, width)
+    edges = rows, row_members, grouping._labels, grouping.size, grouping._members
+    with Indexing("aggregate", "source", rows, x.shape[0], labels=grouping._labels):
+        table = ops.aggregate.default(by_head, weight, reduce, *edges)[0]
     return cast(Tensor, table.view([grouping.size, *x.shape[1:]]))
 
 

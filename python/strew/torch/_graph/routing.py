@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph import arguments
+from strew.torch._graph.bad_index import Indexing
 from strew.torch._graph.operators import ops
 
 
@@ -40,7 +41,8 @@ def bincount(
         raise ValueError(
             f"bincount: length is {length}; it must be at least minlength, {minlength}"
         )
-    return cast(Tensor, ops.bincount.default(x, weights, length, dtype, bool(skip_padding)))
+    with Indexing("bincount", "x", x, length, skip_padding):
+        return cast(Tensor, ops.bincount.default(x, weights, length, dtype, bool(skip_padding)))
 
 
 def softmax(x: Tensor, dim: int = -1, *, safe: bool = False) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph import arguments
+from strew.torch._graph.bad_index import Indexing
 from strew.torch._graph.broadcast import groups_of_index
 from strew.torch._graph.grouping import Grouping
 
@@ -28,7 +29,8 @@ def scatter_softmax(
     """
     arguments.check_floating("scatter_softmax", "src", src)
     groups = groups_of_index("scatter_softmax", src, index, dim, None, dim_size, skip_padding)
-    return groups.softmax(src, "safe" if safe else "plain")
+    with Indexing("scatter_softmax", "index", index, groups.size, skip_padding):
+        return groups.softmax(src, "safe" if safe else "plain")
 
 
 def scatter_log_softmax(
@@ -43,7 +45,8 @@ def scatter_log_softmax(
     """The logarithm of `scatter_softmax`. `eps` is ignored: no sum that is taken is below 1."""
     arguments.check_floating("scatter_log_softmax", "src", src)
     groups = groups_of_index("scatter_log_softmax", src, index, dim, None, dim_size, skip_padding)
-    return groups.softmax(src, "log")
+    with Indexing("scatter_log_softmax", "index", index, groups.size, skip_padding):
+        return groups.softmax(src, "log")
 
 
 def scatter_logsumexp(
@@ -64,7 +67,8 @@ def scatter_logsumexp(
     arguments.check_floating("scatter_logsumexp", "src", src)
     groups = groups_of_index("scatter_logsumexp", src, index, dim, out, dim_size, skip_padding)
     wide = groups.widened(src, -math.inf)
-    peaks = groups.reduce(wide.detach(), "max").nan_to_num(0, 0, 0)
+    with Indexing("scatter_logsumexp", "index", index, groups.size, skip_padding):
+        peaks = groups.reduce(wide.detach(), "max").nan_to_num(0, 0, 0)
     sums = groups.reduce((wide - groups.spread(peaks)).exp())
     is_empty = sums == 0
     table = sums.masked_fill(is_empty, 1).log() + peaks
@@ -92,7 +96,9 @@ def scatter_std(
     groups = groups_of_index("scatter_std", src, index, dim, out, dim_size, skip_padding)
     arguments.check_reducible("scatter_std", "src", src, "std")
     wide = groups.widened(src, 0)
-    squares = groups.reduce((wide - groups.spread(groups.reduce(wide, "mean"))).square())
+    with Indexing("scatter_std", "index", index, groups.size, skip_padding):
+        means = groups.reduce(wide, "mean")
+    squares = groups.reduce((wide - groups.spread(means)).square())
     if out is not None:
         arguments.check_floating("scatter_std", "out", out)
         squares = squares + out
