@@ -2,7 +2,7 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are for our source, not for nanobind's, which is built here too.
 get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE core.cpp profile.cpp
+nanobind_add_module(_core NB_DOMAIN strew NB_SUPPRESS_WARNINGS NOMINSIZE core.cpp profile.cpp
   arrays/argument.cpp arrays/call.cpp arrays/library.cpp
   arrays/bincount.cpp arrays/copy.cpp arrays/index.cpp arrays/softmax.cpp)
 target_compile_options(_core PRIVATE ${warnings})

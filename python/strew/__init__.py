@@ -4,9 +4,11 @@ The functions here take arrays of NumPy, CuPy, PyTorch and JAX without copying t
 same kind. `strew.torch` puts the operators into PyTorch itself.
 """
 
+import copyreg as _copyreg
 import importlib.util as _importing
 import os as _os
 import pathlib as _pathlib
+import pkgutil as _pkgutil
 import sys as _sys
 
 from strew import _core
@@ -73,3 +75,7 @@ def _offer_compilers() -> None:
 
 
 _offer_compilers()
+# nanobind's functions have no pickled form. Their type is ours alone, by NB_DOMAIN.
+_copyreg.pickle(
+    type(copy), lambda function: (_pkgutil.resolve_name, (f"strew:{function.__name__}",))
+)

@@ -120,3 +120,8 @@ def report() -> Report:
         else:
             result.declined[operator, reason] += count
     return result
+
+
+# A pickle names what it holds by its module, and the private ones may move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
