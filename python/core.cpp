@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays/families.h"
+#include "arrays/gil.h"
 #include "profile.h"
 #include "strew/detail/host.h"
 #include "strew/vulkan.h"
@@ -68,7 +69,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("devices", devices);
   module.def("backends", backends);
   module.def("vulkan_devices", vulkan_devices);
-  module.def("synchronize", strew::synchronize, nb::call_guard<nb::gil_scoped_release>());
+  module.def("synchronize", strew::synchronize, nb::call_guard<strew::arrays::WithoutGil>());
   module.def("add_compiler_folder", strew::detail::add_compiler_folder);
   module.def("cache_folder", strew::detail::cache_folder);
   module.def("kernels_compiled", strew::detail::kernels_compiled);

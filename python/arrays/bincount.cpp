@@ -1,6 +1,7 @@
 // strew.bincount.
 #include "call.h"
 #include "families.h"
+#include "gil.h"
 #include "strew/detail/host.h"
 
 namespace strew::arrays {
@@ -35,7 +36,7 @@ nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::
 
   if (given == nullptr && length.is_none()) {
     const auto allocate = [&](int64_t bins, DType dtype) -> View {
-      const nb::gil_scoped_acquire held;
+      const WithGil held;
       return call.make({bins}, element_of(dtype));
     };
     return call.run([&](const Stream& stream) {

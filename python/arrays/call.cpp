@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "gil.h"
+
 namespace strew::arrays {
 namespace {
 
@@ -154,7 +156,7 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
     }
   }
   try {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     compute(stream);
     // A library that does not know of this stream may reuse its array's memory once we return.
     if (borrows) stream.synchronize();
