@@ -40,6 +40,18 @@ struct Jobs {
   }
 };
 
+void run_on_default_pool(int tasks, Jobs& jobs) {
+  // A caller's own task may have been cancelled, which must not cancel these.
+  tbb::task_group_context own(tbb::task_group_context::isolated);
+  std::atomic<int> begun = 0;
+  try {
+    tbb::parallel_for(0, tasks, [&](int /*task*/) { Jobs::run(&jobs, begun++); }, own);
+  } catch (const std::exception&) {
+    // The pool could not start a thread. The tasks that began have ended.
+    while (begun < tasks) Jobs::run(&jobs, begun++);
+  }
+}
+
 class CallingThread final : public Executor {
  public:
   int concurrency() const override { return 1; }
@@ -79,9 +91,7 @@ void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(cons
   if (stream.executor() != nullptr) {
     stream.executor()->run(tasks, Jobs::run, &shared);
   } else {
-    // A caller's own task may have been cancelled, which must not cancel these.
-    tbb::task_group_context own(tbb::task_group_context::isolated);
-    tbb::parallel_for(0, tasks, [&](int task) { Jobs::run(&shared, task); }, own);
+    run_on_default_pool(tasks, shared);
   }
   if (shared.failure) std::rethrow_exception(shared.failure);
 }
