@@ -4,6 +4,9 @@
 namespace strew {
 namespace {
 
+// A longer list has no layout.
+constexpr int64_t kMostBins = int64_t{1} << 57;
+
 void check_input(const Checks& check, const ConstView& x) {
   check.list({"x", x});
   if (!is_integral(x.dtype())) {
@@ -59,7 +62,7 @@ bool surely_fits(const ConstView& x, int64_t bins) {
 
 int64_t length_for(int64_t largest, int64_t minlength) {
   if (largest < 0) fail<ValueError>("bincount: x holds {}; it must be non-negative", largest);
-  if (largest == INT64_MAX) {
+  if (largest >= kMostBins) {
     fail<ShapeError>("bincount: x holds {}, so the number of bins overflows", largest);
   }
   return std::max(largest + 1, minlength);
@@ -113,6 +116,9 @@ void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptio
   const DType dtype = options.weights && !x.empty()
                           ? dtype_of_sums(options.weights->dtype(), stream)
                           : DType::Int64;
+  if (minlength > kMostBins) {
+    fail<ValueError>("bincount: minlength is {}, so the number of bins overflows", minlength);
+  }
   // Whoever gives a minlength usually knows the length.
   const bool guesses = minlength > 0 && !surely_fits(x, minlength);
   const int64_t length = guesses ? try_bincount(allocate(minlength, dtype), x, options, stream)

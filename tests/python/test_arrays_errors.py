@@ -111,8 +111,8 @@ ERRORS = {
     },
     MemoryError: {
         "bincount([2**50])": "the result cannot be allocated",
-        "bincount([2**62])": "the result cannot be allocated",
-        "bincount(torch.tensor([2**62]))": "the result cannot be allocated",
+        "bincount([1], length=2**62)": "the result cannot be allocated",
+        "bincount(torch.tensor([2**50]))": "the result cannot be allocated",
     },
 }
 
