@@ -101,12 +101,15 @@ def disable() -> None:
 
 @_contextlib.contextmanager
 def enabled() -> _Iterator[None]:
-    """Enables strew, on every thread, and puts the earlier setting back on leaving."""
-    before = _bridge.switch(True)
+    """Enables strew, on every thread, and puts the earlier setting back on leaving.
+
+    If the blocks of several threads overlap, the last to end does that.
+    """
+    _bridge.enter()
     try:
         yield
     finally:
-        _bridge.switch(before)
+        _bridge.leave()
 
 
 def report() -> Report:

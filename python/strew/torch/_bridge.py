@@ -1,6 +1,7 @@
 """The libraries that bridge/ compiles to, and the functions that they export."""
 
 import ctypes
+import os
 import threading
 
 from strew.torch._build import load_unit
@@ -8,8 +9,15 @@ from strew.torch._compiler import Unit
 
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _installed: dict[Unit, ctypes.CDLL] = {}
+# The setting before each `enter`. All threads share the stack, so they may leave in any order.
+_earlier: list[bool] = []
+
+# A child would wait for ever on a lock that another thread of its parent held.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 def install(unit: Unit) -> ctypes.CDLL:
@@ -27,6 +35,16 @@ def install(unit: Unit) -> ctypes.CDLL:
 def switch(on: bool) -> bool:
     """Returns the earlier setting. The first switch on installs the drop-in."""
     return (on or "drop_in" in _installed) and install("drop_in").strew_switch(int(on)) != 0
+
+
+def enter() -> None:
+    with _lock:
+        _earlier.append(switch(True))
+
+
+def leave() -> None:
+    with _lock:
+        switch(_earlier.pop())
 
 
 def tallies() -> list[tuple[str, str | None, int]]:
