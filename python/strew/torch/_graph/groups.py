@@ -110,8 +110,9 @@ class _Lanes:
 def numbered_across_lanes(index: Tensor, bound: int, skip_padding: bool) -> Tensor:
     """`index[lane, i] + lane * bound`, or -1 for padding.
 
-    It is looked up rather than computed, so that a bad index cannot pass for another lane's.
+    Each entry looks up its lane's start, so that a bad index cannot pass for another lane's.
     """
-    lanes = index.shape[0]
-    numbers = torch.arange(1, lanes * bound + 1, device=index.device).view(lanes, bound)
-    return Groups(1, index, bound, skip_padding).spread(numbers) - 1
+    lanes, step = index.shape[0], max(bound, 1)
+    starts = torch.arange(1, lanes * step + 1, step, device=index.device)
+    found = Groups(1, index, bound, skip_padding).spread(starts[:, None].expand(lanes, bound))
+    return torch.where(found > 0, found + index, 0) - 1
