@@ -113,6 +113,9 @@ def reduction(op: str, reduce: str, allowed: tuple[str, ...]) -> str:
     return reduce
 
 
-def size_for(index: Tensor) -> int:
+def size_for(op: str, name: str, index: Tensor) -> int:
     """The groups that `index` needs. On a GPU this waits."""
-    return max(int(index.max()) + 1, 0) if index.numel() else 0
+    largest = int(index.max()) if index.numel() else -1
+    if not torch.compiler.is_compiling() and largest >= 2**48:
+        raise ValueError(f"{op}: {name} holds {largest}; it must be below 2^48")
+    return max(largest + 1, 0)

@@ -47,7 +47,7 @@ def groups_of_index(
             raise _mismatch(op, "index", index, src, dim)
         labels = labels.expand([src.shape[d] if d == dim else -1 for d in range(src.dim())])
     if size is None:
-        size = arguments.size_for(labels)
+        size = arguments.size_for(op, "index", labels)
     return Groups(dim, labels, size, bool(skip_padding))
 
 

@@ -64,7 +64,7 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
             f"indptr must be one longer in dim {dim}"
         )
     if out is None:
-        entries = max(arguments.size_for(offsets.select(dim, -1)) - 1, 0)
+        entries = max(arguments.size_for("gather_csr", "indptr", offsets.select(dim, -1)) - 1, 0)
     else:
         arguments.check_out("gather_csr", out, src, dim)
         entries = out.shape[dim]

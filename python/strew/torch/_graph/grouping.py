@@ -29,7 +29,9 @@ class Grouping:
         arguments.check_index("Grouping", "index", index)
         arguments.check_list("Grouping", "index", index)
         self._size = (
-            arguments.size_for(index) if size is None else arguments.count("Grouping", "size", size)
+            arguments.size_for("Grouping", "index", index)
+            if size is None
+            else arguments.count("Grouping", "size", size)
         )
         self._skips = bool(skip_padding)
         self._members: Tensor

@@ -35,7 +35,7 @@ def bincount(
         dtype = torch.float32 if weights.dtype == torch.float32 else torch.float64
     minlength = arguments.count("bincount", "minlength", minlength)
     if length is None:
-        length = max(arguments.size_for(x), minlength)
+        length = max(arguments.size_for("bincount", "x", x), minlength)
     length = arguments.count("bincount", "length", length)
     if length < minlength:
         raise ValueError(
