@@ -24,6 +24,9 @@ FetchContent_MakeAvailable(fmt TBB hwy)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
 endif()
+install_notice(fmt libfmt-dev ${fmt_SOURCE_DIR})
+install_notice(tbb libtbb-dev ${tbb_SOURCE_DIR})
+install_notice(highway libhwy-dev ${hwy_SOURCE_DIR})
 
 # xxHash has no CMake package, and strew needs only its header.
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
@@ -33,6 +36,7 @@ if(NOT XXHASH_INCLUDE_DIR)
   FetchContent_MakeAvailable(xxhash)
   set(XXHASH_INCLUDE_DIR "${xxhash_SOURCE_DIR}")
 endif()
+install_notice(xxhash libxxhash-dev ${xxhash_SOURCE_DIR})
 
 # Of CUDA, the build needs two headers: from NVIDIA's Python packages, or else from a toolkit.
 set(cuda_hints "")
@@ -69,4 +73,5 @@ function(find_volk)
     FetchContent_MakeAvailable(volk)
     set(VOLK_SOURCE_DIR "${volk_SOURCE_DIR}" PARENT_SCOPE)
   endif()
+  install_notice(volk libvulkan-volk-dev ${volk_SOURCE_DIR})
 endfunction()

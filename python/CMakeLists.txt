@@ -10,3 +10,13 @@ target_link_libraries(_core PRIVATE strew::strew)
 target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "${own_folder}/lib")
 install(TARGETS _core LIBRARY DESTINATION .)
+
+file(GLOB metadata "${NB_DIR}/../nanobind-*.dist-info/licenses")
+install_notice(nanobind nanobind-dev "${NB_DIR}" ${metadata})
+# nanobind's hash map comes with no licence file, but its header opens with the text.
+get_target_property(folder tsl::robin_map INTERFACE_INCLUDE_DIRECTORIES)
+file(READ "${folder}/tsl/robin_map.h" header)
+string(FIND "${header}" "#ifndef" length)
+string(SUBSTRING "${header}" 0 ${length} notice)
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/robin_map/LICENSE" "${notice}")
+install_notice(robin_map robin-map-dev "${CMAKE_CURRENT_BINARY_DIR}/robin_map")

@@ -39,25 +39,14 @@ target_link_libraries(strew PRIVATE $<BUILD_INTERFACE:strew_objects>)
 target_compile_features(strew PUBLIC cxx_std_20)
 target_include_directories(strew PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# Its handlers for fork and exit must outlive any dlclose. Apple's linker has no such flag.
-if(NOT APPLE)
-  target_link_options(strew PRIVATE LINKER:-z,nodelete)
+# A wheel cannot hold symbolic links, and nothing outside it links its library.
+if(NOT SKBUILD)
+  set_target_properties(strew PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
-
-include(CMakePackageConfigHelpers)
-set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/strew")
-write_basic_package_version_file(strewConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS strew EXPORT strew)
-install(EXPORT strew NAMESPACE strew:: FILE strewConfig.cmake DESTINATION "${package_folder}")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/strewConfigVersion.cmake" DESTINATION "${package_folder}")
-install(DIRECTORY ../include/ TYPE INCLUDE)
-
-# A wheel carries the shared libraries that strew needs, and so does any installation that had to
-# build them.
-foreach(library TBB::tbb hwy::hwy)
-  get_target_property(is_installed ${library} IMPORTED)
-  get_target_property(type ${library} TYPE)
-  if(type STREQUAL SHARED_LIBRARY AND (SKBUILD OR NOT is_installed))
-    install(FILES $<TARGET_FILE:${library}> TYPE LIB RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
-  endif()
-endforeach()
+# Its handlers for fork and exit must outlive any dlclose. Apple's linker has neither flag.
+if(NOT APPLE)
+  set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  target_link_options(strew PRIVATE LINKER:-z,nodelete "LINKER:--version-script=${exports}")
+  set_target_properties(strew PROPERTIES LINK_DEPENDS "${exports}")
+endif()
