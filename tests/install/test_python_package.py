@@ -1,0 +1,173 @@
+"""Installs strew as users do, with pip, each time into a fresh environment.
+
+uv makes the environments and puts NumPy and PyTorch in them, since it links them from its cache.
+"""
+
+import itertools
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from installing import EXAMPLES, ROOT, copy_project, project_files, run, run_build
+
+pytestmark = pytest.mark.package
+
+OUTPUTS = {
+    "numpy_arrays.py": "agrees with np.add.at",
+    "demo.py": "The losses agree.",
+    "expert_routing.py": "Tokens with an output: 50 of 64",
+    "train_on_vk.py": "The losses agree.",
+}
+OLDEST_TORCH = ["torch==2.10.0", "numpy<2"]
+NEWEST_TORCH = ["torch", "numpy"]
+
+
+class Environment:
+    def __init__(self, folder, python, packages):
+        self.folder = folder
+        self.python = folder / "bin/python"
+        self.launcher = []
+        run("uv", "venv", "--python", python, folder)
+        run("uv", "pip", "install", "--python", self.python, "pip", *packages)
+
+    def pip(self, *arguments):
+        run_build(self.python, "-m", "pip", *arguments, scratch=self.folder.parent)
+
+    def run(self, *arguments):
+        cache = self.folder.with_name("cache")
+        return run(*self.launcher, self.python, "-I", *arguments, STREW_CACHE_DIR=cache)
+
+    def check_examples(self, *names):
+        assert self.run("-c", "import strew; print(strew.__file__)").startswith(str(self.folder))
+        for name in names:
+            assert OUTPUTS[name] in self.run(EXAMPLES / name)
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("python")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def fresh(scratch):
+    numbers = itertools.count()
+
+    def make(*packages, python=sys.executable):
+        return Environment(scratch / f"environment{next(numbers)}", python, packages)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def wheel(fresh, scratch):
+    fresh().pip("wheel", "--wheel-dir", scratch, copy_project(scratch / "wheel"))
+    (path,) = scratch.glob("strew-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def sdist(scratch):
+    """It is made from the checkout itself, where there are files that it must leave out."""
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", scratch, ROOT)
+    (path,) = scratch.glob("strew-*.tar.gz")
+    return path
+
+
+@pytest.fixture(scope="module")
+def git_url(scratch):
+    folder = copy_project(scratch / "repository")
+    git = ["git", "-c", "user.name=strew", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "Copy the working tree"]):
+        run(*git, *command, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+def test_the_sdist_holds_the_project_and_nothing_else(sdist):
+    with tarfile.open(sdist) as archive:
+        names = {member.name.partition("/")[2] for member in archive if member.isfile()}
+    assert names == project_files() | {"PKG-INFO"}
+
+
+def test_the_wheel_holds_the_package_the_headers_and_the_licences(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+        for library in ["fmt", "highway", "nanobind", "robin_map", "tbb", "volk", "xxhash"]:
+            assert b"copyright" in archive.read(f"strew/licenses/{library}.txt").lower()
+    files = project_files()
+    assert {name.removeprefix("python/") for name in files if "python/strew/" in name} <= names
+    assert {f"strew/{name}" for name in files if name.startswith("include/")} <= names
+    assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"strew"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git_url"])
+def test_the_examples_run_with_the_newest_pytorch(source, fresh, request):
+    environment = fresh(*NEWEST_TORCH)
+    environment.pip("install", request.getfixturevalue(source))
+    environment.check_examples(*OUTPUTS)
+
+
+def test_the_same_wheel_serves_the_oldest_pytorch_and_numpy_1(wheel, fresh):
+    environment = fresh(*OLDEST_TORCH)
+    environment.pip("install", "--no-index", f"{wheel}[numpy,torch]")
+    environment.check_examples(*OUTPUTS)
+
+
+@pytest.mark.parametrize(
+    ("version", "packages"), [("3.10", ["torch==2.10.0", "numpy==1.21.2"]), ("3.14", NEWEST_TORCH)]
+)
+def test_another_python(version, packages, fresh, scratch):
+    found = subprocess.run(["uv", "python", "find", version], capture_output=True, text=True)
+    if found.returncode != 0:
+        pytest.skip(f"Python {version} is not installed")
+    environment = fresh(*packages, python=found.stdout.strip())
+    environment.pip("install", f"{copy_project(scratch / version)}[numpy,torch]")
+    environment.check_examples(*OUTPUTS)
+
+
+def test_the_wheel_alone_imports_and_reports_its_backends(wheel, fresh):
+    environment = fresh()
+    environment.pip("install", "--no-index", wheel)
+    report = environment.run("-m", "strew", "info")
+    assert "PyTorch       not installed" in report
+    assert "built without" not in report
+
+
+@pytest.mark.parametrize("major", [12, 13])
+def test_an_extra_puts_nvrtc_where_strew_looks(major, wheel, fresh):
+    environment = fresh()
+    environment.pip("install", f"{wheel}[cu{major}]")
+    source = "import strew as s; s._core.add_compiler_folder = print; s._offer_compilers()"
+    folders = environment.run("-c", source).splitlines()
+    inside = [Path(folder) for folder in folders if folder.startswith(str(environment.folder))]
+    assert any((folder / f"libnvrtc.so.{major}").exists() for folder in inside)
+
+
+def hiding_dependencies():
+    """A command prefix, under which the system has none of the libraries that strew can use."""
+    words = ["cuda", "fmt", "hwy", "nvrtc", "tbb", "vulkan"]
+    known = [line.split()[-1] for line in run("/sbin/ldconfig", "-p").splitlines() if "=>" in line]
+    libraries = {Path(p).resolve() for p in known if any(f"/lib{word}" in p for word in words)}
+    headers = {path for word in [*words, "oneapi"] for path in Path("/usr/include").glob(word)}
+    command = ["bwrap", "--dev-bind", "/", "/"]
+    for library in libraries:
+        command += ["--ro-bind", "/dev/null", library]
+    for folder in {*headers, *(path.resolve() for path in Path("/usr/local").glob("cuda*"))}:
+        command += ["--tmpfs", folder]
+    return command
+
+
+def test_a_machine_without_highway_tbb_fmt_cuda_or_vulkan(wheel, fresh):
+    environment = fresh(*NEWEST_TORCH)
+    environment.pip("install", wheel)
+    environment.launcher = hiding_dependencies()
+    for library in ["libhwy.so.1", "libtbb.so.12", "libvulkan.so.1", "libcuda.so.1"]:
+        with pytest.raises(AssertionError, match="OSError"):
+            environment.run("-c", f"import ctypes; ctypes.CDLL('{library}')")
+    assert environment.run("-c", "import strew; print(*strew.devices())") == "cpu\n"
+    environment.check_examples("numpy_arrays.py", "demo.py", "expert_routing.py")
