@@ -1,5 +1,3 @@
-#include <map>
-
 #include "support/backend.h"
 #include "support/reference.h"
 
@@ -8,34 +6,10 @@ namespace {
 
 using enum DType;
 using enum SoftmaxKind;
-using reference::Approximation;
+using reference::by_group;
 
 class GroupSoftmax : public OnEachBackend {
  protected:
-  // Calls `dense(line of a, line of b)` on each group's part of each line. The rest is `blank`.
-  template <typename Dense>
-  static Approximation by_group(const Array& a, const Array& b, int dim, const Array& index,
-                                Real blank, const Dense& dense) {
-    std::map<Shape, Shape> lines;
-    for_each_element(a.shape, [&](Shape at, int64_t i) {
-      at[dim] = static_cast<int64_t>(index.values[at[dim]].real());
-      if (at[dim] != kPadding) lines[at].push_back(i);
-    });
-    Approximation all{Array::full(a.dtype, a.shape, blank), std::vector<Real>(a.count())};
-    for (const auto& entry : lines) {
-      const Shape& line = entry.second;
-      const auto of = [&](const Array& x) {
-        return Array::of(x.dtype, {std::ssize(line)}, [&](int64_t i) { return x.values[line[i]]; });
-      };
-      const Approximation part = dense(of(a), of(b));
-      for (size_t i = 0; i < line.size(); ++i) {
-        all.values.values[line[i]] = part.values.values[i];
-        all.scales[line[i]] = part.scales[i];
-      }
-    }
-    return all;
-  }
-
   void check(DType dtype, const Shape& shape, int dim, const Array& index, int64_t size,
              SoftmaxKind kind, std::optional<Style> fixed = Style::Dense) {
     const auto style = [&] { return fixed ? *fixed : any_style(); };

@@ -1,26 +1,19 @@
 #include "support/reference.h"
 
 #include <cmath>
+#include <map>
 
 namespace strew::test::reference {
 namespace {
 
-Shape redirected(Shape where, int dim, Number index) {
-  where[dim] = static_cast<int64_t>(index.real());
-  return where;
-}
-
-Number combine(Number a, Number b, Reduce reduce, DType dtype) {
-  if (reduce == Reduce::Set) return b;
-  if (reduce == Reduce::Amin || reduce == Reduce::Amax) {
-    if (std::isnan(a.real()) || std::isnan(b.real())) return kNan;
-    return (a.real() < b.real()) == (reduce == Reduce::Amin) ? a : b;
+// The position in `table` of `where` with `index` in place of `dim`, unless that lies outside.
+std::optional<int64_t> follow(const Array& table, const Shape& where, int dim, Number index) {
+  if (index.real() < 0 || index.real() >= table.shape[dim]) return std::nullopt;
+  int64_t position = 0;
+  for (int d = 0; d < std::ssize(where); ++d) {
+    position = position * table.shape[d] + (d == dim ? std::llrint(index.real()) : where[d]);
   }
-  if (!holds_integers(dtype)) return reduce == Reduce::Prod ? a * b : a + b;
-  const auto x = static_cast<uint64_t>(static_cast<int64_t>(a.real()));
-  const auto y = static_cast<uint64_t>(static_cast<int64_t>(b.real()));
-  return cast(static_cast<Real>(static_cast<int64_t>(reduce == Reduce::Prod ? x * y : x + y)),
-              dtype);
+  return position;
 }
 
 Number mean(Number sum, int64_t count, DType dtype) {
@@ -42,10 +35,23 @@ void for_each_line(const Array& x, int dim, const std::function<void(const Shape
 
 }  // namespace
 
+Number combine(Number a, Number b, Reduce reduce, DType dtype) {
+  if (reduce == Reduce::Set) return b;
+  if (reduce == Reduce::Amin || reduce == Reduce::Amax) {
+    if (std::isnan(a.real()) || std::isnan(b.real())) return kNan;
+    return (a.real() < b.real()) == (reduce == Reduce::Amin) ? a : b;
+  }
+  if (!holds_integers(dtype)) return reduce == Reduce::Prod ? a * b : a + b;
+  const auto x = static_cast<uint64_t>(static_cast<int64_t>(a.real()));
+  const auto y = static_cast<uint64_t>(static_cast<int64_t>(b.real()));
+  return cast(static_cast<Real>(static_cast<int64_t>(reduce == Reduce::Prod ? x * y : x + y)),
+              dtype);
+}
+
 Array gather(const Array& x, int dim, const Array& index) {
   Array out = Array::full(x.dtype, index.shape, 0);
   for_each_element(index.shape, [&](const Shape& where, int64_t i) {
-    out.values[i] = x.at(redirected(where, dim, index.values[i]));
+    if (const auto from = follow(x, where, dim, index.values[i])) out.values[i] = x.values[*from];
   });
   return out;
 }
@@ -53,9 +59,10 @@ Array gather(const Array& x, int dim, const Array& index) {
 Array scatter(Array out, int dim, const Array& index, const Array& src, ScatterOptions options) {
   Shape counts(out.count(), options.include_self ? 1 : 0);
   for_each_element(index.shape, [&](const Shape& where, int64_t i) {
-    const int64_t to = out.position(redirected(where, dim, index.values[i]));
-    const Reduce reduce = counts[to]++ == 0 ? Reduce::Set : options.reduce;
-    out.values[to] = combine(out.values[to], src.at(where), reduce, out.dtype);
+    const auto to = follow(out, where, dim, index.values[i]);
+    if (!to) return;
+    const Reduce reduce = counts[*to]++ == 0 ? Reduce::Set : options.reduce;
+    out.values[*to] = combine(out.values[*to], src.at(where), reduce, out.dtype);
   });
   for (int64_t i = 0; options.reduce == Reduce::Mean && i < out.count(); ++i) {
     if (counts[i] > 0) out.values[i] = mean(out.values[i], counts[i], out.dtype);
@@ -126,6 +133,29 @@ Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool 
     }
   });
   return out;
+}
+
+Approximation by_group(const Array& a, const Array& b, int dim, const Array& index, Real blank,
+                       const std::function<Approximation(const Array&, const Array&)>& dense) {
+  std::map<Real, Shape> groups;
+  for (int64_t i = 0; i < index.count(); ++i) groups[index.values[i].real()].push_back(i);
+  groups.erase(kPadding);
+  Approximation all{Array::full(a.dtype, a.shape, blank), std::vector<Real>(a.count())};
+  for_each_line(a, dim, [&](const Shape& line) {
+    for (const Shape& members : std::views::values(groups)) {
+      const auto of = [&](const Array& x) {
+        Array part{x.dtype, {std::ssize(members)}, {}};
+        for (const int64_t entry : members) part.values.push_back(x.values[line[entry]]);
+        return part;
+      };
+      const Approximation part = dense(of(a), of(b));
+      for (size_t i = 0; i < members.size(); ++i) {
+        all.values.values[line[members[i]]] = part.values.values[i];
+        all.scales[line[members[i]]] = part.scales[i];
+      }
+    }
+  });
+  return all;
 }
 
 }  // namespace strew::test::reference

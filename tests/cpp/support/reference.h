@@ -6,6 +6,10 @@
 
 namespace strew::test::reference {
 
+/// One step of a reduction. Integers wrap, and floats are not rounded.
+Number combine(Number a, Number b, Reduce reduce, DType dtype);
+
+/// An index that lies outside the table reads as zero, and writes nothing.
 Array gather(const Array& x, int dim, const Array& index);
 Array scatter(Array out, int dim, const Array& index, const Array& src, ScatterOptions options);
 
@@ -31,5 +35,10 @@ testing::AssertionResult agree(const Array& actual, const Approximation& exact);
 
 Approximation softmax(const Array& x, int dim, bool log);
 Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool log);
+
+/// Calls `dense(part of a, part of b)` on each group's part of each line along `dim`. An entry whose
+/// `index` is padding gets `blank`.
+Approximation by_group(const Array& a, const Array& b, int dim, const Array& index, Real blank,
+                       const std::function<Approximation(const Array&, const Array&)>& dense);
 
 }  // namespace strew::test::reference
