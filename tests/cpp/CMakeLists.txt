@@ -63,6 +63,12 @@ add_test(NAME internal_on_vulkan COMMAND strew_internal --validate --gtest_filte
 set_tests_properties(internal_on_vulkan PROPERTIES
   SKIP_REGULAR_EXPRESSION "could not apply --validate")
 
+# Random calls of every operator. It compiles much faster as one unit.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_executable(strew_fuzz ${sources})
+set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(strew_fuzz PRIVATE strew_test_support strew::strew)
+
 add_executable(strew_bench_test bench/measure_test.cpp)
 target_link_libraries(strew_bench_test PRIVATE strew_bench_parts GTest::gmock_main)
 add_test(NAME bench COMMAND strew_bench_test)

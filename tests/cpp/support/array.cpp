@@ -14,6 +14,8 @@ bool same(Real a, Real b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }
 
+Real distance(Real a, Real b) { return same(a, b) ? 0 : std::abs(a - b); }
+
 }  // namespace
 
 Array Array::of(DType dtype, const Shape& shape, const std::function<Number(int64_t)>& value) {
@@ -81,7 +83,7 @@ testing::AssertionResult close(const Array& actual, const Array& expected,
     const Number a = actual.values[i];
     const Number e = expected.values[i];
     if (same(a.real(), e.real()) && same(a.imag(), e.imag())) continue;
-    const Real error = std::abs(a.real() - e.real()) + std::abs(a.imag() - e.imag());
+    const Real error = distance(a.real(), e.real()) + distance(a.imag(), e.imag());
     if (std::isfinite(error) && error <= allowance(i)) continue;
     if (wrong++ == 0) first = i;
   }

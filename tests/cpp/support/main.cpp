@@ -1,12 +1,14 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <charconv>
 #include <cstdlib>
 #include <iostream>
 #include <map>
 #include <span>
 
 #include "strew/detail/host.h"
+#include "support/flags.h"
 #include "support/lenders.h"
 #include "support/validation.h"
 
@@ -62,6 +64,24 @@ bool validation_is_on() {
   return available;
 }
 
+bool take_backend(std::string_view flag) {
+  for (const std::string name : {"cpu", "cuda", "vulkan"}) {
+    if (flag != "--backend=" + name) continue;
+    GTEST_FLAG_SET(filter, "*/" + name);
+    return true;
+  }
+  return false;
+}
+
+bool take_number(std::string_view flag) {
+  const size_t equals = flag.find('=');
+  const auto known = strew::test::numbers.find(flag.substr(0, equals));
+  if (equals == std::string_view::npos || known == strew::test::numbers.end()) return false;
+  const char* end = flag.data() + flag.size();
+  const auto [stop, error] = std::from_chars(flag.data() + equals + 1, end, known->second);
+  return stop == end && error == std::errc{};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -72,13 +92,17 @@ int main(int argc, char** argv) {
       {"--as-turing", act_as_turing}, {"--as-small-cpu", act_as_small_cpu},
       {"--as-apple", act_as_apple},   {"--as-discrete", act_as_discrete},
       {"--validate", validate},       {"--next-target", strew::detail::drop_cpu_target}};
+  strew::test::command = argv[0];
   for (const std::string_view flag : std::span(argv, argc).subspan(1)) {
+    if (take_backend(flag) || take_number(flag)) continue;
     if (!flags.contains(flag)) {
-      std::cerr << flag << " is none of";
+      std::cerr << flag << " is none of --backend=cpu|cuda|vulkan";
       for (const auto& known : flags) std::cerr << ' ' << known.first;
+      for (const auto& known : strew::test::numbers) std::cerr << ' ' << known.first << "=N";
       std::cerr << '\n';
       return 2;
     }
+    (strew::test::command += ' ') += flag;
     if (!flags.at(flag)()) {
       std::cerr << "could not apply " << flag << '\n';
       return 2;

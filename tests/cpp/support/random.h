@@ -17,6 +17,10 @@ inline constexpr std::array kPatterns{Pattern::Uniform, Pattern::Sorted, Pattern
 /// Draws the same numbers on every run.
 class Random {
  public:
+  Random() = default;
+  explicit Random(uint64_t seed) : engine_(seed) {}
+
+  uint64_t bits() { return engine_(); }
   /// From [low, high].
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(engine_() % static_cast<uint64_t>(high - low + 1));
@@ -24,6 +28,7 @@ class Random {
   /// From [1, 2^bits], and as often small as large.
   int64_t size(int bits) { return between(1, int64_t{1} << between(0, bits)); }
   bool coin() { return between(0, 1) == 1; }
+  bool one_in(int64_t times) { return between(1, times) == 1; }
   Real real(Real low, Real high) {
     return low + (high - low) * std::ldexp(static_cast<Real>(engine_()), -64);
   }

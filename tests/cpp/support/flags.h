@@ -1,0 +1,21 @@
+// What a test can learn of its command line.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace strew::test {
+
+/// The program and its switches, such as `--as-apple`.
+inline std::string command;
+
+/// The flags of the form `--name=N`.
+inline std::map<std::string_view, uint64_t> numbers;
+
+/// Declares one of those. Call it to initialise a global, which follows the flag once `main` runs.
+inline const uint64_t& number_flag(std::string_view name, uint64_t otherwise) {
+  return numbers[name] = otherwise;
+}
+
+}  // namespace strew::test
