@@ -169,7 +169,8 @@ Tensor Tensor::reshape(Ints shape) const {
   Walk old = walk_of(*this, *this);
   Axis* axis = old.axes.begin();
   Dims result;
-  for (const int64_t extent : std::views::reverse(extents)) {
+  for (size_t d = extents.size(); d-- > 0;) {
+    const int64_t extent = extents[d];
     if (extent > 1 && axis->extent == 1) ++axis;
     if (axis->extent % extent != 0) {
       fail<ShapeError>("reshape: {} with strides {} has no view as {}; call contiguous first",
