@@ -63,11 +63,30 @@ add_test(NAME internal_on_vulkan COMMAND strew_internal --validate --gtest_filte
 set_tests_properties(internal_on_vulkan PROPERTIES
   SKIP_REGULAR_EXPRESSION "could not apply --validate")
 
-# Random calls of every operator. It compiles much faster as one unit.
+# Random calls of every operator. lavapipe compiles a kernel for nearly each, so it gets few.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(strew_fuzz ${sources})
-set_target_properties(strew_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(strew_fuzz PRIVATE strew_test_support strew::strew)
+add_test(NAME fuzz COMMAND strew_fuzz --backend=cpu --as-small-cpu --count=6000)
+add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=290)
+add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=29)
+set_tests_properties(fuzz_on_cuda fuzz_on_vulkan PROPERTIES
+  SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
+
+# View construction and the planner, under libFuzzer if the build is instrumented for it.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/planner/*.cpp)
+add_executable(strew_fuzz_planner ${sources})
+target_include_directories(strew_fuzz_planner PRIVATE .)
+target_link_libraries(strew_fuzz_planner PRIVATE strew_objects)
+target_compile_options(strew_fuzz_planner PRIVATE -O1)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  set_source_files_properties(fuzz/planner/main.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  target_link_options(strew_fuzz_planner PRIVATE -fsanitize=fuzzer)
+else()
+  add_test(NAME fuzz_planner COMMAND strew_fuzz_planner)
+endif()
+# Each compiles several times faster as one unit.
+set_target_properties(strew_fuzz strew_fuzz_planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(strew_bench_test bench/measure_test.cpp)
 target_link_libraries(strew_bench_test PRIVATE strew_bench_parts GTest::gmock_main)

@@ -1,7 +1,9 @@
 #include "fuzz/case.h"
 
+#include <climits>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "support/lenders.h"
 

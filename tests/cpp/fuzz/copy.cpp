@@ -66,6 +66,11 @@ void try_fill_with_view(Case& c) {
   const Argument& value = c.input("value", source_dtype(c, dtype), {}, c.any_bits());
   require_conversion(c, x, value);
   c.require<ShapeError>(value.rank() == 0);
+  if (value.buffer->device() != Device::cpu()) {
+    Shape distinct = shape_of(x);
+    for (int d = 0; d < x.rank() && !x.empty(); ++d) distinct[d] = x.stride(d) == 0 ? 1 : x.size(d);
+    c.require<OverlapError>(!Argument("x", x.dtype, {distinct, x.strides()}, {}).overlaps_itself());
+  }
 
   const Array element = value.read();
   if (!c.run([&](const Stream& stream) { fill(x, value.view(), stream); })) return;
