@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "arrays/gil.h"
 #include "strew/profile.h"
 
 namespace strew::python {
@@ -40,7 +41,7 @@ nb::dict fields_of(const Profile::Call& call) {
 
 nb::list calls_of(const Profile& profile) {
   const std::vector<Profile::Call> calls = [&] {
-    const nb::gil_scoped_release waiting;
+    const arrays::WithoutGil waiting;
     return profile.calls();
   }();
   nb::list list;
@@ -55,8 +56,8 @@ void bind_profile(nb::module_& module) {
       .def(nb::init<>())
       .def("stop", &Profile::stop)
       .def("calls", calls_of)
-      .def("table", &Profile::table, nb::call_guard<nb::gil_scoped_release>())
-      .def("chrome_trace", &Profile::chrome_trace, nb::call_guard<nb::gil_scoped_release>());
+      .def("table", &Profile::table, nb::call_guard<arrays::WithoutGil>())
+      .def("chrome_trace", &Profile::chrome_trace, nb::call_guard<arrays::WithoutGil>());
 }
 
 }  // namespace strew::python

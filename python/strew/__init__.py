@@ -75,6 +75,9 @@ def _offer_compilers() -> None:
 
 
 _offer_compilers()
+# A pickle names what it holds by its module, and the private ones may move.
+for _public in (profile, Profile, Profile.Call, Profile.Kernel):
+    _public.__module__ = __name__
 # nanobind's functions have no pickled form. Their type is ours alone, by NB_DOMAIN.
 _copyreg.pickle(
     type(copy), lambda function: (_pkgutil.resolve_name, (f"strew:{function.__name__}",))
