@@ -7,11 +7,6 @@
 namespace strew::arrays {
 namespace {
 
-DType dtype_of_bins(const BincountOptions& options) {
-  if (!options.weights) return DType::Int64;
-  return options.weights->dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
-}
-
 nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::handle length,
                     nb::handle deterministic, nb::handle out) {
   Call call("bincount");
@@ -52,7 +47,10 @@ nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::
     call("minlength", minlength)
         .reject<ValueError>("is {}, but the length is fixed at {}", least, bins);
   }
-  const Array& result = call.result(given, {bins}, element_of(dtype_of_bins(options)));
+  const DType dtype = options.weights
+                          ? detail::dtype_of_sums(options.weights->dtype(), Stream(values.device()))
+                          : DType::Int64;
+  const Array& result = call.result(given, {bins}, element_of(dtype));
   return call.run([&](const Stream& stream) { strew::bincount(result, values, options, stream); });
 }
 

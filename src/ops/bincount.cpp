@@ -68,12 +68,6 @@ int64_t length_for(int64_t largest, int64_t minlength) {
   return std::max(largest + 1, minlength);
 }
 
-DType dtype_of_sums(DType weights, const Stream& stream) {
-  if (weights == DType::Float32) return weights;
-  if (backend_of(stream).has_float64(stream.device())) return DType::Float64;
-  return is_integral(weights) ? DType::Int64 : DType::Float32;
-}
-
 // Returns the length that `x` needs, at least that of `out`. If it is more, `out` is unspecified.
 int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions& options,
                      const Stream& stream) {
@@ -125,6 +119,12 @@ void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptio
                                  : bincount_length(x, minlength, stream);
   if (guesses && length == minlength) return;
   strew::bincount(allocate(length, dtype), x, x.empty() ? BincountOptions{} : options, stream);
+}
+
+DType detail::dtype_of_sums(DType weights, const Stream& stream) {
+  if (weights == DType::Float32) return weights;
+  if (backend_of(stream).has_float64(stream.device())) return DType::Float64;
+  return is_integral(weights) ? DType::Int64 : DType::Float32;
 }
 
 Tensor bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,

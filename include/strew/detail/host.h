@@ -34,6 +34,9 @@ STREW_API void bincount(const ConstView& x, int64_t minlength, const BincountOpt
                         const std::function<View(int64_t length, DType dtype)>& allocate,
                         const Stream& stream);
 
+/// The dtype in which that bincount sums such weights.
+STREW_API DType dtype_of_sums(DType weights, const Stream& stream);
+
 /// Throws the `IndexError` that the stream's device has recorded, if any. Costs one load.
 STREW_API void raise_bad_index(const Stream& stream);
 
