@@ -120,6 +120,13 @@ TEST(CudaCompile, ACappedGpuGetsTheOlderInstructions) {
       testing::AllOf(testing::HasSubstr("sm_75"), testing::Not(testing::HasSubstr("cp.async"))));
 }
 
+// KernelCaches runs it in processes whose cache is in trouble.
+TEST(CudaCompile, AKernelIsMachineCodeForItsGpu) {
+  const cuda::Binary binary = compiler().build({"bincount_round", {}}, 90);
+  EXPECT_THAT(binary.image,
+              testing::AllOf(testing::StartsWith("\177ELF"), testing::HasSubstr(binary.symbol)));
+}
+
 TEST(CudaCompile, AKernelComesFromTheDiskTheSecondTime) {
   const cuda::KernelId kernel{"fill_rows", {"u8", 2, "AnyWalk"}};
   const cuda::Binary first = compiler().build(kernel, 80);

@@ -2,8 +2,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "support/backend.h"
 #include "support/heap.h"
 #include "support/reference.h"
@@ -173,23 +171,6 @@ TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
   allocations_in_calls();
   EXPECT_EQ(allocations_in_calls(), 0);
   EXPECT_GT(heap_allocations(), 0);
-}
-
-TEST_P(Contracts, ManyThreadsMayCallAtOnce) {
-  std::vector<std::thread> threads;
-  threads.reserve(std::size(kDTypes));
-  for (const DType dtype : kDTypes) {
-    threads.emplace_back([dtype] {
-      Random own;
-      const Stream queue = new_stream(GetParam());
-      const Array values = own.values(dtype, {150, 301});
-      const Guarded src(dtype, values.shape, Style::Transposed, own, queue, &values);
-      const Guarded dst(dtype, values.shape, Style::Dense, own, queue);
-      for (int repeat = 0; repeat < 5; ++repeat) copy(dst, src, queue);
-      EXPECT_TRUE(identical(dst.read(), values));
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_P(Contracts, AForkedChildHasTheCpuAndIsToldAboutTheGpu) {

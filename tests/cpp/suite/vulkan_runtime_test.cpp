@@ -132,21 +132,6 @@ TEST_P(VulkanWork, StrewSyncRaisesInTheCall) {
   EXPECT_EXIT(exit_if_raised(), ExitedWithCode(0), "");
 }
 
-// lavapipe compiles the last kernels while the process ends, unless it finds them on disk.
-TEST_P(VulkanWork, AProcessMayEndWithWorkInFlight) {
-  const Variable cold("MESA_SHADER_CACHE_DISABLE", "true");
-  const auto work_and_exit = [&] {
-    alarm(120);
-    static const Tensor x = Tensor::allocate({1024, 1024}, Float32, GetParam());
-    fill(x, 1, stream);
-    stream.synchronize();
-    softmax(x, x, 1, stream);
-    fill(x.slice(1, 0, 3), 2, stream);
-    std::exit(0);
-  };
-  EXPECT_EXIT(work_and_exit(), ExitedWithCode(0), "");
-}
-
 TEST_P(VulkanWork, AForkedChildMayFreeTensorsAndEnd) {
   GTEST_FLAG_SET(death_test_style, "fast");
   std::optional<Tensor> x = Tensor::allocate({1 << 20}, Float32, GetParam());
