@@ -25,6 +25,7 @@ def run_build(*command, scratch):
     return run(
         *command,
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
+        CXX=os.environ.get("CXX", "g++"),  # Left alone, CMake and each Python spell it differently.
         CCACHE_BASEDIR=scratch,
         SKBUILD_BUILD_DIR="build",
         TMPDIR=scratch,
