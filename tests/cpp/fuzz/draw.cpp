@@ -29,11 +29,8 @@ Real largest_of(DType dtype) {
 }  // namespace
 
 Draw::Draw(uint64_t seed, uint64_t theme_seed) : Random(seed), theme(theme_seed) {
-  const int64_t rank = between(0, 999);
-  const int64_t log = rank < 800   ? between(2, 8)
-                      : rank < 975 ? between(9, 12)
-                      : rank < 998 ? between(13, 15)
-                                   : between(16, 18);
+  // Each doubling is half as likely, so that every size gets about the same time.
+  const int64_t log = one_in(8) ? 9 + std::countr_zero(bits() | 512) : between(3, 8);
   budget_ = between(int64_t{1} << log, int64_t{3} << log >> 1);
   tidiness_ = pick(std::array{1, 2, 2, 10});
   order_ = bits();
