@@ -36,7 +36,8 @@ int64_t load_integer(int64_t address, uint dtype) {
   return integer_of(dtype, load(address, SIZE_OF(dtype)));
 }
 
-/// Records a bad index, if the device has none yet.
+/// Records a bad index, if the device has none yet. Never call it in a loop: if only one
+/// subgroup goes round, Mesa 22.3's lavapipe drops the rest of that subgroup's work.
 void report(TableArgs table, int64_t index, int64_t position) {
   BadIndex record = BadIndex(table.record);
   // Reading first keeps a million offenders from queueing their atomics on the bus.

@@ -44,11 +44,13 @@ void take_one(int64_t entry) {
 }
 
 void report_pack(uint step) {
-  ROLLED for (uint i = 0; i < kCount; ++i) {
-    const int64_t entry = int64_t(step) * kCount + i;
-    const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
-    if (is_bad(args.table, index)) report(args.table, index, address_of(kPosition, entry));
+  int64_t entry = int64_t(step) * kCount;
+  int64_t index;
+  ROLLED for (uint i = 0; i < kCount; ++i, ++entry) {
+    index = load_integer(address_of(kIndex, entry), kIndexType);
+    if (is_bad(args.table, index)) break;
   }
+  report(args.table, index, address_of(kPosition, entry));
 }
 
 uvec4 load_pack(int operand, uint step, uint dtype, uint access) {
