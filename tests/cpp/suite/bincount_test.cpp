@@ -111,16 +111,23 @@ TEST_P(Bincount, ChoosesPyTorchsResultDType) {
 }
 
 TEST_P(Bincount, ReportsAValuePastAFixedLength) {
-  for (const int64_t bins : {4, 4000}) {
-    Array values = Array::full(Int32, {100}, 1);
-    values.values[77] = static_cast<Real>(bins);
+  const auto check_report = [&](DType dtype, int64_t bins, int64_t value, int64_t position) {
+    Array values = Array::full(dtype, {100}, 1);
+    values.values[position] = static_cast<Real>(value);
     const Guarded x = place(values, Style::Offset);
     const Guarded out = poisoned(Int64, {bins});
     const auto error = bad_index_of([&] { bincount(out, x, {}, stream); });
     ASSERT_TRUE(error);
     EXPECT_EQ(std::tuple(error->op(), error->index(), error->position()),
-              std::tuple("bincount", bins, 77));
-    out.read();
+              std::tuple("bincount", value, position));
+    const Array counts = out.read();
+    EXPECT_TRUE(on_cpu() || counts.values[1] == Real{99}) << "a GPU counts the others";
+  };
+  for (const int64_t bins : {4, 4000}) {
+    for (const int64_t position : {0, 6, 77, 99}) {
+      check_report(Int32, bins, bins, position);
+      check_report(Int64, bins, (int64_t{1} << 32) + 1, position);  // Its low half has a bin.
+    }
   }
 }
 

@@ -262,6 +262,18 @@ TEST_P(Copy, Conjugates) {
   }
 }
 
+TEST_P(Copy, ConjugatesAsItConverts) {
+  for (const DType from : kComplexes) {
+    const Array values = random.values(from, {5, 77});
+    const Guarded src = place(values, Style::Padded);
+    for (const DType to : kComplexes) {
+      const Guarded dst = poisoned(to, values.shape, Style::Padded);
+      copy(dst, src.conj(), stream);
+      EXPECT_TRUE(identical(dst.read(), values.conj().to(to))) << from << " to " << to;
+    }
+  }
+}
+
 TEST_P(Copy, ReadsAnOverlappingSourceFirst) {
   const Array values = random.values(Int32, {300, 300});
   const auto moved = [&](const auto& source_of) {

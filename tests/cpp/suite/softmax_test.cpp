@@ -128,6 +128,8 @@ TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
        {Shape{4096, 20}, {4097, 20}, {5000, 3}, {70'000, 2}, {64, 4097, 4}}) {
     check(BFloat16, BFloat16, columns, static_cast<int>(columns.size()) - 2, random.coin());
   }
+  // Two bands of unequal width, both cut into segments.
+  if (on_cpu()) check(Float32, Float32, {4097, 257}, 0, false);
 }
 
 TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {
