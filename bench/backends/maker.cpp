@@ -65,14 +65,14 @@ Case Maker::gather_rows(const Shape& shape, int64_t rows, DType dtype) const {
   const Tensor table = values(with_rows(shape, fewer(rows)), dtype);
   const Tensor out = values(shrunk(shape), dtype);
   const Tensor index = by_row(ids(out.size(0), table.size(0)), shrunk(shape));
-  return writing(out, [=, stream = stream_] { gather(out, table, 0, index, stream); });
+  return writing(out, [=, stream = stream_] { gather(out, table, 0, index, {}, stream); });
 }
 
 Case Maker::gather_last(const Shape& shape, DType dtype) const {
   const Tensor x = values(shrunk(shape), dtype);
   const Tensor out = values(x.shape(), dtype);
   const Tensor index = ids(x.count(), shape.back(), Law::Shuffled).reshape(x.shape());
-  return writing(out, [=, stream = stream_] { gather(out, x, -1, index, stream); });
+  return writing(out, [=, stream = stream_] { gather(out, x, -1, index, {}, stream); });
 }
 
 Case Maker::scatter_last(const Shape& shape, DType dtype) const {
@@ -103,7 +103,7 @@ Case Maker::update(int64_t rows, const Shape& shape, DType dtype, bool ordered) 
   const IndexAddOptions options{.deterministic = ordered};
   // A sample of the whole table would miss the few rows that change.
   const auto changed_rows = [=, stream = stream_, out = values(src.shape(), dtype)] {
-    index_select(out, table, 0, index, stream);
+    index_select(out, table, 0, index, {}, stream);
     return out;
   };
   return {[=, stream = stream_] { index_add(table, 0, index, src, options, stream); }, changed_rows,

@@ -47,7 +47,7 @@ class STREW_API Grouping {
   std::optional<Tensor> storage_;
 };
 
-struct GroupOptions {
+struct ReduceGroupsOptions {
   Reduce reduce = Reduce::Sum;
   /// As in `ScatterOptions`.
   bool include_self = true;
@@ -67,7 +67,7 @@ struct GroupOptions {
 /// each group, in place. The result is always repeatable, and a sum has the same bits on every
 /// device.
 STREW_API void reduce_groups(const View& out, int dim, const Grouping& grouping,
-                             const ConstView& src, const GroupOptions& options = {},
+                             const ConstView& src, const ReduceGroupsOptions& options = {},
                              const Stream& stream = {});
 
 /// Sets `out[i]` to the dot product of row g of `table`, where g is entry i's group, and row

@@ -42,14 +42,10 @@ struct GatherOptions {
 /// For `dim` 1: `out[i][j][k] = x[i][index[i][j][k]][k]`. `out` has the shape of `index`, which
 /// may be smaller than `x` in the other dimensions.
 STREW_API void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
-                      const Stream& stream = {});
-STREW_API void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
-                      const GatherOptions& options, const Stream& stream = {});
+                      const GatherOptions& options = {}, const Stream& stream = {});
 /// For `dim` 1: `out[i][j][k] = x[i][index[j]][k]`.
 STREW_API void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
-                            const Stream& stream = {});
-STREW_API void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
-                            const GatherOptions& options, const Stream& stream = {});
+                            const GatherOptions& options = {}, const Stream& stream = {});
 
 /// How the values that meet in one element combine. Integer sums and products wrap, an integer
 /// mean floors, NaN wins in `Amin` and `Amax`, and 16-bit floats are reduced in float32.

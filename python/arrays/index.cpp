@@ -34,7 +34,7 @@ nb::object gather(nb::handle x, nb::handle dim, nb::handle index, nb::handle out
   const Array& indices = read_index(call, index);
   const Array& result = call.result(given, indices.shape(), table.element);
   return call.run(
-      [&](const Stream& stream) { strew::gather(result, table, axis, indices, stream); });
+      [&](const Stream& stream) { strew::gather(result, table, axis, indices, {}, stream); });
 }
 
 constexpr const char* kGather = R"(Picks elements of `x` along `dim`, as `np.take_along_axis` does.
@@ -59,7 +59,7 @@ nb::object index_select(nb::handle x, nb::handle dim, nb::handle index, nb::hand
   }
   const Array& result = call.result(given, ints(shape), table.element);
   return call.run(
-      [&](const Stream& stream) { strew::index_select(result, table, axis, indices, stream); });
+      [&](const Stream& stream) { strew::index_select(result, table, axis, indices, {}, stream); });
 }
 
 constexpr const char* kIndexSelect = R"(Picks whole slices of `x` along `dim`, as `np.take` does.

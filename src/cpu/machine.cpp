@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "cpu/limits.h"
-#include "strew/detail/host.h"
+#include "strew/detail/testing.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/machine.cpp"

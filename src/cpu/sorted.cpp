@@ -9,7 +9,6 @@
 namespace strew::cpu {
 namespace {
 
-constexpr int64_t kMostGroups = INT32_MAX;
 // With this many lists for each task, tasks take whole lists.
 constexpr int64_t kListsPerTask = 4;
 // The most scratch that a task may have to itself.

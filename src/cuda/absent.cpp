@@ -1,5 +1,6 @@
 // Stands in for this folder in a build without the CUDA headers.
 #include "cuda/backend.h"
+#include "strew/detail/testing.h"
 
 namespace strew {
 

@@ -5,8 +5,6 @@
 namespace strew::gpu {
 namespace {
 
-constexpr int64_t kMostGroups = INT32_MAX;
-
 // The members of the level above one of `count`.
 int64_t terms_above(int64_t count) { return count >= 2 * kPiece ? count / kPiece : 0; }
 

@@ -35,18 +35,8 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
 }  // namespace
 
 void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
-            const Stream& stream) {
-  gather_into("gather", out, x, dim, index, false, {}, stream);
-}
-
-void gather(const View& out, const ConstView& x, int dim, const ConstView& index,
             const GatherOptions& options, const Stream& stream) {
   gather_into("gather", out, x, dim, index, false, options, stream);
-}
-
-void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,
-                  const Stream& stream) {
-  gather_into("index_select", out, x, dim, index, true, {}, stream);
 }
 
 void index_select(const View& out, const ConstView& x, int dim, const ConstView& index,

@@ -34,7 +34,7 @@ struct Storage {
 }  // namespace
 
 void Access::check_size(int64_t size, int64_t entries) {
-  check_count("the number of groups", size, INT32_MAX);
+  check_count("the number of groups", size, kMostGroups);
   check_count("the number of entries", entries, kMostEntries);
 }
 

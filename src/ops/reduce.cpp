@@ -31,7 +31,7 @@ void check_shapes(const View& out, int dim, const Grouping& grouping, const Cons
 }
 
 void check_output(const Checks& check, Named output, const ConstView& src,
-                  const GroupOptions& options) {
+                  const ReduceGroupsOptions& options) {
   check.usable(output);
   check.no_self_overlap(output);
   check.disjoint(output, {"src", src});
@@ -95,7 +95,7 @@ void check_winners(const Checks& check, Named winners, Named out, Reduce reduce)
 }  // namespace
 
 void reduce_groups(const View& out, int dim, const Grouping& grouping, const ConstView& src,
-                   const GroupOptions& options, const Stream& stream) {
+                   const ReduceGroupsOptions& options, const Stream& stream) {
   const Checks check{"reduce_groups", stream};
   check.usable({"grouping", grouping.index()});
   check.usable({"src", src});

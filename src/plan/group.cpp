@@ -31,7 +31,7 @@ GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
 }
 
 ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
-                             const ConstView& src, const GroupOptions& options) {
+                             const ConstView& src, const ReduceGroupsOptions& options) {
   const auto winner_stride = [&](int d) {
     return options.winners ? stride_of(*options.winners, d) : 0;
   };

@@ -10,6 +10,8 @@ namespace strew {
 
 /// The most entries that a scatter sorts at once. The bits of a repeatable result depend on it.
 inline constexpr int64_t kChunk = int64_t{1} << 25;
+/// The most destinations that one sort tells apart.
+inline constexpr int64_t kMostGroups = INT32_MAX;
 
 /// Fills `members` and `labels` from one list.
 struct GroupPlan {
@@ -90,7 +92,7 @@ GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
                       std::optional<int64_t> padding, const detail::GroupingMemory& memory);
 
 ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
-                             const ConstView& src, const GroupOptions& options);
+                             const ConstView& src, const ReduceGroupsOptions& options);
 
 DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& table,
                  const ConstView& src, const ConstView& rows);

@@ -1,4 +1,5 @@
 // Stands in for this folder in a build without glslc or the Vulkan headers.
+#include "strew/detail/testing.h"
 #include "strew/vulkan.h"
 #include "vulkan/backend.h"
 

@@ -104,7 +104,11 @@ class Draw(random.Random):
                 return self.alias(self.storages[0].as_strided(shape, strides, offset))
 
         count = reach + 4
-        storage = torch.complex(*(values(count).double() for _ in "ri")) if dtype.is_complex else values(count)
+        storage = (
+            torch.complex(*(values(count).double() for _ in "ri"))
+            if dtype.is_complex
+            else values(count)
+        )
         self.storages.append(storage.to(dtype).to(self.device))
         x = self.storages[-1].as_strided(shape, strides, offset)
         x = x.conj() if self.one_in(3) else x
@@ -194,7 +198,9 @@ def scatter(draw):
     name = draw.choice(["scatter", "scatter", "scatter_add", "index_add", *["scatter_reduce"] * 3])
     options = {}
     if name == "scatter_reduce":
-        reduce = "add" if draw.misbehaves() else draw.choice(["sum", "prod", "mean", "amin", "amax"])
+        reduce = (
+            "add" if draw.misbehaves() else draw.choice(["sum", "prod", "mean", "amin", "amax"])
+        )
         options = {"reduce": reduce, "include_self": draw.one_in(2)}
     elif name == "scatter" and draw.one_in(2):
         options = {"reduce": "sum" if draw.misbehaves() else draw.choice(["add", "multiply"])}

@@ -29,9 +29,14 @@ class Trial:
             if not isinstance(x, torch.Tensor):
                 return repr(x)
             layout = f"{list(x.shape)} by {x.stride()} at {x.storage_offset()}"
-            return f"{x.dtype}{layout} of {x.untyped_storage().data_ptr():#x}" + ", conj" * x.is_conj()
+            return (
+                f"{x.dtype}{layout} of {x.untyped_storage().data_ptr():#x}" + ", conj" * x.is_conj()
+            )
 
-        words = [*map(show, self.call.args), *(f"{k}={show(x)}" for k, x in self.call.keywords.items())]
+        words = [
+            *map(show, self.call.args),
+            *(f"{k}={show(x)}" for k, x in self.call.keywords.items()),
+        ]
         return "\n  ".join([self.call.func.__name__, *words])
 
 
@@ -59,12 +64,16 @@ def compare(family, seed, device):
     if ours.error:
         return "raised"
     assert form_of(ours) == form_of(stock)
-    if calls.declined and (ours.draw.is_aliased or "overlap" in dict(calls.declined.keys()).values()):
+    if calls.declined and (
+        ours.draw.is_aliased or "overlap" in dict(calls.declined.keys()).values()
+    ):
         return "declined"  # The result depends on the order of PyTorch's writes.
 
     if ours.draw.is_aliased:
         stock = Trial(family, seed, device, apart=True).run()
-    pairs = zip([ours.result, *ours.draw.storages], [stock.result, *stock.draw.storages], strict=True)
+    pairs = zip(
+        [ours.result, *ours.draw.storages], [stock.result, *stock.draw.storages], strict=True
+    )
     for actual, expected in pairs:
         assert_near(actual, expected, ours.draw.tolerance)
     return "declined" if calls.declined or not calls.taken else "taken"

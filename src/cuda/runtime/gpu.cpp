@@ -1,4 +1,5 @@
 #include "cuda/runtime/gpu.h"
+#include "strew/detail/testing.h"
 
 #include <atomic>
 #include <climits>
@@ -7,17 +8,14 @@
 namespace strew::cuda {
 namespace {
 
-constexpr int kMostDevices = 64;
 // Scratch that the pool keeps between synchronisations rather than returning it to the system.
 constexpr cuuint64_t kKeptScratch = 256 << 20;
 
-std::array<std::atomic<Gpu*>, kMostDevices> started;
-std::mutex starting_mutex;
 std::atomic<int> most_architecture = INT_MAX;
 std::atomic<int> most_shared_bytes = INT_MAX;
 
 CUdevice handle_of(const Driver& driver, Device device) {
-  if (device.index < 0 || device.index >= std::min(driver.device_count, kMostDevices)) {
+  if (device.index < 0 || device.index >= std::min(driver.device_count, gpu::kMostDevices)) {
     fail<DeviceError>("{} does not exist; this machine has {} CUDA devices", device,
                       driver.device_count);
   }
@@ -67,13 +65,12 @@ void print_unraised_errors() {
 Gpu& Gpu::of(Device device) {
   if (Gpu* gpu = if_started(device)) return *gpu;
   const Driver& driver = Driver::get();
-  const std::lock_guard lock(starting_mutex);
-  if (Gpu* gpu = if_started(device)) return *gpu;
-  Gpu* gpu = start(driver, device);
-  started[device.index] = gpu;
-  // Registered after the driver and the context, so it runs before they shut down.
-  std::atexit(print_unraised_errors);
-  return *gpu;
+  return start_once(device, [&] {
+    Gpu* gpu = start(driver, device);
+    // Registered after the driver and the context, so it runs before they shut down.
+    std::atexit(print_unraised_errors);
+    return gpu;
+  });
 }
 
 Gpu* Gpu::start(const Driver& driver, Device device) {
@@ -92,18 +89,6 @@ Gpu::Gpu(const Driver& driver, int index, CUdevice handle, CUcontext context)
       context_(context),
       bad_index_(allocate_record(driver)),
       kernels_(limits_, architecture_of(driver, handle)) {}
-
-Gpu* Gpu::if_started(Device device) {
-  if (device.index < 0 || device.index >= kMostDevices) return nullptr;
-  Gpu* gpu = started[device.index];
-  return gpu != nullptr && !gpu->driver_.is_inherited() ? gpu : nullptr;
-}
-
-void Gpu::for_each_started(void (*visit)(Gpu&)) {
-  for (int index = 0; index < kMostDevices; ++index) {
-    if (Gpu* gpu = if_started(Device::cuda(index))) visit(*gpu);
-  }
-}
 
 std::string Gpu::describe(Device device) {
   const Driver& driver = Driver::get();

@@ -5,19 +5,17 @@
 
 #include "cuda/runtime/kernel_cache.h"
 #include "cuda/runtime/scopes.h"
+#include "gpu/started.h"
 #include "plan/bad_index_record.h"
 
 namespace strew::cuda {
 
 /// One device, in the primary context that PyTorch and the CUDA runtime use too. Once started it
 /// lasts as long as the process.
-class Gpu {
+class Gpu : public gpu::Started<Gpu> {
  public:
   /// Starts the device if need be. Throws `DeviceError` if there is none.
   static Gpu& of(Device device);
-  /// Null unless this very process has started it.
-  static Gpu* if_started(Device device);
-  static void for_each_started(void (*visit)(Gpu&));
   /// Starts no context.
   static std::string describe(Device device);
 

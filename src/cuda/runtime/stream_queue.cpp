@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "cuda/runtime/event.h"
-#include "strew/detail/host.h"
+#include "strew/detail/testing.h"
 
 namespace strew::cuda {
 namespace {

@@ -5,18 +5,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/fork.h"
 #include "profile/recording.h"
 #include "vulkan/runtime/children.h"
 #include "vulkan/runtime/instance.h"
 
 namespace strew::vulkan {
 namespace {
-
-constexpr int kMostDevices = 64;
-
-std::array<std::atomic<Gpu*>, kMostDevices> started;
-std::mutex starting_mutex;
 
 // Leaves the device idle, since its driver is about to shut down.
 void finish(Gpu& gpu) try {
@@ -63,32 +57,18 @@ class MarkedMoment final : public profile::Moment {
 Gpu& Gpu::of(Device device) {
   if (Gpu* gpu = if_started(device)) return *gpu;
   const Hardware& hardware = Instance::get().hardware(device);
-  const std::lock_guard lock(starting_mutex);
-  if (Gpu* gpu = if_started(device)) return *gpu;
-  std::atomic<Gpu*>& slot = started.at(device.index);
-  slot = new Gpu(device, hardware);
-  end_children_before_drivers();
-  // Registered after the driver's own handlers, so it runs before them.
-  std::atexit([] { for_each_started(finish); });
-  if (hardware.limits.is_emulated) pthread_atfork(wait_for_emulations, nullptr, nullptr);
-  return *slot;
-}
-
-Gpu* Gpu::if_started(Device device) {
-  if (device.index < 0 || device.index >= kMostDevices) return nullptr;
-  Gpu* gpu = started[device.index];
-  return gpu != nullptr && gpu->generation_ == fork_generation() ? gpu : nullptr;
-}
-
-void Gpu::for_each_started(void (*visit)(Gpu&)) {
-  for (int index = 0; index < kMostDevices; ++index) {
-    if (Gpu* gpu = if_started(Device::vulkan(index))) visit(*gpu);
-  }
+  return start_once(device, [&] {
+    auto* gpu = new Gpu(device, hardware);
+    end_children_before_drivers();
+    // Registered after the driver's own handlers, so it runs before them.
+    std::atexit([] { for_each_started(finish); });
+    if (hardware.limits.is_emulated) pthread_atfork(wait_for_emulations, nullptr, nullptr);
+    return gpu;
+  });
 }
 
 Gpu::Gpu(Device device, const Hardware& hardware)
-    : generation_(fork_generation()),
-      context_(device, hardware),
+    : context_(device, hardware),
       record_(Buffer::allocate(context_, Memory::kAlignment, {kHostMemory, kMappedMemory})),
       bad_index_(record_.host()),
       pipelines_(context_),

@@ -1,19 +1,17 @@
 #pragma once
 
+#include "gpu/started.h"
 #include "plan/bad_index_record.h"
 #include "vulkan/runtime/transfers.h"
 
 namespace strew::vulkan {
 
 /// One device and all that strew keeps for it.
-class Gpu {
+class Gpu : public gpu::Started<Gpu> {
  public:
   /// Starts the device if need be, for as long as the process lasts. Throws `DeviceError` if there
   /// is none.
   static Gpu& of(Device device);
-  /// Null unless this very process has started it.
-  static Gpu* if_started(Device device);
-  static void for_each_started(void (*visit)(Gpu&));
 
   /// A start of its own, which `of` knows nothing about.
   Gpu(Device device, const Hardware& hardware);
@@ -35,7 +33,6 @@ class Gpu {
   void synchronize();
 
  private:
-  int generation_;
   Context context_;
   Buffer record_;
   BadIndexRecord bad_index_;

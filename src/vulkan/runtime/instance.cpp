@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/fork.h"
+#include "strew/detail/testing.h"
 #include "vulkan/runtime/children.h"
 #include "vulkan/runtime/result.h"
 

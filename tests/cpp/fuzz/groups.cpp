@@ -18,7 +18,9 @@ Array any_offsets(Case& c, DType dtype, const Shape& shape, int64_t entries) {
 
 Array labels_of_offsets(const Array& offsets, int64_t entries) {
   Array labels = Array::full(DType::Int32, {entries}, kPadding);
-  const auto at = [&](int64_t i) { return labels.values.begin() + std::llrint(offsets.values[i].real()); };
+  const auto at = [&](int64_t i) {
+    return labels.values.begin() + std::llrint(offsets.values[i].real());
+  };
   for (int64_t group = 0; group + 1 < offsets.count(); ++group) {
     std::fill(at(group), at(group + 1), Real(group));
   }
@@ -45,8 +47,8 @@ Array follow_rows(Case& c, const Argument& rows, int64_t bound, Array index) {
   return index;
 }
 
-void require_weights(Case& c, const Argument& weights, const Argument& out, int dim, int64_t entries,
-                     Reduce reduce) {
+void require_weights(Case& c, const Argument& weights, const Argument& out, int dim,
+                     int64_t entries, Reduce reduce) {
   c.require<DTypeError>(weights.dtype == out.dtype && !holds_complex(out.dtype));
   c.require<ValueError>(reduce != Reduce::Set);
   if (weights.rank() == 1) {
@@ -71,13 +73,14 @@ Array terms_of(const Argument& src, int dim, int64_t entries, const Argument* ro
   const Array factors = weights->rank() == 1 ? reference::spread(weights->read(), dim, shape)
                                              : weights->read().expand(shape);
   for (int64_t i = 0; i < terms.count(); ++i) {
-    terms.values[i] = reference::combine(terms.values[i], factors.values[i], Reduce::Prod, src.dtype);
+    terms.values[i] =
+        reference::combine(terms.values[i], factors.values[i], Reduce::Prod, src.dtype);
   }
   return terms;
 }
 
 Array winners_of(Array winners, Array best, int dim, const Array& index, const Array& terms,
-                 const GroupOptions& options) {
+                 const ReduceGroupsOptions& options) {
   std::vector<bool> is_held(best.count(), options.include_self);
   for_each_element(terms.shape, [&](Shape where, int64_t i) {
     const int64_t entry = where[dim];
@@ -86,7 +89,8 @@ Array winners_of(Array winners, Array best, int dim, const Array& index, const A
     const int64_t cell = best.position(where);
     const Real old = best.values[cell].real();
     const Real value = terms.values[i].real();
-    const bool loses = std::isnan(old) || (options.reduce == Reduce::Amax ? value <= old : value >= old);
+    const bool loses =
+        std::isnan(old) || (options.reduce == Reduce::Amax ? value <= old : value >= old);
     if (options.reduce != Reduce::Set && is_held[cell] && loses) return;
     is_held[cell] = true;
     best.values[cell] = value;
@@ -108,7 +112,8 @@ struct Reduction {
     const bool has_weights = c.theme.coin() && (can_weigh || c.misbehaves());
     const bool has_rows = c.theme.coin();
     const int64_t source_rows = has_rows ? c.other_extent(shape, dim) : entries;
-    const Values terms = selects && (has_weights || c.coin()) ? c.whole(0, 9) : c.terms(reduce, entries);
+    const Values terms =
+        selects && (has_weights || c.coin()) ? c.whole(0, 9) : c.terms(reduce, entries);
 
     out = &c.output("out", dtype, with_extent(shape, dim, size), terms);
     if (has_winners) winners = &c.output("winners", DType::Int64, with_extent(shape, dim, size));
@@ -129,7 +134,8 @@ struct Reduction {
       c.require<ShapeError>(shape_of(*out) == with_extent(shape_of(*src), dim, grouping.size()));
       c.require<ShapeError>(rows != nullptr || src->size(dim) == grouping.entries());
     }
-    if (weights != nullptr) require_weights(c, *weights, *out, dim, grouping.entries(), options.reduce);
+    if (weights != nullptr)
+      require_weights(c, *weights, *out, dim, grouping.entries(), options.reduce);
     if (winners != nullptr) {
       c.require<ValueError>(options.reduce == Reduce::Set || options.reduce >= Reduce::Amin);
       c.require<DTypeError>(winners->dtype == DType::Int64);
@@ -138,14 +144,14 @@ struct Reduction {
   }
 
   void call(int dim, const Grouping& grouping, const Stream& stream) const {
-    GroupOptions all = options;
+    ReduceGroupsOptions all = options;
     if (rows != nullptr) all.rows = rows->view();
     if (weights != nullptr) all.weights = weights->view();
     if (winners != nullptr) all.winners = winners->view();
     reduce_groups(*out, dim, grouping, *src, all, stream);
   }
 
-  GroupOptions options;
+  ReduceGroupsOptions options;
   const Argument* out = nullptr;
   const Argument* winners = nullptr;
   const Argument* src = nullptr;
@@ -172,7 +178,8 @@ Groups any_groups(Case& c, int64_t entries, int64_t size) {
   c.note("groups", size);
   if (c.note("from offsets", size == 0 || c.one_in(4))) {
     const Array offsets = any_offsets(c, DType::Int64, {size + 1}, entries);
-    return {Grouping::of_offsets(place(offsets), entries, stream), labels_of_offsets(offsets, entries)};
+    return {Grouping::of_offsets(place(offsets), entries, stream),
+            labels_of_offsets(offsets, entries)};
   }
   const Array index = c.indices(size, padding_if(c.one_in(3)))(DType::Int64, {entries});
   return {Grouping::of_index(place(index), size, kPadding, stream), index};
@@ -214,7 +221,8 @@ void try_grouping_of_offsets(Case& c) {
     return list;
   };
   const Argument& offsets = c.input("offsets", c.index_dtype(), shape, values);
-  const int64_t entries = c.note("entries", c.misbehaves() ? c.pick(std::array{-1, 1 << 30}) : limit);
+  const int64_t entries =
+      c.note("entries", c.misbehaves() ? c.pick(std::array{-1, 1 << 30}) : limit);
   require_index(c, offsets);
   c.require<ShapeError>(offsets.rank() == 1 && !offsets.empty());
   c.require<ValueError>(entries == limit);
@@ -244,7 +252,8 @@ void try_reduce_groups(Case& c) {
   const int dim = c.wrap(spelled, *job.out);
   job.require_rules(c, dim, groups.grouping);
   Array index = job.out->empty() ? Array::full(DType::Int64, {entries}, kPadding) : groups.index;
-  if (job.rows != nullptr) index = follow_rows(c, *job.rows, c.is_valid() ? job.src->size(dim) : 0, index);
+  if (job.rows != nullptr)
+    index = follow_rows(c, *job.rows, c.is_valid() ? job.src->size(dim) : 0, index);
   const Array before = job.out->read();
   const Array unnamed = job.winners != nullptr ? job.winners->read() : Array{};
 
@@ -270,8 +279,9 @@ void try_dot_groups(Case& c) {
   const Argument& rows = c.index("rows", c.index_dtype(), {shape[0]}, source_rows);
   c.require<DTypeError>(is_float(out.dtype) && table.dtype == out.dtype && src.dtype == out.dtype);
   require_dot_shapes(c, out, groups.grouping, table, src);
-  const Array index = follow_rows(c, rows, c.is_valid() ? src.size(0) : 0,
-                                  table.empty() ? Array::full(DType::Int64, {shape[0]}, kPadding) : groups.index);
+  const Array index =
+      follow_rows(c, rows, c.is_valid() ? src.size(0) : 0,
+                  table.empty() ? Array::full(DType::Int64, {shape[0]}, kPadding) : groups.index);
 
   const auto call = [&](const Stream& stream) {
     dot_groups(out, groups.grouping, table, src, rows, stream);

@@ -51,7 +51,7 @@ class Recorder : public cuda::Queue, private Allocator {
     cuda::group(plan_groups(list, holds_offsets, size, {}, memory_for(entries)), *this);
     return take();
   }
-  std::string reduce(const View& out, const View& src, const GroupOptions& options) {
+  std::string reduce(const View& out, const View& src, const ReduceGroupsOptions& options) {
     const Grouping grouping = grouping_of(src.size(0), out.size(0));
     cuda::reduce(plan_reduction("reduce_groups", out, 0, grouping, src, options), *this);
     return take();

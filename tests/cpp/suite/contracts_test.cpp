@@ -61,7 +61,7 @@ TEST_P(Contracts, ThePositionOfABadIndexCountsEarlierLines) {
   const Guarded wrong = place(index, Style::Padded);
   const Guarded x = place(random.values(Float32, shape));
   const Guarded out = poisoned(Float32, shape);
-  for (const auto& error : {bad_index_of([&] { gather(out, x, 1, wrong, stream); }),
+  for (const auto& error : {bad_index_of([&] { gather(out, x, 1, wrong, {}, stream); }),
                             bad_index_of([&] { scatter(out, 1, wrong, x, {}, stream); })}) {
     ASSERT_TRUE(error);
     EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(-7, position));
@@ -75,7 +75,7 @@ TEST_P(Contracts, EmptyTensorsNeedNoMemory) {
   copy(nothing, table.select(0, 0), stream);
   fill(nothing, 1, stream);
   softmax(nothing, nothing, 0, stream);
-  gather(nothing, table, 0, no_index, stream);
+  gather(nothing, table, 0, no_index, {}, stream);
   scatter(table, 0, no_index, nothing, {Reduce::Amax, false}, stream);
   EXPECT_TRUE(table.is_untouched());
 }
@@ -95,7 +95,7 @@ TEST_P(Contracts, OffsetsPast32BitsWork) {
   const Guarded out = poisoned(UInt8, {3, 40});
 
   copy(far, place(values, Style::Transposed), stream);
-  index_select(out, far, 0, place(index), stream);
+  index_select(out, far, 0, place(index), {}, stream);
   EXPECT_TRUE(identical(out.read(),
                         reference::gather(values, 0, reference::spread(index, 0, values.shape))));
   fill(far, 0, stream);
@@ -146,7 +146,7 @@ TEST_P(Contracts, AnInputMayEndItsAllocationInsideAWord) {
     const Array index =
         Array::of(Int32, {shape[dim]}, [](int64_t i) { return static_cast<Real>(i); });
     fill(out, 0, stream);
-    index_select(out, x, dim, place(index), stream);
+    index_select(out, x, dim, place(index), {}, stream);
     EXPECT_TRUE(identical(out.read(), values));
   }
   fill(x, 1, stream);
@@ -164,7 +164,7 @@ TEST_P(Contracts, AWarmCallOnAGpuTakesNothingFromTheHeap) {
     const int64_t before = heap_allocations();
     fill(x, 1, stream);
     copy(turned, x, stream);
-    index_select(x, turned, 0, index, stream);
+    index_select(x, turned, 0, index, {}, stream);
     softmax(x, x, 1, stream);
     return heap_allocations() - before;
   };

@@ -24,7 +24,7 @@ TEST_P(Gather, MatchesTheReferenceOnRandomLayouts) {
     const Guarded table = place(x, any_style());
     const Guarded out = poisoned(x.dtype, shape, any_style());
     SCOPED_TRACE(describe(table) + " along " + std::to_string(dim) + " to " + describe(out));
-    gather(out, table, dim, place(index, any_style()).expand(shape), stream);
+    gather(out, table, dim, place(index, any_style()).expand(shape), {}, stream);
     EXPECT_TRUE(identical(out.read(), reference::gather(x, dim, index.expand(shape))));
   }
 }
@@ -40,7 +40,7 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
         const Guarded out = poisoned(dtype, shape, random.coin() ? Style::Dense : Style::Offset);
         SCOPED_TRACE(describe(out));
         index_select(out, place(x, random.coin() ? Style::Dense : any_style()), dim,
-                     place(index, any_style()), stream);
+                     place(index, any_style()), {}, stream);
         EXPECT_TRUE(
             identical(out.read(), reference::gather(x, dim, reference::spread(index, dim, shape))));
       }
@@ -62,7 +62,7 @@ TEST_P(Gather, ReadsLongLinesAlongTheLastDimension) {
       const Array x = random.values(dtype, {job[0], job[1]});
       const Array index = random.indices(random.coin() ? Int32 : Int64, {job[0], job[2]}, job[1]);
       const Guarded out = poisoned(dtype, index.shape, Style::Padded);
-      gather(out, place(x, Style::Offset), 1, place(index), stream);
+      gather(out, place(x, Style::Offset), 1, place(index), {}, stream);
       EXPECT_TRUE(identical(out.read(), reference::gather(x, 1, index))) << describe(out);
     }
   }
@@ -80,7 +80,7 @@ TEST_P(Gather, SelectsTheRowsOfALargeTableManyTimes) {
   copy(both.slice(0, 0, 2 * kRows), host, stream);
   fill(out, -1, stream);
   Array index = random.indices(Int64, {2 * kRows}, kRows);
-  index_select(out, both.slice(0, 0, kRows), 0, place(index), stream);
+  index_select(out, both.slice(0, 0, kRows), 0, place(index), {}, stream);
   copy(host, out, stream);
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     const auto row = static_cast<int64_t>(index.values[i / kWidth].real());
@@ -90,20 +90,20 @@ TEST_P(Gather, SelectsTheRowsOfALargeTableManyTimes) {
   index.values[kRows + 1] = kRows;
   const Guarded wrong = place(index);
   const auto error =
-      bad_index_of([&] { index_select(out, both.slice(0, 0, kRows), 0, wrong, stream); });
+      bad_index_of([&] { index_select(out, both.slice(0, 0, kRows), 0, wrong, {}, stream); });
   ASSERT_TRUE(error);
   EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(kRows, kRows + 1));
 }
 
 TEST_P(Gather, Conjugates) {
   const Guarded out = poisoned(Complex64, {2});
-  gather(out, list(Complex64, {{1, 2}, {3, 4}}).conj(), 0, list(Int64, {1, 0}), stream);
+  gather(out, list(Complex64, {{1, 2}, {3, 4}}).conj(), 0, list(Int64, {1, 0}), {}, stream);
   EXPECT_TRUE(identical(out.read(), Array::list(Complex64, {{3, -4}, {1, -2}})));
 }
 
 TEST_P(Gather, TreatsRank0AsOneElement) {
   const Guarded out = poisoned(Float32, {2});
-  gather(out, place(Array::full(Float32, {}, 6)), -1, list(Int64, {0, 0}), stream);
+  gather(out, place(Array::full(Float32, {}, 6)), -1, list(Int64, {0, 0}), {}, stream);
   EXPECT_TRUE(identical(out.read(), Array::list(Float32, {6, 6})));
 }
 
@@ -118,7 +118,7 @@ TEST_P(Gather, ReportsABadIndexAndCarriesOn) {
     const Guarded wrong = place(index, Style::Transposed);
     const Guarded out = poisoned(Float32, index.shape);
 
-    const auto error = bad_index_of([&] { gather(out, table, 1, wrong, stream); });
+    const auto error = bad_index_of([&] { gather(out, table, 1, wrong, {}, stream); });
     ASSERT_TRUE(error);
     EXPECT_EQ(
         std::tuple(error->op(), error->dim(), error->index(), error->position(), error->bound()),
@@ -126,7 +126,7 @@ TEST_P(Gather, ReportsABadIndexAndCarriesOn) {
     if (!on_cpu()) {
       EXPECT_EQ(out.read().values[7], Number{0});
     }
-    gather(out, table, 1, good, stream);
+    gather(out, table, 1, good, {}, stream);
     EXPECT_TRUE(identical(out.read(), expected));
   }
 }
@@ -145,7 +145,7 @@ TEST_P(Gather, SkipsABadIndexInOddRowsAndInLongLines) {
       const Guarded wrong = place(index);
       const Guarded out = poisoned(UInt8, x.shape);
 
-      const auto error = bad_index_of([&] { index_select(out, table, dim, wrong, stream); });
+      const auto error = bad_index_of([&] { index_select(out, table, dim, wrong, {}, stream); });
       ASSERT_TRUE(error);
       EXPECT_EQ(std::tuple(error->index(), error->position()), std::tuple(bad, 41));
       EXPECT_TRUE(on_cpu() || identical(out.read(), expected));
@@ -157,7 +157,7 @@ TEST_P(Gather, FindsNothingInAnEmptyInput) {
   const Guarded out = poisoned(Float32, {1});
   const Guarded x = poisoned(Float32, {0});
   const Guarded index = list(Int64, {0});
-  EXPECT_TRUE(bad_index_of([&] { gather(out, x, 0, index, stream); }));
+  EXPECT_TRUE(bad_index_of([&] { gather(out, x, 0, index, {}, stream); }));
 }
 
 TEST_P(Gather, RejectsBadArgumentsBeforeWriting) {
@@ -165,14 +165,15 @@ TEST_P(Gather, RejectsBadArgumentsBeforeWriting) {
   const Guarded index = place(Array::full(Int64, {4, 9}, 0));
   const Guarded out = poisoned(Float32, {4, 9});
   EXPECT_ERROR(ShapeError, "index [4, 9] is larger than x [4, 7] in dimension 1",
-               gather(out, x, 0, index, stream));
-  EXPECT_ERROR(ShapeError, "dim 2 is out of range", gather(out, x, 2, index, stream));
-  EXPECT_ERROR(ShapeError, "one rank", gather(out, x.select(0, 0), 0, index, stream));
-  EXPECT_ERROR(ShapeError, "one shape", gather(out.slice(0, 0, 2), x, 1, index, stream));
-  EXPECT_ERROR(ShapeError, "rank must be 0 or 1", index_select(out, x, 1, index, stream));
-  EXPECT_ERROR(DTypeError, "int32 or int64", gather(out, x, 1, poisoned(Int16, {4, 9}), stream));
-  EXPECT_ERROR(DTypeError, "one dtype", gather(out, index, 1, index, stream));
-  EXPECT_ERROR(OverlapError, "out overlaps x", gather(out, out, 1, index, stream));
+               gather(out, x, 0, index, {}, stream));
+  EXPECT_ERROR(ShapeError, "dim 2 is out of range", gather(out, x, 2, index, {}, stream));
+  EXPECT_ERROR(ShapeError, "one rank", gather(out, x.select(0, 0), 0, index, {}, stream));
+  EXPECT_ERROR(ShapeError, "one shape", gather(out.slice(0, 0, 2), x, 1, index, {}, stream));
+  EXPECT_ERROR(ShapeError, "rank must be 0 or 1", index_select(out, x, 1, index, {}, stream));
+  EXPECT_ERROR(DTypeError, "int32 or int64",
+               gather(out, x, 1, poisoned(Int16, {4, 9}), {}, stream));
+  EXPECT_ERROR(DTypeError, "one dtype", gather(out, index, 1, index, {}, stream));
+  EXPECT_ERROR(OverlapError, "out overlaps x", gather(out, out, 1, index, {}, stream));
   EXPECT_TRUE(out.is_untouched());
 }
 

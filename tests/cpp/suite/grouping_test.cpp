@@ -98,7 +98,7 @@ TEST_P(Groups, ReadsWeightedRowsThroughASecondIndex) {
     const Guarded out = place(before, any_style());
     const Guarded picks = place(rows, any_style());
     const Guarded scales = place(weights, any_style());
-    GroupOptions options{.reduce = reduce, .rows = picks};
+    ReduceGroupsOptions options{.reduce = reduce, .rows = picks};
     if (weighs) options.weights = scales;
     reduce_groups(out, dim, Grouping::of_index(place(index), before.shape[dim], {}, stream),
                   place(table, any_style()), options, stream);
@@ -298,7 +298,7 @@ TEST_P(Groups, RejectsBadArgumentsBeforeWriting) {
   const Grouping grouping = Grouping::of_index(index, 2, {}, stream);
   const Guarded out = poisoned(Float32, {2});
   const Guarded winners = poisoned(Int64, {2});
-  const auto run = [&](const ConstView& values, const GroupOptions& options) {
+  const auto run = [&](const ConstView& values, const ReduceGroupsOptions& options) {
     reduce_groups(out, 0, grouping, values, options, stream);
   };
   EXPECT_ERROR(ShapeError, "the grouping's size, 2",

@@ -44,7 +44,7 @@ TEST_P(Profiles, GiveEachOperatorsPlanAndBytes) {
   const Profile profile;
   copy(turned, table.permute({1, 0}), stream);
   fill(table, 1, stream);
-  index_select(rows, table, 0, index, stream);
+  index_select(rows, table, 0, index, {}, stream);
   index_add(table, 0, index, rows, {}, stream);
   softmax(table, table, 1, stream);
   softmax_backward(table, table, table, 0, stream);
@@ -120,7 +120,7 @@ TEST_P(Profiles, LeaveOutRefusedCallsButNotEmptyOrFailedOnes) {
   zero(x.slice(0, 0, 0), stream);
   std::vector<Call> calls;
   EXPECT_TRUE(bad_index_of([&] {
-    gather(out, x, 0, index, stream);
+    gather(out, x, 0, index, {}, stream);
     calls = profile.calls();  // It leaves the error for whoever waits next.
   }));
   EXPECT_THAT(profile.calls(),

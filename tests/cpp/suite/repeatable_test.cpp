@@ -142,7 +142,7 @@ TEST_F(Repeatable, SmallCallsStayOnTheCallingThread) {
   const Guarded y = place(random.values(Float32, {64, 64}), stream);
   const Guarded index = place(random.indices(Int64, {64}, 64), stream);
   copy(y, x.permute({1, 0}), stream);
-  index_select(y, x, 0, index, stream);
+  index_select(y, x, 0, index, {}, stream);
   index_add(y, 0, index, x, {}, stream);
   softmax(y, x, 0, stream);
   bincount(index, 0, {}, stream);

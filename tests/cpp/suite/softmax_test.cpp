@@ -1,5 +1,6 @@
 #include <climits>
 
+#include "strew/detail/testing.h"
 #include "support/backend.h"
 #include "support/reference.h"
 

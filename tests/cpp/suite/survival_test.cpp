@@ -63,7 +63,7 @@ class Chain {
     const Tensor bins = fresh({kRows});
     copy(index, ConstView(index_.data(), Int64, index), stream);
     copy(x, ConstView(values_.data(), Float32, Layout(x.shape(), {1, kRows})), stream);
-    index_select(rows, x, 0, index, stream);
+    index_select(rows, x, 0, index, {}, stream);
     fill(x, 1, stream);
     index_add(x, 0, index, rows, {.deterministic = true}, stream);
     softmax(x, x, 1, stream);
@@ -116,7 +116,7 @@ TEST_P(Survival, AThousandBadIndicesInARowAreEachRaisedOnce) {
   const Guarded index = list(Int64, {3, 1, 0, 2});
   const Grouping grouping = Grouping::of_index(index, 4, {}, stream);
   const std::array<std::function<void()>, 5> calls{
-      [&] { index_select(out, x, 0, index, stream); },
+      [&] { index_select(out, x, 0, index, {}, stream); },
       [&] { index_add(out, 0, index, x, {}, stream); }, [&] { bincount(bins, index, {}, stream); },
       [&] { Grouping::of_index(index, 4, {}, stream); },
       [&] { reduce_groups(out, 0, grouping, x, {.rows = index}, stream); }};

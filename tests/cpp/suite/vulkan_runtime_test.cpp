@@ -22,7 +22,7 @@ class VulkanWork : public OnEachBackend {
   VulkanWork() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 
   void gather_out_of_bounds() {
-    gather(poisoned(Float32, {1}), list(Float32, {1, 2}), 0, list(Int64, {7}), stream);
+    gather(poisoned(Float32, {1}), list(Float32, {1, 2}), 0, list(Int64, {7}), {}, stream);
   }
 };
 STREW_INSTANTIATE_ON(VulkanWork, Device::vulkan());
@@ -111,7 +111,7 @@ TEST_P(VulkanWork, WithoutFloat64ItCanBeMovedButNotComputed) {
 
   fill(out, 0.1, stream);
   scatter(out, 0, index.slice(0, 0, 1), x, {.deterministic = true}, stream);
-  gather(x, out, 0, index, stream);
+  gather(x, out, 0, index, {}, stream);
   EXPECT_TRUE(identical(x.read(), Array::list(Float64, {1, 0.1})));
 }
 

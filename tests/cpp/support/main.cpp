@@ -8,6 +8,7 @@
 #include <span>
 
 #include "strew/detail/host.h"
+#include "strew/detail/testing.h"
 #include "support/flags.h"
 #include "support/lenders.h"
 #include "support/validation.h"

@@ -79,7 +79,7 @@ inline Reason run_gather(Call& call) {
   const at::Tensor& self = call.tensor(0);
   const at::Tensor& index = call.tensor(2);
   return produce(call, index.sizes(), self.scalar_type(), [&](const View& out) {
-    gather(out, read(self), call.dim(1), read(index), call.stream());
+    gather(out, read(self), call.dim(1), read(index), {}, call.stream());
   });
 }
 
@@ -97,7 +97,7 @@ inline Reason run_index_select(Call& call) {
   if (dim >= -self.dim() && dim < self.dim())
     shape[dim < 0 ? dim + self.dim() : dim] = index.numel();
   return produce(call, shape, self.scalar_type(), [&](const View& out) {
-    index_select(out, read(self), dim, read(index), call.stream());
+    index_select(out, read(self), dim, read(index), {}, call.stream());
   });
 }
 

@@ -126,7 +126,8 @@ inline Pair aggregate(const Tensor& x, const OptionalTensor& weight, std::string
                       const Tensor& labels, int64_t size, const Tensor& members) {
   const Call call(x);
   const Grouping grouping = call.grouping(members, labels, size);
-  GroupOptions options{.reduce = reduce_of(name), .include_self = false, .rows = call.read(rows)};
+  ReduceGroupsOptions options{
+      .reduce = reduce_of(name), .include_self = false, .rows = call.read(rows)};
   const bool ranks = options.reduce == Reduce::Amin || options.reduce == Reduce::Amax;
   const Tensor table = blank_table(call, x, 0, size, options.reduce);
   const Tensor winners =

@@ -1,0 +1,38 @@
+// Switches with which strew's tests make one machine stand in for others. They are exported, so
+// that the suite can examine the very library that ships, but may change in any release.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/detail/export.h"
+
+namespace strew::detail {
+
+/// Makes every GPU act as one of at most this compute capability (75 for 7.5) and this much shared
+/// memory a block, so that a new GPU can test the strategies of an old one. Too late once one is in
+/// use.
+STREW_API void cap_gpus(int architecture, int shared_bytes);
+
+/// From now on, every GPU acts as one too small for clusters of more blocks.
+STREW_API void cap_clusters(int blocks);
+
+/// Makes every Vulkan device act as one with only what strew requires, as Apple's may be: no
+/// float64, no float atomics and 32 KiB of shared memory. A dispatch gets at most this many
+/// workgroups. Like the next two, it comes too late once Vulkan's devices have been listed.
+STREW_API void cap_vulkan(int workgroups);
+
+/// Makes every Vulkan device act as one without unified memory.
+STREW_API void stage_vulkan_transfers();
+
+/// Turns on Khronos's validation layer, without which there is then no Vulkan device. `listener`
+/// gets its warnings and errors, on any thread.
+STREW_API void validate_vulkan(void (*listener)(const char* message));
+
+/// From now on the CPU runs the kernels of its next best vector target. False if there is none.
+STREW_API bool drop_cpu_target();
+
+/// From now on the CPU acts as one whose caches and tasks are `factor` times smaller, so that small
+/// jobs take the strategies of large ones.
+STREW_API void shrink_cpu(int64_t factor);
+
+}  // namespace strew::detail

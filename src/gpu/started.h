@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "core/fork.h"
+#include "strew/device.h"
+
+namespace strew::gpu {
+
+inline constexpr int kMostDevices = 64;
+
+/// The devices of one kind that have been started. Each lasts as long as the process, and is of no
+/// use to a forked child. `Gpu` derives from this.
+template <typename Gpu>
+class Started {
+ public:
+  /// Null unless this very process has started it.
+  static Gpu* if_started(Device device) { return at(device.index); }
+
+  static void for_each_started(void (*visit)(Gpu&)) {
+    for (int index = 0; index < kMostDevices; ++index) {
+      if (Gpu* gpu = at(index)) visit(*gpu);
+    }
+  }
+
+ protected:
+  /// Keeps what `start()` returns, unless another thread was first.
+  template <typename Start>
+  static Gpu& start_once(Device device, const Start& start) {
+    const std::lock_guard lock(mutex_);
+    if (Gpu* gpu = if_started(device)) return *gpu;
+    Gpu* gpu = start();
+    all_.at(device.index) = gpu;
+    return *gpu;
+  }
+
+ private:
+  friend Gpu;
+  Started() = default;
+
+  static Gpu* at(int index) {
+    Gpu* gpu = index >= 0 && index < kMostDevices ? all_[index].load() : nullptr;
+    return gpu != nullptr && gpu->generation_ == fork_generation() ? gpu : nullptr;
+  }
+
+  static inline std::array<std::atomic<Gpu*>, kMostDevices> all_;
+  static inline std::mutex mutex_;
+  int generation_ = fork_generation();
+};
+
+}  // namespace strew::gpu
