@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "gil.h"
 #include "strew/dtype.h"
 #include "strew/error.h"
 #include "strew/scalar.h"
@@ -50,6 +51,8 @@ struct Argument {
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_Exception)) throw;
       blame(verb, error);
+    } catch (...) {
+      rethrow_or_wait();
     }
   }
 

@@ -1,13 +1,21 @@
 // Giving up the GIL and taking it back.
 //
 // Before 3.14, Python unwinds a daemon thread that asks for the GIL during the exit, and inside
-// nanobind's guards that aborts the process. In these, the thread waits for the end instead.
+// nanobind that ends the process. Here the thread waits for the end instead.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <exception>
+
 namespace strew::arrays {
+
+/// For a `catch (...)` around whatever may ask for the GIL. That unwinding is no C++ exception.
+[[noreturn]] inline void rethrow_or_wait() {
+  while (std::current_exception() == nullptr) pause();
+  throw;
+}
 
 class WithoutGil {
  public:
@@ -24,7 +32,7 @@ class WithoutGil {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
-      while (true) pause();
+      rethrow_or_wait();
     }
   }
 
