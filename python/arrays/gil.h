@@ -27,16 +27,16 @@ class WithoutGil {
  private:
   friend class WithGil;
 
-  static void give_up() { state_ = PyEval_SaveThread(); }
+  static void give_up() { state = PyEval_SaveThread(); }
   static void take_back() {
     try {
-      PyEval_RestoreThread(state_);
+      PyEval_RestoreThread(state);
     } catch (...) {
       rethrow_or_wait();
     }
   }
 
-  static inline thread_local PyThreadState* state_;
+  static inline thread_local PyThreadState* state;
 };
 
 /// For use inside a `WithoutGil`, on its thread.

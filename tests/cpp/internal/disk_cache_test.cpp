@@ -129,7 +129,7 @@ struct Workload {
   const char* test;
 };
 
-void PrintTo(const Workload& workload, std::ostream* out) { *out << workload.name; }
+std::ostream& operator<<(std::ostream& out, const Workload& work) { return out << work.name; }
 
 // Runs one test of this program in a new process.
 class Process {
