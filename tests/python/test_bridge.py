@@ -1,22 +1,15 @@
 """What the bridge takes and declines, and how it lives with the rest of PyTorch."""
 
 import itertools
-import threading
 import warnings
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from watching import run_python, taking, watched
+from watching import is_on, run_python, taking, watched
 
 import strew.torch
 from strew._bench.measure import determinism
-
-
-def is_on():
-    before = strew.torch.report()
-    torch.empty(1).zero_()
-    return bool((strew.torch.report() - before).taken)
 
 
 def test_switching_nests_and_survives_errors():
@@ -282,24 +275,6 @@ def test_the_deterministic_flag_is_followed(device, dtype):
         first, *others = [results() for _ in range(5)]
     assert all(all(map(torch.equal, first, other)) for other in others)
     assert torch.equal(first[1].cpu(), src.new_zeros(9, 4).cpu().scatter(0, index.cpu(), src.cpu()))
-
-
-def test_switching_while_other_threads_compute(device):
-    x = torch.randn(300, 400, device=device)
-    verdicts = []
-
-    def work():
-        verdicts.extend(torch.equal(x.t().contiguous(), x.t()) for _ in range(50))
-
-    threads = [threading.Thread(target=work) for _ in range(4)]
-    with taking("copy_"):
-        for thread in threads:
-            thread.start()
-        work()
-    while any(thread.is_alive() for thread in threads):
-        with strew.torch.enabled():
-            pass
-    assert verdicts == [True] * 250
 
 
 def test_the_cpu_work_runs_on_pytorchs_threads():

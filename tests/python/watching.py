@@ -5,6 +5,9 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+
+import torch
 
 import strew.torch
 
@@ -34,10 +37,17 @@ def taking(*operators, declined=()):
     assert set(calls.declined) - {("copy_", "between devices")} == set(declined), calls
 
 
+def is_on():
+    before = strew.torch.report()
+    torch.empty(1).zero_()
+    return bool((strew.torch.report() - before).taken)
+
+
 def start_python(source, **environment):
     return subprocess.Popen(
         [sys.executable, "-c", textwrap.dedent(source)],
         env={**os.environ, **{name: str(value) for name, value in environment.items()}},
+        cwd=Path(__file__).parent,  # So that it may import the tests' modules.
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
