@@ -37,9 +37,9 @@ class Environment:
     def pip(self, *arguments):
         run_build(self.python, "-m", "pip", *arguments, scratch=self.folder.parent)
 
-    def run(self, *arguments):
-        cache = self.folder.with_name("cache")
-        return run(*self.launcher, self.python, "-I", *arguments, STREW_CACHE_DIR=cache)
+    def run(self, *arguments, **variables):
+        variables = {"PYTHONPATH": "", "STREW_CACHE_DIR": self.folder.parent / "cache", **variables}
+        return run(*self.launcher, self.python, *arguments, **variables)
 
     def check_examples(self, *names):
         assert self.run("-c", "import strew; print(strew.__file__)").startswith(str(self.folder))
@@ -128,6 +128,20 @@ def test_another_python(version, packages, fresh, scratch):
     environment = fresh(*packages, python=found.stdout.strip())
     environment.pip("install", f"{copy_project(scratch / version)}[numpy,torch]")
     environment.check_examples(*OUTPUTS)
+
+
+def test_a_prepared_installation_runs_a_program_with_no_compiler_or_cache(wheel, fresh, tmp_path):
+    environment = fresh(*NEWEST_TORCH)
+    environment.pip("install", wheel)
+    environment.run("-m", "strew", "prepare")
+    script = tmp_path / "program.py"
+    script.write_text(
+        "import torch, strew.torch\n"
+        "torch.ones(3).softmax(0)\n"
+        "print(strew.torch.report().taken['_softmax'])\n"
+    )
+    bare = {"CXX": "absent", "STREW_CACHE_DIR": tmp_path / "empty"}
+    assert environment.run("-m", "strew", "run", script, **bare) == "1\n"
 
 
 def test_the_wheel_alone_imports_and_reports_its_backends(wheel, fresh):
