@@ -19,7 +19,7 @@ SCALARS += [2**53 + 1, 2**63 - 1, 2.0**63, 1e39, math.inf, math.nan, 1 + 0j, 2j]
 
 
 class Draw(random.Random):
-    """With `apart`, an input that would lie in the output's storage is a copy of what lies there."""
+    """With `apart`, an input that would lie in the output's storage is a copy instead."""
 
     def __init__(self, seed, device, apart=False):
         super().__init__(seed)
@@ -29,7 +29,8 @@ class Draw(random.Random):
         self.is_aliased = False
         self.storages = []
         self.written = None
-        self.tolerance = 0
+        # Of a result's error, relative to its own size plus `scale`.
+        self.tolerance = self.scale = 0
 
     def one_in(self, times):
         return self.randrange(times) == 0
@@ -236,6 +237,7 @@ def softmax(draw):
         function = torch._log_softmax if log else torch._softmax
         x = draw.tensor(shape, dtype, logits)
         call = partial(function, x, dim, draw.misbehaves(), **out)
+        draw.scale = 1 if log else torch.finfo(torch.float16).tiny
     else:
         share = 1 / max(length_of(shape, dim), 1)
         function = torch._log_softmax_backward_data if log else torch._softmax_backward_data
@@ -244,6 +246,7 @@ def softmax(draw):
         results = draw.noise(math.log(share) - 3, math.log(share)) if log else draw.noise(0, share)
         out = {"out" if log else "grad_input": tensor for tensor in out.values()}
         call = partial(function, x, draw.tensor(list(x.shape), dtype, results), dim, dtype, **out)
+        draw.scale = 1 if log or draw.is_aliased else share
     if x.dtype in FLOATS:
         draw.tolerance = torch.finfo(x.dtype).eps * (4 if x.itemsize == 2 else 400)
     return call

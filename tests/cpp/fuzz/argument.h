@@ -12,7 +12,8 @@ namespace strew::test::fuzz {
 
 inline bool is_opaque(DType dtype) { return dtype >= DType::Bits8; }
 inline bool is_float(DType dtype) { return std::ranges::count(kFloats, dtype) != 0; }
-/// The dtype of an `Array` that holds such elements: itself, or another of its size if it is opaque.
+/// The dtype of an `Array` that holds such elements: itself, or another of its size if it is
+/// opaque.
 DType stand_in(DType dtype);
 
 /// One allocation, which arguments may share. Whatever is no argument's value holds poison.

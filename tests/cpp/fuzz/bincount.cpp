@@ -10,7 +10,8 @@ struct Counting {
         shape(c.shape_of_rank(1)),
         bins(c.other_extent(shape, 0)),
         deterministic(c.note("deterministic", c.theme.coin())) {
-    if (c.theme.coin()) weights = c.theme.one_in(3) ? c.theme.pick(kIntegers) : c.theme.pick(kFloats);
+    if (c.theme.coin())
+      weights = c.theme.one_in(3) ? c.theme.pick(kIntegers) : c.theme.pick(kFloats);
   }
 
   DType dtype;
@@ -78,7 +79,8 @@ void try_bincount_into(Case& c) {
   const bool sums_floats = counting.weights && (is_float(*counting.weights) || c.theme.coin());
   const DType dtype = !sums_floats ? Int64 : c.theme.one_in(3) ? Float64 : Float32;
   const Argument& out = c.output("out", dtype, {counting.bins});
-  const Argument& x = c.index("x", counting.dtype, counting.shape, counting.bins, padding_if(skips));
+  const Argument& x =
+      c.index("x", counting.dtype, counting.shape, counting.bins, padding_if(skips));
   const Argument* weights = nullptr;
   require_list(c, x);
   c.require<ShapeError>(out.rank() == 1);

@@ -59,7 +59,8 @@ bool Case::misbehaves() {
 
 int Case::spell(int dim, const Shape& shape) {
   const int rank = std::max(static_cast<int>(shape.size()), 1);
-  if (one_in(3) && misbehaves()) return note("dim", pick(std::array{rank, -rank - 1, INT_MIN, INT_MAX}));
+  if (one_in(3) && misbehaves())
+    return note("dim", pick(std::array{rank, -rank - 1, INT_MIN, INT_MAX}));
   return note("dim", coin() ? dim : dim - rank);
 }
 
@@ -76,7 +77,8 @@ void Case::spoil(Shape& shape) {
 
 Argument& Case::add(const char* name, DType dtype, Shape shape, std::optional<Sharing> sharing,
                     std::optional<int> list) {
-  const Device device = std::exchange(next_on_host_, false) ? Device::cpu() : target_.stream.device();
+  const Device device =
+      std::exchange(next_on_host_, false) ? Device::cpu() : target_.stream.device();
   Flaw flaw = Flaw::None;
   if (misbehaves()) {
     switch (between(0, 4)) {
@@ -149,8 +151,8 @@ const Argument& Case::index(const char* name, DType dtype, const Shape& shape, i
   const Argument& x = add(name, dtype, shape, std::nullopt, list);
   Array values = indices(bound, padding)(stand_in(x.dtype), shape_of(x));
   // Some would lie within the bound if they were cut to 32 bits.
-  const std::array<int64_t, 9> bad{bound,     bound,     -1,        -2, INT32_MAX,
-                                   INT32_MIN, INT64_MAX, INT64_MIN, int64_t{1} << 32};
+  const std::array<int64_t, 9> bad{
+      bound, bound, -1, -2, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, int64_t{1} << 32};
   for (int64_t left = !x.empty() && misbehaves() ? size(2) : 0; left > 0; --left) {
     values.values[one_in(3) ? x.count() - 1 : between(0, x.count() - 1)] = Real(pick(bad));
   }
@@ -258,8 +260,8 @@ void Case::check_memory() {
     if (std::memcmp(actual, expected.data(), expected.size()) == 0) continue;
     const auto changed = std::mismatch(expected.begin(), expected.end(), actual).second - actual;
     std::ostringstream text;
-    text << (may_write ? "it wrote outside its outputs" : "it threw, but had written") << ", at byte "
-         << buffer.begin() + changed << " of " << &buffer;
+    text << (may_write ? "it wrote outside its outputs" : "it threw, but had written")
+         << ", at byte " << buffer.begin() + changed << " of " << &buffer;
     throw Failure(text.str());
   }
 }

@@ -35,8 +35,9 @@ enum class Outcome : uint8_t {
   Unsupported,
 };
 
-inline constexpr std::array kOutcomeNames{"right", "aliased", "empty",  "index",  "shape",      "dtype",
-                                          "value", "overlap", "device", "memory", "unsupported"};
+inline constexpr std::array kOutcomeNames{"right",  "aliased", "empty",      "index",
+                                          "shape",  "dtype",   "value",      "overlap",
+                                          "device", "memory",  "unsupported"};
 
 struct Target {
   Stream stream;

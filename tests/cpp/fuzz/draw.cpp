@@ -127,9 +127,11 @@ Values Draw::any_bits() {
       const int64_t fraction = static_cast<int64_t>(word) >> 11;
       const int64_t kept = fraction >> between(0, 52) << between(0, 10) * between(0, 1);
       const int length = std::bit_width(static_cast<uint64_t>(std::abs(kept)));
-      return std::ldexp(static_cast<double>(kept), static_cast<int>(between(-width, width)) - length);
+      return std::ldexp(static_cast<double>(kept),
+                        static_cast<int>(between(-width, width)) - length);
     };
-    return generate(dtype, shape, [&] { return Number{part(), holds_complex(dtype) ? part() : 0}; });
+    return generate(dtype, shape,
+                    [&] { return Number{part(), holds_complex(dtype) ? part() : 0}; });
   };
 }
 
@@ -168,8 +170,16 @@ Values Draw::whole(int64_t low, int64_t high) {
 Values Draw::indices(int64_t bound, std::optional<int64_t> padding) {
   return [this, bound, padding](DType dtype, const Shape& shape) {
     const auto most = static_cast<int64_t>(std::min<Real>(largest_of(dtype), 1e9));
-    Array index = Random::indices(DType::Int64, shape, std::clamp<int64_t>(bound, 1, most),
-                                  coin() ? Pattern::Uniform : pick(kPatterns));
+    const Pattern pattern = coin()      ? pick(kPatterns)
+                            : one_in(4) ? Pattern::Sorted
+                                        : Pattern::Uniform;
+    Array index =
+        Random::indices(DType::Int64, shape, std::clamp<int64_t>(bound, 1, most), pattern);
+    if (pattern == Pattern::Sorted && coin()) {
+      // One step down, where two threads' shares might meet.
+      const int64_t low = index.count() / between(2, 4);
+      std::ranges::rotate(index.values, index.values.end() - low);
+    }
     const int64_t rarity = pick(std::array{1, 2, 10, 10, 100});
     for (Number& value : index.values) {
       if (padding && one_in(rarity)) value = Real(*padding);

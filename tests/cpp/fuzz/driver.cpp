@@ -56,7 +56,8 @@ std::vector<size_t> turns() {
   std::iota(order.begin(), order.end(), 0);
   for (size_t i = 0; i < operators.size(); ++i) {
     const std::string_view name = operators[i].name;
-    if (name == "copy" || name == "scatter" || name == "reduce_groups") order.insert(order.end(), 2, i);
+    if (name == "copy" || name == "scatter" || name == "reduce_groups")
+      order.insert(order.end(), 2, i);
   }
   return order;
 }
@@ -72,7 +73,7 @@ std::string replay;
 template <int kSignal>
 void print_replay_on() {
   static struct sigaction before;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int /*signal*/) {
     std::ignore = write(STDERR_FILENO, replay.data(), replay.size());
     sigaction(kSignal, &before, nullptr);
@@ -130,7 +131,8 @@ TEST_P(Fuzz, FindsNoFault) {
   const Target target{stream, has_float64(stream)};
   const std::vector<size_t> order = turns();
   const std::string start = "replay: " + command + " --backend=" + backend_name({GetParam(), 0}) +
-                            " --seed=" + std::to_string(seed) + " --streak=" + std::to_string(streak) + " --count=1 --first=";
+                            " --seed=" + std::to_string(seed) +
+                            " --streak=" + std::to_string(streak) + " --count=1 --first=";
   Tally tally;
   int failures = 0;
   for (uint64_t n = first_case; n < first_case + case_count && failures < kMostFailures; ++n) {

@@ -88,9 +88,11 @@ void finish_scatter(Case& c, const Argument& out, int spelled, const Argument& i
                    : scatter(out, spelled, index, number, options, stream);
   };
   if (!c.run(call)) return;
-  const Array values = src != nullptr ? src->read() : Array::full(out.dtype, {1}, number_of(number));
+  const Array values =
+      src != nullptr ? src->read() : Array::full(out.dtype, {1}, number_of(number));
   Array expected = reference::scatter(before, dim, places, values, options);
-  if (options.reduce != Reduce::Set) return check(reference::agree(out.read(), expected, options.reduce));
+  if (options.reduce != Reduce::Set)
+    return check(reference::agree(out.read(), expected, options.reduce));
   if (!c.on_cpu() && !options.deterministic) {
     accept_any_winner(expected, out.read(), dim, places, values);
   }
@@ -107,7 +109,8 @@ Reduce any_reduce(Case& c, DType dtype) {
 }
 
 void require_reduction(Case& c, Reduce reduce, DType dtype) {
-  if (c.require<ValueError>(reduce <= Reduce::Amax)) c.require<DTypeError>(can_reduce(reduce, dtype));
+  if (c.require<ValueError>(reduce <= Reduce::Amax))
+    c.require<DTypeError>(can_reduce(reduce, dtype));
 }
 
 void try_gather(Case& c) {
@@ -129,7 +132,8 @@ void try_gather(Case& c) {
   const Array places = index.read();
   c.follow(places, at_least_1d(x)[dim], padding_if(skips));
 
-  if (!c.run([&](const Stream& stream) { gather(out, x, spelled, index, {skips}, stream); })) return;
+  if (!c.run([&](const Stream& stream) { gather(out, x, spelled, index, {skips}, stream); }))
+    return;
   c.expect(out, reference::gather(x.read(), dim, places));
 }
 
@@ -177,11 +181,12 @@ void try_scatter_of_number(Case& c) {
   const Argument& out = c.output("out", dtype, grown(c, shapes.table, shapes.dim), terms);
   const Argument& index = c.index("index", c.index_dtype(), shapes.entries, shapes.bound(),
                                   padding_if(options.skip_padding), shapes.dim);
-  const bool rounds = !holds_integers(out.dtype) && options.reduce >= Reduce::Sum &&
-                      options.reduce <= Reduce::Mean;
+  const bool rounds =
+      !holds_integers(out.dtype) && options.reduce >= Reduce::Sum && options.reduce <= Reduce::Mean;
   const bool can_turn = holds_complex(dtype) || c.misbehaves();
   const std::array<Scalar, 4> units{1, -1, -1.0, std::complex<double>(0, 1)};
-  const Scalar number = c.note("src", !rounds && !c.one_in(4) ? c.any_scalar() : units.at(c.between(0, can_turn ? 3 : 2)));
+  const Scalar number = c.note(
+      "src", !rounds && !c.one_in(4) ? c.any_scalar() : units.at(c.between(0, can_turn ? 3 : 2)));
   if (c.require<DTypeError>(!is_opaque(out.dtype))) c.require<ValueError>(fits(number, out.dtype));
   finish_scatter(c, out, c.spell(shapes.dim, shapes.table), index, nullptr, number, options);
 }
@@ -192,7 +197,9 @@ void try_index_add(Case& c) {
   const std::array<Scalar, 5> odd{0.5, 0, 300, -3, std::complex<double>(1, -1)};
   const bool scales = c.theme.coin();
   const IndexAddOptions options{
-      c.note("alpha", !scales ? 1 : shapes.length() < 1000 && c.one_in(3) ? c.pick(odd) : -2),
+      c.note("alpha", !scales                                 ? 1
+                      : shapes.length() < 1000 && c.one_in(3) ? c.pick(odd)
+                                                              : -2),
       c.note("deterministic", c.theme.coin()), c.note("skip_padding", c.theme.one_in(4))};
   const Values terms = c.terms(Reduce::Sum, shapes.length());
   const Argument& out = c.output("out", dtype, shapes.table, terms);

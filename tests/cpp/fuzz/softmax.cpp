@@ -35,7 +35,8 @@ Values gradients(Case& c) {
 Values results(Case& c, SoftmaxKind kind) {
   return [&c, kind](DType /*dtype*/, const Shape& shape) {
     Array y = c.noise(DType::Float64, shape, 0.5);
-    for (Number& value : y.values) value = (value.real() + 0.5) * (kind == SoftmaxKind::Log ? -9 : 1);
+    for (Number& value : y.values)
+      value = (value.real() + 0.5) * (kind == SoftmaxKind::Log ? -9 : 1);
     return y;
   };
 }
@@ -109,7 +110,8 @@ void try_softmax_backward(Case& c, SoftmaxKind kind) {
   const int dim = c.wrap(lines.spelled, out);
   require_alike(c, out, grad);
   require_alike(c, out, y);
-  c.require<DTypeError>(grad.dtype == y.dtype && (out.dtype == y.dtype || widens(out.dtype, y.dtype)));
+  c.require<DTypeError>(grad.dtype == y.dtype &&
+                        (out.dtype == y.dtype || widens(out.dtype, y.dtype)));
 
   const bool log = kind == SoftmaxKind::Log;
   const std::array values{grad.read(), y.read()};
@@ -135,7 +137,9 @@ void try_softmax_groups(Case& c) {
     softmax_groups(out, lines.spelled, groups.grouping, x, kind, stream);
   };
   if (!c.run(call)) return;
-  const auto dense = [&](const Array& part, const Array& /*same*/) { return forward(part, 0, kind); };
+  const auto dense = [&](const Array& part, const Array& /*same*/) {
+    return forward(part, 0, kind);
+  };
   const Real blank = kind == SoftmaxKind::Log ? -kInf : 0;
   expect_near(c, out, reference::by_group(values, values, dim, groups.index, blank, dense));
 }

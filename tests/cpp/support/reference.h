@@ -36,8 +36,8 @@ testing::AssertionResult agree(const Array& actual, const Approximation& exact);
 Approximation softmax(const Array& x, int dim, bool log);
 Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool log);
 
-/// Calls `dense(part of a, part of b)` on each group's part of each line along `dim`. An entry whose
-/// `index` is padding gets `blank`.
+/// Calls `dense(part of a, part of b)` on each group's part of each line along `dim`. An entry
+/// whose `index` is padding gets `blank`.
 Approximation by_group(const Array& a, const Array& b, int dim, const Array& index, Real blank,
                        const std::function<Approximation(const Array&, const Array&)>& dense);
 

@@ -1,4 +1,5 @@
-// A plan may reorder, reverse, merge and widen, but must visit the addresses that its views pair up.
+// A plan may reorder, reverse, merge and widen, but must visit the addresses that its views pair
+// up.
 #include <set>
 #include <utility>
 
@@ -144,12 +145,14 @@ void try_box(const Walk& walk, int64_t most) {
 
 void try_copy(Choices& choices, const Shape& shape) {
   const View dst = any_view(choices, shape, any_dtype(choices));
-  const View src = any_view(choices, shape, choices.below(4) == 1 ? any_dtype(choices) : dst.dtype());
+  const View src =
+      any_view(choices, shape, choices.below(4) == 1 ? any_dtype(choices) : dst.dtype());
   const Walk walk = plan_copy(walk_of(dst, src)).walk;
   const int size = size_of(dst.dtype());
   const Nest wanted = without_repeats(Nest(shape, {dst, src}));
   ensure_same(in_elements(walk, {kDst, kSrc}, size), wanted);
-  ensure_same(in_elements(plan_fill(dst, {}).walk, {kDst}, size), without_repeats(Nest(shape, {dst})));
+  ensure_same(in_elements(plan_fill(dst, {}).walk, {kDst}, size),
+              without_repeats(Nest(shape, {dst})));
 
   const auto [lowest, highest] = Nest(walk).ends();
   for (const int k : {kDst, kSrc}) {
@@ -239,9 +242,11 @@ void try_index(Choices& choices, Shape shape) {
   const WordPlan words = plan_words(plan);
   ensure_same(in_elements(words.walk, {kValues, kTable}, size_of(values.dtype())), wanted);
   ensure(words.table.bound == table.size(dim), "a table keeps its bound");
-  ensure(table.size(dim) == 1 || words.table.stride * words.walk.operands[kTable].size() == table_step,
-         "a table keeps its stride");
-  if (!overlaps_itself(table)) try_staging(plan, choices.below(2) == 0 ? Reduce::Mean : Reduce::Sum);
+  ensure(
+      table.size(dim) == 1 || words.table.stride * words.walk.operands[kTable].size() == table_step,
+      "a table keeps its stride");
+  if (!overlaps_itself(table))
+    try_staging(plan, choices.below(2) == 0 ? Reduce::Mean : Reduce::Sum);
 }
 
 }  // namespace

@@ -95,7 +95,8 @@ Tensor slice(Choices& choices, const Tensor& x) {
   const Exact first = clamped(start ? *start : step > 0 ? 0 : size);
   const Exact end = clamped(stop ? *stop : step > 0 ? size : -size - 1);
   Shape shape = shape_of(x);
-  shape[d] = static_cast<int64_t>(std::max<Exact>((end - first + step - (step > 0 ? 1 : -1)) / step, 0));
+  shape[d] =
+      static_cast<int64_t>(std::max<Exact>((end - first + step - (step > 0 ? 1 : -1)) / step, 0));
   ensure(view.shape() == shape, "a slice has Python's length");
   ensure_elements(view, [&](int64_t /*i*/, Shape where) {
     where[d] = static_cast<int64_t>(first + Exact{where[d]} * step);
@@ -202,7 +203,8 @@ void try_layout(Choices& choices) {
     count *= std::max<int64_t>(shape[d], 1);
     const Exact reach = is_empty ? 0 : (Exact{shape[d]} - 1) * strides[d];
     (reach < 0 ? lowest : highest) += reach;
-    is_valid = shape[d] >= 0 && count <= INT64_MAX && lowest >= -kMostOffset && highest <= kMostOffset;
+    is_valid =
+        shape[d] >= 0 && count <= INT64_MAX && lowest >= -kMostOffset && highest <= kMostOffset;
   }
 
   try {
