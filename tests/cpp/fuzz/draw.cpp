@@ -90,7 +90,7 @@ Shape Draw::order_of(size_t rank) {
 }
 
 Layout Draw::layout(const Shape& shape, bool is_input) {
-  const Layout dense(shape);
+  Layout dense(shape);
   if (step_ == 1 && !one_in(tidiness_)) return dense;
   const bool repeats = one_in(is_input ? 5 : 60);
   const bool slides = one_in(is_input ? 15 : 60);

@@ -24,7 +24,7 @@ struct Operator {
   void (*attempt)(Case&);
 };
 
-const std::array<Operator, 23> operators{{
+constexpr std::array<Operator, 23> kOperators{{
     {"copy", try_copy},
     {"fill with a number", try_fill_with_number},
     {"fill with a view", try_fill_with_view},
@@ -52,10 +52,10 @@ const std::array<Operator, 23> operators{{
 
 // Cases take these turns, so that the operators with the most strategies get the most.
 std::vector<size_t> turns() {
-  std::vector<size_t> order(operators.size());
+  std::vector<size_t> order(kOperators.size());
   std::iota(order.begin(), order.end(), 0);
-  for (size_t i = 0; i < operators.size(); ++i) {
-    const std::string_view name = operators[i].name;
+  for (size_t i = 0; i < kOperators.size(); ++i) {
+    const std::string_view name = kOperators[i].name;
     if (name == "copy" || name == "scatter" || name == "reduce_groups")
       order.insert(order.end(), 2, i);
   }
@@ -103,20 +103,20 @@ class Tally {
       std::cout << '\n';
     };
     row("", kOutcomeNames);
-    for (size_t op = 0; op < operators.size(); ++op) row(operators[op].name, counts_[op]);
+    for (size_t op = 0; op < kOperators.size(); ++op) row(kOperators[op].name, counts_[op]);
   }
 
   /// A fuzzer whose calls were mostly rejected would pass, and test nothing.
   void expect_mostly_valid() const {
-    for (size_t op = 0; op < operators.size(); ++op) {
+    for (size_t op = 0; op < kOperators.size(); ++op) {
       const int64_t all = std::accumulate(counts_[op].begin(), counts_[op].end(), int64_t{0});
       if (all < 100) continue;
-      EXPECT_GT(counts_[op][static_cast<size_t>(Outcome::Right)], all / 4) << operators[op].name;
+      EXPECT_GT(counts_[op][static_cast<size_t>(Outcome::Right)], all / 4) << kOperators[op].name;
     }
   }
 
  private:
-  std::array<std::array<int64_t, kOutcomeNames.size()>, operators.size()> counts_{};
+  std::array<std::array<int64_t, kOutcomeNames.size()>, kOperators.size()> counts_{};
 };
 
 using Fuzz = OnEachBackend;
@@ -138,11 +138,11 @@ TEST_P(Fuzz, FindsNoFault) {
   for (uint64_t n = first_case; n < first_case + case_count && failures < kMostFailures; ++n) {
     const uint64_t theme = n / streak;
     const size_t op = order[theme % order.size()];
-    const std::string_view name = operators[op].name;
+    const std::string_view name = kOperators[op].name;
     replay = start + std::to_string(n) + '\n';
     Case c(name.substr(0, name.find(' ')), mixed(seed, n), ~mixed(seed, theme), target);
     try {
-      operators[op].attempt(c);
+      kOperators[op].attempt(c);
       tally.add(op, c.outcome());
     } catch (const std::exception& failure) {
       ADD_FAILURE() << name << ": " << failure.what() << '\n' << c.describe() << replay;

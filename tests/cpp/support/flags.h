@@ -14,7 +14,7 @@ inline std::string command;
 inline std::map<std::string_view, uint64_t> numbers;
 
 /// Declares one of those. Call it to initialise a global, which follows the flag once `main` runs.
-inline const uint64_t& number_flag(std::string_view name, uint64_t otherwise) {
+inline const uint64_t& number_flag(std::string_view name, uint64_t otherwise) noexcept {
   return numbers[name] = otherwise;
 }
 
