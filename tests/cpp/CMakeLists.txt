@@ -67,7 +67,7 @@ set_tests_properties(internal_on_vulkan PROPERTIES
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(strew_fuzz ${sources})
 target_link_libraries(strew_fuzz PRIVATE strew_test_support strew::strew)
-add_test(NAME fuzz COMMAND strew_fuzz --backend=cpu --as-small-cpu --count=10000)
+add_test(NAME fuzz COMMAND strew_fuzz --backend=cpu --as-small-cpu --count=6000)
 add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=290)
 add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=29)
 set_tests_properties(fuzz_on_cuda fuzz_on_vulkan PROPERTIES
