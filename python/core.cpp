@@ -63,7 +63,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param)
+  nb::set_leak_warnings(false);  // A daemon thread may hold a profile to the end.
   nb::register_exception_translator(translate);
   module.attr("version") = STREW_VERSION;
   module.def("devices", devices);

@@ -26,7 +26,8 @@ STREW_API void copy(const View& dst, const ConstView& src, const Stream& stream 
 /// Sets every element to `value`, which must lie in the dtype's range. `x` may overlap itself.
 STREW_API void fill(const View& x, const Scalar& value, const Stream& stream = {});
 /// Sets every element to the rank-0 `value`, converted as `copy` does. A value on the device is
-/// read there, with no synchronisation. It may also be on the host, or inside `x`.
+/// read there, with no synchronisation. It may also be on the host, or inside `x`. If it is on a
+/// GPU, `x` may overlap itself only by strides of zero.
 STREW_API void fill(const View& x, const ConstView& value, const Stream& stream = {});
 /// Clears every bit of every element, of any dtype.
 STREW_API void zero(const View& x, const Stream& stream = {});

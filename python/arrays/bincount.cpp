@@ -70,12 +70,12 @@ array([0.5, 0. , 3. , 0. ])
 }  // namespace
 
 void bind_bincount(nb::module_& module) {
-  module.def("bincount", bincount, any("x"), any("weights") = nb::none(), any("minlength") = 0,
-             any("length") = nb::none(), any("deterministic") = false, nb::kw_only(),
-             any("out") = nb::none(),
-             nb::sig("def bincount(x, weights=None, minlength=0, length=None, "
-                     "deterministic=False, *, out=None)"),
-             kBincount);
+  define(module, "bincount", bincount, any("x"), any("weights") = nb::none(), any("minlength") = 0,
+         any("length") = nb::none(), any("deterministic") = false, nb::kw_only(),
+         any("out") = nb::none(),
+         nb::sig("def bincount(x, weights=None, minlength=0, length=None, "
+                 "deterministic=False, *, out=None)"),
+         kBincount);
 }
 
 }  // namespace strew::arrays

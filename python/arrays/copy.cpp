@@ -101,11 +101,11 @@ array([7., 0., 7., 0., 7.])
 }  // namespace
 
 void bind_copy(nb::module_& module) {
-  module.def("copy", copy, any("dst"), any("src"), nb::sig("def copy(dst, src)"), kCopy);
-  module.def("contiguous", contiguous, any("x"), any("dtype") = nb::none(), nb::kw_only(),
-             any("out") = nb::none(), nb::sig("def contiguous(x, dtype=None, *, out=None)"),
-             kContiguous);
-  module.def("fill", fill, any("x"), any("value"), nb::sig("def fill(x, value)"), kFill);
+  define(module, "copy", copy, any("dst"), any("src"), nb::sig("def copy(dst, src)"), kCopy);
+  define(module, "contiguous", contiguous, any("x"), any("dtype") = nb::none(), nb::kw_only(),
+         any("out") = nb::none(), nb::sig("def contiguous(x, dtype=None, *, out=None)"),
+         kContiguous);
+  define(module, "fill", fill, any("x"), any("value"), nb::sig("def fill(x, value)"), kFill);
 }
 
 }  // namespace strew::arrays

@@ -132,20 +132,19 @@ array([[ 0.,  0.],
 }  // namespace
 
 void bind_index(nb::module_& module) {
-  module.def("gather", gather, any("x"), any("dim"), any("index"), nb::kw_only(),
-             any("out") = nb::none(), nb::sig("def gather(x, dim, index, *, out=None)"), kGather);
-  module.def("index_select", index_select, any("x"), any("dim"), any("index"), nb::kw_only(),
-             any("out") = nb::none(), nb::sig("def index_select(x, dim, index, *, out=None)"),
-             kIndexSelect);
-  module.def("scatter", scatter, any("out"), any("dim"), any("index"), any("src"),
-             any("reduce") = nb::none(), any("include_self") = true, any("deterministic") = false,
-             nb::sig("def scatter(out, dim, index, src, reduce=None, include_self=True, "
-                     "deterministic=False)"),
-             kScatter);
-  module.def("index_add", index_add, any("out"), any("dim"), any("index"), any("src"),
-             any("alpha") = 1, any("deterministic") = false,
-             nb::sig("def index_add(out, dim, index, src, alpha=1, deterministic=False)"),
-             kIndexAdd);
+  define(module, "gather", gather, any("x"), any("dim"), any("index"), nb::kw_only(),
+         any("out") = nb::none(), nb::sig("def gather(x, dim, index, *, out=None)"), kGather);
+  define(module, "index_select", index_select, any("x"), any("dim"), any("index"), nb::kw_only(),
+         any("out") = nb::none(), nb::sig("def index_select(x, dim, index, *, out=None)"),
+         kIndexSelect);
+  define(module, "scatter", scatter, any("out"), any("dim"), any("index"), any("src"),
+         any("reduce") = nb::none(), any("include_self") = true, any("deterministic") = false,
+         nb::sig("def scatter(out, dim, index, src, reduce=None, include_self=True, "
+                 "deterministic=False)"),
+         kScatter);
+  define(module, "index_add", index_add, any("out"), any("dim"), any("index"), any("src"),
+         any("alpha") = 1, any("deterministic") = false,
+         nb::sig("def index_add(out, dim, index, src, alpha=1, deterministic=False)"), kIndexAdd);
 }
 
 }  // namespace strew::arrays

@@ -17,8 +17,8 @@ void bind_forward(nb::module_& module, const char* name, decltype(&softmax) comp
     return call.run([&](const Stream& stream) { compute(result, input, axis, stream); });
   };
   const nb::str signature = nb::str("def {}(x, dim=-1, *, out=None)").format(name);
-  module.def(name, function, any("x"), any("dim") = -1, nb::kw_only(), any("out") = nb::none(),
-             nb::sig(signature.c_str()), doc);
+  define(module, name, function, any("x"), any("dim") = -1, nb::kw_only(), any("out") = nb::none(),
+         nb::sig(signature.c_str()), doc);
 }
 
 void bind_backward(nb::module_& module, const char* name, decltype(&softmax_backward) compute,
@@ -33,8 +33,8 @@ void bind_backward(nb::module_& module, const char* name, decltype(&softmax_back
     return call.run([&](const Stream& stream) { compute(result, gradient, saved, axis, stream); });
   };
   const nb::str signature = nb::str("def {}(grad, y, dim=-1, *, out=None)").format(name);
-  module.def(name, function, any("grad"), any("y"), any("dim") = -1, nb::kw_only(),
-             any("out") = nb::none(), nb::sig(signature.c_str()), doc);
+  define(module, name, function, any("grad"), any("y"), any("dim") = -1, nb::kw_only(),
+         any("out") = nb::none(), nb::sig(signature.c_str()), doc);
 }
 
 constexpr const char* kSoftmax = R"(`exp(x)`, scaled to sum to 1 along `dim`.

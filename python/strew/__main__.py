@@ -72,8 +72,8 @@ def main() -> int:
     if importlib.util.find_spec("torch") is None:
         parser.error(f"{arguments.command} needs PyTorch: pip install torch")
     if arguments.command == "run":
-        if not _run.can_run():
-            parser.error("run works through PYTHONPATH and site, which -E, -I and -S turn off")
+        if obstacle := _run.obstacle():
+            parser.error(obstacle)
         _run.become(sys.argv[2:])
     return _prepare() if arguments.command == "prepare" else _bench(arguments, parser)
 

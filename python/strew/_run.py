@@ -8,9 +8,13 @@ from typing import NoReturn
 _STARTUP = Path(__file__).parent / "_startup"
 
 
-def can_run() -> bool:
-    """Whether the interpreter's options let `_STARTUP` take effect."""
-    return not (sys.flags.ignore_environment or sys.flags.no_site)
+def obstacle() -> str | None:
+    """What would keep `_STARTUP` from taking effect."""
+    if sys.flags.ignore_environment or sys.flags.no_site:
+        return "run works through PYTHONPATH and site, which -E, -I and -S turn off"
+    if os.pathsep in str(_STARTUP):
+        return f"run works through PYTHONPATH, which cannot hold the {os.pathsep!r} in {_STARTUP}"
+    return None
 
 
 def become(program: list[str]) -> NoReturn:

@@ -76,6 +76,7 @@ int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions&
   const auto start = [&] { zero(out, stream); };
   const auto largest = backend_of(stream).try_scatter(noted(plan_bincount(out, x, options)),
                                                       std::cref(start), stream);
+  if (largest) profile::note(profile::Largest{index_list(walk_of(x, x))});
   return length_for(largest.value_or(0), out.count());
 }
 

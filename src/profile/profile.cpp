@@ -76,7 +76,7 @@ void Profile::stop() noexcept { log_->listener.stop(); }
 
 std::vector<Profile::Call> Profile::calls() const {
   const auto records = log_->listener.complete_calls();
-  std::map<std::thread::id, int> threads;
+  std::map<int64_t, int> threads;
   std::map<DeviceKey, std::map<const void*, int>> streams;
   std::map<DeviceKey, GpuTrack> tracks;
   std::vector<Call> calls(records.size());

@@ -26,6 +26,7 @@ struct Listener::All {
   /// Guards each listener's calls too.
   std::mutex mutex;
   std::vector<Listener*> listeners;
+  int64_t threads = 0;
 };
 
 Listener::Listener() {
@@ -56,7 +57,9 @@ void Recording::begin(const char* op, const Stream& stream) {
   if (current_ != nullptr) return;
   Listener::All& all = Listener::All::get();
   const std::lock_guard lock(all.mutex);
+  thread_local const int64_t thread = all.threads++;
   call_ = std::make_shared<CallRecord>(op, stream);
+  call_->thread = thread;
   for (Listener* listener : all.listeners) listener->calls_.push_back(call_);
   exceptions_ = std::uncaught_exceptions();
   current_ = call_.get();

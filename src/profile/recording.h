@@ -6,7 +6,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "strew/stream.h"
@@ -44,7 +43,8 @@ struct CallRecord {
   const char* op;
   Device device;
   const void* stream;
-  std::thread::id thread = std::this_thread::get_id();
+  /// No other thread ever has it, which is not so of the system's identifiers.
+  int64_t thread = 0;
   Clock::time_point began = Clock::now();
   Clock::time_point returned;
   std::vector<std::string> plans;

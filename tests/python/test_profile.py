@@ -1,5 +1,7 @@
 import json
 import pickle
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -41,6 +43,23 @@ def test_the_table_adds_up_like_calls_and_puts_the_slowest_first():
         ["softmax", "cpu", "2", "0.016"],
     ]
     assert float(rows[0][4]) >= float(rows[1][4])
+
+
+def test_a_thread_that_follows_another_has_its_own_number():
+    with strew.profile() as profile:
+        for _ in range(3):
+            (thread := threading.Thread(target=strew.fill, args=[np.zeros(4), 1])).start()
+            thread.join()
+            time.sleep(0.01)  # Until the system can give out its identifier again.
+    assert [call.thread for call in profile.calls()] == [0, 1, 2]
+
+
+def test_a_bincount_that_outgrows_its_minlength_shows_every_pass():
+    with strew.profile() as profile:
+        strew.bincount(np.arange(100), minlength=5)
+    (call,) = profile.calls()
+    passes = [plan.split()[0] for plan in call.plan.split("; ")]
+    assert passes == ["count", "fill", "largest", "count", "fill"]
 
 
 def test_an_error_ends_the_profile():

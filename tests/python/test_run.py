@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+from strew import _run
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -107,6 +109,18 @@ def test_what_cannot_run_is_refused(run, options, words):
 
 
 def test_a_bridge_that_cannot_be_built_ends_the_program_with_the_reason(run, tmp_path):
-    done = run("import torch; print('ran')", CXX="absent", STREW_CACHE_DIR=str(tmp_path))
-    assert (done.returncode, done.stdout) == (1, "")
+    source = """
+        import threading
+        print("before")
+        (thread := threading.Thread(target=__import__, args=["torch"])).start()
+        thread.join()
+        print("after")
+    """
+    done = run(source, CXX="absent", STREW_CACHE_DIR=str(tmp_path))
+    assert (done.returncode, done.stdout) == (1, "before\n")
     assert done.stderr.startswith("strew needs a C++20 compiler")
+
+
+def test_an_installation_that_pythonpath_cannot_name_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(_run, "_STARTUP", tmp_path / "a:b")
+    assert "cannot hold the ':'" in _run.obstacle()

@@ -146,9 +146,15 @@ def test_a_process_may_end_while_daemon_threads_compute(index_dtype):
             def __del__(self, sleep=time.sleep):
                 sleep(0.2)
 
+        class SlowZero:
+            def __index__(self, sleep=time.sleep):
+                return sleep(0.01) or 0
+
         def work(index):
             while True:
-                strew.bincount(index), strew.gather(np.ones(2), 0, index), strew.synchronize()
+                with strew.profile():
+                    strew.bincount(index), strew.gather(np.ones(2), SlowZero(), index)
+                strew.synchronize()
                 working.set()
 
         working, slow = threading.Event(), SlowExit()

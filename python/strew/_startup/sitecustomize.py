@@ -52,7 +52,15 @@ def _enable() -> None:
     try:
         _bridge.switch(True)
     except RuntimeError as error:
-        raise SystemExit(error) from None
+        # No exception would end the program from any thread, or get past its handlers.
+        sys.stdout.flush()
+        _tell(error)
+        os._exit(1)
+
+
+def _tell(text: object) -> None:
+    """In one piece, and past whatever the program has made of `sys.stderr`."""
+    os.write(2, f"{text}\n".encode(errors="replace"))
 
 
 def _report() -> None:
@@ -62,7 +70,7 @@ def _report() -> None:
     is_program = os.environ.get("_STREW_PROGRAM") == str(_PROCESS)
     if "strew.torch" not in sys.modules:
         if is_program:
-            print("strew: the program's own process did not import PyTorch", file=sys.stderr)
+            _tell("strew: the program's own process did not import PyTorch")
         return
     import multiprocessing
 
@@ -70,9 +78,9 @@ def _report() -> None:
 
     report = strew.torch.report()
     if is_program:
-        print(report, file=sys.stderr)
+        _tell(report)
     elif report != strew.torch.Report() and not multiprocessing.current_process().daemon:
-        sys.stderr.write(f"strew in process {_PROCESS}:\n{report}\n")
+        _tell(f"strew in process {_PROCESS}:\n{report}")
 
 
 def _run_hidden_namesake() -> None:

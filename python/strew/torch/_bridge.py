@@ -7,6 +7,8 @@ import threading
 from strew.torch._build import load_unit
 from strew.torch._compiler import Unit
 
+# It keeps the GIL, so that no Python thread starts a call while the dispatcher's table changes.
+_Installer = ctypes.PYFUNCTYPE(ctypes.c_char_p)
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 
 _lock = threading.RLock()
@@ -25,8 +27,7 @@ def install(unit: Unit) -> ctypes.CDLL:
     with _lock:
         if unit not in _installed:
             library = load_unit(unit)
-            library.strew_install.restype = ctypes.c_char_p
-            if failure := library.strew_install():
+            if failure := _Installer(("strew_install", library))():
                 raise RuntimeError(f"strew could not register its kernels: {failure.decode()}")
             _installed[unit] = library
         return _installed[unit]
