@@ -66,8 +66,10 @@ void share_out(std::span<const Member> members, int64_t blocks, double cost, int
   // Enough for the tasks to finish together, though groups differ in size.
   constexpr int64_t kJobsPerTask = 8;
   const auto group_of = [&](int64_t member) {
-    const auto group = std::ranges::equal_range(members, members[member].group, {}, &Member::group);
-    return Range{group.begin() - members.begin(), group.end() - members.begin()};
+    const auto [first, end] =
+        std::equal_range(members.begin(), members.end(), members[member],
+                         [](const Member& a, const Member& b) { return a.group < b.group; });
+    return Range{first - members.begin(), end - members.begin()};
   };
   const int64_t count = std::ssize(members);
   const int tasks = task_count(stream, count * blocks, cost * count * blocks);
