@@ -17,7 +17,7 @@ from watching import run_python
 import strew
 
 _kind = each_kind(KINDS)
-FUNCTIONS = sorted(set(strew.__all__) - {"devices", "synchronize"})
+FUNCTIONS = sorted(set(strew.__all__) - {"Profile", "devices", "profile", "synchronize"})
 
 
 def test_an_input_is_read_where_it_lies(kind):
