@@ -31,7 +31,8 @@ auto guarded(std::function<Result(Parameters...)> function) {
 
 /// `module.def` for an array function.
 template <typename Function, typename... Extras>
-void define(nanobind::module_& module, const char* name, Function function, Extras... extras) {
+void define(nanobind::module_& module, const char* name, Function function,
+            const Extras&... extras) {
   module.def(name, guarded(std::function(function)), extras...);
 }
 

@@ -29,10 +29,10 @@ class Started {
   /// Keeps what `start()` returns, unless another thread was first.
   template <typename Start>
   static Gpu& start_once(Device device, const Start& start) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(starting);
     if (Gpu* gpu = if_started(device)) return *gpu;
     Gpu* gpu = start();
-    all_.at(device.index) = gpu;
+    started.at(device.index) = gpu;
     return *gpu;
   }
 
@@ -41,12 +41,12 @@ class Started {
   Started() = default;
 
   static Gpu* at(int index) {
-    Gpu* gpu = index >= 0 && index < kMostDevices ? all_[index].load() : nullptr;
+    Gpu* gpu = index >= 0 && index < kMostDevices ? started[index].load() : nullptr;
     return gpu != nullptr && gpu->generation_ == fork_generation() ? gpu : nullptr;
   }
 
-  static inline std::array<std::atomic<Gpu*>, kMostDevices> all_;
-  static inline std::mutex mutex_;
+  static inline std::array<std::atomic<Gpu*>, kMostDevices> started;
+  static inline std::mutex starting;
   int generation_ = fork_generation();
 };
 

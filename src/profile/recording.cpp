@@ -18,7 +18,7 @@ struct Listener::All {
     pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
                    [] {
                      get().listeners.clear();
-                     count_ = 0;
+                     listening = 0;
                      get().mutex.unlock();
                    });
   }
@@ -33,7 +33,7 @@ Listener::Listener() {
   All& all = All::get();
   const std::lock_guard lock(all.mutex);
   all.listeners.push_back(this);
-  count_ = all.listeners.size();
+  listening = all.listeners.size();
 }
 
 void Listener::stop() noexcept {
@@ -42,7 +42,7 @@ void Listener::stop() noexcept {
   // First, because a call that sees no listener records no more, and would complete with gaps.
   std::erase_if(calls_, [](const auto& call) { return !call->is_complete; });
   std::erase(all.listeners, this);
-  count_ = all.listeners.size();
+  listening = all.listeners.size();
 }
 
 std::vector<std::shared_ptr<const CallRecord>> Listener::complete_calls() const {
@@ -54,7 +54,7 @@ std::vector<std::shared_ptr<const CallRecord>> Listener::complete_calls() const 
 
 // Listeners get the record now, so that ending the call cannot fail.
 void Recording::begin(const char* op, const Stream& stream) {
-  if (current_ != nullptr) return;
+  if (current_call != nullptr) return;
   Listener::All& all = Listener::All::get();
   const std::lock_guard lock(all.mutex);
   thread_local const int64_t thread = all.threads++;
@@ -62,11 +62,11 @@ void Recording::begin(const char* op, const Stream& stream) {
   call_->thread = thread;
   for (Listener* listener : all.listeners) listener->calls_.push_back(call_);
   exceptions_ = std::uncaught_exceptions();
-  current_ = call_.get();
+  current_call = call_.get();
 }
 
 void Recording::end() noexcept {
-  current_ = nullptr;
+  current_call = nullptr;
   call_->returned = Clock::now();
   const bool was_refused = std::uncaught_exceptions() > exceptions_ && call_->kernels.empty();
   call_->is_complete = !was_refused;
@@ -75,12 +75,12 @@ void Recording::end() noexcept {
 void HostKernel::begin(const char* name, Device device) {
   call_->kernels.push_back({name, device});
   call_->kernels.back().issued = Clock::now();
-  Recording::current_ = nullptr;
+  Recording::current_call = nullptr;
 }
 
 void HostKernel::end() noexcept {
   call_->kernels.back().finished = Clock::now();
-  Recording::current_ = call_;
+  Recording::current_call = call_;
 }
 
 }  // namespace strew::profile

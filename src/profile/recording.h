@@ -63,7 +63,7 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { stop(); }
 
-  static bool any() { return count_.load(std::memory_order_relaxed) != 0; }
+  static bool any() { return listening.load(std::memory_order_relaxed) != 0; }
 
   void stop() noexcept;
   std::vector<std::shared_ptr<const CallRecord>> complete_calls() const;
@@ -72,7 +72,7 @@ class Listener {
   friend class Recording;
   struct All;
 
-  static inline std::atomic<size_t> count_ = 0;
+  static inline std::atomic<size_t> listening = 0;
   std::vector<std::shared_ptr<const CallRecord>> calls_;
 };
 
@@ -89,7 +89,7 @@ class Recording {
   }
 
   /// Null unless this thread is in a call that is being recorded.
-  static CallRecord* current() { return Listener::any() ? current_ : nullptr; }
+  static CallRecord* current() { return Listener::any() ? current_call : nullptr; }
 
  private:
   friend class HostKernel;
@@ -97,7 +97,7 @@ class Recording {
   void begin(const char* op, const Stream& stream);
   void end() noexcept;
 
-  static inline thread_local CallRecord* current_ = nullptr;
+  static inline thread_local CallRecord* current_call = nullptr;
   std::shared_ptr<CallRecord> call_;
   int exceptions_ = 0;
 };

@@ -48,8 +48,9 @@ std::vector<Total> totals_of(const std::vector<Profile::Call>& calls) {
     total.sum.cache_misses += call.cache_misses;
     if (total.sum.device_seconds) *total.sum.device_seconds += call.device_seconds.value_or(0);
   }
-  std::ranges::stable_sort(totals, std::greater(),
-                           [](const Total& total) { return total.sum.device_seconds; });
+  std::ranges::sort(totals, std::greater(), [](const Total& total) {
+    return std::pair(total.sum.device_seconds.value_or(-1), -total.sum.start);
+  });
   return totals;
 }
 

@@ -92,6 +92,6 @@ def _run_hidden_namesake() -> None:
         spec.loader.exec_module(module)
 
 
-sys.meta_path.insert(0, _TorchWatcher())  # type: ignore[arg-type]
+sys.meta_path.insert(0, _TorchWatcher())
 atexit.register(_report)
 _run_hidden_namesake()
