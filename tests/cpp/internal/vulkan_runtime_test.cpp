@@ -257,9 +257,15 @@ TEST_F(VulkanPipelines, AnEntryThatGrowsTooLargeStartsAgain_vulkan) {
 TEST_F(VulkanPipelines, SavingKeepsPaceWithTheLogarithmOfTheirNumber_vulkan) {
   const Compilations none(*gpu, [](auto... /*args*/) { return VK_SUCCESS; });
   const Saves saves(*gpu);
+  // There is no pipeline for the driver to name.
+  const auto name = std::exchange(vkSetDebugUtilsObjectNameEXT, [](VkDevice, const auto* info) {
+    EXPECT_STREQ(info->pObjectName, "fill_rows");
+    return VK_SUCCESS;
+  });
   for (uint32_t i = 0; i < 1000; ++i) {
     gpu->pipelines().find({"fill_rows", vulkan::Variant::Plain, {i}});
   }
+  vkSetDebugUtilsObjectNameEXT = name;
   EXPECT_EQ(none.calls, 1000);
   EXPECT_THAT(saves.calls.load(), testing::AllOf(testing::Ge(10), testing::Le(20)));
 }

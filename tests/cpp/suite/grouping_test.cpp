@@ -23,12 +23,9 @@ TEST_P(Groups, OneGroupingServesEveryReductionAndDType) {
   const Grouping grouping = Grouping::of_index(place(index), 30, {}, stream);
   EXPECT_EQ(std::tuple(grouping.size(), grouping.entries(), grouping.device()),
             std::tuple(30, 400, GetParam()));
-  // An emulation takes seconds to compile each pair, so there a dtype meets every other reduction.
-  const bool skips = GetParam().kind == DeviceKind::Vulkan && vulkan::is_emulation(GetParam());
   for (const DType dtype : kDTypes) {
     for (const Reduce reduce : {Set, Sum, Prod, Mean, Amin, Amax}) {
-      if (!reference::is_defined(reduce, dtype)) continue;
-      if (skips && static_cast<int>(dtype) % 2 != static_cast<int>(reduce) % 2) continue;
+      if (!reference::is_defined(reduce, dtype) || skips_cell(dtype, reduce)) continue;
       const bool include_self = random.coin();
       const Array before = random.exact_values(dtype, {30, 8}, reduce);
       const Array src = random.exact_values(dtype, {400, 8}, reduce);

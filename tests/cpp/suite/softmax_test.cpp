@@ -37,6 +37,7 @@ STREW_INSTANTIATE(Softmax);
 TEST_P(Softmax, TakesEveryFormAndDType) {
   for (const bool log : {false, true}) {
     for (const int dim : {0, 1, 2}) {
+      if (skips_cell(log, dim)) continue;
       for (const DType dtype : kFloats) check(dtype, dtype, {45, 90, 12}, dim, log);
       for (const DType dtype : {Float16, BFloat16}) check(dtype, Float32, {45, 90, 12}, dim, log);
     }

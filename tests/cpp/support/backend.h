@@ -22,6 +22,12 @@ class OnEachBackend : public testing::TestWithParam<Device> {
   }
 
   static bool on_cpu() { return GetParam() == Device::cpu(); }
+  /// An emulation takes seconds to compile a kernel. So of a table of cases it leaves out every
+  /// other cell, as on a chessboard, and still meets each row and each column.
+  static bool skips_cell(auto row, auto column) {
+    return GetParam().kind == DeviceKind::Vulkan && vulkan::is_emulation(GetParam()) &&
+           static_cast<int>(row) % 2 != static_cast<int>(column) % 2;
+  }
 
   Guarded place(const Array& array, Style style = Style::Dense) {
     return {array.dtype, array.shape, style, random, stream, &array};
