@@ -37,8 +37,8 @@ def load_unit(unit: Unit) -> ctypes.CDLL:
                 path = _keep(build, cache, key)
             except OSError as error:
                 print(f"strew: the bridge could not be kept in {cache}: {error}", file=sys.stderr)
-        if path:
-            return ctypes.CDLL(str(path))
+            else:
+                return ctypes.CDLL(str(path))
     with tempfile.TemporaryDirectory() as scratch:
         return ctypes.CDLL(str(_keep(build, Path(scratch), key)))
 
@@ -59,7 +59,7 @@ def prepare() -> Path:
         units = get_args(Unit)
         for number, unit in enumerate(units, 1):
             key = key_of(unit)
-            found = _find(folder, key) or _find(_PREPARED, key) or _find(cache, key)
+            found = _find(_PREPARED, key) or _find(cache, key)
             remark = f"Part {number} of {len(units)}."
             _keep(found.read_bytes() if found else compile_unit(unit, remark), folder, key)
     return folder

@@ -118,17 +118,16 @@ TEST_P(Profiles, LeaveOutRefusedCallsButNotEmptyOrFailedOnes) {
   const Profile profile;
   EXPECT_THROW(softmax(x, x, 3, stream), Error);
   zero(x.slice(0, 0, 0), stream);
-  std::vector<Call> calls;
   EXPECT_TRUE(bad_index_of([&] {
     gather(out, x, 0, index, {}, stream);
-    calls = profile.calls();  // It leaves the error for whoever waits next.
+    profile.calls();  // It leaves the error for whoever waits next.
   }));
   EXPECT_THAT(profile.calls(),
               ElementsAre(AllOf(is_call("zero", "", 0), Field(&Call::kernels, IsEmpty())),
                           Field(&Call::op, "gather")));
 }
 
-// Enough calls to go round a Vulkan device's batches, and odd, so that each place in one is met.
+// Enough calls to go round a Vulkan device's batches.
 TEST_P(Profiles, KeepManyKernelsInOrder) {
   constexpr int kCalls = 333;
   const Tensor x = zeros(Float32, {64});
