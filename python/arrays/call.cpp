@@ -19,10 +19,15 @@ bool is_aligned(const Memory& memory, DType dtype) {
   return misfit == 0;
 }
 
-View view_of(const Memory& memory, DType dtype) {
+View view_of(const Argument& argument, const Memory& memory, DType dtype) {
   Extents strides = memory.byte_strides;
   for (int64_t& stride : strides) stride /= size_of(dtype);
-  return {memory.data, dtype, {ints(memory.shape), ints(strides)}, memory.device, memory.conjugate};
+  try {
+    const Layout layout(ints(memory.shape), ints(strides));
+    return {memory.data, dtype, layout, memory.device, memory.conjugate};
+  } catch (const ShapeError& error) {
+    argument.reject<ShapeError>("cannot be addressed: {}", error.what());
+  }
 }
 
 /// `object` stands for `argument`, and has been admitted.
@@ -42,8 +47,8 @@ Array open(const Argument& argument, Access access, const Library& library, nb::
         reinterpret_cast<uintptr_t>(memory.data), tuple_of(ints(memory.byte_strides)),
         size_of(element.dtype));
   }
-  return {view_of(memory, element.dtype), argument, access, element, &library, std::move(object),
-          std::move(memory.loan)};
+  const View view = view_of(argument, memory, element.dtype);
+  return {view, argument, access, element, &library, std::move(object), std::move(memory.loan)};
 }
 
 Array open(const Argument& argument, Access access, const char* wanted) {

@@ -147,7 +147,9 @@ IMPOSSIBLE = {
         "cannot be allocated"
     ),
     "strew.gather(np.ones(2), 0, np.broadcast_to(np.int8(1), VAST))": "index cannot be read",
-    "strew.fill(np.lib.stride_tricks.as_strided(np.ones(1), [4], [VAST]), 0)": "overflows",
+    "strew.fill(np.lib.stride_tricks.as_strided(np.ones(1), [4], [VAST]), 0)": (
+        "fill: x cannot be addressed: .* overflows"
+    ),
     "strew.bincount([VAST])": f"bincount: x holds {VAST}",
     "strew.bincount([2**32])": "cannot be allocated",
     "strew.bincount([2**63 - 1])": "overflows",
