@@ -19,12 +19,15 @@ SCALARS += [2**53 + 1, 2**63 - 1, 2.0**63, 1e39, math.inf, math.nan, 1 + 0j, 2j]
 
 
 class Draw(random.Random):
-    """With `apart`, an input that would lie in the output's storage is a copy instead."""
+    """With `apart`, an input that would lie in the output's storage is a copy instead.
 
-    def __init__(self, seed, device, apart=False):
+    With `place`, the call is the one drawn for `device`, but its tensors lie there.
+    """
+
+    def __init__(self, seed, device, apart=False, place=None):
         super().__init__(seed)
         self.generator = torch.Generator().manual_seed(self.getrandbits(60))
-        self.device, self.apart = device, apart
+        self.device, self.apart, self.place = device, apart, place or device
         self.is_hostile, self.may_alias = self.one_in(4), self.one_in(6)
         self.is_aliased = False
         self.storages = []
@@ -110,7 +113,7 @@ class Draw(random.Random):
             if dtype.is_complex
             else values(count)
         )
-        self.storages.append(storage.to(dtype).to(self.device))
+        self.storages.append(storage.to(dtype).to(self.place))
         x = self.storages[-1].as_strided(shape, strides, offset)
         x = x.conj() if self.one_in(3) else x
         if written:

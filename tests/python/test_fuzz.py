@@ -11,8 +11,8 @@ from watching import watched
 class Trial:
     """One call, on tensors of its own."""
 
-    def __init__(self, family, seed, device, apart=False):
-        self.draw = Draw(seed, device, apart)
+    def __init__(self, family, seed, device, **options):
+        self.draw = Draw(seed, device, **options)
         self.call = family(self.draw)
         self.result = self.error = None
 
@@ -52,10 +52,13 @@ def assert_near(actual, expected, draw):
 
 def compare(family, seed, device):
     """Returns how the call ended."""
-    ours, stock = Trial(family, seed, device), Trial(family, seed, device)
+    ours, place = Trial(family, seed, device), device
     with watched() as calls:
         ours.run()
-    stock.run()
+    stock = Trial(family, seed, device).run()
+    if isinstance(stock.error, NotImplementedError) and not calls.declined:
+        place = "cpu"  # PyTorch has fewer dtypes on a GPU, and strew has the CPU's everywhere.
+        stock = Trial(family, seed, device, place=place).run()
     if "out of DATA bounds" in str(stock.error) and not calls.declined:
         stock.error = IndexError(stock.error)  # As on the other routes of its index_select.
     assert type(ours.error) is type(stock.error), f"strew: {ours.error}; PyTorch: {stock.error}"
@@ -67,7 +70,7 @@ def compare(family, seed, device):
         return "declined"  # The result depends on the order of PyTorch's writes.
 
     if ours.draw.is_aliased:
-        stock = Trial(family, seed, device, apart=True).run()
+        stock = Trial(family, seed, device, apart=True, place=place).run()
     assert_near(ours.result, stock.result, ours.draw)
     for actual, expected in zip(ours.draw.storages, stock.draw.storages, strict=True):
         assert_near(actual, expected, ours.draw)
