@@ -24,30 +24,38 @@ inline Range group_from(const Member* members, int64_t begin, int64_t end) {
   return group;
 }
 
-/// Lanes, cut along their first axis into blocks of up to `width` columns.
-class ColumnBlocks {
+/// Lanes, cut along their first two axes into blocks no larger than `most`.
+class LaneBlocks {
  public:
-  ColumnBlocks(const Walk& lanes, int64_t width)
-      : blocks_(lanes), columns_(lanes.axes[0].extent), width_(width) {
-    blocks_.axes[0] = {ceil_div(columns_, width), advanced({}, lanes.axes[0], width)};
+  LaneBlocks(const Walk& lanes, Sheet most)
+      : blocks_(lanes), whole_{lanes.axes[0].extent, second_axis(lanes).extent}, most_(most) {
+    const auto cut = [](Axis& axis, int64_t length) {
+      axis = {ceil_div(axis.extent, length), advanced({}, axis, length)};
+    };
+    cut(blocks_.axes[0], most.count);
+    if (most.rows > 1) cut(blocks_.axes[1], most.rows);
   }
 
   int64_t count() const { return blocks_.count(); }
 
-  /// Calls `visit(offsets, width)` on some of the blocks.
+  /// Calls `visit(offsets, sheet)` on some of the blocks.
   template <typename Visit>
   void for_each(Range blocks, const Visit& visit) const {
-    int64_t column = blocks.begin % blocks_.axes[0].extent * width_;
+    const int64_t across = blocks_.axes[0].extent;
+    int64_t column = blocks.begin % across * most_.count;
+    int64_t row = blocks.begin / across % second_axis(blocks_).extent * most_.rows;
     for_each_step(blocks_, blocks.begin, blocks.end, [&](const Offsets& at) {
-      visit(at, std::min(width_, columns_ - column));
-      column = column + width_ < columns_ ? column + width_ : 0;
+      visit(at, Sheet{std::min(most_.count, whole_.count - column),
+                      std::min(most_.rows, whole_.rows - row)});
+      column = column + most_.count < whole_.count ? column + most_.count : 0;
+      if (column == 0) row = row + most_.rows < whole_.rows ? row + most_.rows : 0;
     });
   }
 
  private:
   Walk blocks_;
-  int64_t columns_;
-  int64_t width_;
+  Sheet whole_;
+  Sheet most_;
 };
 
 /// One task's work: some blocks of some whole groups, but for those of more than `longest` members.

@@ -29,22 +29,22 @@ int64_t reduction_bytes(const ReductionPlan& plan) {
 }
 
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream) {
-  const int64_t widest = Reducer::block_width(plan);
-  const ColumnBlocks blocks(plan.lanes, widest);
-  const double cost = kEntryCost + std::max(widest * size_of(plan.dtype()), kCacheLine);
+  const Sheet largest = Reducer::largest_block(plan);
+  const LaneBlocks blocks(plan.lanes, largest);
+  const double cost = kEntryCost + std::max(largest.area() * size_of(plan.dtype()), kCacheLine);
 
   // All tasks prepare the pieces of a long group.
   const auto share = [&](Range group) {
     Reducer::Ready ready{1, scratch, Reducer::total_bytes(plan)};
     while (terms_at(ready.level, group) > kReadyBytes / ready.pitch) ++ready.level;
-    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, int64_t width) {
+    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, Sheet block) {
       parallel_for(stream, terms_at(ready.level, group), cost * group.size(), [&](Range terms) {
         Reducer reducer(plan, group);
-        reducer.select_block(at, width);
+        reducer.select_block(at, block);
         reducer.prepare(group, ready, terms);
       });
       Reducer reducer(plan, group);
-      reducer.select_block(at, width);
+      reducer.select_block(at, block);
       reducer.reduce(group, ready);
     });
   };
@@ -56,8 +56,8 @@ void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream&
     for (Range part{0, job.members.begin}; part.end < job.members.end;) {
       part = take_turns ? few_groups(plan.members, {part.end, job.members.end}) : job.members;
       blocks.for_each(take_turns ? Range{0, blocks.count()} : job.blocks,
-                      [&](const Offsets& at, int64_t width) {
-                        reducer.select_block(at, width);
+                      [&](const Offsets& at, Sheet block) {
+                        reducer.select_block(at, block);
                         reducer.reduce_groups(part, job.longest);
                       });
     }

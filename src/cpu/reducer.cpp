@@ -10,6 +10,10 @@ namespace {
 constexpr u32 kNobody = UINT32_MAX;
 // Strided columns each keep a line of the values and of the table in the cache.
 constexpr int64_t kStridedColumns = 16;
+// Narrow rows are stacked into a block up to this many, or this many bytes, over which the fixed
+// cost of a group is spread.
+constexpr int64_t kMostLayers = 16;
+constexpr int64_t kStackBytes = 2048;
 // Members from the prefetch of a row of the table to its use.
 constexpr int64_t kMembersAhead = 4;
 
@@ -28,19 +32,27 @@ void gather_list(void* to, DType dtype, const EntryList& list, std::span<const M
 
 }  // namespace
 
-int64_t Reducer::block_width(const ReductionPlan& plan) {
+Sheet Reducer::largest_block(const ReductionPlan& plan) {
   const Axis& columns = plan.lanes.axes[0];
-  if (plan.weights && columns.stride[kIndex] != 0) return 1;  // A block has one weight.
-  const bool is_strided = std::abs(columns.stride[kValues]) * size_of(plan.dtype()) >= kCacheLine;
+  const Axis& layers = second_axis(plan.lanes);
+  const auto shares_weight = [&](const Axis& axis) {
+    return !plan.weights || axis.stride[kIndex] == 0;
+  };
+  if (!shares_weight(columns)) return {1};
+  if (std::abs(columns.stride[kValues]) * size_of(plan.dtype()) >= kCacheLine) {
+    return {std::min(columns.extent, kStridedColumns)};
+  }
+  const int wide_size = size_of(wide_dtype(plan.dtype()));
   const int64_t most =
-      is_strided ? kStridedColumns : sizeof(BlockBuffer) / size_of(wide_dtype(plan.dtype()));
-  return std::min(columns.extent,
-                  plan.options.reduce == Reduce::Set && !is_strided ? INT64_MAX : most);
+      plan.options.reduce == Reduce::Set ? INT64_MAX : sizeof(BlockBuffer) / wide_size;
+  const int64_t stacked = shares_weight(layers) ? kStackBytes / wide_size / columns.extent : 1;
+  return {std::min(columns.extent, most),
+          std::clamp<int64_t>(stacked, 1, std::min(layers.extent, kMostLayers))};
 }
 
 int64_t Reducer::total_bytes(const ReductionPlan& plan) {
-  const int64_t column = size_of(wide_dtype(plan.dtype())) + (plan.has_winners() ? sizeof(u32) : 0);
-  return round_up(block_width(plan) * column, kCacheLine);
+  const int64_t lane = size_of(wide_dtype(plan.dtype())) + (plan.has_winners() ? sizeof(u32) : 0);
+  return round_up(largest_block(plan).area() * lane, kCacheLine);
 }
 
 Reducer::Reducer(const ReductionPlan& plan, Range reach)
@@ -54,21 +66,33 @@ Reducer::Reducer(const ReductionPlan& plan, Range reach)
   fold_wide_ = folds_for(plan.options.reduce, wide_dtype(plan.dtype())).fold;
 }
 
-void Reducer::select_block(const Offsets& at, int64_t width) {
+void Reducer::select_block(const Offsets& at, Sheet block) {
   has_factors_ &= at[kIndex] == at_[kIndex];
   at_ = at;
-  width_ = width;
-  values_ = grid_of(plan_.lanes, kValues, at, plan_.lanes.axes[0], plan_.entries);
+  block_ = block;
+  values_ = slices_of(kValues, plan_.entries.stride[kValues]);
+  table_ = slices_of(kTable, plan_.table.stride);
+  if (plan_.has_winners()) winners_ = slices_of(kWinners, plan_.winner_stride);
+  if (plan_.options.reduce == Reduce::Set) {
+    members_ahead_ = rows_ahead(values_.run_bytes * block.rows, kTermsAhead);
+  }
+}
+
+Reducer::Slices Reducer::slices_of(int k, int64_t stride) const {
+  const Grid first = grid_of(plan_.lanes, k, at_);
+  const int size = plan_.lanes.operands[k].size();
+  return {first, stride * size, first.step == size ? std::min(block_.count * size, kLookahead) : 1};
+}
+
+[[gnu::always_inline]] inline void Reducer::fetch(const Slices& slices, int64_t slice) const {
+  const Grid layers = slices[slice];
+  for (int64_t i = 0; i < block_.rows; ++i) prefetch_run(layers.row(i), slices.run_bytes);
 }
 
 void Reducer::reduce_groups(Range members, int64_t longest) {
-  const Grid table = row_of(kTable, 0);
-  const int size = size_of(plan_.dtype());
-  const int64_t row_bytes = table.step == size ? std::min(width_ * size, kLookahead) : 1;
   for (Range group{0, members.begin}; group.end < members.end;) {
     group = group_from(plan_.members, group.end, members.end);
-    const Member later = plan_.members[std::min(group.end + kMembersAhead, members.end - 1)];
-    prefetch_run(table.data + later.group * plan_.table.stride * size, row_bytes);
+    fetch(table_, plan_.members[std::min(group.end + kMembersAhead, members.end - 1)].group);
     if (group.size() <= longest) reduce(group, {});
   }
 }
@@ -89,16 +113,14 @@ void Reducer::reduce(Range group, const Ready& ready) {
   const int64_t number = plan_.members[group.begin].group;
   if (plan_.has_winners()) name_winners(buffer.total(), number);
   int64_t count = group.size();
-  folds_.settle({{width_},
-                 row_of(kTable, number * plan_.table.stride),
-                 dense_grid(&buffer.numbers, wide_size_, width_),
+  folds_.settle({block_, table_[number], dense_grid(&buffer.numbers, wide_size_, block_.count),
                  repeated_grid(&count)},
                 plan_.options);
 }
 
 Reducer::Total Reducer::total_in(const Ready& ready, int64_t term) const {
   std::byte* const numbers = ready.data + term * ready.pitch;
-  return {numbers, reinterpret_cast<u32*>(numbers + width_ * wide_size_)};
+  return {numbers, reinterpret_cast<u32*>(numbers + block_.area() * wide_size_)};
 }
 
 void Reducer::fold_piece(Total total, Range group, int level, int64_t piece, const Ready& ready) {
@@ -119,27 +141,33 @@ void Reducer::fold_terms(Total total, Range group, int level, Range terms, const
 void Reducer::fold_members(Total total, Range members) {
   look_up(members);
   const int64_t first = members.begin - known_.begin;
-  Terms terms{{width_, members.size()}, values_, &rows_[first], false, plan_.conjugate};
+  Terms terms{.sheet = {block_.count, members.size()},
+              .values = {values_.first.data, values_.first.step, values_.pitch},
+              .rows = &rows_[first],
+              .conjugate = plan_.conjugate,
+              .layers = block_.rows,
+              .layer_pitch = values_.first.pitch};
   if (plan_.weights || plan_.alpha) {
     if (!has_factors_) look_up_factors();
     terms.factors = &factors_[first * wide_size_];
   }
   if (plan_.has_winners()) {
     terms.names = &positions_[first];
-    std::fill_n(total.winners, width_, positions_[first]);
+    std::fill_n(total.winners, block_.area(), positions_[first]);
   }
   folds_.fold(total.numbers, total.winners, terms);
 }
 
 void Reducer::merge(Total total, Total later, bool resumes) const {
   constexpr u32 kLater = kNobody - 1;
-  Terms terms{{width_}, dense_grid(later.numbers, wide_size_, width_), nullptr, resumes};
+  const int64_t lanes = block_.area();
+  Terms terms{{lanes}, dense_grid(later.numbers, wide_size_, lanes), nullptr, resumes};
   if (!plan_.has_winners()) return fold_wide_(total.numbers, nullptr, terms);
 
   terms.names = &kLater;
-  if (!resumes) std::fill_n(total.winners, width_, kLater);
+  if (!resumes) std::fill_n(total.winners, lanes, kLater);
   fold_wide_(total.numbers, total.winners, terms);
-  for (int64_t c = 0; c < width_; ++c) {
+  for (int64_t c = 0; c < lanes; ++c) {
     total.winners[c] = total.winners[c] == kLater ? later.winners[c] : total.winners[c];
   }
 }
@@ -149,28 +177,34 @@ void Reducer::set(Range group) {
   for (int64_t i = plan_.rows ? group.begin : group.end - 1; i < group.end; ++i)
     look_up({i, i + 1});
   const int64_t* const row = &rows_[group.end - 1 - known_.begin];
-  const int size = size_of(plan_.dtype());
-  const int64_t bytes = values_.step == size ? std::min(width_ * size, kLookahead) : 1;
-  prefetch_run(values_.row(row[rows_ahead(bytes, kTermsAhead)]), bytes);
+  fetch(values_, row[members_ahead_]);
 
   const Member last = plan_.members[group.end - 1];
-  move_(row_of(kTable, last.group * plan_.table.stride), values_.from(0, *row), {width_});
+  move_(table_[last.group], values_[*row], block_);
   if (!plan_.has_winners()) return;
-  const Grid winners = row_of(kWinners, last.group * plan_.winner_stride);
-  for (int64_t c = 0; c < width_; ++c) winners.at<i64>(c, 0) = last.position;
+  const i64 position = last.position;
+  move_sheet(winners_[last.group], repeated_grid(&position), block_, sizeof(position));
 }
 
 void Reducer::name_winners(Total total, int64_t number) const {
   Buffer old;
   if (plan_.options.include_self) {
-    folds_.fold(&old.numbers, nullptr, {{width_}, row_of(kTable, number * plan_.table.stride)});
-    std::fill_n(old.winners.begin(), width_, kNobody);
+    const Grid table = table_[number];
+    folds_.fold(&old.numbers, nullptr,
+                {.sheet = {block_.count},
+                 .values = table,
+                 .layers = block_.rows,
+                 .layer_pitch = table.pitch});
+    std::fill_n(old.winners.begin(), block_.area(), kNobody);
     merge(old.total(), total, true);
     total = old.total();
   }
-  const Grid winners = row_of(kWinners, number * plan_.winner_stride);
-  for (int64_t c = 0; c < width_; ++c) {
-    if (total.winners[c] != kNobody) winners.at<i64>(c, 0) = total.winners[c];
+  const Grid winners = winners_[number];
+  const u32* next = total.winners;
+  for (int64_t layer = 0; layer < block_.rows; ++layer) {
+    for (int64_t c = 0; c < block_.count; ++c, ++next) {
+      if (*next != kNobody) winners.at<i64>(c, layer) = *next;
+    }
   }
 }
 
@@ -207,12 +241,6 @@ void Reducer::look_up_factors() {
                wide_size_);
   }
   has_factors_ = true;
-}
-
-Grid Reducer::row_of(int k, int64_t offset) const {
-  Offsets at = at_;
-  at[k] += offset;
-  return grid_of(plan_.lanes, k, at, plan_.lanes.axes[0], kUnitAxis);
 }
 
 }  // namespace strew::cpu

@@ -13,11 +13,11 @@ inline int64_t terms_at(int level, Range group) {
   return level == 0 ? group.size() : terms_at(level - 1, group) / kPiece;
 }
 
-/// Reduces groups of members in the order that plan/members.h fixes, for one block of columns at a
+/// Reduces groups of members in the order that plan/members.h fixes, for one block of lanes at a
 /// time. A group is a range of the members. One thread uses it.
 class Reducer {
  public:
-  /// A reduction's value for each column, and where it came from if winners are wanted.
+  /// A reduction's value for each lane, and where it came from if winners are wanted.
   struct Total {
     void* numbers;
     u32* winners;
@@ -30,15 +30,14 @@ class Reducer {
     int64_t pitch = 0;
   };
 
-  /// The most columns in a block.
-  static int64_t block_width(const ReductionPlan& plan);
+  static Sheet largest_block(const ReductionPlan& plan);
   /// The bytes that a `Total` of a block takes, in whole cache lines.
   static int64_t total_bytes(const ReductionPlan& plan);
 
   /// It will meet only the members in `reach`, none of which is to be skipped.
   Reducer(const ReductionPlan& plan, Range reach);
 
-  void select_block(const Offsets& at, int64_t width);
+  void select_block(const Offsets& at, Sheet block);
 
   /// Reduces the groups that make up `members`, but for those of more than `longest`.
   void reduce_groups(Range members, int64_t longest);
@@ -48,15 +47,29 @@ class Reducer {
   void reduce(Range group, const Ready& ready);
 
  private:
-  static constexpr int64_t kMostColumns = sizeof(BlockBuffer) / sizeof(float);
+  static constexpr int64_t kMostLanes = sizeof(BlockBuffer) / sizeof(float);
 
   struct Buffer {
     BlockBuffer numbers;
-    std::array<u32, kMostColumns> winners;
+    std::array<u32, kMostLanes> winners;
 
     Total total() { return {&numbers, winners.data()}; }
   };
 
+  /// An operand's part of the selected block, in each of its slices along the indexed dimension.
+  struct Slices {
+    Grid first;
+    int64_t pitch = 0;
+    /// How much of each layer of a slice to fetch ahead.
+    int64_t run_bytes = 0;
+
+    Grid operator[](int64_t slice) const {
+      return {first.data + slice * pitch, first.step, first.pitch};
+    }
+  };
+
+  Slices slices_of(int k, int64_t stride) const;
+  void fetch(const Slices& slices, int64_t slice) const;
   Total total_in(const Ready& ready, int64_t term) const;
   void fold_piece(Total total, Range group, int level, int64_t piece, const Ready& ready);
   void fold_terms(Total total, Range group, int level, Range terms, const Ready& ready);
@@ -66,7 +79,6 @@ class Reducer {
   void name_winners(Total total, int64_t number) const;
   void look_up(Range members);
   void look_up_factors();
-  Grid row_of(int k, int64_t offset) const;
 
   const ReductionPlan& plan_;
   Range reach_;
@@ -76,8 +88,11 @@ class Reducer {
   Converter move_;
 
   Offsets at_{};
-  int64_t width_ = 0;
-  Grid values_;
+  Sheet block_{0};
+  Slices values_;
+  Slices table_;
+  Slices winners_;
+  int64_t members_ahead_ = 0;
 
   // What each member in `known_` brings.
   Range known_{0, 0};

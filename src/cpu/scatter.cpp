@@ -30,8 +30,12 @@ bool repeats(const ScatterPlan& plan) {
 }
 
 bool sorts(const ScatterPlan& plan) {
-  if (plan.entries.extent >= kShortLane && has_promised_order(plan)) return true;
-  return plan.row_width() >= kWideRow && plan.row_width() >= kSmallList / plan.entries.extent;
+  const bool is_ordered = has_promised_order(plan);
+  if (is_ordered && plan.entries.extent >= kShortLane) return true;
+  const int64_t sharing = plan.lanes.count() / plan.index_lanes();
+  // An order needs separate totals in any case, so a batch of narrow rows then counts as one row.
+  const int64_t width = is_ordered && plan.row_width() > 1 ? sharing : plan.row_width();
+  return width >= kWideRow && sharing >= kSmallList / plan.entries.extent;
 }
 
 }  // namespace

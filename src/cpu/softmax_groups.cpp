@@ -151,26 +151,26 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
   const Member* const members = plan.groups.members;
   const auto kept = kept_members({members, members + plan.groups.entries}, plan.groups.size);
   const int64_t widest = std::min(plan.lines.axes[0].extent, kWidest);
-  const ColumnBlocks blocks(plan.lines, widest);
+  const LaneBlocks blocks(plan.lines, {widest});
   const double cost = round_up(widest, kMostLanes) * kSoftmaxCost;
 
   const auto share = [&](Range group) {
-    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, int64_t width) {
-      const Tiles first(plan, at, width);
+    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, Sheet block) {
+      const Tiles first(plan, at, block.count);
       const int64_t segments = first.segments_of(group);
       const int tasks = task_count(stream, segments, cost * group.size());
       std::array<Measures, kMostSegments> parts;
       run_jobs(stream, tasks, segments,
-               [&](int64_t s) { parts[s] = Tiles(plan, at, width).measure(group, s); });
+               [&](int64_t s) { parts[s] = Tiles(plan, at, block.count).measure(group, s); });
       Measures all;
       for (int64_t s = 0; s < segments; ++s) first.merge(all, parts[s]);
       run_jobs(stream, tasks, segments,
-               [&](int64_t s) { Tiles(plan, at, width).emit(group, s, all); });
+               [&](int64_t s) { Tiles(plan, at, block.count).emit(group, s, all); });
     });
   };
   const auto own = [&](const GroupJob& job) {
-    blocks.for_each(job.blocks, [&](const Offsets& at, int64_t width) {
-      Tiles tiles(plan, at, width);
+    blocks.for_each(job.blocks, [&](const Offsets& at, Sheet block) {
+      Tiles tiles(plan, at, block.count);
       for (Range group{0, job.members.begin}; group.end < job.members.end;) {
         group = group_from(members, group.end, job.members.end);
         if (group.size() <= job.longest) tiles.run_group(group);
@@ -184,8 +184,9 @@ void run_groups(const GroupSoftmaxPlan& plan, const Stream& stream) {
   const int64_t skipped = plan.groups.entries - std::ssize(kept);
   if (skipped == 0) return;
   parallel_for(stream, skipped, cost * skipped * blocks.count(), [&](Range range) {
-    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, int64_t width) {
-      Tiles(plan, at, width).blank({std::ssize(kept) + range.begin, std::ssize(kept) + range.end});
+    blocks.for_each({0, blocks.count()}, [&](const Offsets& at, Sheet block) {
+      Tiles(plan, at, block.count)
+          .blank({std::ssize(kept) + range.begin, std::ssize(kept) + range.end});
     });
   });
 }

@@ -27,10 +27,11 @@ HWY_INLINE const T* row_of(const Terms& terms, int64_t term) {
 
 // Dense rows, one after another, a cache line at a time.
 template <typename Op, typename T, bool kScales>
-void fold_rows(Wide<T>* totals, u32* winners, const Terms terms) {
+HWY_INLINE void fold_rows(Wide<T>* totals, u32* winners, const Terms& terms) {
   constexpr int64_t kLine = kCacheLine / sizeof(T);
   const int64_t width = terms.sheet.count;
-  const int64_t ahead = terms.rows != nullptr ? rows_ahead(width * sizeof(T), kTermsAhead) : 0;
+  const int64_t term_bytes = width * terms.layers * sizeof(T);
+  const int64_t ahead = terms.rows != nullptr ? rows_ahead(term_bytes, kTermsAhead) : 0;
   for (int64_t i = 0; i < terms.sheet.rows; ++i) {
     const T* const row = row_of<T>(terms, i);
     const T* const later = row_of<T>(terms, i + ahead);
@@ -70,7 +71,7 @@ void fold_rows(Wide<T>* totals, u32* winners, const Terms terms) {
 
 // Any terms, one column after another.
 template <typename Op, typename T>
-void fold_columns(Wide<T>* totals, u32* winners, const Terms terms) {
+HWY_INLINE void fold_columns(Wide<T>* totals, u32* winners, const Terms& terms) {
   const auto [width, count] = terms.sheet;
   const auto* const factors = static_cast<const Wide<T>*>(terms.factors);
   for (int64_t i = 0; i < count && terms.rows != nullptr; ++i) {
@@ -91,15 +92,30 @@ void fold_columns(Wide<T>* totals, u32* winners, const Terms terms) {
   }
 }
 
+template <auto kFold, typename Total>
+void fold_layers(Total* totals, u32* winners, Terms terms) {
+  for (int64_t layer = 0; layer < terms.layers; ++layer) {
+    const int64_t first = layer * terms.sheet.count;
+    kFold(totals + first, terms.names != nullptr ? winners + first : nullptr, terms);
+    terms.values.data += terms.layer_pitch;
+  }
+}
+
 template <typename Op, typename T>
 void fold(void* erased, u32* winners, const Terms& terms) {
   auto* const totals = static_cast<Wide<T>*>(erased);
-  if (!terms.resumes) std::fill_n(totals, terms.sheet.count, Op::template identity<Wide<T>>());
-  if (terms.values.step == sizeof(T) && terms.sheet.count >= kFewestColumns && !terms.conjugate) {
-    if (terms.factors == nullptr) return fold_rows<Op, T, false>(totals, winners, terms);
-    if constexpr (kNativeFloat<Wide<T>>) return fold_rows<Op, T, true>(totals, winners, terms);
+  if (!terms.resumes) {
+    std::fill_n(totals, terms.sheet.count * terms.layers, Op::template identity<Wide<T>>());
   }
-  fold_columns<Op, T>(totals, winners, terms);
+  if (terms.values.step == sizeof(T) && terms.sheet.count >= kFewestColumns && !terms.conjugate) {
+    if (terms.factors == nullptr) {
+      return fold_layers<fold_rows<Op, T, false>>(totals, winners, terms);
+    }
+    if constexpr (kNativeFloat<Wide<T>>) {
+      return fold_layers<fold_rows<Op, T, true>>(totals, winners, terms);
+    }
+  }
+  fold_layers<fold_columns<Op, T>>(totals, winners, terms);
 }
 
 template <typename Op, typename T>

@@ -24,6 +24,9 @@ struct Terms {
   const void* factors = nullptr;
   /// If not null, what each term writes to `winners` in the columns that it wins.
   const u32* names = nullptr;
+  /// Each term is this many such rows, `layer_pitch` bytes apart. Their totals follow one another.
+  int64_t layers = 1;
+  int64_t layer_pitch = 0;
 };
 
 /// Takes the terms one after another. The totals are dense and wide.

@@ -124,28 +124,32 @@ TEST_P(Groups, NamesTheWinners) {
     const Reduce reduce = random.pick(std::array{Set, Amin, Amax});
     const bool include_self = random.coin() && reduce != Set;
     const int64_t width = random.pick(std::array{1, 8});
-    const Array index =
-        random.indices(Int64, {random.between(1, 9000)}, 50, random.pick(kPatterns));
-    const Array before = random.indices(dtype, {50, width}, 200);
-    Array src = random.indices(dtype, {index.count(), width}, 200);
+    const int64_t batch = trial % 4 == 3 ? 17 : 1;
+    const int64_t entries = random.between(1, 9000 / batch);
+    const Array index = random.indices(Int64, {entries}, 50, random.pick(kPatterns));
+    const Array before = random.indices(dtype, {batch, 50, width}, 200);
+    Array src = random.indices(dtype, {batch, entries, width}, 200);
     if (dtype != Int64) src.values[src.count() / 3] = src.values[src.count() / 2] = kNan;
 
     Array best = before;
     Array expected = Array::full(Int64, before.shape, -1);
     for (int64_t i = 0; i < src.count(); ++i) {
-      const auto cell = static_cast<int64_t>(index.values[i / width].real()) * width + i % width;
+      const int64_t entry = i / width % entries;
+      const int64_t row =
+          i / width / entries * 50 + static_cast<int64_t>(index.values[entry].real());
+      const int64_t cell = row * width + i % width;
       const Real old = best.values[cell].real();
       const Real value = src.values[i].real();
       const bool is_first = !include_self && expected.values[cell].real() < 0;
       const bool is_better = !std::isnan(old) && !(reduce == Amax ? value <= old : value >= old);
       if (reduce != Set && !is_first && !is_better) continue;
       best.values[cell] = value;
-      expected.values[cell] = std::floor(Real(i) / width);
+      expected.values[cell] = static_cast<Real>(entry);
     }
 
     const Guarded out = place(before);
     const Guarded winners = place(Array::full(Int64, before.shape, -1), any_style());
-    reduce_groups(out, 0, Grouping::of_index(place(index), 50, {}, stream), place(src),
+    reduce_groups(out, 1, Grouping::of_index(place(index), 50, {}, stream), place(src),
                   {.reduce = reduce, .include_self = include_self, .winners = winners}, stream);
     EXPECT_TRUE(identical(out.read(), best));
     EXPECT_TRUE(identical(winners.read(), expected));

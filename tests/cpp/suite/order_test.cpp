@@ -83,6 +83,27 @@ TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
   }
 }
 
+TEST_P(Order, EachTableOfABatchHasTheBitsThatItWouldAlone) {
+  constexpr int64_t kBatch = 19;
+  for (const int64_t entries : {9, 2000}) {
+    for (const int64_t width : {3, 8}) {
+      const Array index = random.indices(Int64, {entries}, 5, Pattern::Hot);
+      const Array before = random.values(Float32, {kBatch, 5, width});
+      const Array src = random.values(Float32, {kBatch, entries, width});
+      const Guarded out = place(before);
+      index_add(out, 1, place(index), place(src), {0.3, true}, stream);
+      const Array after = out.read();
+      for (int64_t b = 0; b < kBatch; ++b) {
+        const auto own = [&](const Array& all) {
+          return Array::of(Float32, {all.shape[1], width},
+                           [&](int64_t i) { return all.values[b * all.count() / kBatch + i]; });
+        };
+        EXPECT_TRUE(identical(own(after), ordered_sums(own(before), index, own(src), 0.3F))) << b;
+      }
+    }
+  }
+}
+
 TEST_P(Order, TheProductsInAComplexProductAreRounded) {
   const auto times = [](Number a, Number b) {
     const auto rounded = [](Real x, Real y) { return static_cast<float>(x * y); };

@@ -98,6 +98,24 @@ TEST_P(Scatter, ReducesRowsOfEveryWidth) {
   }
 }
 
+TEST_P(Scatter, ReducesABatchOfRowsByOneList) {
+  struct Batch {
+    int64_t count, entries, width;
+  };
+  // Whether to sort, how many rows to stack, and what is left for the last stack.
+  constexpr std::array kBatches{
+      Batch{3, 40, 2}, Batch{4, 15, 2},  Batch{4, 16, 2},  Batch{15, 1, 8},  Batch{16, 1, 8},
+      Batch{17, 3, 5}, Batch{35, 9, 33}, Batch{3, 9, 256}, Batch{3, 9, 257}, Batch{19, 700, 8}};
+  for (const ScatterOptions options : {ScatterOptions{Sum}, {Set}, {Mean, false}, {Amax}}) {
+    for (const auto [count, entries, width] : kBatches) {
+      check(Float32, {count, 5, width}, 1, {count, entries, width}, {1, entries, 1}, options, false,
+            random.pick(kPatterns));
+    }
+    // Two axes of the batch that do not merge, and one of lists.
+    check(Float32, {2, 3, 4, 17, 8}, 2, {2, 3, 9, 17, 7}, {2, 1, 9, 1, 1}, options, false);
+  }
+}
+
 TEST_P(Scatter, TakesEveryPatternOfIndex) {
   for (const Pattern pattern : kPatterns) {
     for (const auto& [dtype, reduce] : {std::pair{Float32, Sum},
