@@ -53,9 +53,9 @@ struct ReduceGroupsOptions {
   bool include_self = true;
   /// An index: entry i reads slice `rows[i]` of `src` rather than slice i.
   std::optional<ConstView> rows = std::nullopt;
-  /// Entry i's slice is multiplied by `weights[i]`, in the real dtype of `src`. Not for `Set`. It
-  /// is a list, or has the entries along `dim` and elsewhere the extents of `out`, or 1 to
-  /// broadcast.
+  /// Entry i's slice is multiplied by `weights[i]`, in the dtype of `src`, which must be real. Not
+  /// for `Set`. It is a list, or has the entries along `dim` and elsewhere the extents of `out`, or
+  /// 1 to broadcast.
   std::optional<ConstView> weights = std::nullopt;
   /// For `Set`, `Amin` and `Amax`: int64, in the shape of `out`. Where an entry gives an element
   /// its value, this receives the entry's position: the last for `Set`, and otherwise the first of

@@ -10,10 +10,11 @@ namespace {
 constexpr u32 kNobody = UINT32_MAX;
 // Strided columns each keep a line of the values and of the table in the cache.
 constexpr int64_t kStridedColumns = 16;
-// Narrow rows are stacked into a block up to this many, or this many bytes, over which the fixed
-// cost of a group is spread.
-constexpr int64_t kMostLayers = 16;
-constexpr int64_t kStackBytes = 2048;
+// A group has a fixed cost, which this many rows repay, or this many bytes. Where its own members
+// bring fewer, a block has several layers.
+constexpr int64_t kRowsPerGroup = 16;
+constexpr int64_t kLayeredBytes = 2048;
+static_assert(kLayeredBytes <= sizeof(BlockBuffer));
 // Members from the prefetch of a row of the table to its use.
 constexpr int64_t kMembersAhead = 4;
 
@@ -38,16 +39,22 @@ Sheet Reducer::largest_block(const ReductionPlan& plan) {
   const auto shares_weight = [&](const Axis& axis) {
     return !plan.weights || axis.stride[kIndex] == 0;
   };
+  const auto is_strided = [&](int k) {
+    return std::abs(columns.stride[k]) * size_of(plan.dtype()) >= kCacheLine;
+  };
   if (!shares_weight(columns)) return {1};
-  if (std::abs(columns.stride[kValues]) * size_of(plan.dtype()) >= kCacheLine) {
-    return {std::min(columns.extent, kStridedColumns)};
-  }
+  if (is_strided(kValues)) return {std::min(columns.extent, kStridedColumns)};
+
   const int wide_size = size_of(wide_dtype(plan.dtype()));
-  const int64_t most =
-      plan.options.reduce == Reduce::Set ? INT64_MAX : sizeof(BlockBuffer) / wide_size;
-  const int64_t stacked = shares_weight(layers) ? kStackBytes / wide_size / columns.extent : 1;
-  return {std::min(columns.extent, most),
-          std::clamp<int64_t>(stacked, 1, std::min(layers.extent, kMostLayers))};
+  const bool sets = plan.options.reduce == Reduce::Set;
+  const int64_t width =
+      std::min<int64_t>(columns.extent, sets ? INT64_MAX : sizeof(BlockBuffer) / wide_size);
+  if (!shares_weight(layers) || is_strided(kTable)) return {width};
+
+  const int64_t own_rows = sets ? 1 : plan.entries.extent / std::max<int64_t>(plan.table.bound, 1);
+  const int64_t wanted = ceil_div(kRowsPerGroup, std::max<int64_t>(own_rows, 1));
+  return {width, std::clamp(kLayeredBytes / wide_size / width, int64_t{1},
+                            std::min(wanted, layers.extent))};
 }
 
 int64_t Reducer::total_bytes(const ReductionPlan& plan) {
@@ -142,7 +149,7 @@ void Reducer::fold_members(Total total, Range members) {
   look_up(members);
   const int64_t first = members.begin - known_.begin;
   Terms terms{.sheet = {block_.count, members.size()},
-              .values = {values_.first.data, values_.first.step, values_.pitch},
+              .values = {values_.first.data, values_.first.step, values_.spacing},
               .rows = &rows_[first],
               .conjugate = plan_.conjugate,
               .layers = block_.rows,

@@ -30,6 +30,7 @@ class Reducer {
     int64_t pitch = 0;
   };
 
+  /// A block is some columns of the lanes' first axis, in some layers of their second.
   static Sheet largest_block(const ReductionPlan& plan);
   /// The bytes that a `Total` of a block takes, in whole cache lines.
   static int64_t total_bytes(const ReductionPlan& plan);
@@ -59,12 +60,12 @@ class Reducer {
   /// An operand's part of the selected block, in each of its slices along the indexed dimension.
   struct Slices {
     Grid first;
-    int64_t pitch = 0;
+    int64_t spacing = 0;
     /// How much of each layer of a slice to fetch ahead.
     int64_t run_bytes = 0;
 
     Grid operator[](int64_t slice) const {
-      return {first.data + slice * pitch, first.step, first.pitch};
+      return {first.data + slice * spacing, first.step, first.pitch};
     }
   };
 

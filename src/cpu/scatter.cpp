@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kWideRow = 8;
 // So do this many elements in all the rows of one list.
 constexpr int64_t kSmallList = 128;
+// A batch with this many lanes repays a sort that one of its rows would not.
+constexpr int64_t kLargeBatch = 64;
 // All the copies of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
 // A copy is cleared and merged, so it should see several entries for each bin.
@@ -32,10 +34,15 @@ bool repeats(const ScatterPlan& plan) {
 bool sorts(const ScatterPlan& plan) {
   const bool is_ordered = has_promised_order(plan);
   if (is_ordered && plan.entries.extent >= kShortLane) return true;
+  const int64_t width = plan.row_width();
+  const int64_t fewest_lanes = kSmallList / plan.entries.extent;
+  if (width >= kWideRow && width >= fewest_lanes) return true;
+
+  // A batch of dense rows shares one sort. Narrow ones gain only if they need separate totals.
+  const bool has_rows = width > 1 && plan.lanes.axes[0].stride[kTable] == 1;
   const int64_t sharing = plan.lanes.count() / plan.index_lanes();
-  // An order needs separate totals in any case, so a batch of narrow rows then counts as one row.
-  const int64_t width = is_ordered && plan.row_width() > 1 ? sharing : plan.row_width();
-  return width >= kWideRow && sharing >= kSmallList / plan.entries.extent;
+  return has_rows && (width >= kWideRow || is_ordered) &&
+         sharing >= std::max(fewest_lanes, kLargeBatch);
 }
 
 }  // namespace

@@ -85,10 +85,10 @@ TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
 
 TEST_P(Order, EachTableOfABatchHasTheBitsThatItWouldAlone) {
   constexpr int64_t kBatch = 19;
-  for (const int64_t entries : {9, 2000}) {
+  for (const int64_t entries : {9, 500}) {
     for (const int64_t width : {3, 8}) {
-      const Array index = random.indices(Int64, {entries}, 5, Pattern::Hot);
-      const Array before = random.values(Float32, {kBatch, 5, width});
+      const Array index = random.indices(Int64, {entries}, entries, Pattern::Hot);
+      const Array before = random.values(Float32, {kBatch, entries, width});
       const Array src = random.values(Float32, {kBatch, entries, width});
       const Guarded out = place(before);
       index_add(out, 1, place(index), place(src), {0.3, true}, stream);

@@ -100,19 +100,24 @@ TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
 
 TEST_F(Repeatable, TheWinnersOfAGroupThatAllThreadsShareAreTheFirstOfEquals) {
   constexpr int64_t kEntries = 50'000;
-  const Array src = random.indices(Float32, {kEntries, 3}, 5000);
-  Array first = Array::full(Int64, {1, 3}, 0);
-  for (int64_t i = 0; i < src.count(); ++i) {
-    const auto best = static_cast<int64_t>(first.values[i % 3].real());
-    const int64_t row = i / 3;
-    if (src.values[i].real() > src.values[best * 3 + i % 3].real()) first.values[i % 3] = row;
+  const Shape shape{2, kEntries, 3};
+  const Array src = random.indices(Float32, shape, 5000);
+  Array first = Array::full(Int64, shape, -1);
+  for (int64_t lane = 0; lane < 6; ++lane) {
+    const int64_t start = lane / 3 * kEntries * 3 + lane % 3;
+    const auto value = [&](int64_t row) { return src.values[start + row * 3].real(); };
+    int64_t best = 0;
+    for (int64_t row = 0; row < kEntries; ++row) best = value(row) > value(best) ? row : best;
+    first.values[start] = best;
   }
   Backwards executor(7);
   const Stream stream = Stream().with(executor);
-  const Guarded winners = place(Array::full(Int64, {1, 3}, -1), stream);
-  reduce_groups(place(Array::full(Float32, {1, 3}, 0), stream), 0,
-                Grouping::of_offsets(place(Array::list(Int64, {0, kEntries}), stream), kEntries),
-                place(src, stream), {.reduce = Amax, .winners = winners}, stream);
+  // The other groups are empty, so a block takes both rows of the batch.
+  const Guarded index = place(Array::full(Int64, {kEntries}, 0), stream);
+  const Guarded winners = place(Array::full(Int64, shape, -1), stream);
+  reduce_groups(place(Array::full(Float32, shape, 0), stream), 1,
+                Grouping::of_index(index, kEntries), place(src, stream),
+                {.reduce = Amax, .winners = winners}, stream);
   EXPECT_TRUE(identical(winners.read(), first));
 }
 

@@ -100,16 +100,18 @@ TEST_P(Scatter, ReducesRowsOfEveryWidth) {
 
 TEST_P(Scatter, ReducesABatchOfRowsByOneList) {
   struct Batch {
-    int64_t count, entries, width;
+    int64_t count, entries, bins, width;
   };
-  // Whether to sort, how many rows to stack, and what is left for the last stack.
-  constexpr std::array kBatches{
-      Batch{3, 40, 2}, Batch{4, 15, 2},  Batch{4, 16, 2},  Batch{15, 1, 8},  Batch{16, 1, 8},
-      Batch{17, 3, 5}, Batch{35, 9, 33}, Batch{3, 9, 256}, Batch{3, 9, 257}, Batch{19, 700, 8}};
+  // Around where a CPU starts to sort, and around its limits on the layers of a block.
+  const std::vector<Batch> batches{{31, 9, 5, 2}, {32, 9, 5, 2},  {15, 1, 5, 8},    {16, 1, 5, 8},
+                                   {17, 3, 5, 5}, {35, 9, 5, 33}, {3, 9, 5, 256},   {3, 9, 5, 257},
+                                   {5, 79, 5, 8}, {5, 80, 5, 8},  {19, 700, 400, 8}};
   for (const ScatterOptions options : {ScatterOptions{Sum}, {Set}, {Mean, false}, {Amax}}) {
-    for (const auto [count, entries, width] : kBatches) {
-      check(Float32, {count, 5, width}, 1, {count, entries, width}, {1, entries, 1}, options, false,
-            random.pick(kPatterns));
+    for (const auto [count, entries, bins, width] : batches) {
+      const Shape table{count, bins, width};
+      const Shape shape{count, entries, width};
+      check(Float32, table, 1, shape, {1, entries, 1}, options, false, Pattern::Hot);
+      if (on_cpu()) check(BFloat16, table, 1, shape, {1, entries, 1}, options, true);
     }
     // Two axes of the batch that do not merge, and one of lists.
     check(Float32, {2, 3, 4, 17, 8}, 2, {2, 3, 9, 17, 7}, {2, 1, 9, 1, 1}, options, false);

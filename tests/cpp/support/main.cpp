@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
-#include <set>
 #include <span>
 
 #include "strew/detail/host.h"
@@ -66,19 +65,14 @@ bool validation_is_on() {
   return available;
 }
 
-// It narrows the filter rather than replacing it, since the child of a death test gets the same
-// flags and a filter for that one test.
+// A filter that is given as well wins, since that is how a death test's child finds its one test.
 bool take_backend(std::string_view flag) {
-  std::set<std::string> others{"cpu", "cuda", "vulkan"};
-  if (std::erase_if(others, [&](auto& name) { return flag == "--backend=" + name; }) == 0) {
-    return false;
+  for (const std::string name : {"cpu", "cuda", "vulkan"}) {
+    if (flag != "--backend=" + name) continue;
+    if (GTEST_FLAG_GET(filter) == "*") GTEST_FLAG_SET(filter, "*/" + name);
+    return true;
   }
-  std::string filter = GTEST_FLAG_GET(filter);
-  for (const std::string& name : others) {
-    filter += (filter.find('-') == std::string::npos ? "-*/" : ":*/") + name;
-  }
-  GTEST_FLAG_SET(filter, filter);
-  return true;
+  return false;
 }
 
 bool take_number(std::string_view flag) {
