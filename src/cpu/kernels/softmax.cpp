@@ -31,7 +31,7 @@ class Track {
         out_(start<Out>(kOut)),
         input_(start<In>(kInput)),
         saved_(start<In>(kSaved)),
-        stride_(kRows ? kWidth : tile.grids[kInput].pitch / sizeof(In)),
+        stride_(kRows ? kWidth : tile.grids[kInput].pitch / int64_t{sizeof(In)}),
         steps_(kRows ? (tile.sheet.count - 1) / kWidth : tile.sheet.rows - 1),
         last_(kRows ? tile.sheet.count - kWidth : steps_ * stride_) {}
 

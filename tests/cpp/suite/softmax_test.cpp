@@ -202,6 +202,14 @@ TEST_P(Softmax, RunsInPlace) {
   }
 }
 
+TEST_P(Softmax, TakesColumnsThatRunBackwardsInEveryOperand) {
+  const Array x = random.noise(Float32, {9, 40}, 5);
+  const Guarded input = place(x);
+  const Guarded y = poisoned(Float32, x.shape);
+  softmax(y.slice(0, {}, {}, -1), input.slice(0, {}, {}, -1), 0, stream);
+  EXPECT_TRUE(agree(y.read(), reference::softmax(x, 0, false)));
+}
+
 TEST_P(Softmax, ReadsABroadcastInput) {
   const Array x = random.noise(Float32, {40, 1}, 5);
   for (const int dim : {0, 1}) {
