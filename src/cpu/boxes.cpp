@@ -53,8 +53,6 @@ Walk turn_of(const Walk& box, int to, int from) {
   return turn;
 }
 
-Sheet sheet_of(const Walk& walk) { return {walk.axes[0].extent, second_axis(walk).extent}; }
-
 void move_sheets(const Walk& walk) {
   const int size = walk.operands[kDst].size();
   const Grid dst = grid_of(walk, kDst);

@@ -27,8 +27,7 @@ inline Range group_from(const Member* members, int64_t begin, int64_t end) {
 /// Lanes, cut along their first two axes into blocks no larger than `most`.
 class LaneBlocks {
  public:
-  LaneBlocks(const Walk& lanes, Sheet most)
-      : blocks_(lanes), whole_{lanes.axes[0].extent, second_axis(lanes).extent}, most_(most) {
+  LaneBlocks(const Walk& lanes, Sheet most) : blocks_(lanes), whole_(sheet_of(lanes)), most_(most) {
     const auto cut = [](Axis& axis, int64_t length) {
       axis = {ceil_div(axis.extent, length), advanced({}, axis, length)};
     };
@@ -41,9 +40,9 @@ class LaneBlocks {
   /// Calls `visit(offsets, sheet)` on some of the blocks.
   template <typename Visit>
   void for_each(Range blocks, const Visit& visit) const {
-    const int64_t across = blocks_.axes[0].extent;
+    const auto [across, down] = sheet_of(blocks_);
     int64_t column = blocks.begin % across * most_.count;
-    int64_t row = blocks.begin / across % second_axis(blocks_).extent * most_.rows;
+    int64_t row = blocks.begin / across % down * most_.rows;
     for_each_step(blocks_, blocks.begin, blocks.end, [&](const Offsets& at) {
       visit(at, Sheet{std::min(most_.count, whole_.count - column),
                       std::min(most_.rows, whole_.rows - row)});

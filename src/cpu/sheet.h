@@ -59,6 +59,8 @@ inline const Axis& second_axis(const Walk& walk) {
   return walk.axes.size() > 1 ? walk.axes[1] : kUnitAxis;
 }
 
+inline Sheet sheet_of(const Walk& walk) { return {walk.axes[0].extent, second_axis(walk).extent}; }
+
 inline Grid grid_of(const Walk& walk, int k, const Offsets& at = {}) {
   return grid_of(walk, k, at, walk.axes[0], second_axis(walk));
 }
