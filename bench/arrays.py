@@ -2,23 +2,17 @@
 
 import importlib
 import importlib.util
-import platform
-import re
-import statistics
-import time
-import timeit
-from collections.abc import Callable
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+import torch
 
 import strew
-from strew import _core
-
-BATCHES = 9
-BATCH_SECONDS = 0.02
+from strew._bench.devices import announce, choose_device
+from strew._bench.inputs import ids, values
+from strew._bench.results import Table
+from strew._bench.timing import Runner, median_times
 
 # Each case is strew's statement and the peer's. `xp` is the peer.
 TINY = {
@@ -49,10 +43,18 @@ LARGE = {
 }
 
 
+def without_waiting(cases: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """On a GPU these wait to raise a bad index, unless told not to. CuPy never checks one."""
+    return {
+        f"{name}, no wait": (ours.removesuffix(")") + ", wait=False)", theirs)
+        for name, (ours, theirs) in cases.items()
+        if name.startswith(("gather", "index_", "scatter"))
+    }
+
+
 def operands(xp: ModuleType, side: int) -> dict[str, Any]:
-    random = np.random.default_rng(0)
-    x = random.standard_normal((side, side), np.float32)
-    index = random.integers(side, size=(side, side))
+    x = values((side, side)).numpy()
+    index = ids(side * side, side).view(side, side).numpy()
     arrays = {
         "x": x,
         "out": np.zeros_like(x),
@@ -65,51 +67,30 @@ def operands(xp: ModuleType, side: int) -> dict[str, Any]:
     return {"strew": strew, "xp": xp} | {name: xp.asarray(a) for name, a in arrays.items()}
 
 
-def median_times(
-    statements: tuple[str, str], names: dict[str, Any], wait: Callable[[], object]
-) -> list[float]:
-    """Microseconds a call, in warm batches that take turns."""
-
-    def clock() -> float:
-        wait()
-        return time.perf_counter()
-
-    timers = [timeit.Timer(statement, timer=clock, globals=names) for statement in statements]
-    counts = [1 + int(BATCH_SECONDS / min(timer.repeat(3, 1))) for timer in timers]
-    batches = [
-        [timer.timeit(count) / count for timer, count in zip(timers, counts, strict=True)]
-        for _ in range(BATCHES)
-    ]
-    return [statistics.median(times) * 1e6 for times in zip(*batches, strict=True)]
+def warm_runner(statement: str, names: dict[str, Any]) -> Runner:
+    exec(f"def call(): {statement}", names)
+    names["call"]()
+    return Runner(names["call"])
 
 
-def compare(xp: ModuleType, device: str, wait: Callable[[], object]) -> None:
-    print(f"\n{xp.__name__} {xp.__version__} on {device}, {dict(_core.devices())[device]}")
-    print(f"strew's backend: {_core.backends()[device.partition(':')[0]][1]}")
+def compare(xp: ModuleType, device: torch.device) -> None:
+    announce(device, xp)
     for side, cases in ((4, TINY), (2048, LARGE)):
         names = operands(xp, side)
-        title = f"{side} x {side} float32, µs"
-        print(
-            f"\n{title:<26}{'strew':>10}{xp.__name__:>10}{'extra' if side == 4 else 'speedup':>9}"
-        )
-        for name, statements in cases.items():
-            ours, theirs = median_times(statements, names, wait)
-            verdict = f"{ours - theirs:+.2f}" if side == 4 else f"{theirs / ours:.1f}x"
-            print(f"{name:<26}{ours:>10.2f}{theirs:>10.2f}{verdict:>9}  {statements[1]}")
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    model = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
-    return model[1] if model else platform.machine()
+        columns = {"strew us": "{:.2f}", f"{xp.__name__} us": "{:.2f}", "extra us": "{:+.2f}"}
+        table = Table(f"{side} x {side} float32", 22, columns | {"speedup": "{:.1f}x"})
+        for name, statements in (cases if xp is np else cases | without_waiting(cases)).items():
+            runners = [warm_runner(statement, names) for statement in statements]
+            ours, theirs = median_times(runners, device)
+            table.add(name, ours, theirs, ours - theirs, theirs / ours, note=statements[1])
 
 
 def main() -> None:
-    print(f"strew {strew.__version__}, Python {platform.python_version()}, {processor()}")
-    compare(np, "cpu", lambda: None)
-    if importlib.util.find_spec("cupy") and "cuda:0" in strew.devices():
-        cupy = importlib.import_module("cupy")
-        compare(cupy, "cuda:0", cupy.cuda.runtime.deviceSynchronize)
+    torch.manual_seed(0)
+    compare(np, choose_device("cpu"))
+    if importlib.util.find_spec("cupy") and (device := choose_device()).type == "cuda":
+        print()
+        compare(importlib.import_module("cupy"), device)
 
 
 if __name__ == "__main__":

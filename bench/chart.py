@@ -1,52 +1,62 @@
 """Draws how near each family comes to memory speed, from the JSON of `python -m strew bench`."""
 
 import argparse
-import json
-import statistics
-from collections.abc import Callable
+from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from runs import Run, read_json
 
-from strew._bench.measure import Result
-from strew._bench.run import FLOORLESS, by_family
+from strew._bench.results import MAIN_FAMILIES, Times, family_of, mean
 
-PEER_NAMES = {"compile": "torch.compile", "jax": "JAX", "cupy": "CuPy"}
-FAMILY_NAMES = {"ordered": "deterministic\nscatter"}
-
-Bars = dict[str, tuple[str, Callable[[Result], float]]]
+WIDTH, HEIGHT, MARGIN = 816, 300, 16
+ZERO, PIXELS_A_PERCENT = 240, 1.7  # Room for 110%, since a job that only writes can beat the floor.
+GREYS = ("#c4c9d0", "#7d8590")
 
 
-def bars_for(results: list[Result]) -> Bars:
-    """Each bar's label, with its colour and its time on a workload."""
-    bars: Bars = {"eager PyTorch": ("#c4c9d0", lambda result: result.eager_us)}
-    peers = [name for peer, name in PEER_NAMES.items() if any(peer in r.peer_us for r in results)]
-    if peers:
-        bars[f"best of eager, {', '.join(peers)}"] = ("#7d8590", lambda result: result.best_peer_us)
-    return {**bars, "strew": ("#0969da", lambda result: result.strew_us)}
+def title_of(family: str) -> str:
+    return "deterministic scatter" if family == "ordered" else family
 
 
-def draw(results: list[Result], title: str) -> Figure:
-    families, bars = by_family(results), bars_for(results)
-    figure = Figure(figsize=(8.5, 3.2), layout="constrained")
-    axes = figure.subplots()
-    width = 1 / (len(bars) + 0.7)
-    for place, (label, (colour, time)) in enumerate(bars.items()):
-        shares = [
-            statistics.geometric_mean(100 * result.floor_us / time(result) for result in members)
-            for members in families.values()
-        ]
-        centres = [n + (place - (len(bars) - 1) / 2) * width for n in range(len(families))]
-        axes.bar_label(axes.bar(centres, shares, width, color=colour, label=label), fmt="%.0f")
-    axes.set_xticks(range(len(families)), [FAMILY_NAMES.get(name, name) for name in families])
-    axes.yaxis.set_major_formatter(PercentFormatter(decimals=0))
-    axes.set_ylim(0, max(105, axes.get_ylim()[1]))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(title, loc="left", fontsize="medium")
-    figure.legend(loc="outside lower center", ncols=len(bars), frameon=False)
-    return figure
+def draw(run: Run) -> str:
+    """As SVG, written directly so that the same figures always give the same file."""
+    head = f'viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13"'
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {head}>', *shapes(run), "</svg>\n"])
+
+
+def shapes(run: Run) -> Iterator[str]:
+    bars = [(*rival, grey) for rival, grey in zip(run.rivals.items(), GREYS, strict=False)]
+    bars.append(("strew", lambda _times: 1, "#0969da"))
+    families = [family for family in MAIN_FAMILIES if family in map(family_of, run.rows)]
+    if not families:
+        raise ValueError(f"the run has no workload of {', '.join(MAIN_FAMILIES)}")
+    hardware, torch = run.brief("Hardware"), run.brief("Software")
+    yield box(0, 0, WIDTH, HEIGHT, "white")
+    yield text(MARGIN, 24, f"Percent of memory speed on {hardware}, with {torch}", "start")
+    pitch = (WIDTH - 2 * MARGIN) / len(families)
+    width = pitch / (len(bars) + 0.7)
+    for place, family in enumerate(families):
+        centre = MARGIN + (place + 0.5) * pitch
+        yield text(centre, ZERO + 18, title_of(family))
+        for n, (_, ratio, colour) in enumerate(bars):
+            share = 100 / mean(Times.over_floor, run.rows, [family])
+            share /= mean(ratio, run.rows, [family])
+            left, height = centre + (n - len(bars) / 2) * width, min(share, 110) * PIXELS_A_PERCENT
+            label = text(left + width / 2, ZERO - height - 4, f"{share:.0f}")
+            yield box(left, ZERO - height, width, height, colour) + label
+    left = 10 * MARGIN
+    for label, _, colour in bars:
+        yield box(left, HEIGHT - 24, 18, 11, colour) + text(left + 24, HEIGHT - 14, label, "start")
+        left += 50 + 6.3 * len(label)
+
+
+def box(x: float, y: float, width: float, height: float, colour: str) -> str:
+    size = f'width="{width:.1f}" height="{height:.1f}"'
+    return f'<rect x="{x:.1f}" y="{y:.1f}" {size} fill="{colour}"/>'
+
+
+def text(x: float, y: float, words: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
 def main() -> None:
@@ -54,16 +64,10 @@ def main() -> None:
     parser.add_argument("json", type=Path, help="what --json wrote")
     parser.add_argument("svg", type=Path, help="the chart to write")
     arguments = parser.parse_args()
-    run = json.loads(arguments.json.read_text())
-    results = [Result(**row) for row in run["results"]]
-    results = [result for result in results if result.family not in FLOORLESS]
-    if not results or not all(result.correct for result in results):
-        parser.error("the run needs workloads that have a floor, and no wrong result")
-    hardware = run["device"].partition(": ")[2].partition(",")[0]
-    title = f"Share of memory speed on {hardware}, with PyTorch {run['torch']}"
-    # Text stays text, and the same figures give the same file.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "strew", "text.parse_math": False}):
-        draw(results, title).savefig(arguments.svg, metadata={"Date": None, "Creator": None})
+    try:
+        arguments.svg.write_text(draw(read_json(arguments.json)))
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
 
 
 if __name__ == "__main__":

@@ -13,10 +13,11 @@ from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GCN
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter, softmax
-from training import CLASSES, EDGES, FEATURES, GPU, NODES, Training, random_graph
+from training import CLASSES, EDGES, FEATURES, GPU, NODES, Training, announce_gpu, random_graph
 
 import strew.torch as st
-from strew._bench.inputs import Law, ids
+from strew._bench.inputs import Pattern, ids, values
+from strew._bench.results import Table
 from strew._bench.timing import Runner, median_times
 
 Function = Callable[..., Tensor]
@@ -55,7 +56,8 @@ def gcn(prepare: Callable[[Tensor], Function] | None, cached: bool) -> Training:
 
 
 def compare_gcns() -> bool:
-    print(f"\n{'A step of the GCN':<44}{'ms':>8}{'speedup':>9}{'peak MiB':>10}{'third loss':>12}")
+    columns = {"ms": "{:.2f}", "speedup": "{:.2f}x", "peak MiB": "{:.0f}", "third loss": "{:.5f}"}
+    table = Table("A step of the GCN", 44, columns)
     times, losses = [], []
     for name, prepare, cached in [
         ("PyTorch Geometric", None, False),
@@ -69,22 +71,19 @@ def compare_gcns() -> bool:
         losses.append([step().item() for _ in range(3)][-1])
         peak = torch.cuda.max_memory_allocated() / 2**20
         times += median_times([Runner(step)], GPU, 0.1)
-        print(
-            f"{name:<44}{times[-1] / 1e3:8.2f}{times[0] / times[-1]:8.2f}x"
-            f"{peak:10.0f}{losses[-1]:12.5f}"
-        )
+        table.add(name, times[-1] / 1e3, times[0] / times[-1], peak, losses[-1])
         del step
         gc.collect()
     return all(math.isclose(loss, losses[0], rel_tol=1e-3) for loss in losses)
 
 
 def noise(*shape: int) -> Tensor:
-    return torch.randn(shape, device=GPU, requires_grad=True)
+    return values(shape, device=GPU).requires_grad_()
 
 
-def softmax_rows(law: Law, heads: int, edges: int = EDGES) -> Iterator[Row]:
+def softmax_rows(pattern: Pattern, heads: int, edges: int = EDGES) -> Iterator[Row]:
     nodes = NODES * edges // EDGES
-    index, name = ids(edges, nodes, law, GPU), f"softmax of {edges:,} x {heads}, {law}"
+    index, name = ids(edges, nodes, pattern, GPU), f"softmax of {edges:,} x {heads}, {pattern}"
     grouping = st.Grouping(index, nodes)
     peer = partial(softmax, index=index, num_nodes=nodes)
     yield name, [noise(edges, heads)], peer, lambda x: st.scatter_softmax(x, index, 0, nodes)
@@ -105,14 +104,14 @@ def scatter_row(name: str, index: Tensor, size: int, reduce: str) -> Row:
     )
 
 
-def reduction_rows(law: Law) -> Iterator[Row]:
-    source, target = ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, law, GPU)
+def reduction_rows(pattern: Pattern) -> Iterator[Row]:
+    source, target = ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, pattern, GPU)
     sources, targets = st.Grouping(source, NODES), st.Grouping(target, NODES)
     for reduce in ("sum", "mean", "max"):
-        yield scatter_row(f"scatter {reduce} of 64 features, {law}", target, NODES, reduce)
+        yield scatter_row(f"scatter {reduce} of 64 features, {pattern}", target, NODES, reduce)
     for width, heads in [(256, 1), (16, 1), (64, 4), (8, 8), (1, 64)]:
         yield (
-            f"aggregate {heads} x {width}, learnt weights, {law}",
+            f"aggregate {heads} x {width}, learnt weights, {pattern}",
             [noise(NODES, heads, width), noise(EDGES, heads)],
             lambda x, w: scatter(x.index_select(0, source) * w[..., None], target, 0, NODES),
             lambda x, w: st.aggregate(x, sources, targets, w),
@@ -120,8 +119,8 @@ def reduction_rows(law: Law) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for law in ("zipf", "uniform", "sorted"):
-        yield from softmax_rows(law, 4)
+    for pattern in ("zipf", "uniform", "sorted"):
+        yield from softmax_rows(pattern, 4)
     yield from softmax_rows("uniform", 1)
     yield from softmax_rows("uniform", 64)
     yield from softmax_rows("uniform", 4, 10_000)
@@ -138,7 +137,9 @@ def rows() -> Iterator[Row]:
     )
 
 
-def compare_operator(name: str, inputs: list[Tensor], peer: Function, ours: Function) -> bool:
+def compare_operator(
+    table: Table, name: str, inputs: list[Tensor], peer: Function, ours: Function
+) -> bool:
     grad = torch.randn_like(peer(*inputs))
 
     def both_passes(function: Function) -> list[Tensor]:
@@ -148,21 +149,16 @@ def compare_operator(name: str, inputs: list[Tensor], peer: Function, ours: Func
     pairs = zip(both_passes(ours), both_passes(peer), strict=True)
     agree = all((actual - expected).norm() <= 2e-3 * expected.norm() for actual, expected in pairs)
     theirs, own = median_times([Runner(partial(both_passes, f)) for f in (peer, ours)], GPU)
-    print(f"{name:<44}{theirs:9.0f}{own:10.0f}{theirs / own:8.2f}x{'' if agree else '  DIFFER'}")
+    table.add(name, theirs, own, theirs / own, note="" if agree else "DIFFER")
     return agree
 
 
 def main() -> int:
-    if not torch.cuda.is_available():
-        sys.exit("this needs a GPU")
-    print(
-        torch.cuda.get_device_name(),
-        *(f"{x.__name__} {x.__version__}" for x in (torch, torch_geometric)),
-        sep=", ",
-    )
+    announce_gpu(torch_geometric)
     right = [compare_gcns()]
-    print(f"\n{'Forward and backward':<44}{'peer us':>9}{'strew us':>10}{'speedup':>9}")
-    right += [compare_operator(*row) for row in rows()]
+    columns = {"peer us": "{:.0f}", "strew us": "{:.0f}", "speedup": "{:.2f}x"}
+    table = Table("Forward and backward", 44, columns)
+    right += [compare_operator(table, *row) for row in rows()]
     return 0 if all(right) else 1
 
 

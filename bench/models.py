@@ -1,10 +1,8 @@
 """Times other people's models on a GPU, with strew off and on."""
 
 import argparse
-import itertools
 import math
 import os
-import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -17,11 +15,13 @@ import transformers
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GAT, GCN, GraphSAGE
-from training import CLASSES, FEATURES, GPU, Step, Training, random_graph
+from training import CLASSES, FEATURES, GPU, Step, Training, announce_gpu, random_graph
 
 import strew.torch
-from strew._bench.inputs import Law, ids
+from strew._bench.inputs import Pattern, ids, values
 from strew._bench.measure import determinism
+from strew._bench.results import Table
+from strew._bench.timing import Runner, median_times
 
 STEPS, REPEATS = 12, 20
 
@@ -70,14 +70,14 @@ def llama() -> Training:
 def swin(capturable: bool = False) -> Training:
     """Swin-T on 128 images, with weights in float32 and arithmetic in bfloat16."""
     model = timm.create_model("swin_tiny_patch4_window7_224").to(GPU)
-    images, labels = torch.randn(128, 3, 224, 224, device=GPU), ids(128, 1000, "uniform", GPU)
+    images, labels = values((128, 3, 224, 224), device=GPU), ids(128, 1000, "uniform", GPU)
     in_bfloat16 = torch.autocast("cuda", torch.bfloat16)
     return Training(model, in_bfloat16(lambda: cross_entropy(model(images), labels)), capturable)
 
 
-def segmentation_metric(law: Law) -> Step:
-    """The IoU of 16 maps of 1024 x 2048 pixels, 90% of them right. Classes follow `law`."""
-    regions = ids(16 * 16 * 32, 19, law, GPU).view(16, 16, 32)
+def segmentation_metric(pattern: Pattern) -> Step:
+    """The IoU of 16 maps of 1024 x 2048 pixels, 90% of them right. Classes follow `pattern`."""
+    regions = ids(16 * 16 * 32, 19, pattern, GPU).view(16, 16, 32)
     truth = regions.repeat_interleave(64, 1).repeat_interleave(64, 2)
     wrong = torch.rand(truth.shape, device=GPU) < 0.1
     guess = torch.where(wrong, torch.randint_like(truth, 19), truth)
@@ -99,22 +99,14 @@ MODELS: dict[str, Callable[[], Step]] = {
 
 
 def run(make: Callable[[], Step]) -> tuple[list[float], float]:
-    """Returns each step's result, and the median milliseconds from one step's end to the next.
-
-    As in a training loop, the host does not wait for a step before it queues the next.
-    """
+    """Returns the results of the first steps, and the milliseconds that a later one takes."""
     torch.manual_seed(0)
-    step, results = make(), []
-    ends = [torch.cuda.Event(enable_timing=True) for _ in range(STEPS)]
-    for end in ends:
-        results.append(step().detach())
-        end.record()
-    torch.cuda.synchronize()
-    times = [earlier.elapsed_time(later) for earlier, later in itertools.pairwise(ends)]
-    return [result.item() for result in results], statistics.median(times)
+    step = make()
+    results = [step().item() for _ in range(STEPS)]
+    return results, median_times([Runner(step)], GPU, batch_seconds=0.3)[0] / 1e3
 
 
-def compare(name: str) -> bool:
+def compare(table: Table, name: str) -> bool:
     """Prints one model's times. Returns whether strew's results were right."""
     deterministic = name.startswith("deterministic")
     with determinism(deterministic):
@@ -126,9 +118,7 @@ def compare(name: str) -> bool:
     notes = [f"result {expected[-1]:.5f} and {actual[-1]:.5f}" + ("" if agree else " DIFFER")]
     if deterministic:
         notes.append(f"gradients {'identical' if repeats else 'DIFFER'} over {REPEATS} runs")
-    print(
-        f"{name:<21}{eager_ms:9.2f}{strew_ms:10.2f}{eager_ms / strew_ms:8.2f}x ", ", ".join(notes)
-    )
+    table.add(name, eager_ms, strew_ms, eager_ms / strew_ms, note=", ".join(notes))
     return agree and repeats
 
 
@@ -142,17 +132,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=MODELS, action="append", help="default: all of them")
     names = parser.parse_args().model or MODELS
-    if not torch.cuda.is_available():
-        parser.error("this needs a GPU")
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Deterministic mode asks for it.
-    libraries = (torch, timm, torch_geometric, torchmetrics, transformers)
-    print(
-        torch.cuda.get_device_name(),
-        *(f"{x.__name__} {x.__version__}" for x in libraries),
-        sep=", ",
-    )
-    print(f"{'':<21}{'eager ms':>9}{'strew ms':>10}{'speedup':>9}")
-    right = [compare(name) for name in names]
+    announce_gpu(timm, torch_geometric, torchmetrics, transformers)
+    table = Table("A step", 18, {"eager ms": "{:.2f}", "strew ms": "{:.2f}", "speedup": "{:.2f}x"})
+    right = [compare(table, name) for name in names]
     print(f"\n{strew.torch.report()}")
     return 0 if all(right) else 1
 

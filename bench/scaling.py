@@ -16,9 +16,12 @@ from torch import Tensor
 
 import strew
 import strew.torch
+from strew._bench.devices import announce, choose_device
+from strew._bench.inputs import ids, values
+from strew._bench.results import Table
 from strew._bench.timing import Runner, median_times
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = choose_device()
 LARGEST = 10**8 if DEVICE.type == "cuda" else 10**7
 
 Job = Callable[[], object]
@@ -27,52 +30,40 @@ Index = Callable[[int], Tensor]
 
 # Each gives `n` indices below `n`.
 INDICES: dict[str, Index] = {
-    "random": lambda n: torch.randint(n, (n,)),
-    "all equal": lambda n: torch.zeros(n, dtype=torch.int64),
+    "random": lambda n: ids(n, n),
+    "all equal": lambda n: ids(n, 1),
     "falling": lambda n: torch.arange(n).flip(0),
-    "multiples of 4096": lambda n: torch.randint(n, (n,)) // 4096 * 4096,
+    "multiples of 4096": lambda n: ids(n, n) // 4096 * 4096,
 }
 
 
-def square(n: int) -> Tensor:
-    return torch.rand(math.isqrt(n), math.isqrt(n))
-
-
 def transpose(n: int) -> Job:
-    x = square(n)
+    x = values((math.isqrt(n),) * 2)
     return partial(strew.copy, torch.empty_like(x), x.t())
 
 
 def reverse_many_axes(n: int) -> Job:
     rank = n.bit_length() - 4
-    x = torch.rand(n >> rank, *[2] * rank).permute(*range(rank, -1, -1))
+    x = values((n >> rank, *[2] * rank)).permute(*range(rank, -1, -1))
     return partial(strew.copy, torch.empty(x.shape), x)
 
 
 def shift_in_place(n: int) -> Job:
-    x = square(n)
+    x = values((math.isqrt(n),) * 2)
     return partial(strew.copy, x[:, 1:], x[:, :-1])
 
 
 def copy_between_interleaved_views(n: int) -> Job:
     """Their spans meet but their elements do not, which the check for overlap must prove."""
     side = math.isqrt(n)
-    x = torch.rand(side * (2 * side + 2))
+    x = values((side * (2 * side + 2),))
     left = x.as_strided((side, side), (2 * side + 2, 1))
     return partial(strew.copy, left, x.as_strided((side, side), (1, 2 * side + 2), side + 1))
 
 
-def fill_short_rows(n: int) -> Job:
-    return partial(strew.fill, torch.empty(n // 3, 4)[:, :3], 1)
-
-
 def softmax(shape: Callable[[int], tuple[int, int]], dim: int, n: int) -> Job:
-    x = torch.rand(shape(n))
+    x = values(shape(n))
     return partial(strew.softmax, x, dim, out=torch.empty_like(x))
-
-
-def gather(index: Index, n: int) -> Job:
-    return partial(strew.gather, torch.rand(n), 0, index(n), out=torch.empty(n))
 
 
 def scatter(reduce: Reduce, dtype: torch.dtype, deterministic: bool, index: Index, n: int) -> Job:
@@ -85,56 +76,47 @@ def add_rows(index: Index, n: int) -> Job:
     return partial(strew.index_add, out, 0, index(n // 16), src, deterministic=True)
 
 
-def bincount(index: Index, n: int) -> Job:
-    return partial(strew.bincount, index(n), minlength=n)
-
-
 def by_groups(function: Callable[..., object], index: Index, n: int) -> Job:
-    return partial(function, torch.rand(n), index(n), dim_size=n)
+    return partial(function, values((n,)), index(n), dim_size=n)
 
 
 def mean_of_few_into_a_large_table(n: int) -> Job:
     """Lanes and bins both grow, so the cost must follow the entries and not the table."""
     lanes = n // 10_000
     out = torch.zeros(lanes, 10 * lanes, dtype=torch.bfloat16)
-    index = torch.randint(out.shape[1], (lanes, 100))
+    index = ids(lanes * 100, out.shape[1]).view(lanes, 100)
     return partial(strew.scatter, out, 1, index, 1, "mean")
 
 
 def softmax_of_lanes_with_sparse_groups(n: int) -> Job:
     lanes = n // 10_000
-    index = torch.randint(lanes, (lanes, 100))
-    return partial(strew.torch.scatter_softmax, torch.rand(index.shape), index, dim_size=lanes)
+    index = ids(lanes * 100, lanes).view(lanes, 100)
+    return partial(strew.torch.scatter_softmax, values(index.shape), index, dim_size=lanes)
 
 
 def segments(offsets: Index, n: int) -> Job:
-    return partial(strew.torch.segment_csr, torch.rand(n), offsets(n))
+    return partial(strew.torch.segment_csr, values((n,)), offsets(n))
 
 
 BY_INDEX: dict[str, Callable[[Index, int], Job]] = {
-    "gather": gather,
+    "gather": lambda index, n: partial(strew.gather, values((n,)), 0, index(n), out=torch.empty(n)),
     "sum": partial(scatter, "sum", torch.float32, False),
     "repeatable sum": partial(scatter, "sum", torch.float32, True),
     "bfloat16 mean": partial(scatter, "mean", torch.bfloat16, False),
     "product": partial(scatter, "prod", torch.float32, False),
     "sum of rows": add_rows,
-    "bincount": bincount,
+    "bincount": lambda index, n: partial(strew.bincount, index(n), minlength=n),
     "scatter_max": partial(by_groups, strew.torch.scatter_max),
     "scatter_softmax": partial(by_groups, strew.torch.scatter_softmax),
 }
 JOBS: dict[str, Callable[[int], Job]] = {
-    job.__name__.replace("_", " "): job
-    for job in (
-        transpose,
-        reverse_many_axes,
-        shift_in_place,
-        copy_between_interleaved_views,
-        fill_short_rows,
-        mean_of_few_into_a_large_table,
-        softmax_of_lanes_with_sparse_groups,
-    )
-}
-JOBS |= {
+    "transpose": transpose,
+    "reverse many axes": reverse_many_axes,
+    "shift in place": shift_in_place,
+    "copy between interleaved views": copy_between_interleaved_views,
+    "fill short rows": lambda n: partial(strew.fill, torch.empty(n // 3, 4)[:, :3], 1),
+    "mean of few into a large table": mean_of_few_into_a_large_table,
+    "softmax of lanes with sparse groups": softmax_of_lanes_with_sparse_groups,
     "softmax of one row": partial(softmax, lambda n: (1, n), 1),
     "softmax of pairs": partial(softmax, lambda n: (n // 2, 2), 1),
     "softmax of three columns": partial(softmax, lambda n: (n // 3, 3), 0),
@@ -164,11 +146,12 @@ def main() -> None:
         parser.error("--largest must be at least 1000000" if names else "no job has such a name")
     sizes = [arguments.largest // 100, arguments.largest // 10, arguments.largest]
     torch.manual_seed(0)
-    print(f"{f'microseconds on {DEVICE}':38}", *(f"{n:11,}" for n in sizes), "  steps")
+    announce(DEVICE)
+    columns = {f"us for {n:,}": "{:,.0f}" for n in sizes}
+    table = Table("Job", 36, columns | {"step 1": "{:.1f}x", "step 2": "{:.1f}x"})
     for name in names:
-        times = [microseconds(JOBS[name], n) for n in sizes]
-        steps = [later / earlier for earlier, later in itertools.pairwise(times)]
-        print(f"{name:38}", *(f"{t:11,.0f}" for t in times), *(f"{s:6.1f}x" for s in steps))
+        small, medium, large = (microseconds(JOBS[name], n) for n in sizes)
+        table.add(name, small, medium, large, medium / small, large / medium)
 
 
 if __name__ == "__main__":

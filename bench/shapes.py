@@ -8,22 +8,22 @@ import math
 import random
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from strew._bench.case import Case
-from strew._bench.inputs import M, Shape, bf16, f32, u8
-from strew._bench.maker import Maker
-from strew._bench.measure import Result, measure, measure_copy_rate
+from strew._bench.cases import Case, Maker
+from strew._bench.devices import announce, choose_device
+from strew._bench.inputs import M, Shape, bf16, f32, f64, u8
+from strew._bench.measure import measure, measure_copy_rate
+from strew._bench.results import Result, Table
 
-ON_GPU = torch.cuda.is_available()
-MAKER = Maker(torch.device("cuda" if ON_GPU else "cpu"), shrink=1)
-BYTES = 256 * M if ON_GPU else 8 * M
-SIZES = {1: u8, 2: bf16, 4: f32, 8: torch.float64, 16: torch.complex128}
+MAKER = Maker(choose_device(), shrink=1)
+BYTES = 8 * M if MAKER.device.type == "cpu" else 256 * M
+SIZES = {1: u8, 2: bf16, 4: f32, 8: f64, 16: torch.complex128}
 
 Cases = Iterator[tuple[str, Case]]
 
@@ -140,43 +140,44 @@ SWEEPS: dict[str, Callable[[], Cases]] = {
 }
 
 
-def is_right(result: Result) -> bool:
-    return result.correct and not result.declined
-
-
 def summarise(sweep: str, results: list[Result]) -> None:
-    floors = [result.over_floor for result in results]
-    speedups = [result.speedup for result in results]
+    floors = [result.times.over_floor() for result in results]
+    speedups = [result.times.speedup() for result in results]
     print(
-        f"{sweep}: {len(results)} shapes. Time over floor: median {statistics.median(floors):.2f},"
-        f" worst {max(floors):.2f}. Over eager: mean {statistics.geometric_mean(speedups):.2f}x,"
-        f" worst {min(speedups):.2f}x. The furthest from the floor, and the least ahead:"
+        f"\n{sweep}: {len(results)} shapes."
+        f" Time over floor: median {statistics.median(floors):.2f},"
+        f" worst {max(floors):.2f}. Speedup: mean {statistics.geometric_mean(speedups):.2f}x,"
+        f" worst {min(speedups):.2f}x, {sum(x < 0.9 for x in speedups)} under 0.9x."
     )
-    shown = sorted(results, key=lambda result: -result.over_floor)[:3]
-    shown += sorted(results, key=lambda result: (is_right(result), result.speedup))[:3]
-    for result in shown:
-        note = "" if is_right(result) else "WRONG OR DECLINED"
-        print(f"{result.over_floor:8.2f}{result.speedup:8.2f}x  {result.workload}", note)
+    shown = sorted(results, key=lambda result: -result.times.over_floor())[:3]
+    shown += sorted(results, key=lambda result: (not result.faults, result.times.speedup()))[:5]
+    columns = {"strew us": "{:.1f}", "time over floor": "{:.2f}x", "speedup": "{:.2f}x"}
+    table = Table("The worst by each ratio", max(len(row.workload) for row in shown), columns)
+    for row in shown:
+        cells = (row.strew_us, row.times.over_floor(), row.times.speedup())
+        table.add(row.workload, *cells, note=row.faults)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sweep", choices=SWEEPS, action="append", help="default: all of them")
+def run_sweeps(
+    description: str | None, option: str, sweeps: Mapping[str, Callable[[], Cases]], pool_bytes: int
+) -> int:
+    """A whole command, on which `option` chooses among `sweeps`. Returns its exit status."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(option, dest="names", choices=sweeps, action="append", help="default: all")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every shape here")
     arguments = parser.parse_args()
-    hardware = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads"
-    print(f"{hardware}, PyTorch {torch.__version__}")
+    announce(MAKER.device)
     torch.manual_seed(0)
-    torch.empty(64 * BYTES, dtype=u8, device=MAKER.device)  # Growing its pool bit by bit is slow.
+    torch.empty(pool_bytes, dtype=u8, device=MAKER.device)  # Growing the pool bit by bit is slow.
     rate = measure_copy_rate(MAKER.device)
     swept: dict[str, list[Result]] = {}
-    for sweep in arguments.sweep or SWEEPS:
-        swept[sweep] = [measure(*named, rate, batch_seconds=0.002) for named in SWEEPS[sweep]()]
-        summarise(sweep, swept[sweep])
+    for name in arguments.names or sweeps:
+        swept[name] = [measure(*named, rate, batch_seconds=0.002) for named in sweeps[name]()]
+        summarise(name, swept[name])
         if arguments.json is not None:
             arguments.json.write_text(json.dumps(swept, default=dataclasses.asdict))
-    return 0 if all(is_right(result) for results in swept.values() for result in results) else 1
+    return 1 if any(result.faults for results in swept.values() for result in results) else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_sweeps(__doc__, "--sweep", SWEEPS, pool_bytes=64 * BYTES))

@@ -3,17 +3,26 @@
 The graph is random, as large as ogbn-arxiv, and its edges' targets follow Zipf's law.
 """
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 
 import torch
 from torch import Tensor
 
-from strew._bench.inputs import ids
+from strew._bench.devices import announce
+from strew._bench.inputs import ids, values
 
 NODES, EDGES, FEATURES, CLASSES = 169_343, 2_300_000, 128, 40
-GPU = torch.device("cuda")
+GPU = torch.device("cuda:0")
 
 Step = Callable[[], Tensor]
+
+
+def announce_gpu(*libraries: ModuleType) -> None:
+    if not torch.cuda.is_available():
+        sys.exit("this needs a GPU")
+    announce(GPU, *libraries)
 
 
 class Training:
@@ -42,7 +51,7 @@ class Training:
 
 def random_graph() -> tuple[Tensor, Tensor, Tensor]:
     """The nodes' features and labels, and the edges."""
-    features = torch.randn(NODES, FEATURES, device=GPU)
+    features = values((NODES, FEATURES), device=GPU)
     labels = ids(NODES, CLASSES, "uniform", GPU)
     edges = torch.stack([ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)])
     return features, labels, edges

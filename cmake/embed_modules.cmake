@@ -20,7 +20,7 @@ endforeach()
 
 file(WRITE "${OUTPUT}" "#include <array>
 
-#include \"vulkan/runtime/modules.h\"
+#include \"backend/vulkan/runtime/pipelines/modules.h\"
 
 std::span<const strew::vulkan::Module> strew::vulkan::modules() {
 ${arrays}  static constexpr std::array<Module, ${count}> kModules{{

@@ -7,7 +7,7 @@ endforeach()
 
 file(WRITE "${OUTPUT}" "#include <array>
 
-#include \"cuda/runtime/sources.h\"
+#include \"backend/cuda/runtime/compiler.h\"
 
 std::span<const strew::cuda::Source> strew::cuda::kernel_sources() {
   static constexpr std::array kSources{

@@ -2,14 +2,15 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are for our source, not for nanobind's, which is built here too.
 get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(_core NB_DOMAIN strew NB_SUPPRESS_WARNINGS NOMINSIZE core.cpp profile.cpp
+nanobind_add_module(_core NB_DOMAIN strew NB_SUPPRESS_WARNINGS NOMINSIZE check.cpp core.cpp profile.cpp
   arrays/argument.cpp arrays/call.cpp arrays/library.cpp
   arrays/bincount.cpp arrays/copy.cpp arrays/index.cpp arrays/softmax.cpp)
 target_compile_options(_core PRIVATE ${warnings})
-target_link_libraries(_core PRIVATE strew::strew)
+target_link_libraries(_core PRIVATE strew_check strew::strew)
 target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "${own_folder}/lib")
 install(TARGETS _core LIBRARY DESTINATION .)
+install(DIRECTORY bridge DESTINATION .)  # As source, which is compiled against the user's PyTorch.
 
 file(GLOB metadata "${NB_DIR}/../nanobind-*.dist-info/licenses")
 install_notice(nanobind nanobind-dev "${NB_DIR}" ${metadata})

@@ -8,10 +8,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays/families.h"
-#include "arrays/gil.h"
-#include "profile.h"
 #include "strew/detail/host.h"
 #include "strew/vulkan.h"
+
+namespace strew::python {
+void bind_check(nanobind::module_& module);
+void bind_profile(nanobind::module_& module);
+}  // namespace strew::python
 
 namespace {
 
@@ -67,6 +70,8 @@ NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // A daemon thread may hold a profile to the end.
   nb::register_exception_translator(translate);
   module.attr("version") = STREW_VERSION;
+  static const nb::handle kept = nb::dict().release();
+  module.attr("kept") = kept;
   module.def("devices", devices);
   module.def("backends", backends);
   module.def("vulkan_devices", vulkan_devices);
@@ -74,6 +79,7 @@ NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param)
   module.def("add_compiler_folder", strew::detail::add_compiler_folder);
   module.def("cache_folder", strew::detail::cache_folder);
   module.def("kernels_compiled", strew::detail::kernels_compiled);
+  strew::python::bind_check(module);
   strew::python::bind_profile(module);
   strew::arrays::bind_copy(module);
   strew::arrays::bind_index(module);

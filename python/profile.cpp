@@ -1,5 +1,4 @@
-#include "profile.h"
-
+#include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -52,12 +51,16 @@ nb::list calls_of(const Profile& profile) {
 }  // namespace
 
 void bind_profile(nb::module_& module) {
-  nb::class_<Profile>(module, "Profile")
-      .def(nb::init<>())
-      .def("stop", &Profile::stop)
-      .def("calls", calls_of)
-      .def("table", &Profile::table, nb::call_guard<arrays::WithoutGil>())
-      .def("chrome_trace", &Profile::chrome_trace, nb::call_guard<arrays::WithoutGil>());
+  // A type is bound once in a process, however often the module is imported.
+  static const nb::handle type =
+      nb::class_<Profile>(module, "Profile")
+          .def(nb::init<>())
+          .def("stop", &Profile::stop)
+          .def("calls", calls_of)
+          .def("table", &Profile::table, nb::call_guard<arrays::WithoutGil>())
+          .def("chrome_trace", &Profile::chrome_trace, nb::call_guard<arrays::WithoutGil>())
+          .release();
+  module.attr("Profile") = type;
 }
 
 }  // namespace strew::python

@@ -1,5 +1,6 @@
 # The objects are a target of their own so that tests can reach what the library does not export.
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp ops/*.cpp profile/*.cpp gpu/*.cpp cpu/*.cpp cpu/kernels/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  core/*.cpp plan/*.cpp ops/*.cpp profile/*.cpp backend/cpu/*.cpp backend/gpu/*.cpp)
 add_library(strew_objects OBJECT ${sources})
 target_include_directories(strew_objects PUBLIC . ../include)
 target_include_directories(strew_objects SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
@@ -15,8 +16,9 @@ target_compile_options(strew_objects PUBLIC
   -ffp-contract=off -fno-strict-aliasing -fno-trapping-math -fopenmp-simd)
 
 if(STREW_CUDA)
-  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" cuda/kernels/*)
-  list(APPEND kernels core/element.h core/reducers.h plan/bad_index.h plan/members.h plan/operands.h)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+    backend/gpu/kernels/* backend/cuda/kernels/*/*)
+  list(APPEND kernels core/element.h core/reducers.h plan/members.h plan/operands.h)
   set(embed "${PROJECT_SOURCE_DIR}/cmake/embed_sources.cmake")
   add_custom_command(
     OUTPUT kernel_sources.cpp
@@ -25,12 +27,12 @@ if(STREW_CUDA)
     DEPENDS ${kernels} "${embed}"
     VERBATIM)
 
-  file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp cuda/runtime/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS backend/cuda/*.cpp backend/cuda/runtime/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/absent.cpp$")
   target_sources(strew_objects PRIVATE ${sources} kernel_sources.cpp)
   target_include_directories(strew_objects SYSTEM PUBLIC "${CUDA_HEADER_DIR}" "${NVRTC_HEADER_DIR}")
 else()
-  target_sources(strew_objects PRIVATE cuda/absent.cpp)
+  target_sources(strew_objects PRIVATE backend/cuda/runtime/absent.cpp)
 endif()
 
 add_library(strew SHARED)

@@ -59,8 +59,9 @@ class STREW_API MemoryError : public Error {
   using Error::Error;
 };
 
-/// An index outside [0, bound). The CPU throws it from the call that met it; a GPU from the next
-/// call, synchronisation or copy to the host on that device.
+/// An index outside [0, bound). The CPU throws it from the call that met it. A GPU throws it to the
+/// thread that made the call, from that thread's next call, synchronisation or copy to the host.
+/// Until then other living threads get it too, once each, if they synchronise or copy to the host.
 class STREW_API IndexError : public Error {
  public:
   IndexError(std::string op, int dim, int64_t index, int64_t position, int64_t bound);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "strew/detail/caller.h"
 #include "strew/device.h"
 
 namespace strew {
@@ -42,8 +43,9 @@ class STREW_API Stream {
  public:
   /// The CPU.
   Stream() = default;
-  /// Borrows a native stream, a `cudaStream_t` of the device's primary context. Null is the
-  /// device's default stream. A Vulkan device has only that one.
+  /// Borrows a native stream, a `cudaStream_t`. Null is the default stream: that of the thread's
+  /// current context if it is on the device, as for the CUDA runtime, or else the primary
+  /// context's. A Vulkan device has only that one.
   explicit Stream(Device device, void* handle = nullptr) : device_(device), handle_(handle) {}
 
   /// A new queue that runs independently of the default stream, and lives as long as its copies.
@@ -61,14 +63,20 @@ class STREW_API Stream {
     stream.executor_ = &executor;
     return stream;
   }
+  Stream with(detail::Caller caller) const {
+    Stream stream = *this;
+    stream.caller_ = caller;
+    return stream;
+  }
 
   Device device() const { return device_; }
   void* handle() const { return handle_; }
   /// What was lent, or null.
   Allocator* allocator() const { return allocator_; }
   Executor* executor() const { return executor_; }
+  detail::Caller caller() const { return caller_; }
 
-  /// Waits for the queued work, then throws the `IndexError` of any bad index on this device.
+  /// Waits for the queued work, then throws any `IndexError` that is due to this thread.
   void synchronize() const;
 
  private:
@@ -76,6 +84,7 @@ class STREW_API Stream {
   void* handle_ = nullptr;
   Allocator* allocator_ = nullptr;
   Executor* executor_ = nullptr;
+  detail::Caller caller_;
   std::shared_ptr<void> owner_;
 };
 

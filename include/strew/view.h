@@ -20,7 +20,7 @@ class ConstView : public Layout {
   DType dtype() const { return dtype_; }
   Device device() const { return device_; }
   const Layout& layout() const { return *this; }
-  /// Whether the values are the conjugates of what memory holds. Real dtypes ignore it.
+  /// Whether the values are the conjugates of what memory holds. Real and opaque dtypes ignore it.
   bool is_conjugate() const { return conjugate_; }
 
  private:

@@ -44,7 +44,7 @@ class STREW_API Event {
 
   /// Whether the device has passed it. Does not wait, but sends the work before it on its way.
   bool is_done() const;
-  /// Waits until the device has, then throws the `IndexError` of any bad index on it.
+  /// Waits until the device has, then throws what `Stream::synchronize` would.
   void synchronize() const;
   /// The time between two events of one device, by its clock. Waits for both. Throws
   /// `UnsupportedError` if the device has no clock.

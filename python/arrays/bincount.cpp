@@ -8,8 +8,9 @@ namespace strew::arrays {
 namespace {
 
 nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::handle length,
-                    nb::handle deterministic, nb::handle out) {
+                    nb::handle deterministic, nb::handle out, nb::handle wait) {
   Call call("bincount");
+  call.set_waiting(wait);
   const int64_t least = call("minlength", minlength).count();
   BincountOptions options{.deterministic = call("deterministic", deterministic).flag()};
   const Array* given = call.write_out(out);
@@ -57,8 +58,8 @@ nb::object bincount(nb::handle x, nb::handle weights, nb::handle minlength, nb::
 constexpr const char* kBincount = R"(Counts each value of the 1-d `x`, or sums its `weights`.
 
 There is a bin for each value up to the largest, and there are at least `minlength`. `length` or
-`out` fixes their number instead: then a GPU need not synchronise, and a value without a bin is an
-`IndexError`. Counts are int64. Sums are float32 for float32 weights, and otherwise float64.
+`out` fixes their number instead: then a value without a bin is an `IndexError`, and `wait` is as in
+`gather`. Counts are int64. Sums are float32 for float32 weights, and otherwise float64.
 `deterministic` is as in `scatter`.
 
 >>> strew.bincount([0, 2, 2])
@@ -72,9 +73,9 @@ array([0.5, 0. , 3. , 0. ])
 void bind_bincount(nb::module_& module) {
   define(module, "bincount", bincount, any("x"), any("weights") = nb::none(), any("minlength") = 0,
          any("length") = nb::none(), any("deterministic") = false, nb::kw_only(),
-         any("out") = nb::none(),
+         any("out") = nb::none(), any("wait") = true,
          nb::sig("def bincount(x, weights=None, minlength=0, length=None, "
-                 "deterministic=False, *, out=None)"),
+                 "deterministic=False, *, out=None, wait=True)"),
          kBincount);
 }
 

@@ -57,6 +57,22 @@ Array open(const Argument& argument, Access access, const char* wanted) {
   return open(argument, access, *library, library->admit(argument, access));
 }
 
+/// NumPy reads a tuple of arrays or lists as coordinates, which an index here never is.
+void check_no_coordinates(const Argument& index) {
+  if (!PyTuple_Check(index.value.ptr())) return;
+  for (const nb::handle item : nb::borrow<nb::tuple>(index.value)) {
+    const bool is_nested = PyList_Check(item.ptr()) || PyTuple_Check(item.ptr()) ||
+                           PyRange_Check(item.ptr()) ||
+                           nb::cast<int>(nb::getattr(item, "ndim", nb::int_(0))) != 0;
+    if (!is_nested) continue;
+    index.reject<DTypeError>(
+        "is a tuple of arrays, which NumPy reads as coordinates; it must be one array of positions "
+        "along one dimension. For coordinates in a row-major array a, use a.reshape(-1) with "
+        "np.ravel_multi_index({0}, a.shape). To stack the arrays, pass np.stack({0})",
+        index.name);
+  }
+}
+
 bool holds_integers(Element element) {
   const std::string_view name = text_of(element.name);
   return name.starts_with("int") || name.starts_with("uint");
@@ -99,6 +115,7 @@ const Array& Call::read(const char* name, nb::handle value, const char* wanted) 
 const Array& Call::read_integers(const char* name, nb::handle value, bool (*suits)(DType)) {
   const Argument argument = (*this)(name, value);
   return add(argument.attempt("read", [&] {
+    check_no_coordinates(argument);
     const bool listed = is_list(value);
     Array array = listed ? open(argument, Access::Read, maker(), maker().from_list(value, device_))
                          : open(argument, Access::Read, "an array or a list of integers");
@@ -162,7 +179,7 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
   }
   try {
     const WithoutGil released;
-    compute(stream);
+    compute(stream.with(detail::Caller{.waits = waits_}));
     // A library that does not know of this stream may reuse its array's memory once we return.
     if (borrows) stream.synchronize();
   } catch (const DTypeError& error) {

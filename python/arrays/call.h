@@ -44,6 +44,9 @@ class Call {
   /// Also takes lists. Integers of a dtype for which `suits` is false are widened.
   const Array& read_integers(const char* name, nb::handle value, bool (*suits)(DType));
 
+  /// Reads `wait=`: whether a GPU call that follows an index waits to raise its own error.
+  void set_waiting(nb::handle wait) { waits_ = (*this)("wait", wait).flag(); }
+
   /// A new row-major array.
   const Array& make(Ints shape, Element element);
   /// `out`, or else a new array.
@@ -68,6 +71,7 @@ class Call {
   const char* function_;
   Devices devices_;
   Device device_;
+  bool waits_ = false;
   const Maker* maker_ = nullptr;
   const Array* destination_ = nullptr;
   // No function has more: bincount may make two results.

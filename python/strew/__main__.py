@@ -1,11 +1,11 @@
-"""`python -m strew info | run | prepare | bench`."""
+"""`python -m strew info | check | run | prepare | bench`."""
 
 import argparse
 import importlib.util
 import sys
-from pathlib import Path
 
-from strew import _run
+from strew import _bench, _run, devices
+from strew._check import check
 from strew._info import describe_installation
 
 
@@ -13,6 +13,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m strew")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show devices and versions, and why a backend is unavailable")
+
+    check = commands.add_parser("check", help="compare each device's results with a reference")
+    check.add_argument("devices", nargs="*", metavar="DEVICE", help="such as vk:0 (default: all)")
+    check.add_argument("--seed", type=int, default=0, help="draws other inputs")
 
     run = commands.add_parser("run", help="run a PyTorch program on strew, and report its calls")
     run.add_argument("-m", action="store_true", help="SCRIPT names a module, as for python -m")
@@ -22,17 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("prepare", help="build the bridge to PyTorch now, for use with no compiler")
 
     bench = commands.add_parser("bench", help="time strew beside eager PyTorch and the floor")
-    bench.add_argument(
-        "filters", nargs="*", metavar="FILTER", help="run only workloads whose name contains one"
-    )
-    bench.add_argument("--device", help="cpu, cuda[:N] or vk[:N] (default: cuda if there is one)")
-    bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
-    bench.add_argument(
-        "--peer",
-        action="append",
-        default=[],
-        help="time compile, jax, cupy or numpy too (repeatable)",
-    )
+    _bench.add_arguments(bench)
     return parser
 
 
@@ -41,6 +35,20 @@ def _own_words(words: list[str]) -> list[str]:
     if words[:1] != ["run"]:
         return words
     return words[: 3 if words[1:2] == ["-m"] else 2]
+
+
+def _check(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    if not 0 <= arguments.seed < 2**32:
+        parser.error(f"the seed is {arguments.seed}; it must lie in [0, 2^32)")
+    usable, chosen = devices(), []
+    for name in arguments.devices:
+        matches = [device for device in usable if name in (device, device.partition(":")[0])]
+        if not matches:
+            parser.error(
+                f"{name!r} is none of {', '.join(usable)}; `python -m strew info` says why"
+            )
+        chosen += matches
+    return 0 if check(list(dict.fromkeys(chosen)) or usable, arguments.seed) else 1
 
 
 def _prepare() -> int:
@@ -53,29 +61,21 @@ def _prepare() -> int:
     return 0
 
 
-def _bench(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
-    from strew._bench.run import UsageError, run
-
-    try:
-        peers = list(dict.fromkeys(arguments.peer))
-        return 0 if run(arguments.filters, arguments.device, arguments.json, peers) else 1
-    except UsageError as error:
-        parser.error(str(error))
-
-
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args(_own_words(sys.argv[1:]))
     if arguments.command == "info":
         print(describe_installation())
         return 0
+    if arguments.command == "check":
+        return _check(arguments, parser)
     if importlib.util.find_spec("torch") is None:
         parser.error(f"{arguments.command} needs PyTorch: pip install torch")
     if arguments.command == "run":
         if obstacle := _run.obstacle():
             parser.error(obstacle)
         _run.become(sys.argv[2:])
-    return _prepare() if arguments.command == "prepare" else _bench(arguments, parser)
+    return _prepare() if arguments.command == "prepare" else _bench.main(arguments, parser)
 
 
 if __name__ == "__main__":

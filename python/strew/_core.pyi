@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 version: str
+kept: dict[str, Any]
+"""The same dictionary in every import of this module."""
 
 def devices() -> list[tuple[str, str]]:
     """Each device's name, and its hardware in words."""
@@ -20,6 +22,12 @@ def synchronize() -> None: ...
 def add_compiler_folder(folder: Path, /) -> None: ...
 def cache_folder(name: str, /) -> Path | None: ...
 def kernels_compiled() -> int: ...
+def start(device: str, /) -> None: ...
+def sample_names() -> list[str]:
+    """What each of the check's samples does. The first word is its family."""
+
+def run_sample(number: int, device: str, seed: int, /) -> tuple[str | None, bool, set[str]]:
+    """What went wrong, whether it was skipped for want of float64, and the kernels that it ran."""
 
 class Profile:
     """Records from its construction."""
@@ -54,6 +62,8 @@ def scatter(
     reduce: Literal["sum", "prod", "mean", "amin", "amax"] | None = None,
     include_self: bool = True,
     deterministic: bool = False,
+    *,
+    wait: bool = True,
 ) -> _A: ...
 def index_add(
     out: _A,
@@ -62,6 +72,8 @@ def index_add(
     src: _Array,
     alpha: _Number = 1,
     deterministic: bool = False,
+    *,
+    wait: bool = True,
 ) -> _A: ...
 @overload
 def contiguous(x: _Array, dtype: object = None, *, out: _A) -> _A: ...
@@ -80,6 +92,7 @@ def bincount(
     deterministic: bool = False,
     *,
     out: _A,
+    wait: bool = True,
 ) -> _A: ...
 @overload
 def bincount(
@@ -90,6 +103,7 @@ def bincount(
     deterministic: bool = False,
     *,
     out: None = None,
+    wait: bool = True,
 ) -> NDArray[Any]: ...
 @overload
 def bincount(
@@ -100,6 +114,7 @@ def bincount(
     deterministic: bool = False,
     *,
     out: None = None,
+    wait: bool = True,
 ) -> Any: ...
 @overload
 def bincount(
@@ -110,17 +125,28 @@ def bincount(
     deterministic: bool = False,
     *,
     out: None = None,
+    wait: bool = True,
 ) -> _A: ...
 
 class _Gather(Protocol):
     @overload
-    def __call__(self, x: _Array, dim: SupportsIndex, index: _Index, *, out: _A) -> _A: ...
+    def __call__(
+        self, x: _Array, dim: SupportsIndex, index: _Index, *, out: _A, wait: bool = True
+    ) -> _A: ...
     @overload
     def __call__(
-        self, x: _JaxArray, dim: SupportsIndex, index: _Index, *, out: None = None
+        self,
+        x: _JaxArray,
+        dim: SupportsIndex,
+        index: _Index,
+        *,
+        out: None = None,
+        wait: bool = True,
     ) -> Any: ...
     @overload
-    def __call__(self, x: _A, dim: SupportsIndex, index: _Index, *, out: None = None) -> _A: ...
+    def __call__(
+        self, x: _A, dim: SupportsIndex, index: _Index, *, out: None = None, wait: bool = True
+    ) -> _A: ...
 
 class _Softmax(Protocol):
     @overload

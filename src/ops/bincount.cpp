@@ -74,8 +74,8 @@ int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions&
   const Checks check{"bincount", stream};
   check_arguments(check, out, x, options);
   const auto start = [&] { zero(out, stream); };
-  const auto largest = backend_of(stream).try_scatter(noted(plan_bincount(out, x, options)),
-                                                      std::cref(start), stream);
+  const auto largest = operators_of(stream).try_scatter(noted(plan_bincount(out, x, options)),
+                                                        std::cref(start), stream);
   if (largest) profile::note(profile::Largest{index_list(walk_of(x, x))});
   return length_for(largest.value_or(0), out.count());
 }
@@ -90,7 +90,7 @@ void bincount(const View& out, const ConstView& x, const BincountOptions& option
   if (x.empty()) {
     start();
   } else {
-    backend_of(stream).scatter(noted(plan_bincount(out, x, options)), std::cref(start), stream);
+    operators_of(stream).scatter(noted(plan_bincount(out, x, options)), std::cref(start), stream);
   }
 }
 
@@ -101,7 +101,7 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
   if (surely_fits(x, minlength)) return minlength;
   const Walk list = index_list(walk_of(x, x));
   profile::note(profile::Largest{list});
-  return length_for(backend_of(stream).largest(list, stream), minlength);
+  return length_for(operators_of(stream).largest(list, stream), minlength);
 }
 
 void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,
@@ -124,7 +124,7 @@ void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptio
 
 DType detail::dtype_of_sums(DType weights, const Stream& stream) {
   if (weights == DType::Float32) return weights;
-  if (backend_of(stream).has_float64(stream.device())) return DType::Float64;
+  if (runtime_of(stream).has_float64(stream.device())) return DType::Float64;
   return is_integral(weights) ? DType::Int64 : DType::Float32;
 }
 

@@ -65,7 +65,7 @@ int wrap_dim(const char* op, int64_t dim, int rank) {
 
 Checks::Checks(const char* op, const Stream& stream)
     : op_(op), device_(stream.device()), recording_(op, stream) {
-  backend_of(stream).raise_bad_index(stream);
+  runtime_of(stream).raise_bad_index(stream, Whose::Own);
 }
 
 void Checks::usable(Named x) const {

@@ -31,7 +31,7 @@ inline bool conjugates(const ConstView& to, const ConstView& from) {
 
 class Checks {
  public:
-  /// Starts a call, which first raises any bad index that earlier ones left on the device. To a
+  /// Starts a call, which first raises any bad index of the caller's earlier ones. To a
   /// profile, the call lasts as long as this object.
   Checks(const char* op, const Stream& stream);
 

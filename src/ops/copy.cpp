@@ -20,13 +20,13 @@ void check_broadcast(const Checks& check, const Layout& dst, const Layout& src) 
 
 void copy_through_scratch(Walk walk, bool conjugate, const Stream& stream) {
   constexpr int kHeld = 2;
-  Backend& backend = backend_of(stream);
+  Operators& operators = operators_of(stream);
   walk.simplify();
   const Operand src = walk.operands[kSrc];
-  const Scratch held(walk.pack(kHeld, kSrc) * src.size(), stream, backend);
+  const Scratch held(walk.pack(kHeld, kSrc) * src.size(), stream, runtime_of(stream));
   walk.operands[kHeld] = {held.data(), src.dtype};
-  backend.copy(noted(plan_copy(walk.pair(kHeld, kSrc))), stream);
-  backend.copy(noted(plan_copy(walk.pair(kDst, kHeld), conjugate)), stream);
+  operators.copy(noted(plan_copy(walk.pair(kHeld, kSrc))), stream);
+  operators.copy(noted(plan_copy(walk.pair(kDst, kHeld), conjugate)), stream);
 }
 
 }  // namespace
@@ -53,11 +53,11 @@ void copy(const View& dst, const ConstView& src, const Stream& stream) {
   } else if (downloads) {
     download(walk, conjugate, stream);
   } else if (coincides(dst, src)) {
-    if (conjugate) backend_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
+    if (conjugate) operators_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
   } else if (overlaps(dst, src)) {
     copy_through_scratch(walk, conjugate, stream);
   } else {
-    backend_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
+    operators_of(stream).copy(noted(plan_copy(walk, conjugate)), stream);
   }
 }
 

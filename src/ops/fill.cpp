@@ -4,7 +4,7 @@ namespace strew {
 namespace {
 
 void fill_with(const View& x, const Value& value, const Stream& stream) {
-  if (!x.empty()) backend_of(stream).fill(noted(plan_fill(x, value)), stream);
+  if (!x.empty()) operators_of(stream).fill(noted(plan_fill(x, value)), stream);
 }
 
 // The same memory with each repeat, by a zero stride, visited once.

@@ -26,10 +26,10 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
   check.disjoint({"out", out}, {"index", index});
   if (out.empty()) return;
 
-  Backend& backend = backend_of(stream);
-  backend.gather(noted(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding)),
-                 stream);
-  if (conjugates(out, x)) backend.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+  Operators& operators = operators_of(stream);
+  operators.gather(noted(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding)),
+                   stream);
+  if (conjugates(out, x)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
 }
 
 }  // namespace

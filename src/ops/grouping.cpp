@@ -43,15 +43,15 @@ void Access::sort_index(const GroupingMemory& memory, const ConstView& index, in
   const Checks check{"Grouping", stream};
   check_list(check, {"index", index});
   if (index.empty()) return;
-  backend_of(stream).group(noted(plan_groups(index, false, size, padding, memory)), stream);
+  operators_of(stream).group(noted(plan_groups(index, false, size, padding, memory)), stream);
 }
 
 void Access::expand_offsets(const GroupingMemory& memory, const ConstView& offsets,
                             const Stream& stream) {
   const Checks check{"Grouping", stream};
   check_list(check, {"offsets", offsets});
-  backend_of(stream).group(noted(plan_groups(offsets, true, offsets.count() - 1, {}, memory)),
-                           stream);
+  operators_of(stream).group(noted(plan_groups(offsets, true, offsets.count() - 1, {}, memory)),
+                             stream);
 }
 
 Grouping Grouping::of_index(const ConstView& index, int64_t size, std::optional<int64_t> padding,

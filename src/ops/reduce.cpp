@@ -121,7 +121,7 @@ void reduce_groups(const View& out, int dim, const Grouping& grouping, const Con
   ReductionPlan plan = plan_reduction(check.op(), out, dim, grouping, src, options);
   plan.options.reduce = reduce;
   plan.conjugate = conjugates(out, src);
-  backend_of(stream).reduce(noted(plan), stream);
+  operators_of(stream).reduce(noted(plan), stream);
 }
 
 void dot_groups(const View& out, const Grouping& grouping, const ConstView& table,
@@ -140,7 +140,7 @@ void dot_groups(const View& out, const Grouping& grouping, const ConstView& tabl
   check_dot_shapes(out, grouping, table, src);
   if (out.empty() || table.empty()) return zero(out, stream);
 
-  backend_of(stream).dot(noted(plan_dot(out, grouping, table, src, rows)), stream);
+  operators_of(stream).dot(noted(plan_dot(out, grouping, table, src, rows)), stream);
 }
 
 }  // namespace strew

@@ -75,7 +75,7 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
   const ScatterPlan plan{
       plan_index(check.op(), values, call.index, out, dim, call.whole_slices, options.skip_padding),
       options, constant, alpha, conjugates(out, values)};
-  backend_of(stream).scatter(noted(plan), std::cref(start), stream);
+  operators_of(stream).scatter(noted(plan), std::cref(start), stream);
 }
 
 void scatter(const View& out, int dim, const ConstView& index, const ConstView& src,

@@ -32,7 +32,7 @@ void run_softmax(const char* op, SoftmaxForm form, const View& out, Named input,
   dim = check.dim(dim, out);
   if (out.empty()) return;
 
-  backend_of(stream).softmax(noted(plan_softmax(form, out, input.view, saved.view, dim)), stream);
+  operators_of(stream).softmax(noted(plan_softmax(form, out, input.view, saved.view, dim)), stream);
 }
 
 void run_in_groups(const char* op, SoftmaxKind kind, bool backward, const View& out, Named input,
@@ -55,7 +55,7 @@ void run_in_groups(const char* op, SoftmaxKind kind, bool backward, const View& 
 
   const GroupSoftmaxPlan plan{plan_softmax(form, out, input.view, saved.view, dim),
                               groups_of(grouping)};
-  backend_of(stream).softmax_groups(noted(plan), stream);
+  operators_of(stream).softmax_groups(noted(plan), stream);
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ Tensor::Tensor(const View& view, std::shared_ptr<void> storage, int64_t capacity
 Tensor Tensor::allocate(Ints shape, DType dtype, Device device) {
   const Layout layout(shape);
   const int64_t bytes = layout.count() * size_of(dtype);
-  auto storage = backend_of(device).create_storage(device, std::max<int64_t>(bytes, 1));
+  auto storage = runtime_of(device).create_storage(device, std::max<int64_t>(bytes, 1));
   if (storage == nullptr) {
     fail<MemoryError>("out of memory on {}: no room for {} {}, which takes {} bytes", device, dtype,
                       shape, bytes);

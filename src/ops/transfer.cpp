@@ -26,10 +26,10 @@ class Crossing {
     const auto lies_as_packed = [](const Axis& axis) {
       return axis.stride[kDevice] == axis.stride[kHostEnd];
     };
-    if (!walk_.is_packed(kHost)) host_end_.emplace(bytes, host_stream_, backend_of(host_stream_));
+    if (!walk_.is_packed(kHost)) host_end_.emplace(bytes, host_stream_, runtime_of(host_stream_));
     if (conjugate || host.dtype != walk_.operands[kDevice].dtype ||
         !std::ranges::all_of(walk_.axes, lies_as_packed)) {
-      device_end_.emplace(bytes, stream, backend_of(stream));
+      device_end_.emplace(bytes, stream, runtime_of(stream));
     }
   }
 
@@ -68,13 +68,13 @@ class Crossing {
   }
 
   void on_host(const Walk& walk) const {
-    backend_of(host_stream_).copy(plan_copy(walk), host_stream_);
+    operators_of(host_stream_).copy(plan_copy(walk), host_stream_);
   }
   void on_device(const Walk& walk) const {
-    backend_of(stream_).copy(plan_copy(walk, conjugate_), stream_);
+    operators_of(stream_).copy(plan_copy(walk, conjugate_), stream_);
   }
   void cross(const Walk& piece, int to, int from, size_t bytes) const {
-    backend_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes,
+    runtime_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes,
                                  to == kHostEnd ? Toward::Host : Toward::Device, stream_);
   }
 

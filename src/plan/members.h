@@ -20,38 +20,4 @@ inline constexpr i32 kNoLabel = -1;
 /// of the order that docs/semantics.md promises for repeatable results.
 inline constexpr int kPiece = 64;
 
-/// In a walk over the lanes of a reduction, after `kValues`, `kIndex` and `kTable`.
-inline constexpr int kWinners = 3;
-
-/// In a walk over the entries to sort, the counters beside `kIndex` and `kPosition`. A sort that
-/// carries values has `kValues` in place of `kEntry`.
-inline constexpr int kEntry = 0;
-inline constexpr int kLane = 2;
-
-/// The destinations that a table holds. Entries for other ones are skipped.
-struct Window {
-  i64 start;
-  i64 size;
-
-  bool holds(i64 index) const { return static_cast<u64>(index - start) < static_cast<u64>(size); }
-};
-
-/// Where a reduction's terms come from.
-enum class Feed : u8 {
-  /// A member's position is its row of the values.
-  Rows,
-  /// The same through a second index, or with weights.
-  PickedRows,
-  /// A member's position is the bits of its one value, which the sort has brought along.
-  Carried,
-  Constant,
-  /// The pieces that the level below left. A member's position is the entries in its piece.
-  Pieces,
-};
-
-/// The words of an exact sum of float32, of which the last holds flags.
-/// 277 bits span float32, and the rest hold carries.
-inline constexpr int kLimbs = 10;
-inline constexpr int kExactWords = kLimbs + 1;
-
 }  // namespace strew

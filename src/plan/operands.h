@@ -9,11 +9,6 @@ inline constexpr int kOperands = 4;
 inline constexpr int kDst = 0;
 inline constexpr int kSrc = 1;
 
-/// In a walk over the slots of rows, the counter of a slot's first column.
-inline constexpr int kColumn = 2;
-/// In a walk over tiles or within one, the operands from here on count along the axes that are cut.
-inline constexpr int kCut = 2;
-
 // Gather, scatter and bincount.
 /// What gather writes and scatter reads, element for element with the index.
 inline constexpr int kValues = 0;
@@ -22,6 +17,8 @@ inline constexpr int kIndex = 1;
 inline constexpr int kTable = 2;
 /// Counts through the index in row-major order, for error messages.
 inline constexpr int kPosition = 3;
+/// In a reduction of sorted members, which has no positions to count.
+inline constexpr int kWinners = 3;
 
 // Softmax.
 inline constexpr int kOut = 0;
@@ -29,8 +26,6 @@ inline constexpr int kOut = 0;
 inline constexpr int kInput = 1;
 /// The backward pass's `y`. The forward pass repeats `x` here.
 inline constexpr int kSaved = 2;
-/// In a softmax of groups, a counter of lines and entries.
-inline constexpr int kSerial = 3;
 
 // Settling a staged scatter, after `kOut`. Counts may be null.
 inline constexpr int kTotals = 1;

@@ -45,7 +45,7 @@ class GpuTrack {
   }
 
  private:
-  const profile::Moment* last_ = nullptr;
+  const profile::Timestamp* last_ = nullptr;
   double clock_ = 0;
   double offset_ = 0;
   std::vector<Profile::Kernel*> kernels_;

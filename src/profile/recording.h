@@ -15,13 +15,13 @@ namespace strew::profile {
 using Clock = std::chrono::steady_clock;
 
 /// A point in a GPU's work.
-class Moment {
+class Timestamp {
  public:
-  virtual ~Moment() = default;
+  virtual ~Timestamp() = default;
 
   /// By the clock of the device that both belong to, and negative if `other` is the later. Waits
   /// until the device has passed them.
-  virtual double seconds_since(const Moment& other) const = 0;
+  virtual double seconds_since(const Timestamp& other) const = 0;
 };
 
 struct KernelRecord {
@@ -29,10 +29,10 @@ struct KernelRecord {
   Device device;
   /// When the host began to run it, or to queue it.
   Clock::time_point issued = Clock::now();
-  /// The host times what it runs, and a GPU what lies between two moments. Some have neither.
+  /// The host times what it runs, and a GPU what lies between two timestamps. Some have neither.
   std::optional<Clock::time_point> finished = std::nullopt;
-  std::unique_ptr<const Moment> before = nullptr;
-  std::unique_ptr<const Moment> after = nullptr;
+  std::unique_ptr<const Timestamp> before = nullptr;
+  std::unique_ptr<const Timestamp> after = nullptr;
 };
 
 /// The calling thread writes it, and others read it only once it `is_complete`.

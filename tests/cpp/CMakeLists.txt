@@ -7,10 +7,10 @@ FetchContent_MakeAvailable(googletest)
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(strew_test_support OBJECT ${sources})
 target_include_directories(strew_test_support PUBLIC . ../../include)
-target_link_libraries(strew_test_support PUBLIC GTest::gmock)
+target_link_libraries(strew_test_support PUBLIC GTest::gmock strew_check)
 target_compile_options(strew_test_support INTERFACE -O1)  # Tests compile for longer than they run.
 # NVIDIA's packages keep the compiler beside its header.
-target_compile_definitions(strew_test_support PRIVATE NVRTC_FOLDER="${NVRTC_HEADER_DIR}/../lib")
+target_compile_definitions(strew_test_support PUBLIC NVRTC_FOLDER="${NVRTC_HEADER_DIR}/../lib")
 
 # The exam that every backend sits, through the public API of the shared library.
 file(GLOB sources CONFIGURE_DEPENDS suite/*.cpp)
@@ -19,7 +19,10 @@ target_link_libraries(strew_suite PRIVATE strew_test_support strew::strew)
 add_test(NAME suite COMMAND strew_suite --gtest_filter=-*vulkan)
 add_test(NAME suite_as_turing COMMAND strew_suite --as-turing --gtest_filter=*cuda)
 set(all_were_skipped "PASSED  . 0 tests.\n(.  SKIPPED [^\n]*\n)*$")
-set_tests_properties(suite_as_turing PROPERTIES SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
+add_test(NAME suite_as_virtual_gpu COMMAND strew_suite --as-virtual-gpu
+  --gtest_filter=On/Scatter*cuda:On/Groups*cuda:On/Bincount*cuda)
+set_tests_properties(suite_as_turing suite_as_virtual_gpu PROPERTIES
+  SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
 set(cpu_flags --gtest_filter=-*cuda:*vulkan --as-small-cpu)
 foreach(target best second third)
   add_test(NAME suite_on_${target}_target COMMAND strew_suite ${cpu_flags})
@@ -48,20 +51,32 @@ set(modest_tests
 list(JOIN modest_tests "/vulkan:" modest_tests)
 add_vulkan_suite(suite_as_apple ${modest_tests}/vulkan LP_NATIVE_VECTOR_WIDTH=128
   --as-apple --as-discrete)
+add_vulkan_suite(suite_as_flushing *.SubnormalsOverflows*/vulkan:*.AnyBitsConvert*/vulkan "" --as-flushing)
 
-file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
+# Tests of what the library does not export, in folders that mirror its source.
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp plan/*.cpp backend/*/*.cpp)
 if(NOT STREW_CUDA)
-  list(FILTER sources EXCLUDE REGEX "/cuda_[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 endif()
 if(NOT STREW_VULKAN)
-  list(FILTER sources EXCLUDE REGEX "/vulkan_[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/vulkan/[^/]*$")
 endif()
 add_executable(strew_internal ${sources})
 target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
-add_test(NAME internal COMMAND strew_internal --gtest_filter=-*vulkan)
+add_test(NAME internal COMMAND strew_internal --gtest_filter=-*vulkan:Radv*)
 add_test(NAME internal_on_vulkan COMMAND strew_internal --validate --gtest_filter=*vulkan)
 set_tests_properties(internal_on_vulkan PROPERTIES
   SKIP_REGULAR_EXPRESSION "could not apply --validate")
+# AMD's own driver compiles for a chip that is not there. The first has subgroups of one size, and
+# the second of two.
+find_file(RADV_MANIFEST NAMES radeon_icd.${CMAKE_SYSTEM_PROCESSOR}.json radeon_icd.json
+  PATHS /usr/share/vulkan/icd.d)
+foreach(chip polaris10 navi21)
+  add_test(NAME radv_compiles_for_${chip} COMMAND strew_internal --gtest_filter=Radv*)
+  set_tests_properties(radv_compiles_for_${chip} PROPERTIES
+    ENVIRONMENT "RADV_FORCE_FAMILY=${chip};VK_ICD_FILENAMES=${RADV_MANIFEST};VK_DRIVER_FILES=${RADV_MANIFEST}"
+    SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
+endforeach()
 
 # Random calls of every operator. lavapipe compiles a kernel for nearly each, so it gets few.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
@@ -88,7 +103,3 @@ endif()
 # Each compiles several times faster as one unit.
 set_target_properties(strew_fuzz strew_fuzz_planner PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-
-add_executable(strew_bench_test bench/measure_test.cpp)
-target_link_libraries(strew_bench_test PRIVATE strew_bench_parts GTest::gmock_main)
-add_test(NAME bench COMMAND strew_bench_test)

@@ -101,7 +101,8 @@ def test_the_wheel_holds_the_package_the_headers_and_the_licences(wheel):
             assert b"copyright" in archive.read(f"strew/licenses/{library}.txt").lower()
     files = project_files()
     assert {name.removeprefix("python/") for name in files if "python/strew/" in name} <= names
-    assert {f"strew/{name}" for name in files if name.startswith("include/")} <= names
+    sources = {name for name in files if name.startswith(("include/", "python/bridge/"))}
+    assert {f"strew/{name.removeprefix('python/')}" for name in sources} <= names
     assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"strew"}
 
 

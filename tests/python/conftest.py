@@ -14,7 +14,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Once "vk" is registered, PyTorch can run no backward pass on CUDA. So its tests come last."""
-    items.sort(key=lambda item: "vk" in item.fixturenames)
+    items.sort(key=lambda item: "vk" in item.fixturenames or bool(item.get_closest_marker("vk")))
 
 
 @pytest.fixture

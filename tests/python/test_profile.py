@@ -6,10 +6,10 @@ import time
 import numpy as np
 import pytest
 import torch
-from watching import run_python
 
 import strew
 import strew.torch
+from support.watching import run_python
 
 
 def test_a_profile_sees_pytorchs_calls_and_only_those_within_it(device):

@@ -37,8 +37,13 @@ STREW_API void bincount(const ConstView& x, int64_t minlength, const BincountOpt
 /// The dtype in which that bincount sums such weights.
 STREW_API DType dtype_of_sums(DType weights, const Stream& stream);
 
-/// Throws the `IndexError` that the stream's device has recorded, if any. Costs one load.
+/// For when a value from the stream's device has reached the host by a way that is not strew's.
+/// Throws what `Stream::synchronize` would, but waits only if there is an error.
 STREW_API void raise_bad_index(const Stream& stream);
+
+/// For when a value is about to leave with nobody waiting for it. If that is too late for an
+/// `IndexError`, a CUDA stream that finds one unraised ends in a device-side assert.
+STREW_API void assert_no_bad_index(const Stream& stream);
 
 struct BackendStatus {
   bool available = false;

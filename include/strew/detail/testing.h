@@ -13,16 +13,22 @@ namespace strew::detail {
 /// use.
 STREW_API void cap_gpus(int architecture, int shared_bytes);
 
+/// Makes every GPU act as a virtual one that has no memory pools. Too late once one is in use.
+STREW_API void hide_memory_pools();
+
 /// From now on, every GPU acts as one too small for clusters of more blocks.
 STREW_API void cap_clusters(int blocks);
 
 /// Makes every Vulkan device act as one with only what strew requires, as Apple's may be: no
 /// float64, no float atomics and 32 KiB of shared memory. A dispatch gets at most this many
-/// workgroups. Like the next two, it comes too late once Vulkan's devices have been listed.
+/// workgroups. Like the next three, it comes too late once Vulkan's devices have been listed.
 STREW_API void cap_vulkan(int workgroups);
 
 /// Makes every Vulkan device act as one without unified memory.
 STREW_API void stage_vulkan_transfers();
+
+/// Makes every Vulkan device take the paths of one that flushes float16 and float64 subnormals.
+STREW_API void distrust_vulkan_subnormals();
 
 /// Turns on Khronos's validation layer, without which there is then no Vulkan device. `listener`
 /// gets its warnings and errors, on any thread.

@@ -14,6 +14,8 @@ class CuPy final : public Maker {
 
   Memory memory_of(const Argument& array) const override {
     Memory memory = unpack(array, array.value.attr("__dlpack__")("stream"_a = -1));
+    // Up to 13.3, its export puts all managed memory on GPU 0.
+    memory.device = Device::cuda(nb::cast<int>(array.value.attr("device").attr("id")));
     // CuPy's export rounds odd strides, and has garbled negative ones (cupy/cupy#10172).
     int d = 0;
     for (const nb::handle stride : nb::tuple(array.value.attr("strides"))) {

@@ -57,6 +57,13 @@ class NumPy final : public Maker {
     if (is_instance(array.value, "numpy.ma", "MaskedArray")) {
       array.reject<DTypeError>("is a masked array, and strew has no masks; pass its .filled()");
     }
+    // Such a class gives its elements a meaning of its own, such as a unit.
+    for (const char* hook : {"__array_function__", "__array_ufunc__"}) {
+      if (array.value.type().attr(hook).is(type().attr(hook))) continue;
+      array.reject<DTypeError>(
+          "is a {}, which redefines NumPy's functions; for its bare numbers, pass np.asarray({})",
+          nb::type_name(array.value.type()), array.name);
+    }
   }
 
   static const Fields& fields_of(nb::handle array) {

@@ -25,10 +25,11 @@ nb::object within(nb::handle context, Make make) {
 
 inline bool is_true(nb::handle value) { return value.is(Py_True); }
 
-/// DLPack calls CUDA's default stream 1.
+/// DLPack calls CUDA's legacy default stream 1. It stands in for the per-thread one, 2, which
+/// PyTorch refuses and which waits for it anyway.
 inline nb::object export_for(nb::handle array, const Stream& stream) {
   const auto handle = reinterpret_cast<uintptr_t>(stream.handle());
-  return array.attr("__dlpack__")("stream"_a = handle == 0 ? 1 : handle);
+  return array.attr("__dlpack__")("stream"_a = handle <= 2 ? 1 : handle);
 }
 
 inline Stream stream_at(Device device, nb::handle address) {

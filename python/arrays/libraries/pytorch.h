@@ -12,6 +12,7 @@ class PyTorch final : public Maker {
     const nb::handle tensor = array.value;
     check_plain(array);
     check_no_gradient(array);
+    check_understood(array);
     // Now rather than afterwards, since a call that meets a bad index may have written too.
     if (access == Access::Write) autograd("graph").attr("increment_version")(tensor);
     return is_true(tensor.attr("is_neg")()) ? tensor.attr("resolve_neg")() : nb::borrow(tensor);
@@ -19,7 +20,7 @@ class PyTorch final : public Maker {
 
   // Unlike `Tensor.__dlpack__`, this takes lazy conjugates, parameters and any GPU's tensors.
   Memory memory_of(const Argument& array) const override {
-    Memory memory = unpack(array, module().attr("to_dlpack")(array.value));
+    Memory memory = unpack(array, module().attr("_C").attr("_to_dlpack")(array.value));
     // Fake, distributed and freed tensors export their offset from a null pointer.
     const auto offset = nb::cast<uintptr_t>(array.value.attr("storage_offset")());
     if (memory.loan.size() != 0 &&
@@ -67,6 +68,37 @@ class PyTorch final : public Maker {
     if (is_true(tensor.attr("is_nested"))) array.reject<DTypeError>("is nested; it must be dense");
   }
 
+  /// Dispatch keys are how PyTorch gives a tensor, or the operators on a thread, another meaning.
+  /// So any key but the few that are known here is refused, whatever later releases add.
+  void check_understood(const Argument& array) const {
+    const nb::object internals = module().attr("_C");
+    const auto bits = [](nb::handle keys) { return nb::cast<uint64_t>(keys.attr("raw_repr")()); };
+    if (known_keys_ == 0) {
+      uint64_t known = 0;
+      for (const char* name : {"CPU", "CUDA", "AutogradCPU", "AutocastCPU", "AutocastCUDA",
+                               "ADInplaceOrView", "BackendSelect", "Conjugate", "Negative"}) {
+        known |=
+            bits(internals.attr("DispatchKeySet")(internals.attr("_dispatch_key_parse")(name)));
+      }
+      known_keys_ = known;
+    }
+    const nb::object own = internals.attr("_dispatch_keys")(array.value);
+    if ((bits(own) & ~known_keys_) != 0) {
+      array.reject<ValueError>(
+          "has {}, so its memory may not hold its values; it must be a plain tensor", own);
+    }
+    const nb::object active = internals.attr("_dispatch_tls_local_include_set")();
+    const uint64_t unknown = bits(active) & ~known_keys_;
+    if (unknown != 0 &&
+        (unknown & ~bits(internals.attr("_dispatch_tls_local_exclude_set")())) != 0) {
+      array.reject<ValueError>(
+          "is under a tracer, a transform or a dispatch mode ({}), which would not see this call; "
+          "use PyTorch's own operator after strew.torch.enable(), or make the call in a "
+          "torch.library.custom_op",
+          active);
+    }
+  }
+
   void check_no_gradient(const Argument& array) const {
     const char* need = nullptr;
     if (is_true(array.value.attr("requires_grad")) && is_true(module().attr("is_grad_enabled")())) {
@@ -80,6 +112,8 @@ class PyTorch final : public Maker {
         "strew.torch.enable() and use PyTorch's own operator",
         need, array.name);
   }
+
+  mutable uint64_t known_keys_ = 0;
 };
 
 }  // namespace strew::arrays

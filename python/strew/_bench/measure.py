@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -10,42 +9,11 @@ from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
 import strew.torch
-from strew._bench.case import Case
+from strew._bench.cases import Case
+from strew._bench.devices import is_cpu
 from strew._bench.peers import PEERS
+from strew._bench.results import Result
 from strew._bench.timing import BATCH_SECONDS, Runner, median_times
-
-
-@dataclass
-class Result:
-    workload: str
-    floor_us: float
-    eager_us: float
-    strew_us: float
-    peer_us: dict[str, float]
-    """Without the peers that lack the job, or that gave another result."""
-    correct: bool
-    declined: list[str]
-    """Why PyTorch's own kernels did some of the work in strew's run."""
-
-    @property
-    def family(self) -> str:
-        return self.workload.partition("/")[0]
-
-    @property
-    def best_peer_us(self) -> float:
-        return min([self.eager_us, *self.peer_us.values()])
-
-    @property
-    def speedup(self) -> float:
-        return self.eager_us / self.strew_us
-
-    @property
-    def over_floor(self) -> float:
-        return self.strew_us / self.floor_us
-
-    @property
-    def speedup_over_best(self) -> float:
-        return self.best_peer_us / self.strew_us
 
 
 def measure(
@@ -55,6 +23,7 @@ def measure(
     peers: Sequence[str] = (),
     batch_seconds: float = BATCH_SECONDS,
     vk: torch.device | None = None,
+    only_strew: bool = False,
 ) -> Result:
     """Given `vk`, strew runs there, beside eager PyTorch on the case's own device."""
     device = case.arguments[0].device
@@ -62,36 +31,29 @@ def measure(
     ours = Runner(partial(own.run, *own.arguments), device=vk)
     if not vk:
         ours.context = strew.torch.enabled
+    runners: dict[str, Runner] = {}
+    correct = None
     with determinism(case.deterministic):
         before, arguments = strew.torch.report(), own.fresh_arguments()
         # strew goes first, so that an in-place job finds nothing already done.
         with ours.context():
             result = own.run(*arguments)
         calls = strew.torch.report() - before
-        result = result.to(device, copy=True)
-        correct = torch.equal(result, case.run(*case.fresh_arguments())) or _is_close(result, case)
-        others = {} if case.deterministic or case.accumulates else _peers(case, peers, result)
-        eager_us, strew_us, *peer_us = median_times(
-            [Runner(partial(case.run, *case.arguments)), ours, *others.values()],
-            device,
-            batch_seconds,
-        )
-    return Result(
-        name,
-        case.traffic / copy_rate * 1e6,
-        eager_us,
-        strew_us,
-        dict(zip(others, peer_us, strict=True)),
-        correct,
-        sorted({*(reason for _, reason in calls.declined), *calls.fallbacks}),
-    )
-
-
-def is_cpu(device: torch.device) -> bool:
-    """Also if the CPU only acts as a GPU."""
-    if device.type == "vk":
-        return bool(torch.get_device_module(device).is_emulation(device))
-    return device.type == "cpu"
+        if only_strew:
+            del result, arguments  # The timed calls reuse their memory, so the pool is warm.
+        else:
+            result = result.to(device, copy=True)
+            equal = torch.equal(result, case.run(*case.fresh_arguments()))
+            correct = equal or _is_close(result, case)
+            runners["eager"] = Runner(partial(case.run, *case.arguments))
+            if not (case.deterministic or case.accumulates):
+                runners |= _peers(case, peers, result)
+        runners["strew"] = ours
+        times = median_times([*runners.values()], device, batch_seconds)
+    us = dict(zip(runners, times, strict=True))
+    eager_us, strew_us = us.pop("eager", None), us.pop("strew")
+    declined = sorted({*(reason for _, reason in calls.declined), *calls.fallbacks})
+    return Result(name, case.traffic / copy_rate * 1e6, eager_us, strew_us, us, correct, declined)
 
 
 def measure_copy_rate(device: torch.device) -> float:

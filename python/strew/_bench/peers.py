@@ -7,7 +7,7 @@ from functools import partial
 
 import torch
 
-from strew._bench.case import Case
+from strew._bench.cases import Case
 from strew._bench.timing import Runner
 
 

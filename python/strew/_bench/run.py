@@ -1,77 +1,79 @@
 """Runs the chosen workloads, printing each result as it comes."""
 
+import argparse
 import dataclasses
 import importlib.util
 import json
+import math
 import os
-import statistics
-import warnings
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
-import torch
-
-from strew import _core
-from strew._bench.measure import Result, is_cpu, measure, measure_copy_rate
+from strew._bench import UsageError
+from strew._bench.devices import announce, choose_device, is_cpu
+from strew._bench.measure import measure, measure_copy_rate
 from strew._bench.peers import PEERS
-from strew._bench.workloads import WORKLOADS, build
+from strew._bench.results import MAIN_FAMILIES, Ratio, Result, Table, Times, family_of, mean
+from strew._bench.workloads import CPU_SHRINK, WORKLOADS, build
 
-FLOORLESS = ("latency", "update")
-"""The families whose floor is almost nothing, and so says nothing."""
-
-
-class UsageError(Exception):
-    pass
+FLOORLESS = ("latency", "update", "call")  # These move so few bytes that their floor says nothing.
 
 
-def run(
-    filters: list[str], device_name: str | None, json_path: Path | None, peers: list[str]
-) -> bool:
-    """Returns whether every result was right."""
-    names = _choose_workloads(filters)
-    device_name, hardware = _choose_device(device_name)
-    versions = _peer_versions(peers)
-    if json_path is not None:
-        _check_writable(json_path)
-    if on_vk := device_name.startswith("vk"):
-        # The warning is about backward passes on CUDA, and no workload has one.
-        warnings.filterwarnings("ignore", "PyTorch has one accelerator")
-        importlib.import_module("strew.torch.vulkan")
-    device = torch.device(device_name)
+def run(arguments: argparse.Namespace) -> bool:
+    """Returns whether every workload ran, and no result was wrong."""
+    names = _choose_workloads(arguments.filters)
+    peers = list(dict.fromkeys(arguments.peer or []))
+    libraries = [_library_of(peer) for peer in peers]
+    baseline = _read_baseline(arguments.baseline) if arguments.baseline else {}
+    if arguments.shrink is not None and arguments.shrink < 1:
+        raise UsageError(f"--shrink is {arguments.shrink}; it must be at least 1")
+    if arguments.json is not None:
+        _check_writable(arguments.json)
+    device = choose_device(arguments.device)
     # PyTorch has no kernels of its own for Vulkan, so eager runs on the best device that it has.
-    eager_name, eager_hardware = _choose_device(None if on_vk else device_name)
-    copy_rate = measure_copy_rate(device)
-    setting = {
-        "strew": _core.version,
-        "torch": str(torch.__version__),
-        **versions,
-        "device": f"{device_name}: {hardware}",
-        **({"eager": f"{eager_name}: {eager_hardware}"} if on_vk else {}),
-        "backend": _core.backends()[device.type][1],
-        "copy_gb_per_s": round(copy_rate / 1e9),
-    }
-    print(*(f"{key:<15}{value}" for key, value in setting.items()), sep="\n")
-    columns = "".join(f"{name + ' us':>11}" for name in ["floor", "eager", *peers, "strew"])
-    print(f"\n{'':<38}{columns}{'speedup':>9}", flush=True)
+    vk, eager = (device, choose_device()) if device.type == "vk" else (None, device)
+    shrink = arguments.shrink or (CPU_SHRINK if is_cpu(device) else 1)
+    rate = measure_copy_rate(device)
+    setting = announce(
+        device, *libraries, eager=str(eager), shrink=shrink, copy_gb_per_s=round(rate / 1e9)
+    )
 
+    timed = ["floor", *([] if arguments.only_strew else ["eager"]), *peers, "strew"]
+    compared: dict[str, Ratio] = {} if arguments.only_strew else {"speedup": Times.speedup}
+    compared |= {"over best peer": Times.speedup_over_best} if peers else {}
+    compared |= {"time over baseline": Times.over_baseline} if baseline else {}
+    columns = {f"{name} us": "{:.1f}" for name in timed} | dict.fromkeys(compared, "{:.2f}x")
+    table = Table("Workload", 39, columns)
     results: list[Result] = []
+    rows: dict[str, Times] = {}
+    measure_here = partial(measure, peers=peers, vk=vk, only_strew=arguments.only_strew)
     for number, name in enumerate(names, start=1):
-        case = build(name, torch.device(eager_name), is_cpu(device))
-        results.append(measure(name, case, copy_rate, peers, vk=device if on_vk else None))
-        del case  # Or two workloads would hold memory at once.
-        print(f"{number:>2}/{len(names):<4}{_row(results[-1], peers)}", flush=True)
-    print("\nGeometric means", *_summary(results), sep="\n")
+        label = f"{number}/{len(names)} {name}"
+        try:
+            result = measure_here(name, build(name, eager, shrink), rate)
+        except Exception as error:  # Such as too little memory. The other workloads still count.
+            table.add(label, *[math.nan] * len(columns), note=f"FAILED: {error!r}")
+            continue
+        results.append(result)
+        times = rows[name] = Times(result.times, baseline=baseline.get(name, math.nan))
+        cells = [*(times[key] for key in timed), *(ratio(times) for ratio in compared.values())]
+        table.add(label, *cells, note=result.faults)
+        if arguments.json:  # After each workload, so that an interrupted run leaves its rows.
+            text = json.dumps({**setting, "results": results}, indent=1, default=dataclasses.asdict)
+            arguments.json.write_text(text + "\n")
+    _summarise(rows, compared)
+    return len(results) == len(names) and all(result.correct is not False for result in results)
 
-    if json_path is not None:
-        rows = [dataclasses.asdict(result) for result in results]
-        json_path.write_text(json.dumps({**setting, "results": rows}, indent=1) + "\n")
-    return all(result.correct for result in results)
 
-
-def by_family(results: list[Result]) -> dict[str, list[Result]]:
-    families: dict[str, list[Result]] = {}
-    for result in results:
-        families.setdefault(result.family, []).append(result)
-    return families
+def _summarise(rows: dict[str, Times], compared: dict[str, Ratio]) -> None:
+    table = Table("Geometric mean", 0, dict.fromkeys([*compared, "time over floor"], "{:.3f}x"))
+    groups: dict[str, tuple[str, ...]] = {family: (family,) for family in map(family_of, rows)}
+    if groups.keys() >= set(MAIN_FAMILIES):
+        groups["main families"] = MAIN_FAMILIES
+    for label, families in groups.items():
+        floors = math.nan if label in FLOORLESS else mean(Times.over_floor, rows, families)
+        table.add(label, *(mean(ratio, rows, families) for ratio in compared.values()), floors)
 
 
 def _choose_workloads(filters: list[str]) -> list[str]:
@@ -81,50 +83,21 @@ def _choose_workloads(filters: list[str]) -> list[str]:
     return [name for name in WORKLOADS if any(word in name for word in filters or [""])]
 
 
-def _choose_device(wanted: str | None) -> tuple[str, str]:
-    kinds = ("cuda", "vk") if torch.cuda.is_available() else ("vk",)
-    usable = {name: what for name, what in _core.devices() if name.startswith(kinds)}
-    usable["cpu"] = f"{torch.get_num_threads()} threads"
-    name = wanted or ("cuda" if "cuda:0" in usable else "cpu")
-    name = f"{name}:0" if name in kinds else name
-    if name not in usable:
-        raise UsageError(f"{wanted!r} is not one of the usable devices: {', '.join(usable)}")
-    return name, usable[name]
+def _library_of(peer: str) -> ModuleType:
+    if peer not in PEERS:
+        raise UsageError(f"{peer!r} is not one of the peers: {', '.join(PEERS)}")
+    if importlib.util.find_spec(PEERS[peer][0]) is None:
+        raise UsageError(f"the peer {peer} is not installed")
+    return importlib.import_module(PEERS[peer][0])
 
 
-def _peer_versions(peers: list[str]) -> dict[str, str]:
-    packages = []
-    for peer in peers:
-        if peer not in PEERS:
-            raise UsageError(f"{peer!r} is not one of the peers: {', '.join(PEERS)}")
-        packages.append(PEERS[peer][0])
-        if importlib.util.find_spec(packages[-1]) is None:
-            raise UsageError(f"the peer {peer} is not installed")
-    return {name: str(importlib.import_module(name).__version__) for name in packages}
+def _read_baseline(path: Path) -> dict[str, float]:
+    try:
+        return {row["workload"]: row["strew_us"] for row in json.loads(path.read_text())["results"]}
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise UsageError(f"cannot read a run from {path}: {error!r}") from None
 
 
 def _check_writable(path: Path) -> None:
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise UsageError(f"cannot write to {path}")
-
-
-def _row(result: Result, peers: list[str]) -> str:
-    notes = [f"declined: {reason}" for reason in result.declined]
-    notes += [] if result.correct else ["WRONG RESULT"]
-    times = [result.floor_us, result.eager_us, *map(result.peer_us.get, peers), result.strew_us]
-    columns = "".join(f"{'-':>11}" if us is None else f"{us:>11.1f}" for us in times)
-    return f"{result.workload:<31}{columns}{result.speedup:>8.2f}x  {', '.join(notes)}".rstrip()
-
-
-def _summary(results: list[Result]) -> list[str]:
-    lines = []
-    for family, members in {**by_family(results), "all": results}.items():
-        speedup = statistics.geometric_mean(result.speedup for result in members)
-        lines.append(f"  {family:<10}{speedup:>6.2f}x eager")
-        if any(result.peer_us for result in results):
-            best = statistics.geometric_mean(result.speedup_over_best for result in members)
-            lines[-1] += f"{best:>8.2f}x the best peer"
-        if family not in (*FLOORLESS, "all"):
-            floors = statistics.geometric_mean(result.over_floor for result in members)
-            lines[-1] += f"{floors:>8.2f}x the floor"
-    return lines

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import torch
 
-from strew._bench.case import Case
-from strew._bench.inputs import K, M, bf16, c64, f16, f32, i32, i64, u8
-from strew._bench.maker import Maker
+from strew._bench.cases import Case, Maker
+from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
+
+CPU_SHRINK = 8
 
 WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "copy/transpose_f32": lambda m: m.permute((8192, 8192), (1, 0), f32),
@@ -35,8 +36,10 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "gather/last_dim_f32": lambda m: m.gather_last((4096, 16384), f32),
     "scatter/last_dim_f32": lambda m: m.scatter_last((4096, 16384), f32),
     "scatter/sum_rows_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32),
-    "scatter/sum_rows_zipf_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, law="zipf"),
-    "scatter/sum_rows_sorted_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, law="sorted"),
+    "scatter/sum_rows_zipf_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, pattern="zipf"),
+    "scatter/sum_rows_sorted_f32": lambda m: m.scatter(
+        (4 * M, 128), 256 * K, f32, pattern="sorted"
+    ),
     "scatter/sum_rows_bf16": lambda m: m.scatter((4 * M, 128), 256 * K, bf16),
     "scatter/mean_rows_f32": lambda m: m.scatter((4 * M, 64), 256 * K, f32, "mean"),
     "scatter/amax_rows_f32": lambda m: m.scatter((4 * M, 64), 256 * K, f32, "amax"),
@@ -45,7 +48,7 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "scatter/sum_1m_bins_f32": lambda m: m.scatter((64 * M,), M, f32),
     "ordered/sum_rows_f32": lambda m: m.scatter((4 * M, 128), 256 * K, f32, ordered=True),
     "ordered/sum_rows_zipf_f32": lambda m: m.scatter(
-        (4 * M, 128), 256 * K, f32, law="zipf", ordered=True
+        (4 * M, 128), 256 * K, f32, pattern="zipf", ordered=True
     ),
     "ordered/moe_combine_bf16": lambda m: m.scatter((64 * K, 4096), 16 * K, bf16, ordered=True),
     "ordered/sum_1k_bins_f32": lambda m: m.scatter((64 * M,), K, f32, ordered=True),
@@ -73,11 +76,62 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "update/rows_f32": lambda m: m.update(100, (2 * M, 128), f32),
     "update/rows_bf16": lambda m: m.update(100, (2 * M, 128), bf16),
     "update/rows_deterministic_f32": lambda m: m.update(100, (2 * M, 128), f32, ordered=True),
+    # Odd extents, rare dtypes and skewed indices.
+    "awkward/transpose_odd_u8": lambda m: m.permute((16383, 16385), (1, 0), u8),
+    "awkward/transpose_odd_bf16": lambda m: m.permute((8191, 16385), (1, 0), bf16),
+    "awkward/transpose_f64": lambda m: m.permute((5000, 6000), (1, 0), f64),
+    "awkward/transpose_1m_f32": lambda m: m.permute((1000, 1000), (1, 0), f32),
+    "awkward/small_transposes_f32": lambda m: m.permute((M, 7, 9), (0, 2, 1), f32),
+    "awkward/chw_to_hwc_u8": lambda m: m.permute((64, 3, 1080, 1280), (0, 2, 3, 1), u8),
+    "awkward/reverse_rank5_f32": lambda m: m.permute((31, 45, 37, 41, 33), (4, 3, 2, 1, 0), f32),
+    "awkward/shuffle_rank8_f16": lambda m: m.permute(
+        (9, 12, 10, 8, 11, 12, 10, 10), (3, 7, 0, 5, 2, 6, 1, 4), f16
+    ),
+    "awkward/short_rows_f32": lambda m: m.permute((2000, 3000, 10), (1, 0, 2), f32),
+    "awkward/cast_f32_to_f16": lambda m: m.permute((100 * M,), (0,), f32, f16),
+    "awkward/cast_i64_to_f32": lambda m: m.permute((40 * M,), (0,), i64, f32),
+    "awkward/crop_5x5_f32": lambda m: m.crop((2 * M, 7, 7), f32),
+    "awkward/paste_odd_u8": lambda m: m.paste((256, 1001, 1001), u8),
+    "awkward/fill_short_f32": lambda m: m.fill((4 * M, 16), 13, f32),
+    "awkward/gather_rows3_f32": lambda m: m.gather_rows((16 * M, 3), M, f32),
+    "awkward/gather_rows77_bf16": lambda m: m.gather_rows((2 * M, 77), M, bf16),
+    "awkward/gather_rows301_u8": lambda m: m.gather_rows((M, 301), M, u8),
+    "awkward/gather_last1000_f32": lambda m: m.gather_last((32 * K, 1000), f32),
+    "awkward/gather_last5000_bf16": lambda m: m.gather_last((8 * K, 5000), bf16),
+    "awkward/scatter_last500_f32": lambda m: m.scatter_last((64 * K, 500), f32),
+    "awkward/softmax3_f32": lambda m: m.softmax((20 * M, 3), -1, f32),
+    "awkward/softmax21_bf16": lambda m: m.softmax((6 * M, 21), -1, bf16),
+    "awkward/softmax77_f32": lambda m: m.softmax((M, 77), -1, f32),
+    "awkward/softmax1025_f16": lambda m: m.softmax((128 * K, 1025), -1, f16),
+    "awkward/softmax32000_bf16": lambda m: m.softmax((4 * K, 32000), -1, bf16),
+    "awkward/softmax1000_f64": lambda m: m.softmax((32 * K, 1000), -1, f64),
+    "awkward/softmax_one_row_f32": lambda m: m.softmax((64 * M,), 0, f32),
+    "awkward/softmax_columns49_f32": lambda m: m.softmax((1000, 1000, 49), 1, f32),
+    "awkward/softmax_classes150_bf16": lambda m: m.softmax((4, 150, 512, 512), 1, bf16),
+    "awkward/softmax_back197_f32": lambda m: m.softmax_backward((256 * K, 197), -1, f32),
+    "awkward/sum_rows3_f32": lambda m: m.scatter((16 * M, 3), M, f32),
+    "awkward/sum_rows16_hot_f32": lambda m: m.scatter((4 * M, 16), 100_000, f32, pattern="hot"),
+    "awkward/sum_rows47_f16": lambda m: m.scatter((2 * M, 47), 100_000, f16),
+    "awkward/sum_rows64_10k_f32": lambda m: m.scatter((10_000, 64), 2000, f32),
+    "awkward/sum_rows64_100k_f32": lambda m: m.scatter((100_000, 64), 10_000, f32, pattern="zipf"),
+    "awkward/sum_rows32_f64": lambda m: m.scatter((2 * M, 32), 100_000, f64),
+    "awkward/sum_hot_f32": lambda m: m.scatter((16 * M,), M, f32, pattern="hot"),
+    "awkward/sum_sorted_f32": lambda m: m.scatter((16 * M,), 100_000, f32, pattern="sorted"),
+    "awkward/sum_1k_bins_f64": lambda m: m.scatter((16 * M,), K, f64),
+    "awkward/amax_100_bins_f32": lambda m: m.scatter((16 * M,), 100, f32, "amax"),
+    "awkward/mean_100k_bins_bf16": lambda m: m.scatter((16 * M,), 100_000, bf16, "mean"),
+    "awkward/count_20k_bins_i32": lambda m: m.bincount(64 * M, 20_000, i32),
+    # Jobs so small that their time is the cost of a call.
+    "call/copy": lambda m: m.transpose_into((64, 64), f32),
+    "call/fill": lambda m: m.fill((64, 64), 60, f32),
+    "call/gather": lambda m: m.gather_rows((64, 64), 128, f32),
+    "call/softmax": lambda m: m.softmax((64, 64), -1, f32),
+    "call/scatter": lambda m: m.update(64, (128, 64), f32),
+    "call/bincount": lambda m: m.bincount(K, 64, i64),
 }
 
 
-def build(name: str, device: torch.device, for_cpu: bool) -> Case:
-    """A CPU gets an eighth of each job, except those that measure latency."""
+def build(name: str, device: torch.device, shrink: int) -> Case:
+    """The same inputs on every run. The jobs that measure latency are never shrunk."""
     torch.manual_seed(0)
-    shrink = 8 if for_cpu and not name.startswith("latency/") else 1
-    return WORKLOADS[name](Maker(device, shrink))
+    return WORKLOADS[name](Maker(device, 1 if name.startswith(("latency/", "call/")) else shrink))

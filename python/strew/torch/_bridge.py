@@ -1,9 +1,13 @@
 """The libraries that bridge/ compiles to, and the functions that they export."""
 
 import ctypes
+import functools
 import os
 import threading
+from collections.abc import Callable
+from typing import Any
 
+from strew._once import once
 from strew.torch._build import load_unit
 from strew.torch._compiler import Unit
 
@@ -11,15 +15,18 @@ from strew.torch._compiler import Unit
 _Installer = ctypes.PYFUNCTYPE(ctypes.c_char_p)
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int64)
 
-_lock = threading.RLock()
-_installed: dict[Unit, ctypes.CDLL] = {}
-# The setting before each `enter`. All threads share the stack, so they may leave in any order.
-_earlier: list[bool] = []
 
-# A child would wait for ever on a lock that another thread of its parent held.
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+def _new_state() -> "tuple[threading.RLock, dict[Unit, ctypes.CDLL], list[bool]]":
+    lock = threading.RLock()
+    # A child would wait for ever on a lock that another thread of its parent held.
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
+    return lock, {}, []
+
+
+# `_earlier` has the setting before each `enter`. All threads share it, and may leave in any order.
+_lock, _installed, _earlier = once(_new_state)
 
 
 def install(unit: Unit) -> ctypes.CDLL:
@@ -27,10 +34,52 @@ def install(unit: Unit) -> ctypes.CDLL:
     with _lock:
         if unit not in _installed:
             library = load_unit(unit)
-            if failure := _Installer(("strew_install", library))():
-                raise RuntimeError(f"strew could not register its kernels: {failure.decode()}")
+
+            def watch_cuda() -> None:
+                _register("strew_watch", library)
+                _watch_exports()
+
+            if unit != "vk":  # That one's own transfers are its only ways to the host.
+                once(watch_cuda)
+            _register("strew_install", library)
             _installed[unit] = library
         return _installed[unit]
+
+
+def _register(function: str, library: ctypes.CDLL) -> None:
+    if failure := _Installer((function, library))():
+        raise RuntimeError(f"strew could not register its kernels: {failure.decode()}")
+
+
+def _watch_exports() -> None:
+    """From now on, an export meets a bad index as a copy that does not wait does.
+
+    A CUDA tensor that CuPy, JAX or Numba is given reaches the host by ways that strew cannot see.
+    """
+    import torch.utils.dlpack
+
+    if torch.version.cuda is None:
+        return
+
+    def watched(export: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(export)
+        def exporting(data: torch.Tensor, *arguments: object, **options: object) -> object:
+            if getattr(data, "is_cuda", False) and data.numel() > 0:
+                nothing = torch.empty(0, device=data.device)
+                torch.empty(0, device="cpu").copy_(nothing, non_blocking=True)
+            return export(data, *arguments, **options)
+
+        return exporting
+
+    own, to_dlpack = vars(torch.Tensor), watched(torch._C._to_dlpack)
+    interface = property(watched(own["__cuda_array_interface__"].fget))
+    for owner, name, replacement in (
+        (torch.Tensor, "__dlpack__", watched(own["__dlpack__"])),
+        (torch.Tensor, "__cuda_array_interface__", interface),
+        (torch, "to_dlpack", to_dlpack),
+        (torch.utils.dlpack, "to_dlpack", to_dlpack),
+    ):
+        setattr(owner, name, replacement)
 
 
 def switch(on: bool) -> bool:

@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import fcntl
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import get_args
 
 from strew import _core
-from strew.torch._compiler import PACKAGE, Unit, compile_unit, digest, key_of
+from strew.torch._compiler import PACKAGE, Unit, compile_unit, compiler, digest, key_of
 
 # Not within the package, whose folder would then outlive `pip uninstall` and still be importable.
 _PREPARED = PACKAGE.with_name("strew.prepared")
@@ -24,23 +25,21 @@ _BUILDS_KEPT = 16
 def load_unit(unit: Unit) -> ctypes.CDLL:
     key = key_of(unit)
     if path := _find(_PREPARED, key):
-        return ctypes.CDLL(str(path))
+        return _load(path)
     with _cache() as (cache, is_writable):
         if path := _find(cache, key):
             if is_writable:
                 path.touch()
-            return ctypes.CDLL(str(path))
+            return _load(path)
         advice = "To keep it, set STREW_CACHE_DIR to a private folder."
         build = compile_unit(unit, "This happens once." if is_writable else advice)
         if cache and is_writable:
             try:
-                path = _keep(build, cache, key)
+                return _load(_keep(build, cache, key))
             except OSError as error:
                 print(f"strew: the bridge could not be kept in {cache}: {error}", file=sys.stderr)
-            else:
-                return ctypes.CDLL(str(path))
     with tempfile.TemporaryDirectory() as scratch:
-        return ctypes.CDLL(str(_keep(build, Path(scratch), key)))
+        return _load(_keep(build, Path(scratch), key))
 
 
 def prepare() -> Path:
@@ -82,19 +81,36 @@ def _name_of(build: bytes, key: str) -> str:
     return f"{key}-{digest(build)}.so"
 
 
+def _load(path: Path) -> ctypes.CDLL:
+    return ctypes.CDLL(str(path))
+
+
 def _find(folder: Path | None, key: str) -> Path | None:
-    paths = folder.glob(f"{key}-*.so") if folder else ()
-    readable = (path for path in paths if os.access(path, os.R_OK))
-    return next((path for path in readable if path.name == _name_of(path.read_bytes(), key)), None)
+    """A build that is whole, and that loads. Another machine may have left one that does not."""
+    for path in folder.glob(f"{key}-*.so") if folder else ():
+        with contextlib.suppress(OSError):
+            if path.name == _name_of(path.read_bytes(), key):
+                _load(path)
+                return path
+    return None
 
 
 def _keep(build: bytes, folder: Path, key: str) -> Path:
+    """Raises `RuntimeError`, and keeps nothing, if the build does not load."""
     draft = folder / f"draft-{os.getpid()}"
     try:
         draft.write_bytes(build)
         path = draft.replace(folder / _name_of(build, key))
     finally:
         draft.unlink(missing_ok=True)
+    try:
+        _load(path)
+    except OSError as error:
+        path.unlink()
+        raise RuntimeError(
+            f"{shlex.join(compiler())} built a bridge to PyTorch that does not load. CXX must name "
+            f"a compiler for this machine, with the C++ library and ABI that PyTorch has: {error}"
+        ) from None
     others = sorted({*folder.glob("*-*.so")} - {path}, key=lambda other: -other.stat().st_mtime)
     for stale in others[_BUILDS_KEPT - 1 :]:
         stale.unlink()

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "strew/strew.h"
-#include "support/array.h"
+#include "support/reference.h"
 
 namespace strew::test::fuzz {
 

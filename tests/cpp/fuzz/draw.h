@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/argument.h"
-#include "support/random.h"
+#include "support/reference.h"
 
 namespace strew::test::fuzz {
 

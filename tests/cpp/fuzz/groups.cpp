@@ -1,5 +1,4 @@
 #include "fuzz/operators.h"
-#include "support/guarded.h"
 #include "support/reference.h"
 
 namespace strew::test::fuzz {

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "support/backend.h"
+#include "support/flags.h"
 #include "support/heap.h"
 #include "support/reference.h"
-#include "support/validation.h"
 
 namespace strew::test {
 namespace {

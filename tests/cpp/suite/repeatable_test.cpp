@@ -163,9 +163,11 @@ class AsOnTheCpu : public Repeatable, public testing::WithParamInterface<Device>
   }
 
   // Floats with any digits, whose exponents are as often near the ends of the range as not.
-  Array extremes(const Shape& shape) {
-    return Array::of(Float32, shape, [&](int64_t /*i*/) {
-      const int64_t exponent = random.pick(std::array{-150, -128, -110, -96, -70, -2, 60, 124});
+  Array extremes(DType dtype, const Shape& shape) {
+    constexpr std::array kFloat32{-150, -128, -110, -96, -70, -2, 60, 124};
+    constexpr std::array kFloat64{-1075, -1024, -990, -960, -530, -2, 500, 1020};
+    return Array::of(dtype, shape, [&](int64_t /*i*/) {
+      const int64_t exponent = random.pick(dtype == Float32 ? kFloat32 : kFloat64);
       const Real x = std::ldexp(random.real(-1, 1), exponent + random.between(0, 4));
       return random.between(0, 99) > 0 ? x : random.pick(std::array{0.0L, -0.0L, kInf, kNan});
     });
@@ -177,17 +179,32 @@ class AsOnTheCpu : public Repeatable, public testing::WithParamInterface<Device>
 STREW_INSTANTIATE_ON(AsOnTheCpu, Device::cuda(), Device::vulkan());
 
 TEST_P(AsOnTheCpu, SubnormalsOverflowsAndQuotientsHaveTheSameBits) {
-  const Array before = extremes({20'000, 4});
-  const Array src = extremes({40'000, 4});
-  const Array index = random.indices(Int32, {40'000, 1}, 20'000);
-  for (const Reduce reduce : {Sum, Prod, Mean}) {
-    const Job job = [&](const Stream& stream) {
-      const Guarded out = place(before, stream);
-      scatter(out, 0, place(index, stream).expand(src.shape), place(src, stream),
-              {reduce, true, true}, stream);
-      return out.read();
-    };
-    EXPECT_TRUE(identical(job(gpu), job({}))) << static_cast<int>(reduce);
+  for (const DType dtype : {Float32, Float64}) {
+    const Array before = extremes(dtype, {20'000, 4});
+    const Array src = extremes(dtype, {40'000, 4});
+    const Array index = random.indices(Int32, {40'000, 1}, 20'000);
+    for (const Reduce reduce : {Sum, Prod, Mean}) {
+      const Job job = [&](const Stream& stream) {
+        const Guarded out = place(before, stream);
+        scatter(out, 0, place(index, stream).expand(src.shape), place(src, stream),
+                {reduce, true, true}, stream);
+        return out.read();
+      };
+      EXPECT_TRUE(identical(job(gpu), job({}))) << dtype << ", " << static_cast<int>(reduce);
+    }
+  }
+}
+
+// A product with the reciprocal of 49, or of 98, 103 or 107, is not 1.
+TEST_P(AsOnTheCpu, TheMeanOfOnesIsOne) {
+  Array index = Array::list(Int32, {});
+  for (int count = 1; count <= 300; ++count)
+    index.values.insert(index.values.end(), count, count - 1);
+  index.shape = {index.count()};
+  for (const DType dtype : {Float32, Float64}) {
+    const Guarded out = place(Array::full(dtype, {300}, 0), gpu);
+    scatter(out, 0, place(index, gpu), 1, {Mean, false}, gpu);
+    EXPECT_TRUE(identical(out.read(), Array::full(dtype, {300}, 1))) << dtype;
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "support/backend.h"
 #include "support/environment.h"
-#include "support/validation.h"
+#include "support/flags.h"
 
 namespace strew::test {
 namespace {
@@ -148,14 +148,26 @@ TEST_P(VulkanWork, AForkedChildMayFreeTensorsAndEnd) {
   event.synchronize();
 }
 
-TEST(VulkanCalls, AChildMayEndAfterTheDevicesWereOnlyListed_vulkan) {
+// A child that sets it ends with that status, by a handler that is older than any listing.
+int child_status = 0;
+
+[[gnu::constructor]] void register_exit_handler() {
+  std::atexit([] {
+    if (child_status != 0) std::_Exit(child_status);
+  });
+}
+
+TEST(VulkanCalls, ListingTheDevicesLeavesAChildItsExitHandlers_vulkan) {
   const detail::BackendStatus vulkan = detail::status_of(DeviceKind::Vulkan);
   if (!vulkan.available) GTEST_SKIP() << vulkan.detail;
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto list_and_fork = [] {
     alarm(60);
     devices();
-    if (fork() == 0) std::exit(7);
+    if (fork() == 0) {
+      child_status = 7;
+      std::exit(0);
+    }
     int status = 0;
     wait(&status);
     zero(Tensor::allocate({9}, Float32, Device::vulkan()), Stream(Device::vulkan()));

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "strew/detail/host.h"
-#include "support/guarded.h"
 #include "support/lenders.h"
+#include "support/reference.h"
 
 namespace strew {
 
@@ -13,7 +13,7 @@ inline std::ostream& operator<<(std::ostream& out, Device device) { return out <
 namespace test {
 
 /// A test that runs on each backend, and is skipped where the machine lacks one.
-class OnEachBackend : public testing::TestWithParam<Device> {
+class OnEachBackend : public testing::TestWithParam<Device>, public Rig {
  protected:
   void SetUp() override {
     const detail::BackendStatus status = detail::status_of(GetParam().kind);
@@ -29,20 +29,14 @@ class OnEachBackend : public testing::TestWithParam<Device> {
            static_cast<int>(row) % 2 != static_cast<int>(column) % 2;
   }
 
-  Guarded place(const Array& array, Style style = Style::Dense) {
-    return {array.dtype, array.shape, style, random, stream, &array};
-  }
   Guarded list(DType dtype, const std::vector<Number>& values) {
     return place(Array::list(dtype, values));
-  }
-  Guarded poisoned(DType dtype, const Shape& shape, Style style = Style::Dense) {
-    return {dtype, shape, style, random, stream};
   }
   Style any_style() { return random.pick(kStyles); }
 
   /// The `IndexError` that `call` leads to, wherever the backend raises it.
   template <typename Call>
-  std::optional<IndexError> bad_index_of(Call&& call) {
+  std::optional<IndexError> bad_index_of(Call&& call) const {
     try {
       call();
       stream.synchronize();
@@ -51,9 +45,6 @@ class OnEachBackend : public testing::TestWithParam<Device> {
     }
     return std::nullopt;
   }
-
-  Stream stream;
-  Random random;
 };
 
 inline std::string backend_name(const testing::TestParamInfo<Device>& test) {

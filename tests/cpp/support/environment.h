@@ -1,6 +1,9 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -20,6 +23,25 @@ class Variable {
  private:
   const char* name_;
   std::optional<std::string> before_;
+};
+
+/// Gives strew a cache of its own for as long as it lives.
+class EmptyCache {
+ public:
+  EmptyCache() = default;
+  EmptyCache(const EmptyCache&) = delete;
+  EmptyCache& operator=(const EmptyCache&) = delete;
+  ~EmptyCache() { std::filesystem::remove_all(root); }
+
+  const std::filesystem::path root = new_folder();
+
+ private:
+  static std::string new_folder() {
+    std::string pattern = std::filesystem::temp_directory_path() / "strew-XXXXXX";
+    return mkdtemp(pattern.data());
+  }
+
+  Variable variable_{"STREW_CACHE_DIR", root};
 };
 
 }  // namespace strew::test

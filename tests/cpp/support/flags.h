@@ -10,6 +10,9 @@ namespace strew::test {
 /// The program and its switches, such as `--as-apple`.
 inline std::string command;
 
+/// Whether Vulkan's validation layer is on. It is slow, and takes from the heap in every call.
+inline bool validates = false;
+
 /// The flags of the form `--name=N`.
 inline std::map<std::string_view, uint64_t> numbers;
 

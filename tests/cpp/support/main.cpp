@@ -11,7 +11,6 @@
 #include "strew/detail/testing.h"
 #include "support/flags.h"
 #include "support/lenders.h"
-#include "support/validation.h"
 
 namespace {
 
@@ -39,6 +38,16 @@ bool act_as_apple() {
 
 bool act_as_discrete() {
   strew::detail::stage_vulkan_transfers();
+  return true;
+}
+
+bool act_as_flushing() {
+  strew::detail::distrust_vulkan_subnormals();
+  return true;
+}
+
+bool act_as_virtual_gpu() {
+  strew::detail::hide_memory_pools();
   return true;
 }
 
@@ -91,9 +100,10 @@ int main(int argc, char** argv) {
   strew::detail::add_compiler_folder(NVRTC_FOLDER);
   // What a flag asks for, and whether that could be done.
   const std::map<std::string_view, bool (*)()> flags{
-      {"--as-turing", act_as_turing}, {"--as-small-cpu", act_as_small_cpu},
-      {"--as-apple", act_as_apple},   {"--as-discrete", act_as_discrete},
-      {"--validate", validate},       {"--next-target", strew::detail::drop_cpu_target}};
+      {"--as-turing", act_as_turing},     {"--as-small-cpu", act_as_small_cpu},
+      {"--as-apple", act_as_apple},       {"--as-discrete", act_as_discrete},
+      {"--as-flushing", act_as_flushing}, {"--as-virtual-gpu", act_as_virtual_gpu},
+      {"--validate", validate},           {"--next-target", strew::detail::drop_cpu_target}};
   strew::test::command = argv[0];
   for (const std::string_view flag : std::span(argv, argc).subspan(1)) {
     if (take_backend(flag) || take_number(flag)) continue;

@@ -1,44 +1,46 @@
-// Each operator as a plain loop over coordinates, in at least float64.
+// The reference of `python -m strew check`, with its verdicts as GoogleTest's.
 #pragma once
 
-#include "strew/ops.h"
-#include "support/array.h"
+#include <gtest/gtest.h>
 
-namespace strew::test::reference {
+#include "check/reference/guarded.h"
+#include "check/reference/operators.h"
 
-/// One step of a reduction. Integers wrap, and floats are not rounded.
-Number combine(Number a, Number b, Reduce reduce, DType dtype);
+namespace strew {
 
-/// An index that lies outside the table reads as zero, and writes nothing.
-Array gather(const Array& x, int dim, const Array& index);
-Array scatter(Array out, int dim, const Array& index, const Array& src, ScatterOptions options);
+inline std::ostream& operator<<(std::ostream& out, DType dtype) { return out << name_of(dtype); }
 
-/// Whether a scatter's results are right, but for the signs of zeros, which depend on the order,
-/// and the second rounding of a mean.
-testing::AssertionResult agree(const Array& actual, const Array& expected, Reduce reduce);
+namespace check {
 
-/// Whether the library defines `reduce` for `dtype`.
-bool is_defined(Reduce reduce, DType dtype);
+inline testing::AssertionResult is_none(const Difference& difference) {
+  return difference ? testing::AssertionFailure() << *difference : testing::AssertionSuccess();
+}
 
-/// The list `index` laid along `dim` and repeated to `shape`, which turns index_select into gather
-/// and index_add into scatter.
-Array spread(Array index, int dim, const Shape& shape);
+inline testing::AssertionResult identical(const Array& actual, const Array& expected) {
+  return is_none(compare(actual, expected));
+}
 
-struct Approximation {
-  Array values;
-  /// What a result's rounding errors are relative to: the sizes of the terms that make it.
-  std::vector<Real> scales;
-};
+inline testing::AssertionResult close(const Array& actual, const Array& expected,
+                                      const std::function<Real(int64_t)>& allowance) {
+  return is_none(compare(actual, expected, allowance));
+}
 
-/// Allows one rounding to the dtype, after a few errors in the dtype of the arithmetic.
-testing::AssertionResult agree(const Array& actual, const Approximation& exact);
+namespace reference {
 
-Approximation softmax(const Array& x, int dim, bool log);
-Approximation softmax_backward(const Array& grad, const Array& y, int dim, bool log);
+inline testing::AssertionResult agree(const Array& actual, const Array& expected, Reduce reduce) {
+  return is_none(judge(actual, expected, reduce));
+}
 
-/// Calls `dense(part of a, part of b)` on each group's part of each line along `dim`. An entry
-/// whose `index` is padding gets `blank`.
-Approximation by_group(const Array& a, const Array& b, int dim, const Array& index, Real blank,
-                       const std::function<Approximation(const Array&, const Array&)>& dense);
+inline testing::AssertionResult agree(const Array& actual, const Approximation& exact) {
+  return is_none(judge(actual, exact));
+}
 
-}  // namespace strew::test::reference
+}  // namespace reference
+}  // namespace check
+
+namespace test {
+
+using namespace check;
+
+}  // namespace test
+}  // namespace strew

@@ -10,6 +10,24 @@ _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _NUMBERS = (*_INTEGERS, *_FLOATS, torch.complex32, torch.complex64, torch.complex128)
 
 
+def is_known(condition: bool) -> bool:
+    """A condition on sizes, which counts as false where a trace cannot tell, as after a mask."""
+    if not torch.compiler.is_compiling() and isinstance(condition, bool):
+        return condition
+    from torch.fx.experimental.symbolic_shapes import guard_or_false  # It imports SymPy.
+
+    return guard_or_false(condition)
+
+
+def differ(a: int, b: int) -> bool:
+    """Where a trace cannot tell, it takes the sizes for equal and checks that when it runs."""
+    if is_known(a != b):
+        return True
+    if not is_known(a == b):
+        torch._check(a == b)
+    return False
+
+
 def check_tensor(op: str, name: str, x: object) -> None:
     if not isinstance(x, Tensor):
         raise TypeError(f"{op}: {name} is a {type(x).__name__}; it must be a tensor")
@@ -67,16 +85,13 @@ def check_out(op: str, out: Tensor, src: Tensor, dim: int, size: int | None = No
         raise TypeError(
             f"{op}: out is {out.dtype}, but src is {src.dtype}; they must have one dtype"
         )
-    if (
-        out.dim() != src.dim()
-        or out.shape[:dim] != src.shape[:dim]
-        or out.shape[dim + 1 :] != src.shape[dim + 1 :]
-    ):
+    others = (d for d in range(src.dim()) if d != dim)
+    if out.dim() != src.dim() or any(differ(out.shape[d], src.shape[d]) for d in others):
         raise ValueError(
             f"{op}: out is {list(out.shape)} and src is {list(src.shape)}; "
             f"they may differ only in dim {dim}"
         )
-    if size is not None and out.shape[dim] != size:
+    if size is not None and differ(out.shape[dim], size):
         raise ValueError(f"{op}: out is {list(out.shape)}; it must have size {size} in dim {dim}")
 
 
@@ -93,7 +108,7 @@ def integer(op: str, name: str, value: object) -> int:
 def count(op: str, name: str, value: object) -> int:
     number = integer(op, name, value)
     # A trace would turn the upper bound into a constraint on its sizes.
-    if number < 0 or (not torch.compiler.is_compiling() and number >= 2**48):
+    if is_known(number < 0) or (not torch.compiler.is_compiling() and number >= 2**48):
         raise ValueError(f"{op}: {name} is {number}; it must lie in [0, 2^48)")
     return number
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from strew.torch._graph.groups import Groups
-from strew.torch._graph.operators import library, ops
+from strew.torch._graph.operators import ops
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -17,9 +17,10 @@ def differentiate(
     name: str,
     keep: Callable[..., tuple[Any, ...]] | None = None,
     formula: Callable[..., Gradients] | None = None,
-) -> None:
-    """`formula(needed, grad, *keep(result, *inputs))` gives the gradients of the first inputs.
+) -> Callable[..., Any]:
+    """The operator's kernel for autograd.
 
+    `formula(needed, grad, *keep(result, *inputs))` gives the gradients of the first inputs.
     `needed` says which are wanted, and `grad` is that of the first result. Without a formula, an
     input that needs a gradient is an error.
 
@@ -59,7 +60,7 @@ def differentiate(
             return function.apply(*inputs)
         return compute(*inputs)
 
-    library.impl(name, kernel, "Autograd")
+    return kernel
 
 
 class _AddInto(torch.autograd.Function):

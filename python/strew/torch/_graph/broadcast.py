@@ -27,25 +27,24 @@ def groups_of_index(
         size = out.shape[dim]
 
     if isinstance(index, Grouping):
-        if size is not None and size != index.size:
+        if size is not None and arguments.differ(size, index.size):
             raise ValueError(
                 f"{op}: the result has size {size} in dim {dim}, "
                 f"but the grouping has {index.size} groups"
             )
-        if index.entries != src.shape[dim]:
+        if arguments.differ(index.entries, src.shape[dim]):
             raise ValueError(
                 f"{op}: src is {list(src.shape)}; "
                 f"it must have the grouping's {index.entries} entries in dim {dim}"
             )
-        return Groups(
-            dim, aligned(op, "index", index._labels, src, dim), index.size, True, index._members
-        )
+        labels, members = index._sorted()
+        return Groups(dim, aligned(op, "index", labels, src, dim), index.size, True, members)
 
     labels = aligned(op, "index", index, src, dim)
-    if labels.shape[dim] != src.shape[dim]:
-        if labels.shape[dim] != 1:
-            raise _mismatch(op, "index", index, src, dim)
+    if arguments.is_known(labels.shape[dim] == 1):
         labels = labels.expand([src.shape[d] if d == dim else -1 for d in range(src.dim())])
+    elif arguments.differ(labels.shape[dim], src.shape[dim]):
+        raise _mismatch(op, "index", index, src, dim)
     if size is None:
         size = arguments.size_for(op, "index", labels)
     return Groups(dim, labels, size, bool(skip_padding))
@@ -92,11 +91,11 @@ def aligned(op: str, name: str, index: Tensor, src: Tensor, dim: int) -> Tensor:
         [1] * leading + list(index.shape) + [1] * (src.dim() - leading - index.dim())
     )
     for d, extent in enumerate(labels.shape):
-        if d == dim or extent == 1:
+        if d == dim or arguments.is_known(extent == 1):
             continue
-        if extent != src.shape[d]:
+        if arguments.differ(extent, src.shape[d]):
             raise _mismatch(op, name, index, src, dim)
-        if extent > 1 and labels.stride(d) == 0:
+        if arguments.is_known(labels.stride(d) == 0) and arguments.is_known(extent > 1):
             labels = labels.narrow(d, 0, 1)
     return labels
 

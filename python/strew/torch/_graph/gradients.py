@@ -1,5 +1,6 @@
 """The operators' gradients. Each is written in operators that have one, so any order works."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -10,23 +11,24 @@ from strew.torch._graph.groups import Groups
 from strew.torch._graph.operators import ops
 
 
-def register() -> None:
-    differentiate("scatter_into")
-    differentiate("gather", lambda result, table, *groups: groups, _gather)
-    differentiate("scatter", _keep_for_scatter, _scatter)
-    differentiate(
-        "scatter_winners",
-        lambda result, src, _, dim, *__: (result[1], dim, src.shape[dim]),
-        _scatter_winners,
-    )
-    differentiate("aggregate", _keep_for_aggregate, _aggregate)
-    differentiate("dot", lambda result, *inputs: inputs, _dot)
-    differentiate("group_softmax", lambda y, x, *rest: (y, *rest), _group_softmax)
-    differentiate("group_softmax_backward", lambda result, *inputs: inputs, _group_softmax_backward)
-    differentiate("softmax", lambda y, x, dim, safe: (y, dim), _softmax)
-    differentiate(
-        "bincount", lambda result, x, weights, length, _, skip: (x, length, skip), _bincount
-    )
+def kernels() -> dict[str, Callable[..., Any]]:
+    """By operator, for autograd."""
+    rules: dict[str, tuple[Callable[..., Any], ...]] = {
+        "scatter_into": (),
+        "gather": (lambda result, table, *groups: groups, _gather),
+        "scatter": (_keep_for_scatter, _scatter),
+        "scatter_winners": (
+            lambda result, src, _, dim, *__: (result[1], dim, src.shape[dim]),
+            _scatter_winners,
+        ),
+        "aggregate": (_keep_for_aggregate, _aggregate),
+        "dot": (lambda result, *inputs: inputs, _dot),
+        "group_softmax": (lambda y, x, *rest: (y, *rest), _group_softmax),
+        "group_softmax_backward": (lambda result, *inputs: inputs, _group_softmax_backward),
+        "softmax": (lambda y, x, dim, safe: (y, dim), _softmax),
+        "bincount": (lambda result, x, weights, length, _, skip: (x, length, skip), _bincount),
+    }
+    return {name: differentiate(name, *rule) for name, rule in rules.items()}
 
 
 def _gather(_: object, grad: Tensor, *groups: Any) -> Gradients:

@@ -34,10 +34,9 @@ class Grouping:
             else arguments.count("Grouping", "size", size)
         )
         self._skips = bool(skip_padding)
-        self._members: Tensor
-        self._labels: Tensor
-        with Indexing("Grouping", "index", index, self._size, self._skips):
-            self._members, self._labels = ops.group.default(index, self._size, self._skips)
+        self._labels = index
+        self._members: Tensor | None
+        self._labels, self._members = self._sort()
 
     @property
     def size(self) -> int:
@@ -56,18 +55,42 @@ class Grouping:
     def to(self, device: torch.device | str) -> "Grouping":
         """The same groups on `device`. Each kind of device sorts them in its own way."""
         labels = self._labels.to(device)
-        return (
-            self
-            if labels is self._labels
-            else Grouping(labels, self._size, skip_padding=self._skips)
-        )
+        if labels is not self._labels:
+            return Grouping(labels, self._size, skip_padding=self._skips)
+        self._sorted()
+        return self
+
+    def _sort(self) -> tuple[Tensor, Tensor]:
+        with Indexing("Grouping", "index", self._labels, self._size, self._skips):
+            members, labels = ops.group.default(self._labels, self._size, self._skips)
+        return labels, members
+
+    def _sorted(self) -> tuple[Tensor, Tensor]:
+        """The labels and the members. A loaded grouping keeps them from its first real run."""
+        if self._members is not None:
+            return self._labels, self._members
+        if torch.compiler.is_compiling():
+            return self._sort()
+        with torch.inference_mode(False):  # Or no later backward pass could save them.
+            labels, members = self._sort()
+        if type(members) is not Tensor or torch._C._are_functorch_transforms_active():
+            return labels, members
+        if members.is_cuda and torch.cuda.is_current_stream_capturing():
+            self._captured = self._labels  # Each replay reads it.
+            return labels, members
+        if members.is_cuda:  # Later calls may be on any stream.
+            torch.cuda.current_stream(members.device).synchronize()
+        self._labels, self._members = labels, members
+        return labels, members
 
     # What is stored is the index, and never its sorted form.
     def __getstate__(self) -> dict[str, Any]:
         return {"index": self._labels, "size": self._size, "skip_padding": self._skips}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Grouping.__init__(self, **state)
+        # In PyTorch's older format, a tensor is filled only after all the objects are made.
+        self._labels, self._size, self._skips = state["index"], state["size"], state["skip_padding"]
+        self._members = None
 
     def __repr__(self) -> str:
         return f"Grouping({self.entries} entries in {self.size} groups, on {self.device})"
@@ -113,8 +136,9 @@ def aggregate(
         dtype = torch.promote_types(x.dtype, weight.dtype)
         x, weight = x.to(dtype), weight.to(dtype).reshape(grouping.entries, heads)
     by_head = x.reshape(x.shape[0], heads, width)
-    edges = rows, row_members, grouping._labels, grouping.size, grouping._members
-    with Indexing("aggregate", "source", rows, x.shape[0], labels=grouping._labels):
+    labels, members = grouping._sorted()
+    edges = rows, row_members, labels, grouping.size, members
+    with Indexing("aggregate", "source", rows, x.shape[0], labels=labels):
         table = ops.aggregate.default(by_head, weight, reduce, *edges)[0]
     return cast(Tensor, table.view([grouping.size, *x.shape[1:]]))
 
@@ -124,18 +148,18 @@ def _rows_of(
 ) -> tuple[Tensor, Tensor | None]:
     """Each edge's row of `x`, and their sorted form if the backward pass can use it."""
     if isinstance(source, Grouping):
-        if source.size != x.shape[0]:
+        if arguments.differ(source.size, x.shape[0]):
             raise ValueError(
                 f"aggregate: source has {source.size} groups; "
                 f"it must have one for each of the {x.shape[0]} rows of x"
             )
         # The edges that `grouping` skips must be sorted out of the backward pass too.
-        rows, members = source._labels, None if grouping._skips else source._members
+        rows, members = (source._labels, None) if grouping._skips else source._sorted()
     else:
         arguments.check_index("aggregate", "source", source)
         rows, members = source, None
     arguments.check_device("aggregate", "source", rows, "x", x)
-    if rows.shape != (grouping.entries,):
+    if rows.dim() != 1 or arguments.differ(rows.shape[0], grouping.entries):
         raise ValueError(
             f"aggregate: source is {list(rows.shape)}; "
             f"it must list the grouping's {grouping.entries} edges"
@@ -150,7 +174,8 @@ def _check_weight(weight: Tensor, edges: int, x: Tensor) -> None:
         raise TypeError(
             f"aggregate: x is {x.dtype} and weight is {weight.dtype}; both must be real"
         )
-    if weight.shape != (edges,) and weight.shape != (edges, *x.shape[1:2]):
+    wanted = (edges, *x.shape[1:2])[: weight.dim()]
+    if not 0 < weight.dim() == len(wanted) or any(map(arguments.differ, weight.shape, wanted)):
         raise ValueError(
             f"aggregate: weight is {list(weight.shape)} and x is {list(x.shape)}; weight must be "
             f"[{edges}], one for each edge, or [{edges}, heads] for an x of [nodes, heads, ...]"

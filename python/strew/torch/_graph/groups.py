@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor
 
+from strew.torch._graph.arguments import is_known
 from strew.torch._graph.operators import ops
 
 
@@ -78,7 +79,9 @@ class _Lanes:
     def __init__(self, groups: Groups) -> None:
         shape = groups.labels.shape
         self.groups = groups
-        self.dims = [d for d in range(len(shape)) if d != groups.dim and shape[d] != 1]
+        self.dims = [
+            d for d in range(len(shape)) if d != groups.dim and not is_known(shape[d] == 1)
+        ]
         self.shape = [shape[d] for d in self.dims]
         self.count = math.prod(self.shape)
 

@@ -5,6 +5,7 @@ element of `src` has: it has the rank of `src`, and broadcasts to it in all dime
 `members` is the sorted form of labels that are a list; both then come from `group`.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -21,31 +22,34 @@ _SORTED = "int dim, Tensor labels, SymInt size, Tensor members"
 # sorted, and both skip the same edges. `x` is [rows, heads, width], and a weight [edges, heads].
 _EDGES = "Tensor rows, Tensor? row_members, Tensor labels, SymInt size, Tensor members"
 
-library = torch.library.Library("strew", "DEF")
-
 Fake = Callable[..., Any]
+
+_declared: list[tuple[str, Fake]] = []
 
 
 def _declare(schema: str) -> Callable[[Fake], Fake]:
-    """Declares the operator whose results the decorated function shapes, and whose name it has.
-
-    Tracing needs only that function. The first call on real tensors builds the kernels.
-    """
+    """Declares the operator whose results the decorated function shapes, and whose name it has."""
 
     def declare(fake: Fake) -> Fake:
-        name = fake.__name__
-
-        def load(*arguments: object) -> object:
-            _bridge.install("graph")
-            return getattr(ops, name).default(*arguments)
-
-        library.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
-        for device in ("CPU", "CUDA", "PrivateUse1"):
-            library.impl(name, load, device)
-        torch.library.register_fake(f"strew::{name}", fake, lib=library)
+        _declared.append((schema, fake))
         return fake
 
     return declare
+
+
+def define(library: torch.library.Library) -> None:
+    """Tracing needs no more than this. The first call on real tensors builds the kernels."""
+    for schema, fake in _declared:
+        name = fake.__name__
+        library.define(name + schema, tags=[torch.Tag.pt2_compliant_tag])
+        for device in ("CPU", "CUDA", "PrivateUse1"):
+            library.impl(name, functools.partial(_load_and_call, name), device)
+        torch.library.register_fake(f"strew::{name}", fake, lib=library)
+
+
+def _load_and_call(name: str, *arguments: object) -> object:
+    _bridge.install("graph")
+    return getattr(ops, name).default(*arguments)
 
 
 def _resized(x: Tensor, dim: int, size: int) -> Tensor:

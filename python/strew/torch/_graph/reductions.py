@@ -57,7 +57,8 @@ def reduced(op: str, src: Tensor, groups: Groups, reduce: str, out: Tensor | Non
         return out.copy_(groups.average(out + groups.reduce(src)))
 
     # In place, the cost follows `src` and not `out`. A trace cannot tell what will need a gradient.
-    if not torch.compiler.is_compiling():
+    # PyTorch's fallback for a lazy `out` reads a result that `scatter_into` does not return.
+    if not (torch.compiler.is_compiling() or out.is_conj() or out.is_neg()):
         if not learns:
             ops.scatter_into.default(out, src, reduce, *groups)
             return out

@@ -61,8 +61,7 @@ def scatter_logsumexp(
 ) -> Tensor:
     """`log(sum(exp(src)))` of each group of `scatter`, without overflow. `eps` is ignored.
 
-    A group that is empty or all -inf gives 0, or keeps its value in `out`. Elsewhere that value
-    is one more term.
+    An empty group gives 0, and one of only -inf gives -inf. A value in `out` is one more term.
     """
     arguments.check_floating("scatter_logsumexp", "src", src)
     groups = groups_of_index("scatter_logsumexp", src, index, dim, out, dim_size, skip_padding)
@@ -70,12 +69,13 @@ def scatter_logsumexp(
     with Indexing("scatter_logsumexp", "index", index, groups.size, skip_padding):
         peaks = groups.reduce(wide.detach(), "max").nan_to_num(0, 0, 0)
     sums = groups.reduce((wide - groups.spread(peaks)).exp())
-    is_empty = sums == 0
-    table = sums.masked_fill(is_empty, 1).log() + peaks
+    # The logarithm of 0 has no gradient, which would turn the whole group's into NaN.
+    is_zero = sums == 0
+    table = sums.masked_fill(is_zero, 1).log() + peaks
     if out is None:
-        return table.to(src.dtype)
+        return table.masked_fill(is_zero & (groups.counts() > 0), -math.inf).to(src.dtype)
     old = out.to(wide.dtype, copy=True)
-    return out.copy_(torch.where(is_empty, old, torch.logaddexp(old, table)))
+    return out.copy_(torch.where(is_zero, old, torch.logaddexp(old, table)))
 
 
 def scatter_std(
@@ -90,8 +90,8 @@ def scatter_std(
 ) -> Tensor:
     """The standard deviation of each group of `scatter`, or 0 for under two elements.
 
-    As in torch_scatter, 1e-6 is added to the divisor, and `out` is not the result: the squared
-    deviations are added to it, and the result comes from those sums.
+    As in torch_scatter, `out` is not the result: the squared deviations are added to it, and the
+    result comes from those sums.
     """
     groups = groups_of_index("scatter_std", src, index, dim, out, dim_size, skip_padding)
     arguments.check_reducible("scatter_std", "src", src, "std")
@@ -103,7 +103,7 @@ def scatter_std(
         arguments.check_floating("scatter_std", "out", out)
         squares = squares + out
         out.copy_(squares)
-    divisors = (groups.counts() - (1 if unbiased else 0)).clamp(min=1).to(wide.dtype) + 1e-6
+    divisors = (groups.counts() - (1 if unbiased else 0)).clamp(min=1).to(wide.dtype)
     # The root of 0 has no gradient, which would turn the whole group's into NaN.
     is_flat = squares == 0
     deviations = (squares.masked_fill(is_flat, 1) / divisors).sqrt().masked_fill(is_flat, 0)

@@ -10,3 +10,5 @@ from strew.torch.vulkan._register import register as _register
 __all__ = ["fallback", "set_fallback"]
 
 _register()
+# A pickle names what it holds by its module, and the private ones may move.
+fallback.__module__ = set_fallback.__module__ = __name__

@@ -3,16 +3,17 @@
 import torch
 from torch import Tensor
 
-_library = torch.library.Library("aten", "IMPL")
 
-
-def register() -> None:
+def register() -> torch.library.Library:
+    """The kernels last as long as the result does."""
+    library = torch.library.Library("aten", "IMPL")
     # No mask is fit for a nested tensor, which keeps TransformerEncoder from making one.
-    _library.impl("_nested_tensor_from_mask_left_aligned", lambda _x, _mask: False, "PrivateUse1")
+    library.impl("_nested_tensor_from_mask_left_aligned", lambda _x, _mask: False, "PrivateUse1")
     # The CPU has no fused cells. These get their gradients from autograd, so need no workspace.
     for key in ("PrivateUse1", "AutogradPrivateUse1"):
-        _library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
-        _library.impl("_thnn_fused_gru_cell", _gru_cell, key)
+        library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
+        library.impl("_thnn_fused_gru_cell", _gru_cell, key)
+    return library
 
 
 def _lstm_cell(

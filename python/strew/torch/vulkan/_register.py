@@ -1,18 +1,28 @@
 """The steps that make PyTorch's one spare device type "vk"."""
 
+import atexit
 import functools
 import os
+import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable
 
 import torch
 
+from strew._once import once
 from strew.torch import _bridge
 from strew.torch.vulkan import _layers, _vk
 from strew.torch.vulkan._fallback import as_policy, set_fallback
 
 
 def register() -> None:
+    once(_add_device)
+    sys.modules.setdefault("torch.vk", torch.get_device_module("vk"))
+
+
+def _add_device() -> None:
     policy = as_policy(os.environ.get("STREW_VK_FALLBACK") or "warn", "STREW_VK_FALLBACK")
     if (owner := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise ImportError(f"PyTorch has room for one added device, and {owner!r} has taken it")
@@ -28,12 +38,25 @@ def register() -> None:
     torch._register_device_module("vk", _vk)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _vk.current_device()  # Has PyTorch call `_lazy_init`.
-    _layers.register()
+    once(_layers.register)
     _exempt_printing()
+    atexit.register(_let_daemons_stop)
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device
     # that comes later. If that may have happened, backward passes stay on this thread.
     if torch._C._autograd._get_sequence_nr() > 0:
         torch.autograd.set_multithreading_enabled(False)
+
+
+def _let_daemons_stop() -> None:
+    """Before Python 3.14, PyTorch aborts if a daemon thread leaves an operator during the exit.
+
+    One that waits for a device is nearly always inside one, so it gets a moment to see a request
+    to stop.
+    """
+    deadline = time.monotonic() + 0.1
+    for thread in threading.enumerate():
+        if thread.daemon and not isinstance(thread, threading._DummyThread):
+            thread.join(max(deadline - time.monotonic(), 0))
 
 
 def _exempt_printing() -> None:

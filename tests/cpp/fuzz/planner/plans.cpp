@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "fuzz/planner/target.h"
-#include "plan/box.h"
 #include "plan/overlap.h"
 #include "plan/softmax.h"
 #include "plan/staging.h"
+#include "plan/tile.h"
 
 namespace strew::test::planner {
 namespace {
@@ -130,17 +130,18 @@ void try_pieces(const Walk& walk, int64_t limit) {
   ensure(visits == Nest(walk).visits(), "the pieces make up the walk");
 }
 
-void try_box(const Walk& walk, int64_t most) {
-  const Box box(walk, most, 32);
+void try_tile(const Walk& walk, int64_t most) {
+  const TileShape shape(walk, most, 32);
   int64_t volume = 1;
   int cut = 0;
   for (int d = 0; d < walk.axes.size(); ++d) {
-    ensure(box.span(d) >= 1 && box.span(d) <= walk.axes[d].extent, "a box lies inside its walk");
-    volume *= box.span(d);
-    cut += box.span(d) > 1 && box.span(d) < walk.axes[d].extent ? 1 : 0;
+    ensure(shape.span(d) >= 1 && shape.span(d) <= walk.axes[d].extent,
+           "a tile lies inside its walk");
+    volume *= shape.span(d);
+    cut += shape.span(d) > 1 && shape.span(d) < walk.axes[d].extent ? 1 : 0;
   }
-  ensure(volume == box.volume() && volume <= most, "a box keeps to its volume");
-  ensure(cut <= 2, "a box cuts two axes at most");
+  ensure(volume == shape.volume() && volume <= most, "a tile keeps to its volume");
+  ensure(cut <= 2, "a tile cuts two axes at most");
 }
 
 void try_copy(Choices& choices, const Shape& shape) {
@@ -160,7 +161,7 @@ void try_copy(Choices& choices, const Shape& shape) {
            "32 bits hold the offsets of a walk that fits them");
   }
   if (walk.count() <= kFew) try_pieces(walk, 1 + choices.below(256));
-  if (!overlaps_itself(dst)) try_box(walk, int64_t{1} << choices.below(16));
+  if (!overlaps_itself(dst)) try_tile(walk, int64_t{1} << choices.below(16));
 }
 
 std::multiset<Exact> addresses_of(const View& x) {

@@ -1,0 +1,171 @@
+// PyTorch's gathers, scatters and bincount.
+#include <cmath>
+
+#include "aten/copy.h"
+#include "strew/detail/host.h"
+
+namespace strew::bridge {
+namespace {
+
+/// The dtype of an empty index does not matter, unless it is a list of slices.
+void check_index(const Call& call, const Tensor& index, bool lists_slices) {
+  if (lists_slices && index.dim() > 1) {
+    call.reject(Reason::Dimension, "index is ", index.sizes(), "; its rank must be 0 or 1");
+  }
+  const at::ScalarType dtype = index.scalar_type();
+  if (dtype != at::kLong && dtype != at::kInt && (lists_slices || index.numel() != 0)) {
+    call.reject(Reason::WrongDType, "index is ", dtype, "; it must be Int or Long");
+  }
+}
+
+const Tensor& run_gather(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                         bool /*sparse_grad*/) {
+  const int axis = call.dim(dim, self);
+  check_index(call, index, false);
+  const Tensor& out = call.result(index.sizes(), self.scalar_type());
+  const View target = write(out);
+  gather(target, read(self), axis, read(index), {}, call.stream());
+  return out;
+}
+
+const Tensor& run_index_select(Call& call, const Tensor& self, int64_t dim, const Tensor& index) {
+  if (self.is_cpu() && self.numel() == 0 && index.numel() != 0) {
+    call.reject(Reason::Shape, "PyTorch checks the indices even of empty slices");
+  }
+  const int axis = call.dim(dim, self);
+  check_index(call, index, true);
+  at::DimVector shape(self.sizes());
+  if (!shape.empty()) shape[axis] = index.numel();
+  const Tensor& out = call.result(shape, self.scalar_type());
+  const View target = write(out);
+  index_select(target, read(self), axis, read(index), {}, call.stream());
+  return out;
+}
+
+/// `source` is a tensor or a number. With an `alpha`, the index is a list of slices.
+template <typename Source>
+const Tensor& scatter_with(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                           const Source& source, Reduce reduce, bool include_self = true,
+                           std::optional<Scalar> alpha = {}) {
+  const int axis = call.dim(dim, self);
+  call.check_no_partial_overlap(self);
+  check_index(call, index, alpha.has_value());
+  constexpr bool kIsTensor = std::is_same_v<Source, Tensor>;
+  if constexpr (kIsTensor) call.check_same_dtype("self", self, "the source", source);
+  const Tensor& out = call.result(self.sizes(), self.scalar_type());
+  const View target = write(out);  // First, since it may move a storage that an input shares.
+  std::optional<ConstView> src;
+  Scalar value = alpha.value_or(1);
+  if constexpr (kIsTensor) {
+    src.emplace(read(source));
+  } else {
+    value = element_of(self, source);
+  }
+  const ConstView start = read(self);
+  detail::scatter({.out = target,
+                   .start = out.is_same(self) ? nullptr : &start,
+                   .dim = axis,
+                   .index = read(index),
+                   .src = src ? &*src : nullptr,
+                   .value = value,
+                   .whole_slices = alpha.has_value(),
+                   .options = {reduce, include_self, is_deterministic()}},
+                  call.stream());
+  return out;
+}
+
+template <typename Source, Reduce kReduce = Reduce::Set>
+const Tensor& run_scatter(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                          const Source& source) {
+  return scatter_with(call, self, dim, index, source, kReduce);
+}
+
+template <typename Source>
+const Tensor& run_scatter_by(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                             const Source& source, std::string_view reduce) {
+  return scatter_with(call, self, dim, index, source, call.reduction(reduce, {"add", "multiply"}));
+}
+
+const Tensor& run_scatter_reduce(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                                 const Tensor& src, std::string_view name, bool include_self) {
+  const Reduce reduce = call.reduction(name, {"sum", "prod", "mean", "amax", "amin", "max", "min"});
+  return scatter_with(call, self, dim, index, src, reduce, include_self);
+}
+
+const Tensor& run_index_add(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                            const Tensor& source, const at::Scalar& alpha) try {
+  Scalar factor = scalar_of(alpha);
+  if (alpha.isFloatingPoint() && c10::isIntegralType(self.scalar_type(), true)) {
+    const double whole = std::trunc(alpha.toDouble());
+    if (alpha.equal(whole) && std::abs(whole) < 0x1p63) factor = static_cast<int64_t>(whole);
+  }
+  return scatter_with(call, self, dim, index, source, Reduce::Sum, true, factor);
+} catch (const IndexError& error) {
+  if (!self.is_cpu()) throw;
+  // PyTorch's CPU kernel raises IndexError if it adds by slices. Otherwise it passes the call to
+  // scatter_add, which raises RuntimeError.
+  const bool is_inner = error.dim() != 0 && error.dim() != self.dim() - 1;
+  raise_in_torch(
+      error, self.dim() < 2 || is_inner || index.scalar_type() != at::kLong || !alpha.equal(1.0));
+}
+
+Tensor run_bincount(Call& call, const Tensor& self, const OptionalTensor& weights,
+                    int64_t minlength) {
+  if (self.scalar_type() == at::kBool) {
+    call.reject(Reason::DType, "self is Bool; it must hold integers");
+  }
+  if (self.dim() != 1) call.reject(Reason::Shape, "self is ", self.sizes(), "; its rank must be 1");
+  const ConstView x = read(self);
+  BincountOptions options{.deterministic = is_deterministic()};
+  if (weights && weights->defined() && !x.empty()) {
+    if (weights->sizes() != self.sizes()) {
+      call.reject(Reason::Shape, "weights should be 1-d and as long as self, ", self.sizes(),
+                  ", but is ", weights->sizes());
+    }
+    options.weights = read(*weights);
+  }
+  Tensor out;
+  const auto allocate = [&](int64_t length, DType dtype) {
+    const auto floating = dtype == DType::Float32 ? at::kFloat : at::kDouble;
+    return write(out = call.empty({length}, dtype == DType::Int64 ? at::kLong : floating));
+  };
+  try {
+    detail::bincount(x, minlength, options, allocate, call.stream());
+  } catch (const ShapeError& error) {
+    // PyTorch's CUDA kernel does not notice an overflow, so that cannot be left to it.
+    TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
+  }
+  return out;
+}
+
+const Rows index_rows{
+    row<run_gather>("gather", kEveryDevice),
+    row<run_gather, Form::Out>("gather.out", kEveryDevice),
+    row<run_index_select>("index_select", kEveryDevice),
+    row<run_index_select, Form::Out>("index_select.out", kEveryDevice),
+    row<run_scatter<Tensor>>("scatter.src", kEveryDevice),
+    row<run_scatter<Tensor>, Form::InPlace>("scatter_.src", kEveryDevice),
+    row<run_scatter<Tensor>, Form::Out>("scatter.src_out", kEveryDevice),
+    row<run_scatter<at::Scalar>>("scatter.value", kEveryDevice),
+    row<run_scatter<at::Scalar>, Form::InPlace>("scatter_.value", kEveryDevice),
+    row<run_scatter<at::Scalar>, Form::Out>("scatter.value_out", kEveryDevice),
+    row<run_scatter_by<Tensor>>("scatter.reduce", kEveryDevice),
+    row<run_scatter_by<Tensor>, Form::InPlace>("scatter_.reduce", kEveryDevice),
+    row<run_scatter_by<Tensor>, Form::Out>("scatter.reduce_out", kEveryDevice),
+    row<run_scatter_by<at::Scalar>>("scatter.value_reduce", kEveryDevice),
+    row<run_scatter_by<at::Scalar>, Form::InPlace>("scatter_.value_reduce", kEveryDevice),
+    row<run_scatter_by<at::Scalar>, Form::Out>("scatter.value_reduce_out", kEveryDevice),
+    row<run_scatter<Tensor, Reduce::Sum>>("scatter_add", kEveryDevice),
+    row<run_scatter<Tensor, Reduce::Sum>, Form::InPlace>("scatter_add_", kEveryDevice),
+    row<run_scatter<Tensor, Reduce::Sum>, Form::Out>("scatter_add.out", kEveryDevice),
+    row<run_scatter_reduce>("scatter_reduce.two", kEveryDevice),
+    row<run_scatter_reduce, Form::InPlace>("scatter_reduce_.two", kEveryDevice),
+    row<run_scatter_reduce, Form::Out>("scatter_reduce.two_out", kEveryDevice),
+    row<run_index_add>("index_add", kEveryDevice),
+    row<run_index_add, Form::InPlace>("index_add_", kEveryDevice),
+    row<run_index_add, Form::Out>("index_add.out", kEveryDevice),
+    row<run_bincount>("bincount", kEveryDevice),  // PyTorch's `out=` form calls this one.
+};
+
+}  // namespace
+}  // namespace strew::bridge

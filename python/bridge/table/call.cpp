@@ -1,0 +1,79 @@
+#include "table/call.h"
+
+#include <ATen/MemoryOverlap.h>
+
+namespace strew::bridge {
+
+int Call::dim(int64_t dim, const Tensor& tensor) const {
+  const int64_t rank = std::max<int64_t>(tensor.dim(), 1);
+  if (dim < -rank || dim >= rank) {
+    reject(Reason::Dimension, "dim ", dim, " is out of range for rank ", tensor.dim(),
+           "; it must lie in [", -rank, ", ", rank - 1, "]");
+  }
+  return static_cast<int>(dim < 0 ? dim + rank : dim);
+}
+
+Reduce Call::reduction(std::string_view name, std::initializer_list<std::string_view> names) const {
+  using enum Reduce;
+  static constexpr std::pair<std::string_view, Reduce> kSpellings[] = {
+      {"set", Set},  {"sum", Sum},       {"add", Sum},   {"prod", Prod},
+      {"mul", Prod}, {"multiply", Prod}, {"mean", Mean}, {"amin", Amin},
+      {"min", Amin}, {"amax", Amax},     {"max", Amax}};
+  for (const auto& [spelling, reduce] : kSpellings) {
+    if (spelling == name && std::ranges::count(names, name) != 0) return reduce;
+  }
+  reject(Reason::Value, "reduce is '", name, "'; it must be one of ", c10::Join(", ", names));
+}
+
+void Call::check_same_dtype(const char* name, const Tensor& a, const char* other,
+                            const Tensor& b) const {
+  if (a.scalar_type() == b.scalar_type()) return;
+  reject(Reason::WrongDType, name, " is ", a.scalar_type(), ", but ", other, " is ",
+         b.scalar_type(), "; they must have one dtype");
+}
+
+void Call::check_no_partial_overlap(const Tensor& input) const {
+  for (const Tensor* out : arguments_.outs) {
+    if (at::get_overlap_status(*out, input) != at::MemOverlapStatus::Partial) continue;
+    reject(Reason::Overlap,
+           "different elements of the output and the input refer to a single memory location; "
+           "clone the input first");
+  }
+}
+
+const Tensor& Call::result(at::IntArrayRef shape, at::ScalarType dtype, at::IntArrayRef strides) {
+  Tensor& made = made_.at(results_++);
+  if (results_ > arguments_.outs.size()) return made = empty(shape, dtype, strides);
+  const Tensor& out = *arguments_.outs[results_ - 1];
+  if (out.scalar_type() != dtype) {
+    reject(Reason::WrongDType, "out is ", out.scalar_type(), "; it must be ", dtype);
+  }
+  if (out.sizes() == shape) return out;
+  if (out.numel() == 0) {
+    out.resize_(shape);
+    if (!strides.empty()) out.as_strided_(shape, strides);
+    return out;
+  }
+  // PyTorch would warn as it resized this one.
+  if (!resizes_) reject(Reason::Resize, "out is ", out.sizes(), "; it must be ", shape);
+  const auto shares_storage = [&](const Arguments::Found& other) {
+    return other.tensor->is_alias_of(out);
+  };
+  if (std::ranges::count_if(arguments_.tensors, shares_storage) > 1 ||
+      at::has_internal_overlap(out) == at::MemOverlap::Yes) {
+    reject(Reason::Overlap, "out is ", out.sizes(),
+           " and must be resized, but it shares memory with an input or itself");
+  }
+  return made = empty(shape, dtype, strides);
+}
+
+Tensor Call::aligned(const Tensor& tensor) {
+  if (is_aligned(tensor)) return tensor;
+  const Tensor distinct = without_repeats(tensor);
+  const Tensor& copy = copies_.emplace_back(empty(distinct.sizes(), tensor.scalar_type()));
+  take_lazy_flags(copy, tensor);
+  copy_bits(copy, distinct, stream());
+  return copy.expand(tensor.sizes());
+}
+
+}  // namespace strew::bridge

@@ -1,0 +1,63 @@
+#include <cstdlib>
+
+#include "backend/cpu/copy/convert.h"
+#include "backend/cpu/copy/tiles.h"
+#include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/pages.h"
+
+namespace strew::cpu {
+namespace {
+
+// Runs of this many bytes are read at full bandwidth, even from scattered addresses.
+constexpr int64_t kLongRun = 256;
+
+// Whether copying in the destination's order would read the source in short, scattered runs.
+bool needs_tiles(const CopyPlan& plan) {
+  if (plan.pattern == CopyPattern::Transpose) return true;
+  const Walk& walk = plan.walk;
+  if (walk.axes.size() < 3 || walk.axes[0].extent * walk.operands[kSrc].size() >= kLongRun) {
+    return false;
+  }
+  return std::any_of(walk.axes.begin() + 2, walk.axes.end(), [&](const Axis& axis) {
+    return axis.stride[kSrc] != 0 &&
+           std::abs(axis.stride[kSrc]) < std::abs(walk.axes[1].stride[kSrc]);
+  });
+}
+
+void copy_rows(const CopyPlan& plan, const Stream& stream) {
+  const Walk& walk = plan.walk;
+  const double traffic = traffic_of(walk);
+  const OutputPages output(walk, traffic, Writers::Disjoint, stream);
+  const Stores stores = output.stores();
+  const Converter convert(walk.operands[kDst].dtype, walk.operands[kSrc].dtype, plan.conjugate,
+                          stores);
+  // Splitting at whole blocks keeps an aligned destination aligned.
+  const int64_t count = walk.count();
+  parallel_for(stream, (count - 1) / kBlock + 1, traffic, [&](Range blocks) {
+    convert(walk, {blocks.begin * kBlock, std::min(blocks.end * kBlock, count)});
+    finish_stores(stores);
+  });
+}
+
+}  // namespace
+
+double traffic_of(const Walk& walk) {
+  double read = walk.operands[kSrc].size();
+  for (const Axis& axis : walk.axes) read *= axis.stride[kSrc] == 0 ? 1 : axis.extent;
+  return read + static_cast<double>(walk.count()) * walk.operands[kDst].size();
+}
+
+void Operators::copy(const CopyPlan& plan, const Stream& stream) {
+  const bool in_tiles = needs_tiles(plan);
+  const HostKernel kernel(in_tiles ? "copy_tiles" : "copy_rows");
+  in_tiles ? copy_tiles(plan, stream) : copy_rows(plan, stream);
+}
+
+void Operators::fill(const FillPlan& plan, const Stream& stream) {
+  const HostKernel kernel("fill_rows");
+  CopyPlan broadcast{plan.walk, false, CopyPattern::Rows, 0};
+  broadcast.walk.operands[kSrc] = {&plan.pattern, plan.walk.operands[kDst].dtype};
+  copy_rows(broadcast, stream);
+}
+
+}  // namespace strew::cpu

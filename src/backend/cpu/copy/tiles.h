@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/copy.h"
+#include "strew/stream.h"
+
+namespace strew::cpu {
+
+/// The bytes that a copy reads and writes.
+double traffic_of(const Walk& walk);
+
+void copy_tiles(const CopyPlan& plan, const Stream& stream);
+
+}  // namespace strew::cpu

@@ -1,0 +1,118 @@
+// Counting needs no values, and its counters can be half as wide as the result's.
+#include <mutex>
+
+#include "backend/cpu/index/scatter.h"
+#include "backend/cpu/kernels/entries.h"
+#include "backend/cpu/kernels/reductions.h"
+#include "backend/cpu/operators.h"
+
+namespace strew::cpu {
+namespace {
+
+// A table is cleared and merged, so it should see this many entries for each bin.
+constexpr int64_t kEntriesPerBin = 2;
+constexpr int64_t kShortList = 256;
+
+void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t replica_pitch) {
+  const DType dtype = plan.lanes.operands[kIndex].dtype;
+  const bool widens = dtype != DType::UInt8 && dtype != DType::Int32 && dtype != DType::Int64;
+  const EntryKernel kernel = count_kernel(widens ? DType::Int64 : dtype);
+  const IndexReader reader(plan.lanes, plan.table);
+  IndexBlock block;
+  const int64_t batch = widens ? kBlock : part.size();
+  for (int64_t first = part.begin; first < part.end; first += batch) {
+    const Offsets at = advanced({}, plan.entries, first);
+    const Shape2d shape{std::min(batch, part.end - first)};
+    if (widens) reader.read_unchecked(block, at, plan.entries, shape.columns);
+    const View2d index = widens ? dense_view(&block, sizeof(int64_t), shape.columns)
+                                : view_of(plan.lanes, kIndex, at, plan.entries, kUnitAxis);
+    const Entries entries{
+        shape,       {},           index, {table}, plan.table.bound, plan.table.padding,
+        sizeof(u32), replica_pitch};
+    if (!kernel(entries)) reader.check(at, plan.entries, kUnitAxis, shape);
+  }
+}
+
+}  // namespace
+
+std::optional<int64_t> Operators::try_scatter(const ScatterPlan& plan, const Start& start,
+                                              const Stream& stream) try {
+  scatter(plan, start, stream);
+  return std::nullopt;
+} catch (const IndexError&) {
+  return largest(index_list(plan.flatten()), stream);
+}
+
+int64_t Operators::largest(const Walk& list, const Stream& stream) {
+  const HostKernel kernel("bincount_largest");
+  const Operand x = list.operands[0];
+  const Axis axis = list.axes[0];
+  const Converter widen(DType::Int64, x.dtype);
+  std::mutex mutex;
+  uint64_t result = 0;
+  parallel_for(stream, axis.extent, axis.extent * x.size(), [&](Range range) {
+    const View2d numbers = view_of(list, 0);
+    uint64_t most = 0;
+    if (axis.stride[0] == 1) {
+      most = largest_of(numbers.from(range.begin, 0).data, range.size(), x.dtype);
+    } else {
+      IndexBlock block;
+      for (int64_t first = range.begin; first < range.end; first += kBlock) {
+        const int64_t count = std::min(kBlock, range.end - first);
+        widen(dense_view(&block, sizeof(int64_t), count), numbers.from(first, 0), {count});
+        most = std::max(most, largest_of(&block, count, DType::Int64));
+      }
+    }
+    const std::lock_guard lock(mutex);
+    result = std::max(result, most);
+  });
+  return static_cast<int64_t>(result);
+}
+
+bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  const int64_t entries = plan.entries.extent;
+  const int64_t bins = plan.table.bound;
+  if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
+      plan.is_staged() || plan.lanes.count() != 1 || entries < kShortList ||
+      entries / kEntriesPerBin < bins || bins > kScratchLimit) {
+    return false;
+  }
+  const int64_t pitch = table_bytes(bins, sizeof(u32));
+  const int64_t room = scratch_budget(plan) / pitch;
+  const int tasks = task_count(stream, std::min(entries / kEntriesPerBin / bins, room),
+                               entries * (kEntryCost / 2.0));
+  const int64_t parts = std::max<int64_t>(tasks, ceil_div(entries, UINT32_MAX));
+  if (parts > room) return false;
+  const int replicas =
+      parts * kReplicas <= room ? replicas_for(plan, entries / parts, sizeof(u32)) : 1;
+
+  const Scratch tables(parts * replicas * pitch, stream, backend()->runtime);
+  start();
+  const HostKernel kernel("bincount_private");
+  run_jobs(stream, tasks, parts, [&](int64_t part) {
+    std::byte* const own = tables.data() + part * replicas * pitch;
+    std::memset(own, 0, replicas * pitch);
+    count_part(plan, part_of(entries, part, parts), own, replicas > 1 ? pitch : 0);
+  });
+
+  const auto weight = plan.constant->as<i64>();
+  auto* const out = static_cast<i64*>(plan.lanes.operands[kTable].at());
+  const View2d counters{tables.data(), sizeof(u32), pitch};
+  parallel_for(stream, bins, parts * replicas * pitch, [&](Range range) {
+    for (int64_t first = range.begin; first < range.end; first += kBlock) {
+      const int64_t count = std::min(kBlock, range.end - first);
+      IndexBlock sums{};
+      for (int64_t table = 0; table < parts * replicas; ++table) {
+        const u32* const counts = counters.row<u32>(table) + first;
+        for (int64_t i = 0; i < count; ++i) sums[i] += counts[i];
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        i64& total = out[(first + i) * plan.table.stride];
+        total = Sum::apply(total, Prod::apply<i64>(sums[i], weight));
+      }
+    }
+  });
+  return true;
+}
+
+}  // namespace strew::cpu

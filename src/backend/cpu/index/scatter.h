@@ -1,0 +1,36 @@
+// The strategies of a scatter, among which scatter.cpp chooses.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/cpu/index/index_reader.h"
+#include "core/arithmetic.h"
+
+namespace strew::cpu {
+
+/// The plan's lanes, with its constant, if any, as their values.
+Walk lanes_of(const ScatterPlan& plan);
+
+/// The most scratch that a scatter may take, beyond a bounded amount for each thread.
+int64_t scratch_budget(const ScatterPlan& plan);
+
+/// How many replicas of a table to add a part's `entries` into: 1 or `kReplicas`. It depends on a
+/// sample of the index, but never on the machine.
+int replicas_for(const ScatterPlan& plan, int64_t entries, int64_t cell_bytes);
+
+/// The bytes for a private table. An odd number of cache lines keeps the replicas of one bin in
+/// different sets of the cache.
+inline int64_t table_bytes(int64_t cells, int size) {
+  return round_up(cells * size, kCacheLine) | kCacheLine;
+}
+
+/// Whether the plan sums or multiplies rows, in the order that docs/semantics.md gives.
+bool has_documented_order(const ScatterPlan& plan);
+
+/// Each of these two runs the plan if it suits, and returns whether it did.
+bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream);
+bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream);
+
+/// Sorts the entries and reduces the groups, in the documented order.
+void scatter_sorted(const ScatterPlan& plan, const Start& start, const Stream& stream);
+
+}  // namespace strew::cpu

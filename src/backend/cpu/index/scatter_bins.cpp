@@ -1,0 +1,237 @@
+// Scatters entry by entry: straight into the table, or through private bins.
+//
+// Private bins cut each lane's entries into parts, which are merged in order. Where that order
+// could change the bits, the number of parts follows from the shape alone.
+#include "backend/backend.h"
+#include "backend/cpu/index/scatter.h"
+#include "backend/cpu/index/scatterer.h"
+#include "backend/cpu/kernels/folds.h"
+#include "core/arithmetic.h"
+
+namespace strew::cpu {
+namespace {
+
+// Enough jobs for the cores of one socket.
+constexpr int64_t kMostJobs = 64;
+constexpr int64_t kPartEntries = 32 << 10;
+// Bins are cleared and merged, so a part should bring several entries to each.
+constexpr int64_t kEntriesPerBin = 4;
+// With more bins than this for each entry, sorting is the cheaper way to stage.
+constexpr int64_t kBinsPerEntry = 32;
+// Comparing this many pairs of entries takes as long as clearing and settling a bin.
+constexpr int64_t kComparisonsPerBin = 8;
+// Interleaved lanes are taken at least a cache line at a time.
+constexpr int64_t kFewestLanes = 16;
+// Short lanes are taken together as a band, up to this many entries or bins.
+constexpr int64_t kBandArea = 4096;
+// Every window reads the whole index, so more than this many gain nothing.
+constexpr int kMostWindows = 8;
+
+double cost_of(const ScatterPlan& plan) {
+  return static_cast<double>(plan.lanes.count()) * plan.entries.extent * kEntryCost;
+}
+
+void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
+                      const Stream& stream) {
+  const HostKernel kernel("scatter_directly");
+  const int size = size_of(plan.dtype());
+  const auto lines_at = [&](const Offsets& at) {
+    return TableLines{scatterer.starts_of(lanes.operands[kTable].at(at[kTable]),
+                                          lanes.axes[0].stride[kTable] * size),
+                      plan.table.stride * size};
+  };
+  const int64_t count = lanes.count();
+  // A long table is bound by memory latency, which more cores overlap. Each takes a window of it.
+  if (count == 1 && !scatterer.settles() &&
+      plan.table.bound > limits().core_cache * kMostWindows / size) {
+    if (const int tasks = task_count(stream, kMostWindows, cost_of(plan)); tasks > 1) {
+      return run_parts(stream, tasks, plan.table.bound, [&](int64_t /*task*/, Range window) {
+        scatterer.reduce_within(window, lines_at({}));
+      });
+    }
+  }
+  const int64_t grain = scatterer.is_interleaved() ? kFewestLanes : 1;
+  parallel_for(stream, ceil_div(count, grain), cost_of(plan), [&](Range grains) {
+    for_each_run(lanes, grains.begin * grain, std::min(grains.end * grain, count),
+                 [&](const Offsets& at, int64_t width) {
+                   scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent),
+                                    lines_at(at));
+                 });
+  });
+}
+
+// A band is some neighbouring lanes. Each part of its entries has `replicas_` tables of totals, and
+// then as many of counts if those are needed.
+class PrivateBins {
+ public:
+  PrivateBins(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
+              const Stream& stream)
+      : plan_(plan),
+        lanes_(lanes),
+        scatterer_(scatterer),
+        stream_(stream),
+        wide_(wide_dtype(plan.dtype())),
+        // A complex product is changed even by a total that is the identity.
+        counts_(plan.needs_counts() || (is_complex(wide_) && !plan.sums())) {
+    const int64_t entries = plan.entries.extent;
+    const int64_t bins = plan.table.bound;
+    if (plan.options.reduce == Reduce::Set || bins / kBinsPerEntry > entries) return;
+    const int64_t fewest = scatterer.is_interleaved() ? kFewestLanes : 1;
+    width_ = std::min(std::max(kBandArea / std::max(entries, bins), fewest), lanes.axes[0].extent);
+    bands_ = band_count(lanes, width_);
+
+    const int64_t cell_bytes = size_of(wide_) + (counts_ ? kCountBytes : 0);
+    const int64_t budget = scratch_budget(plan);
+    if (bins > budget / (width_ * cell_bytes) - kCacheLine) return;
+    total_bytes_ = table_bytes(width_ * bins, size_of(wide_));
+    count_bytes_ = counts_ ? table_bytes(width_ * bins, kCountBytes) : 0;
+    const int64_t tables = budget / (total_bytes_ + count_bytes_);
+
+    parts_ = floor_pow2(
+        std::max<int64_t>(std::min({kMostJobs / bands_, entries / bins / kEntriesPerBin,
+                                    entries / ceil_div(kPartEntries, width_), tables / bands_}),
+                          1));
+    if (!plan.is_order_sensitive()) parts_ = std::min<int64_t>(parts_, concurrency(stream));
+    // Replicas would change which of -0.0 and +0.0 wins as an extreme.
+    const bool can_replicate = plan.is_order_sensitive() || is_integral(plan.dtype());
+    if (can_replicate && !scatterer.is_interleaved() &&
+        tables / kReplicas >= (parts_ > 1 ? bands_ * parts_ : 1)) {
+      replicas_ = replicas_for(plan, entries / parts_, cell_bytes);
+    }
+    tasks_ = task_count(stream, std::min(bands_ * parts_, tables / replicas_), cost_of(plan));
+  }
+
+  bool fits() const { return parts_ > 0; }
+  /// Whether the bins gain anything over a direct scatter.
+  bool is_worthwhile() const { return parts_ * replicas_ > 1; }
+
+  void run(const Start& start) const {
+    const int64_t part_bytes = replicas_ * (total_bytes_ + count_bytes_);
+    const Scratch scratch((parts_ > 1 ? bands_ * parts_ : tasks_) * part_bytes, stream_,
+                          backend()->runtime);
+    start();
+    const HostKernel kernel("scatter_bins");
+    const int64_t bins = plan_.table.bound;
+    if (parts_ == 1) {
+      return run_parts(stream_, tasks_, bands_, [&](int64_t task, Range bands) {
+        std::byte* const own = scratch.data() + task * part_bytes;
+        for (int64_t band = bands.begin; band < bands.end; ++band) {
+          fill_part(band_at(band), 0, own);
+          settle(band_at(band), {0, bins}, own);
+        }
+      });
+    }
+    run_jobs(stream_, tasks_, bands_ * parts_, [&](int64_t job) {
+      fill_part(band_at(job / parts_), job % parts_, scratch.data() + job * part_bytes);
+    });
+    parallel_for_fixed(stream_, bands_ * bins, bands_ * parts_ * part_bytes, [&](Range range) {
+      for (int64_t band = range.begin / bins; band * bins < range.end; ++band) {
+        const int64_t first = band * bins;
+        settle(band_at(band),
+               {std::max<int64_t>(range.begin - first, 0), std::min(range.end - first, bins)},
+               scratch.data() + band * parts_ * part_bytes);
+      }
+    });
+  }
+
+ private:
+  Band band_at(int64_t number) const { return band_of(lanes_, width_, number); }
+
+  // A table has the layout of the entries, with bins in their place.
+  void fill_part(const Band& band, int64_t part, std::byte* tables) const {
+    const int64_t bins = plan_.table.bound;
+    const auto cleared = [&](std::byte* first, int64_t bytes, int size, const Value& identity) {
+      move_2d({first, size, bytes}, broadcast_view(&identity), {band.width * bins, replicas_},
+              size);
+      const bool across = scatterer_.is_interleaved();
+      return TableLines{scatterer_.starts_of(first, across ? size : bins * size),
+                        across ? band.width * size : size, replicas_ > 1 ? bytes : 0};
+    };
+    const Range entries = part_of(plan_.entries.extent, part, parts_);
+    const Offsets at = advanced(band.at, plan_.entries, entries.begin);
+    const Shape2d shape = scatterer_.shape_of(band.width, entries.size());
+    scatterer_.reduce(
+        at, shape,
+        cleared(tables, total_bytes_, size_of(wide_), identity_of(plan_.options.reduce, wide_)));
+    if (counts_) {
+      scatterer_.count(at, shape,
+                       cleared(tables + replicas_ * total_bytes_, count_bytes_, kCountBytes, {}));
+    }
+  }
+
+  // Merges some bins of all the band's tables into the first, and settles them from there.
+  void settle(const Band& band, Range bins, std::byte* tables) const {
+    const bool across = scatterer_.is_interleaved();
+    const Shape2d shape = scatterer_.shape_of(band.width, bins.size());
+    const int64_t part_bytes = replicas_ * (total_bytes_ + count_bytes_);
+    const auto merged = [&](std::byte* first, int64_t bytes, Reduce reduce, DType dtype) {
+      const View2d all = dense_view(first, size_of(dtype), across ? band.width : plan_.table.bound);
+      const View2d cells = across ? all.from(0, bins.begin) : all.from(bins.begin, 0);
+      const Fold fold = folds_for(reduce, dtype).fold;
+      const Shape2d runs = across ? Shape2d{shape.area()} : shape;
+      for (int64_t row = 0; row < runs.rows && is_worthwhile(); ++row) {
+        for (int64_t column = 0; column < runs.columns; column += kBandArea) {
+          std::byte* const totals = cells.from(column, row).data;
+          for (int64_t part = 0; part < parts_; ++part) {
+            const int64_t skipped = part == 0 ? 1 : 0;
+            const View2d replicas{totals + part * part_bytes + skipped * bytes, cells.step, bytes};
+            fold(totals, nullptr,
+                 {{std::min(kBandArea, runs.columns - column), replicas_ - skipped},
+                  replicas,
+                  nullptr,
+                  true});
+          }
+        }
+      }
+      return cells;
+    };
+    const Axis line{plan_.table.bound, {0, 0, plan_.table.stride}};
+    const View2d table =
+        view_of(lanes_, kTable, advanced(band.at, line, bins.begin), lanes_.axes[0], line);
+    const Cells cells{
+        shape, across ? table : table.transposed(),
+        merged(tables, total_bytes_, plan_.options.reduce, wide_),
+        counts_ ? merged(tables + replicas_ * total_bytes_, count_bytes_, Reduce::Sum, DType::Int64)
+                : View2d{}};
+    folds_for(plan_.options.reduce, plan_.dtype()).settle(cells, plan_.options);
+  }
+
+  const ScatterPlan& plan_;
+  const Walk& lanes_;
+  const Scatterer& scatterer_;
+  const Stream& stream_;
+  DType wide_;
+  bool counts_;
+  int64_t width_ = 0;
+  int64_t bands_ = 0;
+  int64_t total_bytes_ = 0;
+  int64_t count_bytes_ = 0;
+  int64_t parts_ = 0;
+  int replicas_ = 1;
+  int tasks_ = 1;
+};
+
+}  // namespace
+
+bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  // A short lane has one part and one replica, so staging it gives the documented order.
+  const bool stages = plan.is_staged() || has_documented_order(plan);
+  const int64_t entries = plan.entries.extent;
+  const bool is_sparse =
+      entries < kShortLane && entries * entries / kComparisonsPerBin <= plan.table.bound;
+  const Walk lanes = lanes_of(plan);
+  const Scatterer scatterer(plan, lanes, stages && is_sparse);
+  if (!scatterer.settles()) {
+    const PrivateBins bins(plan, lanes, scatterer, stream);
+    if (stages ? bins.fits() : bins.is_worthwhile()) {
+      bins.run(start);
+      return true;
+    }
+    if (stages) return false;
+  }
+  start();
+  scatter_directly(plan, lanes, scatterer, stream);
+  return true;
+}
+
+}  // namespace strew::cpu

@@ -1,0 +1,196 @@
+// These loops are scalar, since a vector gather or scatter takes at least as long for each lane.
+#include "backend/cpu/kernels/entries.h"
+
+#include <cstdlib>
+#include <span>
+
+#include "backend/cpu/kernels/memory.h"
+
+namespace strew::cpu {
+namespace {
+
+// Entries in one iteration of the unrolled loop, which prefetches once.
+constexpr int kUnroll = 8;
+// Entries from the prefetch of an element of the table to its use.
+constexpr int64_t kEntriesAhead = 32;
+
+// The unrolled part of a row with a dense index and one line of the table. Returns how many entries
+// it took, or -1 at a bad index. `kStride` is the line's stride, or 0 if that is not constant.
+template <typename Index, int kStride, bool kUncached, typename Visit, typename Skip>
+[[gnu::always_inline]] inline int64_t visit_unrolled(const Entries& entries, int64_t row,
+                                                     int64_t next_line_bytes, const Visit& visit,
+                                                     const Skip& skip) {
+  const auto* const index = entries.index.row<const Index>(row);
+  std::byte* const line = entries.table.row(row);
+  std::byte* value = entries.values.row(row);
+  const int64_t step = entries.values.step;
+  const int64_t stride = kStride != 0 ? kStride : entries.stride;
+  const auto bound = static_cast<uint64_t>(entries.bound);
+  const int64_t pitch = entries.replica_pitch;
+  const std::array<std::byte*, kReplicas> replicas{line, line + pitch, line + 2 * pitch,
+                                                   line + 3 * pitch};
+  const int64_t last = entries.shape.columns - kUnroll - (kUncached ? kEntriesAhead : 0);
+  const int64_t line_pitch = entries.table.pitch;
+  int64_t i = 0;
+  for (; i <= last; i += kUnroll) {
+    prefetch(index + i, kLookahead);
+    prefetch(value, kLookahead);
+    if (i / kUnroll * kCacheLine < next_line_bytes) {
+      prefetch_l2(line, line_pitch + i / kUnroll * kCacheLine);
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < kUnroll; ++k, value += step) {
+      if constexpr (kUncached)
+        prefetch(line, static_cast<uint64_t>(index[i + k + kEntriesAhead]) * stride);
+      const int64_t target = index[i + k];
+      if (static_cast<uint64_t>(target) >= bound) [[unlikely]] {
+        if (target != entries.padding) return -1;
+        skip(value);
+        continue;
+      }
+      visit(replicas[k % kReplicas] + target * stride, value);
+    }
+  }
+  return i;
+}
+
+constexpr auto kIgnore = [](void* /*value*/) {};
+
+// Calls `visit(element of the table, value)` for each entry, or `skip(value)` if it is padding.
+template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
+bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip = kIgnore) {
+  const Entries entries = shared;  // A local copy, which no store can alias.
+  const auto [count, rows] = entries.shape;
+  const bool unrolls =
+      entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= kUnroll;
+  // If the table's line exceeds the cache, each element is prefetched. A shorter line is prefetched
+  // whole during the row before, if its entries will touch most of it.
+  const int64_t line_bytes = entries.bound * std::min(std::abs(entries.stride), kCacheLine);
+  const bool is_uncached = line_bytes > limits().core_cache || entries.stride != kSize;
+  const bool fetches_lines = !is_uncached && line_bytes / kCacheLine <= count / kUnroll;
+  for (int64_t row = 0; row < rows; ++row) {
+    int64_t i = 0;
+    if (unrolls) {
+      const int64_t next_line_bytes = fetches_lines && row + 1 < rows ? line_bytes : 0;
+      i = is_uncached
+              ? visit_unrolled<Index, 0, true>(entries, row, 0, visit, skip)
+              : visit_unrolled<Index, kSize, false>(entries, row, next_line_bytes, visit, skip);
+      if (i < 0) return false;
+    }
+    for (; i < count; ++i) {
+      const int64_t target = entries.index.at<Index>(i, row);
+      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
+        if (target != entries.padding) return false;
+        skip(entries.values.from(i, row).data);
+        continue;
+      }
+      std::byte* const line =
+          entries.table.from(i, row).data + (i & (kReplicas - 1)) * entries.replica_pitch;
+      visit(line + target * entries.stride, entries.values.from(i, row).data);
+    }
+  }
+  return true;
+}
+
+template <typename W, typename Index>
+bool gather_entries(const Entries& entries) {
+  const auto move = [](const void* element, void* value) {
+    *static_cast<W*>(value) = *static_cast<const W*>(element);
+  };
+  const auto clear = [](void* value) { *static_cast<W*>(value) = {}; };
+  return for_each_entry<Index, sizeof(W)>(entries, move, clear);
+}
+
+template <typename Op, typename T, typename Index>
+bool scatter_entries(const Entries& entries) {
+  return for_each_entry<Index, sizeof(T)>(entries, [](void* element, const void* value) {
+    T& target = *static_cast<T*>(element);
+    target = Op::apply(target, *static_cast<const T*>(value));
+  });
+}
+
+// Finds duplicate indices by linear search, so it touches only the elements that have an entry.
+template <typename Op, typename T, typename Index>
+bool settle_entries(const Entries& shared) {
+  const Entries entries = shared;  // A local copy, which no store can alias.
+  const bool mean = entries.options.reduce == Reduce::Mean;
+  std::array<int64_t, kShortLane> targets;
+  std::array<int64_t, kShortLane> counts;
+  std::array<Wide<T>, kShortLane> totals;
+  for (int64_t row = 0; row < entries.shape.rows; ++row) {
+    const View2d line{entries.table.row(row), entries.stride};
+    int64_t found = 0;
+    for (int64_t i = 0; i < entries.shape.columns; ++i) {
+      const int64_t target = targets[found] = entries.index.at<Index>(i, row);
+      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
+        if (target != entries.padding) return false;
+        continue;
+      }
+      prefetch(line.data, target * line.step);
+      counts[found] = 0;
+      totals[found] = Op::template identity<Wide<T>>();
+      int64_t slot = 0;
+      while (targets[slot] != target) ++slot;
+      found = std::max(found, slot + 1);
+      ++counts[slot];
+      totals[slot] = Op::apply(totals[slot], entries.values.at<Wide<T>>(i, row));
+    }
+    for (int64_t slot = 0; slot < found; ++slot) {
+      T& element = line.at<T>(targets[slot], 0);
+      element = settle<Op>(element, totals[slot], counts[slot], entries.options.include_self, mean);
+    }
+  }
+  return true;
+}
+
+template <typename Index>
+bool count_entries(const Entries& entries) {
+  return for_each_entry<Index, sizeof(u32)>(
+      entries, [](void* counter, const void* /*value*/) { ++*static_cast<u32*>(counter); });
+}
+
+template <typename Op, typename T>
+EntryKernel scatter_by(DType index) {
+  return index == DType::Int32 ? scatter_entries<Op, T, i32> : scatter_entries<Op, T, i64>;
+}
+
+}  // namespace
+
+EntryKernel gather_kernel(DType dtype, DType index) {
+  return visit_word(size_of(dtype), [&]<typename W>() -> EntryKernel {
+    return index == DType::Int32 ? gather_entries<W, i32> : gather_entries<W, i64>;
+  });
+}
+
+EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index) {
+  if (reduce == Reduce::Set) {
+    return visit_word(size_of(dtype), [&]<typename W> { return scatter_by<Set, W>(index); });
+  }
+  return visit_dtype(dtype, [&]<typename T> {
+    return visit_reducer<T>(reduce, [&]<typename Op> { return scatter_by<Op, Wide<T>>(index); });
+  });
+}
+
+EntryKernel settle_kernel(Reduce reduce, DType dtype, DType index) {
+  return visit_dtype(dtype, [&]<typename T> {
+    return visit_reducer<T>(reduce, [&]<typename Op>() -> EntryKernel {
+      return index == DType::Int32 ? settle_entries<Op, T, i32> : settle_entries<Op, T, i64>;
+    });
+  });
+}
+
+EntryKernel count_kernel(DType index) {
+  if (index == DType::UInt8) return count_entries<u8>;
+  return index == DType::Int32 ? count_entries<i32> : count_entries<i64>;
+}
+
+void scale_numbers(void* numbers, int64_t count, DType dtype, const Value& factor) {
+  visit_dtype(dtype, [&]<typename T> {
+    const auto by = factor.as<Wide<T>>();
+    for (auto& number : std::span(static_cast<Wide<T>*>(numbers), count)) {
+      number = Prod::apply(number, by);
+    }
+  });
+}
+
+}  // namespace strew::cpu

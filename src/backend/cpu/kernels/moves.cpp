@@ -1,0 +1,225 @@
+// Copies, fills and gathers dense rows, a cache line at a time. A row's last cache line overlaps
+// the one before it, so there is no tail loop.
+#include "backend/cpu/kernels/moves.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/kernels/moves.cpp"
+#include <hwy/foreach_target.h>
+// Must come after foreach_target.h.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A shorter unaligned row has too few whole cache lines for streaming to pay.
+constexpr int64_t kStreamedRow = 512;
+
+template <int kBytes, bool kStreams = false>
+HWY_INLINE void move_bytes(std::byte* to, const std::byte* from) {
+  if constexpr (kBytes <= 16 || HWY_TARGET == HWY_SCALAR) {
+    std::memcpy(to, from, kBytes);
+  } else {
+    const hn::CappedTag<uint8_t, kBytes> d;
+    for (size_t i = 0; i < kBytes; i += hn::Lanes(d)) {
+      const auto v = hn::LoadU(d, reinterpret_cast<const uint8_t*>(from) + i);
+      auto* const target = reinterpret_cast<uint8_t*>(to) + i;
+      kStreams ? hn::Stream(v, d, target) : hn::StoreU(v, d, target);
+    }
+  }
+}
+
+// A source gives each row's bytes by `at(row, offset)`, and prefetches them by `fetch`.
+
+struct Strided {
+  View2d view;
+
+  const std::byte* at(int64_t row, int64_t offset) const { return view.row(row) + offset; }
+  void fetch(int64_t row, int64_t offset) const { prefetch(view.row(row), offset); }
+};
+
+struct Indexed {
+  View2d view;
+  const int64_t* picks;
+
+  const std::byte* at(int64_t row, int64_t offset) const { return view.row(picks[row]) + offset; }
+  void fetch(int64_t row, int64_t offset) const { prefetch(view.row(picks[row]), offset); }
+};
+
+struct Broadcast {
+  alignas(kCacheLine) std::array<std::byte, kCacheLine + kWidestWord> pattern;
+
+  const std::byte* at(int64_t /*row*/, int64_t offset) const {
+    return pattern.data() + (offset & (kWidestWord - 1));
+  }
+  void fetch(int64_t /*row*/, int64_t /*offset*/) const {}
+};
+
+// For rows of at most 2 * kBytes.
+template <int kBytes, typename Source>
+void move_short_rows(View2d dst, const Source source, Shape2d bytes) {
+  if constexpr (kBytes > 1) {
+    if (bytes.columns < kBytes) return move_short_rows<kBytes / 2>(dst, source, bytes);
+  }
+  const int64_t last = bytes.columns - kBytes;
+  for (int64_t row = 0; row < bytes.rows; ++row) {
+    const int64_t later = std::min(row + kLookahead / kCacheLine, bytes.rows - 1);
+    source.fetch(later, 0);
+    source.fetch(later, bytes.columns - 1);
+    prefetch(dst.row(later));
+    move_bytes<kBytes>(dst.row(row), source.at(row, 0));
+    move_bytes<kBytes>(dst.row(row) + last, source.at(row, last));
+  }
+}
+
+template <bool kStreams, typename Source>
+void move_long_rows(View2d dst, const Source source, Shape2d bytes) {
+  // A row prefetches the same part of a later row. A long row prefetches within itself.
+  const bool fetches_own = bytes.columns > 4 * kLookahead || bytes.rows == 1;
+  const int64_t ahead = fetches_own ? 0 : 1 + kLookahead / bytes.columns;
+  const int64_t bytes_ahead = fetches_own ? kLookahead : 0;
+  for (int64_t row = 0; row < bytes.rows; ++row) {
+    std::byte* const to = dst.row(row);
+    const int64_t later = std::min(row + ahead, bytes.rows - 1);
+    int64_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
+    source.fetch(later, 0);
+    source.fetch(later, bytes.columns - 1);
+    prefetch(dst.row(later));
+    prefetch(dst.row(later), bytes.columns - 1);
+    // A cached store into a line that is being streamed would stall, so these may not overlap.
+    if (done != 0) {
+      if constexpr (kStreams) {
+        std::memcpy(to, source.at(row, 0), done);
+      } else {
+        move_bytes<kCacheLine>(to, source.at(row, 0));
+      }
+    }
+    for (; done + kCacheLine <= bytes.columns; done += kCacheLine) {
+      source.fetch(later, bytes_ahead + done);
+      // Store misses are served in order, while prefetches overlap.
+      if constexpr (!kStreams) prefetch(dst.row(later), bytes_ahead + done);
+      move_bytes<kCacheLine, kStreams>(to + done, source.at(row, done));
+    }
+    if (done == bytes.columns) continue;
+    if constexpr (kStreams) {
+      std::memcpy(to + done, source.at(row, done), bytes.columns - done);
+    } else {
+      done = bytes.columns - kCacheLine;
+      move_bytes<kCacheLine>(to + done, source.at(row, done));
+    }
+  }
+}
+
+template <typename Source>
+void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool streams) {
+  const auto misalignment =
+      (reinterpret_cast<uintptr_t>(dst.data) | dst.pitch | bytes.columns) % kCacheLine;
+  if (streams && (misalignment == 0 || bytes.columns >= kStreamedRow)) {
+    move_long_rows<true>(dst, source, bytes);
+  } else if (bytes.columns > 2 * kCacheLine) {
+    move_long_rows<false>(dst, source, bytes);
+  } else {
+    move_short_rows<kCacheLine>(dst, source, bytes);
+  }
+}
+
+template <bool kStreams>
+void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  const int64_t bytes = shape.columns * size;
+  const bool joins = dst.pitch == bytes && src.pitch == bytes;
+  move_rows(dst, Strided{src}, joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows},
+            kStreams);
+}
+
+template <bool kStreams>
+void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  const int64_t alike = src.pitch == 0 ? shape.rows : 1;
+  for (int64_t row = 0; row < shape.rows; row += alike) {
+    Broadcast source;
+    visit_word(size, [&]<typename W> {
+      std::fill_n(reinterpret_cast<W*>(source.pattern.data()), source.pattern.size() / sizeof(W),
+                  W{*src.row<W>(row)});
+    });
+    move_rows(dst.from(0, row), source, {shape.columns * size, alike}, kStreams);
+  }
+}
+
+Move rows_for(bool repeats, bool streams) {
+  if (repeats) return streams ? fill_rows<true> : fill_rows<false>;
+  return streams ? copy_rows<true> : copy_rows<false>;
+}
+
+void gather_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
+                 bool streams) {
+  move_rows(dst, Indexed{src, picks}, bytes, streams);
+}
+
+}  // namespace
+}  // namespace strew::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace strew::cpu {
+namespace {
+
+// A shorter row is filled faster element by element than by building a `Broadcast` for it.
+constexpr int64_t kRepeatedRow = 32;
+
+template <typename W>
+void move_strided(const View2d& dst, const View2d& src, Shape2d shape, int /*size*/) {
+  // Very short rows are moved as columns, over as many rows as stay in the L1 cache.
+  const bool transposes = shape.columns < 8 && shape.rows > shape.columns;
+  const int64_t step = transposes ? 128 : shape.rows;
+  for (int64_t first = 0; first < shape.rows; first += step) {
+    const Shape2d part{shape.columns, std::min(step, shape.rows - first)};
+    const View2d to = transposes ? dst.from(0, first).transposed() : dst;
+    const View2d from = transposes ? src.from(0, first).transposed() : src;
+    const auto [count, rows] = transposes ? part.transposed() : part;
+    for (int64_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) to.at<W>(i, row) = from.at<W>(i, row);
+    }
+  }
+}
+
+void move_transposed(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  move_2d(dst.transposed(), src.transposed(), shape.transposed(), size);
+}
+
+}  // namespace
+
+HWY_EXPORT(rows_for);
+HWY_EXPORT(gather_rows);
+
+Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Stores stores) {
+  if (dst.step == size && shape.columns > 1) {
+    const bool repeats = src.step == 0 && (src.pitch == 0 || shape.columns >= kRepeatedRow);
+    if (repeats || src.step == size) {
+      return HWY_DYNAMIC_DISPATCH(rows_for)(repeats, stores == Stores::Streaming);
+    }
+    if (const Move move = src.pitch == size ? transpose_for(dst, src, shape, size) : nullptr) {
+      return move;
+    }
+  } else if (dst.pitch == size && shape.rows > 1) {
+    return move_transposed;
+  }
+  return visit_word(size, []<typename W>() -> Move { return move_strided<W>; });
+}
+
+void pick_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
+               Stores stores) {
+  HWY_DYNAMIC_DISPATCH(gather_rows)(dst, src, picks, bytes, stores == Stores::Streaming);
+}
+
+void finish_stores(Stores stores) {
+  if (stores == Stores::Streaming) hwy::FlushStream();
+}
+
+}  // namespace strew::cpu
+#endif

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backend/backend.h"
+
+namespace strew::cpu {
+
+/// Each is defined in its family's folder.
+class Operators final : public strew::Operators {
+ public:
+  void copy(const CopyPlan& plan, const Stream& stream) override;
+  void fill(const FillPlan& plan, const Stream& stream) override;
+  void gather(const IndexPlan& elements, const Stream& stream) override;
+  void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override;
+  std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
+                                     const Stream& stream) override;
+  void group(const GroupPlan& plan, const Stream& stream) override;
+  void reduce(const ReductionPlan& plan, const Stream& stream) override;
+  void dot(const DotPlan& plan, const Stream& stream) override;
+  void softmax(const SoftmaxPlan& plan, const Stream& stream) override;
+  void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override;
+  int64_t largest(const Walk& list, const Stream& stream) override;
+};
+
+}  // namespace strew::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "backend/cuda/kernels/groups/pieces.cuh"
+#include "backend/cuda/kernels/groups/totals.cuh"
+
+namespace strew::kernels {
+
+/// Reduces one pack of values into the table, for `fold_pieces`.
+template <typename Op, typename T, typename Value, int kCount, TermSource kSource, bool kRanked>
+struct Reduction {
+  using Total = Totals<Op, Wide<T>, kCount, kRanked>;
+  using Term = kernels::Term<kSource, Value, kCount, Total>;
+  using Elements = Pack<T, kCount>;
+  /// With a second index, a bad row might drop out.
+  static constexpr bool kLastOnly = kSame<Op, Set> && kSource == TermSource::Rows;
+
+  bool reads_self() const { return !kSame<Op, Set> && args.values.include_self; }
+  Elements* target(u32 group) const { return row_of<Elements>(table, group, args.table_pitch); }
+
+  void open(u32 group) {
+    if (reads_self()) self = load_streaming(target(group));
+  }
+  Term term_at(u32 position) const {
+    if constexpr (kSource == TermSource::PickedRows) {
+      return {args, values, weights, position};
+    } else {
+      return {args, values, position};
+    }
+  }
+  void settle(u32 group, const Total& total, u32 entries) const {
+    store_whole(target(group), total.settled(self, entries, reads_self(), args.values.mean));
+    if constexpr (kRanked) {
+      total.name_winners(winners + group * args.winner_stride, args.winner_column_stride, self,
+                         reads_self());
+    }
+  }
+
+  const ReduceArgs& args;
+  const Value* values;
+  const Value* weights;
+  T* table;
+  i64* winners;
+  Elements self;
+};
+
+// reduce_pieces: one level of the reduction of sorted members.
+//
+// Work:      `fold_pieces`, with kCount columns to a thread.
+// Requires:  packs above 1 are aligned in the values and the table. Fewer than 2^32 threads.
+// Result:    fixed by the members alone. Elements of an empty group are not written.
+// Compiled:  per reducer, types, kCount, source, kRanked and class of walk.
+template <typename Op, typename T, typename Value, int kCount, int kSource, bool kRanked,
+          typename Walk>
+__global__ void __launch_bounds__(kThreads, kRanked ? 2 : 4)
+    reduce_pieces(const __grid_constant__ ReduceArgs args, const __grid_constant__ Walk lanes) {
+  const auto at = own_lane(lanes);
+  // As in `ReductionPlan`: the number of the lane's list, or else its offset into the weights.
+  const i64 counter = reinterpret_cast<i64>(lanes.data[kIndex]) + at[kIndex];
+  Reduction<Op, T, Value, kCount, TermSource{kSource}, kRanked> reduction{
+      args,
+      pinned(operand<Value>(lanes, kValues) + at[kValues]),
+      static_cast<const Value*>(args.weights) + counter,
+      pinned(operand<T>(lanes, kTable) + at[kTable]),
+      operand<i64>(lanes, kWinners) + at[kWinners],
+      {}};
+  fold_pieces<TermSource{kSource} == TermSource::Pieces>(
+      args.pieces, static_cast<u32>(lanes.count),
+      args.weights != nullptr ? 0 : static_cast<u32>(counter), reduction);
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,65 @@
+// Exact sums of float32, in the `kExactWords` words that gpu/kernels/index.h describes.
+#pragma once
+
+#include "backend/cuda/kernels/common/hardware.cuh"
+#include "backend/gpu/kernels/index.h"
+
+namespace strew::kernels {
+
+/// Adds to a sum in shared memory, whose words are `stride` apart.
+inline void add_exactly(u32* words, u32 stride, float value) {
+  const auto bits = bit_cast<u32>(value);
+  const u32 exponent = (bits >> 23) & 0xff;
+  u32 flags = bits != 1U << 31 ? kNotNegativeZero : 0;
+  if (exponent == 0xff) {
+    flags = (value < 0 ? 0 : kPositiveInfinity) | (value > 0 ? 0 : kNegativeInfinity);
+  }
+  u32* const known = words + kLimbs * stride;
+  if ((flags & ~load_fresh(known)) != 0) atomicOr(known, flags);
+  if (exponent == 0xff) return;
+
+  const u32 shift = max(exponent, 1U) - 1;
+  const auto digits = static_cast<i32>((bits & 0x7fffff) | (exponent != 0 ? 1U << 23 : 0));
+  i64 rest = i64{value < 0 ? -digits : digits} << (shift % 32);
+  // The top limb has room for 2^41 of the largest values, so a carry never passes it.
+  for (u32* limb = words + shift / 32 * stride; rest != 0; limb += stride) {
+    const auto low = static_cast<u32>(rest);
+    rest = (rest >> 32) + (atomicAdd(limb, low) + low < low ? 1 : 0);
+  }
+}
+
+/// The nearest float32 to a sum whose limbs are signed, and have not carried into one another.
+inline float round_exactly(const i64* words) {
+  const auto flags = static_cast<u32>(words[kLimbs]);
+  if (flags > kNotNegativeZero) {
+    const auto infinity = bit_cast<float>(0x7f800000U);
+    return ((flags & kPositiveInfinity) != 0 ? infinity : 0) -
+           ((flags & kNegativeInfinity) != 0 ? infinity : 0);
+  }
+  i64 carry = 0;
+  for (int i = 0; i < kLimbs; ++i) carry = (carry + words[i]) >> 32;
+  const int sign = carry < 0 ? -1 : 1;
+
+  // The top two limbs of the magnitude, with a last bit that is set if anything below them is.
+  u64 top = 0;
+  int scale = 0;
+  u32 below = 0;
+  u32 further = 0;
+  carry = 0;
+  for (int i = 0; i < kLimbs; ++i) {
+    carry += sign * words[i];
+    const auto limb = static_cast<u32>(carry);
+    carry >>= 32;
+    if (limb != 0) {
+      top = (u64{limb} << 32) | below | (further != 0 ? 1 : 0);
+      scale = 32 * (i - 1) - 149;
+    }
+    further |= below;
+    below = limb;
+  }
+  if (top == 0) return flags != 0 ? 0.0F : -0.0F;
+  const auto unit = bit_cast<double>(static_cast<u64>(1023 + scale) << 52);
+  return static_cast<float>(static_cast<double>(static_cast<float>(top)) * sign * unit);
+}
+
+}  // namespace strew::kernels

@@ -1,0 +1,73 @@
+#include "backend/gpu/backend.h"
+
+#include "backend/gpu/families.h"
+#include "backend/gpu/runtime/caller.h"
+
+namespace strew::gpu {
+namespace {
+
+class GpuOperators final : public Operators {
+ public:
+  explicit GpuOperators(Runtime& runtime) : runtime_(runtime) {}
+
+  void copy(const CopyPlan& plan, const Stream& stream) override { run(stream, gpu::copy, plan); }
+  void fill(const FillPlan& plan, const Stream& stream) override { run(stream, gpu::fill, plan); }
+  void gather(const IndexPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::gather, plan);
+  }
+  void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override {
+    run_indexed(stream, gpu::scatter, plan, start);
+  }
+  std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
+                                     const Stream& stream) override {
+    std::optional<int64_t> found;
+    run(stream, [&](Queue& queue) { found = gpu::try_scatter(plan, start, queue); });
+    return found;
+  }
+  void group(const GroupPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::group, plan);
+  }
+  void reduce(const ReductionPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::reduce, plan);
+  }
+  void dot(const DotPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::dot, plan);
+  }
+  void softmax(const SoftmaxPlan& plan, const Stream& stream) override {
+    run(stream, gpu::softmax, plan);
+  }
+  void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override {
+    run(stream, gpu::softmax_groups, plan);
+  }
+  int64_t largest(const Walk& list, const Stream& stream) override {
+    int64_t found = 0;
+    run(stream, [&](Queue& queue) { found = gpu::largest(list, queue); });
+    return found;
+  }
+
+ private:
+  // Calls `family(arguments..., queue)`.
+  void run(const Stream& stream, const auto& family, const auto&... arguments) {
+    const auto work = [&](Queue& queue) { family(arguments..., queue); };
+    runtime_.with_queue(stream, std::cref(work));
+  }
+
+  // For a family that can meet a bad index.
+  void run_indexed(const Stream& stream, const auto& family, const auto&... arguments) {
+    run(stream, [&](Queue& queue) {
+      queue.report_to(queue.open_record(), stream.caller().op);
+      family(arguments..., queue);
+      if (waits(stream.caller()) && !queue.is_capturing()) queue.wait(Whose::Own);
+    });
+  }
+
+  Runtime& runtime_;
+};
+
+}  // namespace
+
+const Backend* make_backend(Runtime* runtime) {
+  return new Backend{*runtime, *new GpuOperators(*runtime)};
+}
+
+}  // namespace strew::gpu

@@ -1,0 +1,61 @@
+// The parts of a plan that kernels which follow an index take.
+#pragma once
+
+#include "backend/gpu/kernels/index.h"
+#include "backend/gpu/queue.h"
+#include "plan/index.h"
+
+namespace strew::gpu {
+
+using kernels::Window;
+
+inline kernels::TableArgs table_args(const TableAxis& table, Window window, const Queue& queue) {
+  return {.bound = table.bound,
+          .stride = table.stride,
+          .window = window,
+          .record = queue.record(),
+          .op = queue.blamed(table.op),
+          .padding = table.padding.value_or(0),
+          .has_padding = table.padding.has_value(),
+          .dim = table.dim};
+}
+
+inline kernels::TableArgs table_args(const TableAxis& table, const Queue& queue) {
+  return table_args(table, {0, table.bound}, queue);
+}
+
+inline kernels::ValueArgs value_args(const ScatterPlan& plan) {
+  const int size = plan.lanes.operands[kValues].size();
+  return {.constant = plan.constant.value_or(Value{}).repeated(size).as<kernels::Bits>(),
+          .alpha = plan.alpha.value_or(Value{}).as<kernels::Bits>(),
+          .has_alpha = plan.alpha.has_value(),
+          .conjugate = plan.conjugate,
+          .include_self = plan.options.include_self,
+          .mean = plan.options.reduce == Reduce::Mean};
+}
+
+/// The type in which a kernel takes operand `k`: a plain word, if the plan only moves them.
+inline DType element_type(const ScatterPlan& plan, int k) {
+  const Operand& operand = plan.lanes.operands[k];
+  return plan.moves_words() ? bits_dtype(operand.size()) : operand.dtype;
+}
+
+/// The bytes of one element's running total.
+inline int total_size(const ScatterPlan& plan) {
+  return std::max(size_of(wide_dtype(plan.dtype())), 4);
+}
+
+/// One walk over every entry, in the widest words if the plan only moves them.
+inline WordPlan flattened(const ScatterPlan& plan) {
+  return plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
+}
+
+/// The axis along which an entry moves in a table that holds only `window`.
+inline Axis reach_of(const TableAxis& table, Window window) {
+  return {std::max<int64_t>(window.size, 1), {0, 0, table.stride}};
+}
+
+/// Whether the first axis of a gather runs along a row of the table and of the output.
+inline bool moves_rows(const Walk& walk) { return walk.axes[0].stride == Offsets{1, 0, 1}; }
+
+}  // namespace strew::gpu

@@ -1,0 +1,202 @@
+// A scatter's method is chosen here. A choice that affects repeatable bits reads the plan alone.
+#include <numeric>
+
+#include "backend/gpu/families.h"
+#include "backend/gpu/groups/reduce.h"
+#include "backend/gpu/variants.h"
+#include "plan/staging.h"
+
+namespace strew::gpu {
+namespace {
+
+enum class Method : uint8_t { Atomic, Exact, Sorted };
+
+// Costs are in the bytes that memory moves in the same time, as measured on an H100.
+constexpr double kSortLaunches = 100e6;
+constexpr double kSortPerEntry = 96;
+// Memory is read in no smaller stretches.
+constexpr double kLeastPerRow = 64;
+// The instructions for each pack of a row, which outlast the memory where packs are narrow.
+constexpr double kPerPackRead = 6;
+constexpr double kPerPackSettled = 26;
+// For each byte of a total. Beyond the L2 cache, an atomic reads and writes memory too.
+constexpr double kStore = 2;
+constexpr double kCachedAtomic = 1.75;
+constexpr double kUncachedAtomic = 3;
+// A product has no atomic, and a loop of swaps collapses when indices are equal.
+constexpr double kSwap = 12;
+
+bool sorting_pays(const ScatterPlan& plan, int64_t cache_bytes) {
+  const int64_t width = plan.row_width();
+  const int64_t bytes = width * size_of(plan.dtype());
+  const int64_t packs = bytes / std::gcd(bytes, kWidestWord);
+  const int64_t rows = plan.lanes.count() / width;
+  const double entries = static_cast<double>(rows) * plan.entries.extent;
+  const double groups = static_cast<double>(rows) * std::min(plan.entries.extent, plan.table.bound);
+  const double row = std::max<double>(bytes, kLeastPerRow);
+  const double sorted = kSortLaunches +
+                        entries * (kSortPerEntry + std::max(row, packs * kPerPackRead)) +
+                        groups * std::max(2 * row, packs * kPerPackSettled);
+
+  const double totals = width * size_of(wide_dtype(plan.dtype()));
+  switch (plan.options.reduce) {
+    case Reduce::Set: return sorted < entries * bytes * kStore;
+    case Reduce::Prod: return sorted < entries * std::max(totals, kLeastPerRow / 2) * kSwap;
+    default:
+      const bool cached = 2 * groups * totals <= cache_bytes;
+      return sorted < entries * totals * (cached ? kCachedAtomic : kUncachedAtomic);
+  }
+}
+
+// Whether wide totals for the whole table cost no more than a sort, which for more than a short
+// list takes several launches.
+bool staging_pays(const ScatterPlan& plan, int64_t short_list) {
+  constexpr int64_t kBytesPerEntry = 32;
+  const int64_t negligible = plan.entries.extent <= short_list ? 1 << 20 : 16 << 20;
+  const int64_t cells = plan.lanes.count() * plan.table.bound;
+  const int64_t bytes = std::max(Staging(plan).bytes(), cells * size_of(wide_dtype(plan.dtype())));
+  return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
+}
+
+// Whether the plan adds one list of real values, unscaled, into one line.
+bool sums_one_list(const ScatterPlan& plan) {
+  return plan.sums() && !plan.alpha && plan.lanes.count() == 1 && !is_complex(plan.dtype());
+}
+
+// The bits of a sum depend on these limits, which docs/semantics.md states.
+bool sums_exactly(const ScatterPlan& plan) {
+  constexpr int64_t kMostBins = (64 << 10) / (kernels::kExactWords * 4);
+  constexpr int64_t kFewestEntries = 4097;
+  return sums_one_list(plan) && !plan.constant && wide_dtype(plan.dtype()) == DType::Float32 &&
+         plan.table.bound <= kMostBins && plan.entries.extent >= kFewestEntries;
+}
+
+Method method_for(const ScatterPlan& plan, const Queue& queue) {
+  if (plan.needs_order() || !queue.strategies().has_atomic(plan, queue.limits())) {
+    return sums_exactly(plan) ? Method::Exact : Method::Sorted;
+  }
+  const Tuning& tuning = queue.strategies().tuning;
+  const bool sorts = sorting_pays(plan, tuning.caches_atomics ? queue.limits().cache_bytes : 0) ||
+                     (plan.is_staged() && !staging_pays(plan, tuning.short_list));
+  return sorts ? Method::Sorted : Method::Atomic;
+}
+
+void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
+  // Every block clears and reads every bin, which only many more entries than bins can repay.
+  constexpr int64_t kEntriesPerBin = 16;
+  const bool suits_bins = window.size == plan.table.bound && sums_one_list(plan) &&
+                          plan.table.reach().extent <= plan.entries.extent / kEntriesPerBin;
+  if (suits_bins && queue.strategies().bincount_shared(plan, queue)) return;
+  queue.strategies().scatter_atomic(plan, window, queue);
+}
+
+// For a table with no destinations. Every index is bad, so any dtype will do to report it.
+void report_index(const ScatterPlan& plan, Queue& queue) {
+  ScatterPlan check{plan, {.reduce = Reduce::Sum}, Value{}};
+  check.lanes.operands[kValues] = check.lanes.operands[kTable] = {nullptr, DType::Int64};
+  scatter_atomic(check, {0, 0}, queue);
+}
+
+int64_t exact_bytes(const ScatterPlan& plan) {
+  return plan.table.bound * kernels::kExactWords * sizeof(i64);
+}
+
+// Sums exactly in scratch, and rounds each sum once.
+void scatter_exactly(const ScatterPlan& plan, std::byte* scratch, Queue& queue) {
+  fill_bytes(scratch, 0, exact_bytes(plan), queue);
+  ScatterPlan sums = plan;
+  sums.lanes.operands[kTable] = {scratch, DType::Int64};
+  queue.strategies().bincount_exact(sums, queue);
+  const kernels::RoundArgs args{reinterpret_cast<i64*>(scratch),
+                                static_cast<float*>(plan.lanes.operands[kTable].at()),
+                                plan.table.stride, plan.table.bound};
+  queue.launch({kernels::BincountRound{}, {ceil_div(args.bins, kernels::kThreads)}, args});
+}
+
+// It suffices for any part of the plan too.
+int64_t sorted_bytes(const ScatterPlan& plan, const Queue& queue) {
+  const SortBatch batch(plan);
+  return batch.member_bytes +
+         std::max(queue.strategies().sort_bytes(batch.lists, batch.entries, queue.limits()),
+                  Levels(plan, batch.lists, batch.entries).bytes);
+}
+
+void scatter_sorted(const ScatterPlan& plan, Window window, std::byte* scratch, Queue& queue) {
+  std::byte* const rest = scratch + SortBatch(plan).member_bytes;
+  const auto run = [&](const SortPlan& sort, const ReductionPlan& reduction) {
+    using enum kernels::TermSource;
+    queue.strategies().sort(sort, rest, queue);
+    reduce_members(reduction, plan.constant ? Constant : (sort.carries ? Carried : Rows), rest,
+                   queue);
+  };
+  for_each_batch(plan, window, reinterpret_cast<Member*>(scratch), std::cref(run));
+}
+
+// Rounds a stage's totals into the table.
+void scatter_settle(const ScatterPlan& plan, Walk cells, Queue& queue) {
+  cells.merge();
+  const int width = cells.widest_vector({kOut, kTotals});
+  cells.vectorise(width);
+  cells.merge();
+  const int unroll =
+      unroll_long(queue.limits().unroll_for(cells.operands[kTotals].size() * width), queue);
+  const kernels::ScatterSettle kernel{.reduce = plan.options.reduce,
+                                      .type = plan.dtype(),
+                                      .count = width,
+                                      .unroll = unroll,
+                                      .variant = variant_for(plan, queue.limits())};
+  queue.launch({kernel, grid_for(cells, unroll), value_args(plan), {cells}});
+}
+
+// Has `accumulate` reduce parts of the plan into wide totals, and settles those into the table.
+template <typename Accumulate>
+void scatter_staged(const ScatterPlan& plan, const Accumulate& accumulate, std::byte* scratch,
+                    Queue& queue) {
+  const auto run = [&](const Stage& stage) {
+    const Window window{stage.first_slot, stage.slots};
+    if (stage.counts) {
+      fill_bytes(stage.cells.operands[kCounts].at(), 0, stage.counted * kCountBytes, queue);
+      scatter_atomic(*stage.counts, window, queue);
+    }
+    fill(stage.clear, queue);
+    accumulate(stage.totals, window);
+    scatter_settle(plan, stage.cells, queue);
+  };
+  Staging(plan).for_each_stage(scratch, std::cref(run));
+}
+
+}  // namespace
+
+void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
+  variant_for(plan, queue.limits());  // A device that lacks it must leave the table untouched.
+  if (plan.table.bound == 0) {
+    start();
+    report_index(plan, queue);
+    return;
+  }
+  if (queue.strategies().scatter_lines(plan, start, queue)) return;
+
+  const Method method = method_for(plan, queue);
+  const bool sorts = method == Method::Sorted;
+  const bool stages = plan.is_staged() && (!sorts || plan.entries.extent > kChunk);
+  const int64_t own_bytes = round_up(
+      sorts ? sorted_bytes(plan, queue) : (method == Method::Exact ? exact_bytes(plan) : 0),
+      kWidestWord);
+  const Scratch scratch = queue.scratch(own_bytes + (stages ? Staging(plan).bytes() : 0));
+  start();
+
+  const auto accumulate = [&](const ScatterPlan& part, Window window) {
+    switch (method) {
+      case Method::Atomic: return scatter_atomic(part, window, queue);
+      case Method::Exact: return scatter_exactly(part, scratch.data(), queue);
+      case Method::Sorted: return scatter_sorted(part, window, scratch.data(), queue);
+    }
+  };
+  if (stages) {
+    scatter_staged(plan, accumulate, scratch.data() + own_bytes, queue);
+  } else {
+    accumulate(plan, {0, plan.table.bound});
+  }
+}
+
+}  // namespace strew::gpu

@@ -1,0 +1,84 @@
+// The kernels that follow an index as it is: gather, scatter and bincount.
+#pragma once
+
+#include "backend/gpu/kernels/bad_index.h"
+#include "backend/gpu/kernels/common.h"
+
+namespace strew::kernels {
+
+/// The destinations that a table holds. Entries for other ones are skipped.
+struct Window {
+  i64 start;
+  i64 size;
+};
+
+/// The indexed dimension of a table.
+struct TableArgs {
+  i64 bound;
+  i64 stride;
+  Window window;
+  BadIndex* record;
+  /// A host address, only ever copied.
+  const char* op;
+  i64 padding;
+  Flag has_padding;
+  i32 dim;
+};
+
+struct GatherWords {
+  static constexpr char kName[] = "gather_words";
+  using Arguments = TableArgs;
+
+  Constant<DType> type;
+  Constant<DType> index_type;
+  Constant<int> unroll;
+  ShaderConstant<bool> may_pad;
+};
+
+/// What a scatter does to its values.
+struct ValueArgs {
+  /// Stands for every value, if there are none in memory.
+  Bits constant;
+  Bits alpha;
+  Flag has_alpha;
+  Flag conjugate;
+  Flag include_self;
+  Flag mean;
+};
+
+struct ScatterSettle {
+  static constexpr char kName[] = "scatter_settle";
+  using Arguments = ValueArgs;
+
+  Constant<Reduce> reduce;
+  Constant<DType> type;
+  /// The elements in a pack, and the packs that a thread takes.
+  Constant<int> count;
+  Constant<int> unroll;
+  ShaderConstant<Variant> variant;
+};
+
+/// An exact sum of float32 is an integer count of 2^-149 in limbs of 32 bits, of which 277 span
+/// float32 and the rest hold carries. One more word has flags for what an integer cannot say.
+inline constexpr int kLimbs = 10;
+inline constexpr int kExactWords = kLimbs + 1;
+/// A limb starts halfway, so that a sum that changes sign does not borrow from all higher ones.
+inline constexpr u32 kLimbBias = 1U << 31;
+/// The flags. A NaN sets both infinities. Without `kNotNegativeZero`, a sum of zero is -0.0.
+inline constexpr u32 kNotNegativeZero = 1;
+inline constexpr u32 kPositiveInfinity = 2;
+inline constexpr u32 kNegativeInfinity = 4;
+
+struct RoundArgs {
+  const i64* sums;
+  float* table;
+  i64 stride;
+  i64 bins;
+};
+
+struct BincountRound {
+  static constexpr char kName[] = "bincount_round";
+  using Arguments = RoundArgs;
+};
+
+}  // namespace strew::kernels

@@ -1,0 +1,55 @@
+#include "backend/gpu/walks.h"
+
+#include "core/arithmetic.h"
+
+namespace strew::gpu {
+
+// The multiplier is Granlund and Montgomery's, exact for numerators below 2^(bits - 1).
+void encode_axes(const Walk& walk, int bits, bool in_bytes, kernels::DeviceAxis* encoded) {
+  Axis faster = kUnitAxis;
+  for (int d = 0; d < std::max(walk.axes.size(), 2); ++d) {
+    const Axis& axis = d < walk.axes.size() ? walk.axes[d] : kUnitAxis;
+    encoded[d] = {};
+    for (int k = 0; k < kOperands; ++k) {
+      encoded[d].leap[k] = (axis.stride[k] - faster.extent * faster.stride[k]) *
+                           (in_bytes ? walk.operands[k].size() : 1);
+    }
+    faster = axis;
+    if (axis.extent == 1) continue;  // It is the slowest axis, so its quotient is zero.
+    encoded[d].shift = floor_log2(axis.extent - 1);
+    encoded[d].multiplier =
+        static_cast<u64>((__uint128_t{1} << (bits + encoded[d].shift)) / axis.extent) + 1;
+  }
+}
+
+bool stays_aligned(const Walk& walk, int k, int count, int first) {
+  uint64_t multiples = walk.operands[k].address / walk.operands[k].size();
+  for (int d = first; d < walk.axes.size(); ++d) multiples |= walk.axes[d].stride[k];
+  return multiples % count == 0;
+}
+
+kernels::Access access_of(int k, int like, int count, const Axis& along, const Walk& starts,
+                          int first) {
+  using enum kernels::Access;
+  if (count == 1) return Aligned;
+  if (along.stride[k] != 1) return Strided;
+  const auto place = [&](int j) { return starts.operands[j].address / starts.operands[j].size(); };
+  uint64_t multiples = place(k) - place(like);
+  for (int d = first; d < starts.axes.size(); ++d) {
+    multiples |= starts.axes[d].stride[k] - starts.axes[d].stride[like];
+  }
+  return multiples % count == 0 ? Aligned : Shifted;
+}
+
+kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner) {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  const auto add = [&](const Axis& axis) {
+    (axis.stride[k] < 0 ? lowest : highest) += (axis.extent - 1) * axis.stride[k];
+  };
+  add(inner);
+  std::ranges::for_each(walk.axes, add);
+  return {walk.operands[k].address_at(lowest), walk.operands[k].address_at(highest + 1)};
+}
+
+}  // namespace strew::gpu

@@ -1,0 +1,39 @@
+// What a backend does with plans. Arguments have been checked by then, and nothing is empty.
+#pragma once
+
+#include <functional>
+
+#include "plan/copy.h"
+#include "plan/group.h"
+#include "plan/softmax.h"
+
+namespace strew {
+
+/// Gives a scatter's table its first values. A backend calls it once it holds all its scratch, so
+/// that running out of memory leaves the table untouched.
+using Start = std::function<void()>;
+
+class Operators {
+ public:
+  virtual ~Operators() = default;
+
+  virtual void copy(const CopyPlan& plan, const Stream& stream) = 0;
+  virtual void fill(const FillPlan& plan, const Stream& stream) = 0;
+  virtual void gather(const IndexPlan& plan, const Stream& stream) = 0;
+  /// Also serves bincount, whose index may have any integer dtype.
+  virtual void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) = 0;
+  /// The same for one lane, except that a bad index is no error. If there is any, it leaves the
+  /// table unspecified and returns what `largest` would. Waits for the stream.
+  virtual std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
+                                             const Stream& stream) = 0;
+  virtual void group(const GroupPlan& plan, const Stream& stream) = 0;
+  virtual void reduce(const ReductionPlan& plan, const Stream& stream) = 0;
+  virtual void dot(const DotPlan& plan, const Stream& stream) = 0;
+  virtual void softmax(const SoftmaxPlan& plan, const Stream& stream) = 0;
+  virtual void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) = 0;
+  /// The largest of the integers in `list`, a walk of one axis and operand, with negative ones
+  /// counting as larger than any other. Waits for the stream.
+  virtual int64_t largest(const Walk& list, const Stream& stream) = 0;
+};
+
+}  // namespace strew

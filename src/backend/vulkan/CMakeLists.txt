@@ -1,0 +1,82 @@
+# Adds the Vulkan backend to the library. Each kernel is built into modules/, and embedded.
+if(NOT STREW_VULKAN)
+  target_sources(strew_objects PRIVATE runtime/absent.cpp)
+  return()
+endif()
+
+# A device rejects a module that names a capability it lacks, so these are built once more with one.
+set(kernels_with_float64
+  bincount_exact copy_rows copy_tiles dot_rows probe reduce_pieces scatter_settle softmax_lines
+  softmax_pieces softmax_spread)
+set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
+
+# Shaders take their arguments, enums and constants from the host's own headers.
+set(enum_headers include/strew/dtype.h include/strew/ops.h)
+set(headers src/plan/operands.h src/plan/members.h)
+foreach(family bad_index common copy index groups softmax)
+  list(APPEND headers src/backend/gpu/kernels/${family}.h)
+endforeach()
+list(APPEND headers src/backend/vulkan/kernels/declarations.h)
+list(TRANSFORM enum_headers PREPEND "${PROJECT_SOURCE_DIR}/")
+list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/")
+set(declarations "${CMAKE_CURRENT_BINARY_DIR}/declarations.glsl")
+set(declare "${PROJECT_SOURCE_DIR}/cmake/declare_kernels.cmake")
+add_custom_command(
+  OUTPUT "${declarations}"
+  COMMAND "${CMAKE_COMMAND}" "-DENUM_HEADERS=${enum_headers}" "-DHEADERS=${headers}"
+          "-DOUTPUT=${declarations}" -P "${declare}"
+  DEPENDS ${enum_headers} ${headers} "${declare}"
+  VERBATIM)
+
+set(module_folder "${CMAKE_CURRENT_BINARY_DIR}/modules")
+file(MAKE_DIRECTORY "${module_folder}")
+set(modules "")
+
+# Further arguments go to glslc.
+function(add_module name source)
+  set(module "${module_folder}/${name}.spv")
+  cmake_path(GET source STEM kernel)
+  add_custom_command(
+    OUTPUT "${module}"
+    COMMAND "${GLSLC}" --target-env=vulkan1.2 -O -I "${PROJECT_SOURCE_DIR}/src"
+            -I "${CMAKE_CURRENT_BINARY_DIR}" -DSTREW_KERNEL_${kernel} ${ARGN}
+            $<$<BOOL:${STREW_WERROR}>:-Werror> -MD -MF "${module}.d" -o "${module}" "${source}"
+    DEPENDS "${source}" "${declarations}"
+    DEPFILE "${module}.d"
+    COMMENT "Building SPIR-V module ${name}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  set(modules ${modules} "${module}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*/*.comp)
+foreach(source IN LISTS kernels)
+  cmake_path(GET source STEM name)
+  add_module(${name} "${source}")
+  if(name IN_LIST kernels_with_float64)
+    add_module(${name}.float64 "${source}" -DSTREW_FLOAT64)
+  endif()
+  if(name IN_LIST kernels_with_float_atomics)
+    add_module(${name}.float_atomics "${source}" -DSTREW_FLOAT_ATOMICS)
+    add_module(${name}.float64_atomics "${source}" -DSTREW_FLOAT_ATOMICS -DSTREW_FLOAT64)
+  endif()
+endforeach()
+
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/module_words.cpp")
+set(embed "${PROJECT_SOURCE_DIR}/cmake/embed_modules.cmake")
+add_custom_command(
+  OUTPUT "${embedded}"
+  COMMAND "${CMAKE_COMMAND}" "-DFILES=${modules}" "-DOUTPUT=${embedded}" -P "${embed}"
+  DEPENDS ${modules} "${embed}"
+  VERBATIM)
+add_custom_target(strew_modules DEPENDS "${embedded}")
+add_dependencies(strew_objects strew_modules)
+
+find_volk()
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE runtime CONFIGURE_DEPENDS runtime/*.cpp)
+list(FILTER runtime EXCLUDE REGEX "/absent.cpp$")
+# Vulkan's structures have many fields that are meant to stay zero.
+set_source_files_properties(${runtime} TARGET_DIRECTORY strew_objects
+  PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
+target_sources(strew_objects PRIVATE ${sources} ${runtime} "${embedded}")
+target_include_directories(strew_objects SYSTEM PUBLIC "${VULKAN_HEADER_DIR}" "${VOLK_SOURCE_DIR}")

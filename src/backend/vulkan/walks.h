@@ -1,0 +1,31 @@
+// Walks in the form that shaders take them.
+#pragma once
+
+#include "backend/gpu/launch.h"
+#include "backend/gpu/walks.h"
+#include "backend/vulkan/kernels/declarations.h"
+
+namespace strew::vulkan {
+
+/// Whether an offset in bytes needs more than 32 bits.
+inline bool is_far(const gpu::KernelWalk& steps) {
+  for (int k = 0; k < kOperands; ++k) {
+    const auto reach_of = [k](const Axis& axis) {
+      return (axis.extent - 1) * std::abs(axis.stride[k]);
+    };
+    int64_t reach = reach_of(steps.inner) + reach_of(steps.second);
+    for (const Axis& axis : steps.walk.axes) reach += reach_of(axis);
+    if (reach * steps.walk.operands[k].size() > INT32_MAX - kWidestWord) return true;
+  }
+  return false;
+}
+
+/// Into a `ByteWalk` or a `TileWalk`. The unused axes stay as they were.
+template <typename Encoded>
+void encode(const Walk& walk, Encoded& encoded) {
+  encoded.count = walk.count();
+  encoded.rank = walk.axes.size();
+  gpu::encode_axes(walk, 32, /*in_bytes=*/true, encoded.axes);
+}
+
+}  // namespace strew::vulkan

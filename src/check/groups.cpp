@@ -1,0 +1,103 @@
+// Samples of the operators that take a `Grouping`, but for the softmax.
+#include "check/samples.h"
+
+namespace strew::check {
+namespace {
+
+using enum DType;
+
+constexpr int64_t kNodes = 300;
+constexpr int64_t kEdges = 10'000;
+constexpr int64_t kWidth = 16;
+
+// Its groups run from empty to long enough for two levels of pieces.
+struct Graph {
+  Graph(Rig& rig, DType dtype)
+      : targets(rig.random.indices(Int64, {kEdges}, kNodes, Pattern::Zipf)),
+        sources(rig.random.indices(Int32, {kEdges}, kNodes)),
+        features(rig.random.exact_values(dtype, {kNodes, kWidth}, Reduce::Sum)) {}
+
+  static Array by_edge(const Array& list) { return reference::spread(list, 0, {kEdges, kWidth}); }
+  Array messages() const { return reference::gather(features, 0, by_edge(sources)); }
+  Array reduced(const Array& terms, Reduce reduce) const {
+    const Array zeros = Array::full(terms.dtype, features.shape, 0);
+    return reference::scatter(zeros, 0, by_edge(targets), terms, {reduce, false});
+  }
+  Grouping grouping(Rig& rig) const {
+    return Grouping::of_index(rig.place(targets), kNodes, {}, rig.stream);
+  }
+
+  Array targets;
+  Array sources;
+  Array features;
+};
+
+Difference weighted_sum(Rig& rig) {
+  const Graph graph(rig, Float32);
+  const Array weights = rig.random.exact_values(Float32, {kEdges}, Reduce::Sum);
+  const Guarded out = rig.place(Array::full(Float32, graph.features.shape, 0));
+  const Guarded rows = rig.place(graph.sources);
+  const Guarded factors = rig.place(weights);
+  reduce_groups(out, 0, graph.grouping(rig), rig.place(graph.features),
+                {.rows = rows, .weights = factors}, rig.stream);
+  Array terms = graph.messages();
+  for (int64_t i = 0; i < terms.count(); ++i) terms.values[i] *= weights.values[i / kWidth];
+  return reference::judge(out.read(), graph.reduced(terms, Reduce::Sum), Reduce::Sum);
+}
+
+Difference maxima_by_offsets(Rig& rig) {
+  Graph graph(rig, Float16);
+  std::ranges::sort(graph.targets.values, {}, [](Number x) { return x.real(); });
+  const Array offsets = Array::of(Int64, {kNodes + 1}, [&](int64_t group) {
+    return static_cast<Real>(std::ranges::count_if(
+        graph.targets.values, [&](Number x) { return x.real() < static_cast<Real>(group); }));
+  });
+  const Array terms = graph.messages();
+  Array first = Array::full(Int64, graph.features.shape, -1);
+  const Guarded out = rig.place(Array::full(Float16, first.shape, 0));
+  const Guarded winners = rig.place(first);
+  reduce_groups(out, 0, Grouping::of_offsets(rig.place(offsets), kEdges, rig.stream),
+                rig.place(terms),
+                {.reduce = Reduce::Amax, .include_self = false, .winners = winners}, rig.stream);
+
+  const Array maxima = graph.reduced(terms, Reduce::Amax);
+  for (int64_t edge = kEdges; edge-- > 0;) {
+    for (int64_t column = 0; column < kWidth; ++column) {
+      const int64_t cell = std::llrint(graph.targets.values[edge].real()) * kWidth + column;
+      if (terms.at({edge, column}) == maxima.values[cell])
+        first.values[cell] = static_cast<Real>(edge);
+    }
+  }
+  const Difference wrong = reference::judge(out.read(), maxima, Reduce::Amax);
+  return wrong ? wrong : compare(winners.read(), first);
+}
+
+Difference dots(Rig& rig, DType dtype) {
+  const Graph graph(rig, dtype);
+  const Array table = rig.random.exact_values(dtype, graph.features.shape, Reduce::Sum);
+  const Guarded out = rig.poisoned(dtype, {kEdges});
+  dot_groups(out, graph.grouping(rig), rig.place(table), rig.place(graph.features),
+             rig.place(graph.sources), rig.stream);
+  const Array near = reference::gather(table, 0, Graph::by_edge(graph.targets));
+  const Array far = graph.messages();
+  Array products = Array::full(dtype, {kEdges}, 0);
+  for (int64_t i = 0; i < far.count(); ++i) {
+    products.values[i / kWidth] += near.values[i] * far.values[i];
+  }
+  return reference::judge(out.read(), products, Reduce::Sum);
+}
+
+}  // namespace
+
+void add_groups(Samples& samples) {
+  samples.insert(
+      samples.end(),
+      {{"groups of an index: a weighted sum of float32 rows", Float32, weighted_sum},
+       {"groups of offsets: float16 maxima and their positions", Float16, maxima_by_offsets}});
+  for (const DType dtype : {Float32, Float64}) {
+    samples.push_back({"groups of an index: dot products of " + std::string(name_of(dtype)), dtype,
+                       [=](Rig& rig) { return dots(rig, dtype); }});
+  }
+}
+
+}  // namespace strew::check

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "plan/backend.h"
-
-namespace strew::cpu {
-
-Backend& backend();
-
-}  // namespace strew::cpu

@@ -1,0 +1,177 @@
+// Runs either GPU backend's choice of strategy with no GPU.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "backend/gpu/families.h"
+#include "support/reference.h"
+
+namespace strew::test {
+
+/// A view of memory that does not exist: row-major, `offset` elements past an aligned address.
+inline View imagined(DType dtype, const Shape& shape, int offset = 0) {
+  return {Operand(nullptr, dtype).at((int64_t{1} << 40) + offset), dtype, Layout(shape)};
+}
+
+inline View imagined(DType dtype, const Shape& shape, const Shape& strides) {
+  return {imagined(dtype, {}).data(), dtype, Layout(shape, strides)};
+}
+
+/// A queue whose scratch is imagined. A subclass takes the launches, and may `note` them.
+class Calls : public gpu::Queue, private Allocator {
+ public:
+  using Queue::Queue;
+
+  /// Each returns the operations that it queued, one to a line.
+  std::string copy(const View& dst, const View& src, bool conjugate = false) {
+    gpu::copy(plan_copy(walk_of(dst, src), conjugate), *this);
+    return take();
+  }
+  std::string fill(const View& x, const Value& value) {
+    gpu::fill(plan_fill(x, value), *this);
+    return take();
+  }
+  std::string gather(const View& out, const View& x, int dim, const View& index) {
+    gpu::gather(plan_index("gather", out, index, x, dim, index.rank() == 1), *this);
+    return take();
+  }
+  std::string scatter(const View& out, const View& index, const View& src, ScatterOptions options,
+                      std::optional<Value> constant = {}, int dim = 0) {
+    const IndexPlan plan = plan_index("scatter", src, index, out, dim, src.rank() > index.rank());
+    gpu::scatter({plan, options, constant}, [] {}, *this);
+    return take();
+  }
+  std::string count(int64_t bins, const View& x) {
+    return scatter(imagined(DType::Int64, {bins}), x, View(nullptr, DType::Int64, {}),
+                   {Reduce::Sum}, Value::of(int64_t{1}));
+  }
+  std::string try_count(int64_t bins, const View& x) {
+    const IndexPlan plan = plan_index("bincount", View(nullptr, DType::Int64, {}), x,
+                                      imagined(DType::Int64, {bins}), 0, false);
+    gpu::try_scatter({plan, {Reduce::Sum}, Value::of(int64_t{1})}, [] {}, *this);
+    return take();
+  }
+  std::string group(const View& list, bool holds_offsets, int64_t size, int64_t entries) {
+    gpu::group(plan_groups(list, holds_offsets, size, {}, memory_for(entries)), *this);
+    return take();
+  }
+  std::string reduce(const View& out, const View& src, const ReduceGroupsOptions& options) {
+    const Grouping grouping = grouping_of(src.size(0), out.size(0));
+    gpu::reduce(plan_reduction("reduce_groups", out, 0, grouping, src, options), *this);
+    return take();
+  }
+  std::string dot(const View& table, const View& src, const View& rows) {
+    const View out = imagined(src.dtype(), {rows.count()});
+    gpu::dot(plan_dot(out, grouping_of(rows.count(), table.size(0)), table, src, rows), *this);
+    return take();
+  }
+  std::string softmax_groups(const View& x, int64_t size, SoftmaxForm form = {}) {
+    gpu::softmax_groups({plan_softmax(form, x, x, x, 0), groups_of(grouping_of(x.size(0), size))},
+                        *this);
+    return take();
+  }
+  std::string largest(const View& x) {
+    gpu::largest(walk_of(x, x), *this);
+    return take();
+  }
+  std::string softmax(const View& out, const View& x, int dim, SoftmaxForm form = {}) {
+    gpu::softmax(plan_softmax(form, out, x, x, dim), *this);
+    return take();
+  }
+
+  size_t most_scratch = 0;
+
+ protected:
+  void note(const std::string& operation) { log_ += (log_.empty() ? "" : "\n") + operation; }
+
+ private:
+  static detail::GroupingMemory memory_for(int64_t entries) {
+    return {imagined(DType::Bits64, {entries}), imagined(DType::Int32, {entries})};
+  }
+  static Grouping grouping_of(int64_t entries, int64_t size) {
+    const auto [members, index] = memory_for(entries);
+    return detail::GroupingAccess::borrow(members, index, size);
+  }
+
+  Scratch scratch(int64_t bytes) override { return {bytes, stream_, *this}; }
+  void wait(Whose /*whose*/) override { note("wait"); }
+  void download(void* /*host*/, const void* /*device*/, size_t /*bytes*/) override {
+    wait(Whose::Any);
+  }
+  kernels::BadIndex* open_record() override { return nullptr; }
+
+  void* allocate(size_t bytes, const Stream& /*stream*/) override {
+    most_scratch = std::max(most_scratch, bytes);
+    return imagined(DType::UInt8, {}).data();
+  }
+  void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override {}
+
+  std::string take() { return std::exchange(log_, ""); }
+
+  Stream stream_;
+  std::string log_;
+};
+
+/// Each strategy, on walks of `rank` axes and with values of `dtype`.
+inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
+  using enum DType;
+  const auto gappy = [&](DType type, bool transposed = false) {
+    Shape shape{128, 128};
+    Shape strides = transposed ? Shape{1, 128} : Shape{256, 1};
+    for (int64_t span = 1 << 16; std::ssize(shape) < rank; span *= 3) {
+      shape.insert(shape.begin(), 2);
+      strides.insert(strides.begin(), span);
+    }
+    return imagined(type, shape, strides);
+  };
+  const View x = gappy(dtype);
+  const View index = gappy(Int64);
+  gpu.copy(x, gappy(dtype == Float32 ? Float64 : Float32));
+  gpu.copy(gappy(Float16), gappy(dtype, true));
+  const DType narrow = size_of(dtype) == 2 ? UInt8 : dtype;
+  gpu.copy(imagined(narrow, {99'999, 3}),
+           imagined(dtype, {99'999, 3}, {1, int64_t{1} << (15 + rank)}));
+  gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
+  gpu.gather(x, x, 0, index);
+  gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 0, imagined(Int32, {99}));
+  gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 1, imagined(Int64, {999}));
+  const View table = imagined(dtype, {9, 8});
+  const View rows = imagined(dtype, {5000, 8});
+  const View list = imagined(Int32, {5000});
+  int turn = static_cast<int>(dtype);
+  for (const Reduce reduce :
+       {Reduce::Set, Reduce::Mean, Reduce::Prod, Reduce::Amin, Reduce::Amax}) {
+    if (is_complex(dtype) && reduce >= Reduce::Amin) continue;
+    // Every strategy meets every dtype and every reduction, if not every pair of them.
+    switch (turn++ % 3) {
+      case 0: gpu.scatter(x, index, x, {reduce}); break;
+      case 1: gpu.scatter(x, index, x, {reduce}, {}, rank - 1); break;
+      default: gpu.scatter(imagined(dtype, {1 << 20, 8}), list, rows, {reduce, false, true});
+    }
+  }
+  gpu.reduce(table, rows,
+             {.reduce = is_complex(dtype) ? Reduce::Set : Reduce::Amax,
+              .rows = list,
+              .winners = imagined(Int64, {9, 8})});
+  gpu.group(imagined(Int64, {10}), true, 9, 99);
+  gpu.group(imagined(Int64, {99}), false, 9, 99);
+  for (const bool deterministic : {false, true}) {
+    gpu.scatter(imagined(dtype, {9}), list, imagined(dtype, {5000}),
+                {Reduce::Sum, true, deterministic});
+  }
+  if (is_integral(dtype)) {
+    gpu.count(9, imagined(dtype, {999}));
+    gpu.largest(imagined(dtype, {99}));
+  }
+  for (int form = 0; is_floating(dtype) && form < 4; ++form) {
+    const SoftmaxForm which{form >= 2, form == 1 || form == 2};
+    gpu.softmax(x, x, rank - 1 - (form + rank) % 2, which);
+    const View rows_of = imagined(dtype, {2, turn++ % 2 == 0 ? 6 : 1 << 22});
+    gpu.softmax(rows_of, rows_of, 1, which);
+    if (form == static_cast<int>(dtype) % 4) gpu.softmax_groups(rows, 9, which);
+  }
+  if (is_floating(dtype)) gpu.dot(table, rows, list);
+}
+
+}  // namespace strew::test

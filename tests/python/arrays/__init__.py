@@ -1,0 +1,1 @@
+"""The array functions, on NumPy, CuPy, JAX and PyTorch arrays."""

@@ -1,0 +1,1 @@
+"""The benchmark harness, and the figures that the docs publish."""

@@ -1,0 +1,1 @@
+"""The drop-in: PyTorch's own operators, run by strew."""

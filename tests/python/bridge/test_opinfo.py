@@ -1,0 +1,51 @@
+"""PyTorch's own samples and error inputs, in each form of each operator."""
+
+import pytest
+import torch
+
+from support.opinfo import COMPUTABLE, OPERATORS, OPS, assert_right, call, name_of
+from support.watching import watched
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to warn.
+
+
+def expected_declines(op, dtype):
+    """The whole list of valid samples that strew leaves to PyTorch."""
+    computes = OPERATORS[op.name] not in ("copy_", "zero_")
+    drops_imaginary_part = op.variant_test_name == "with_dtype" and dtype.is_complex
+    return {"dtype"} if drops_imaginary_part or (computes and dtype not in COMPUTABLE) else set()
+
+
+def check_sample(op, dtype, sample):
+    """Returns the operators that strew took."""
+    stock = call(op.op, sample)
+    target = sample.input.clone()
+    outs = [torch.empty_like(stock), stock.new_empty(0)] if op.supports_out else []
+    with watched() as calls:
+        results = [call(op.op, sample), *(call(op.op, sample, out=out) for out in outs)]
+        if op.inplace_variant:
+            results.append(op.inplace_variant(target, *sample.args, **sample.kwargs))
+
+    assert results[0].stride() == stock.stride()
+    for result in results:
+        assert_right(op, result, stock, sample)
+    reasons = {reason for _, reason in calls.declined} - {"between devices"}
+    assert reasons <= expected_declines(op, dtype), calls
+    return set(calls.taken)
+
+
+@pytest.mark.parametrize("op", OPS, ids=name_of)
+def test_samples_give_pytorchs_results(op, device):
+    for dtype in sorted(op.supported_dtypes(device), key=str):
+        taken = set()
+        # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
+        for sample in op.reference_inputs(device.replace("cuda", "cuda:0"), dtype):
+            taken |= check_sample(op, dtype, sample)
+        assert OPERATORS[op.name] in taken or dtype not in COMPUTABLE
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op.error_inputs_func], ids=name_of)
+def test_error_inputs_give_pytorchs_errors(op, device):
+    for bad in op.error_inputs(device):
+        with watched(), pytest.raises(bad.error_type, match=bad.error_regex):
+            call(op.op, bad.sample_input)

@@ -1,0 +1,1 @@
+"""The graph operators of `strew.torch`."""

@@ -1,0 +1,1 @@
+"""PyTorch's device "vk", and the Vulkan modules behind it."""

@@ -1,0 +1,181 @@
+"""The operators that leave "vk" for the CPU."""
+
+import copy
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+from torch.utils._pytree import tree_leaves
+from torch.utils.checkpoint import checkpoint
+
+from support.watching import counted
+
+
+@pytest.fixture(autouse=True)
+def _allowed(vk):
+    with vk.fallback("allow"):
+        yield
+
+
+def test_each_operator_warns_once_and_every_call_is_counted(vk):
+    x = torch.ones(3, device="vk")
+    x.erfinv()
+    with counted() as calls, vk.fallback("warn"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        x.erfinv(), x.erfinv(), x.digamma(), x.softmax(0)
+    assert [str(w.message).partition(".")[0] for w in caught] == [
+        "strew: erfinv does not run on vk",
+        "strew: digamma does not run on vk",
+    ]
+    assert (calls.taken, calls.fallbacks) == ({"_softmax": 1}, {"erfinv": 2, "digamma": 1})
+    assert "erfinv            0  2 (fell back to the CPU)" in str(calls).splitlines()
+
+
+def test_an_error_leaves_the_tensor_and_the_policy_comes_back(vk):
+    x = torch.ones(3, device="vk")
+    with pytest.raises(NotImplementedError, match="add_ does not run on vk"), vk.fallback("error"):
+        x.add_(1)
+    assert x.add_(1).tolist() == [2, 2, 2]
+    with pytest.raises(ValueError, match="'never'; it must be"):
+        vk.set_fallback("never")
+    assert vk.set_fallback("allow") == "allow"
+
+
+def test_a_dtype_beyond_the_library_is_a_fallback_like_any_other(vk):
+    x = torch.ones(3, device="vk")
+    with vk.fallback("error"), pytest.raises(NotImplementedError, match="from Float to UInt16"):
+        x.to(torch.uint16)
+    with counted() as calls:
+        assert x.to(torch.uint16).tolist() == [1, 1, 1]
+    assert calls.fallbacks == {"copy_": 1}
+
+
+PROGRAMS = [
+    lambda x: x.t()[::2].add_(x.t()[1::2]),
+    lambda x: x[:1].expand(3, 4).add_(1),
+    lambda x: x.t().sin(),
+    lambda x: torch.tensor(2.0) * x,
+    lambda x: torch.add(x.t(), 1, out=x.new_empty(0)),
+    lambda x: torch.sin(x[0], out=x[2]),
+    lambda x: torch.sort(x, out=(x.new_empty(0), x.new_empty(0, dtype=torch.int64))),
+    lambda x: torch.mode(x, out=(x.new_empty(0), x.new_empty(0, dtype=torch.int64))),
+    lambda x: x[torch.tensor([2, 0]), [1, 1]],
+    lambda x: x.index_put_((x > 5,), torch.tensor(0.0)),
+    lambda x: torch.cat([x, x[:0], -x]).nonzero(),
+    lambda x: torch._foreach_mul_([x[0], x[2]], 2),
+    lambda x: torch.view_as_complex(x.view(3, 2, 2)).conj_physical_(),
+    lambda x: torch.view_as_complex(x.view(3, 2, 2)).mH @ x.cfloat(),
+    lambda x: torch.arange(3, device=x.device) + torch.rand(3, device=x.device),
+    lambda x: x.normal_(generator=torch.Generator(x.device).manual_seed(3)),
+    lambda x: x[0, 1].expand(2**20, 2**20).diagonal().sum(),
+    lambda x: x @ x,
+]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_results_strides_writes_and_errors_are_the_cpus(program):
+    def outcome(device):
+        torch.manual_seed(1)
+        x = torch.arange(12.0).view(3, 4).to(device)
+        try:
+            results = [y for y in tree_leaves([program(x), x]) if y is not None]
+        except RuntimeError as error:
+            return type(error), str(error)
+        assert {y.device.type for y in results} == {device}
+        return [(y.dtype, y.stride(), y.tolist()) for y in results]
+
+    assert outcome("vk") == outcome("cpu")
+
+
+def test_an_expanded_tensor_is_not_written_out():
+    huge = torch.ones(1, device="vk").expand(2**50)
+    assert huge[torch.tensor([2**49])].tolist() == [1]
+
+
+@pytest.mark.parametrize("mix", [torch.add, torch.dot, lambda x, y: y.sum().add_(x.sum())])
+def test_tensors_of_two_devices_are_refused(mix):
+    with pytest.raises(RuntimeError, match="Expected all tensors to be on the same device"):
+        mix(torch.ones(3, device="vk"), torch.ones(3))
+
+
+def test_what_the_device_cannot_hold_is_named():
+    with pytest.raises(NotImplementedError, match="vk has no sparse"):
+        torch.ones(3, device="vk").to_sparse()
+
+
+def test_another_librarys_operator_falls_back_unless_it_is_a_view():
+    library = torch.library.Library("other", "DEF")
+    library.define("twice(Tensor[] xs) -> Tensor[]")
+    library.impl("twice", lambda xs: [2 * x for x in xs], "CPU")
+    library.define("tail(Tensor(a) x) -> Tensor(a)")
+    library.impl("tail", lambda x: x[1:], "CPU")
+    x = torch.ones(2, device="vk")
+    with counted() as calls:
+        (y,) = torch.ops.other.twice([x])
+    assert (y.device, y.tolist(), calls.fallbacks) == (x.device, [2, 2], {"other::twice": 1})
+    with pytest.raises(NotImplementedError, match="returns a view"):
+        torch.ops.other.tail(x)
+
+
+class Checkpointed(nn.Sequential):
+    def forward(self, x):
+        return checkpoint(super().forward, x, use_reentrant=False)
+
+
+MODULES = {
+    "convolution": lambda: nn.Sequential(nn.Conv1d(4, 6, 3), nn.BatchNorm1d(6), nn.MaxPool1d(2)),
+    "instance norm": lambda: nn.InstanceNorm1d(4, affine=True, track_running_stats=True),
+    "lstm": lambda: nn.LSTM(8, 5),
+    "gru": lambda: nn.GRU(8, 5),
+    "gru without bias": lambda: nn.GRU(8, 5, bias=False),
+    "transformer": lambda: nn.TransformerEncoderLayer(8, 2, 16, dropout=0),
+    "checkpoint": lambda: Checkpointed(nn.Linear(8, 8), nn.Dropout(), nn.RMSNorm(8)),
+}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_learns_and_infers_as_on_the_cpu(name):
+    original, x = MODULES[name](), torch.randn(3, 4, 8)
+
+    def outcome(device):
+        torch.manual_seed(1)
+        module = copy.deepcopy(original).to(device)
+        tree_leaves(module(x.to(device)))[0].sin().sum().backward()
+        torch.optim.SGD(module.parameters(), lr=0.01, momentum=0.9).step()
+        with torch.inference_mode():
+            inferred = module.eval()(x.to(device))
+        return [y.cpu() for y in tree_leaves([inferred, list(module.state_dict().values())])]
+
+    torch.testing.assert_close(outcome("vk"), outcome("cpu"), rtol=1e-4, atol=1e-5)
+
+
+def test_moving_a_module_keeps_its_parameters_tied_and_lazy():
+    module = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2), nn.LazyLinear(3))
+    weight = module[1].weight = module[0].weight
+    for device in ("vk", "cpu"):
+        module.to(device)(torch.ones(2, device=device)).sum().backward()
+        assert module[0].weight is module[1].weight is weight
+        assert weight.device.type == weight.grad.device.type == device
+    assert module[2].weight.shape == (3, 2)
+
+
+def test_a_transformer_infers_with_a_padding_mask():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    x, padding = torch.randn(2, 3, 8), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool()
+    with torch.no_grad():
+        dense = nn.TransformerEncoder(layer, 1, enable_nested_tensor=False).eval()
+        ours = nn.TransformerEncoder(layer, 1).eval().to("vk")
+        actual = ours(x.to("vk"), src_key_padding_mask=padding.to("vk"))
+        torch.testing.assert_close(actual.cpu(), dense(x, src_key_padding_mask=padding))
+
+
+def test_the_example_trains_to_the_cpus_loss():
+    example = Path(__file__).parents[3] / "examples/train_on_vk.py"
+    done = subprocess.run([sys.executable, example], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "The losses agree." in done.stdout
+    assert "_log_softmax_backward_data" in done.stdout
