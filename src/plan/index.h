@@ -24,7 +24,9 @@ struct TableAxis {
   /// An index to skip without complaint. Only a sort takes one that lies within the bound.
   std::optional<int64_t> padding = std::nullopt;
 
-  Axis reach() const { return {std::max<int64_t>(bound, 1), {0, 0, stride}}; }
+  /// The axis along which an entry moves, in the whole table or in one of so many slots.
+  Axis reach() const { return reach(bound); }
+  Axis reach(int64_t slots) const { return {std::max<int64_t>(slots, 1), {0, 0, stride}}; }
 };
 
 /// Each lane is an independent one-dimensional problem: its entries point into its own line of the

@@ -101,13 +101,20 @@ bool Walk::is_packed(int k) const {
   return true;
 }
 
+Span Walk::span_of(int k, std::initializer_list<Axis> inner) const {
+  Span span;
+  const auto add = [&](const Axis& axis) {
+    (axis.stride[k] < 0 ? span.lowest : span.highest) += (axis.extent - 1) * axis.stride[k];
+  };
+  std::ranges::for_each(inner, add);
+  std::ranges::for_each(axes, add);
+  return span;
+}
+
 bool Walk::fits_32_bits(std::initializer_list<Axis> inner) const {
   constexpr int64_t kLimit = (int64_t{1} << 31) - (int64_t{1} << 24);
   for (int k = 0; k < kOperands; ++k) {
-    int64_t reach = 0;
-    for (const Axis& axis : inner) reach += (axis.extent - 1) * std::abs(axis.stride[k]);
-    for (const Axis& axis : axes) reach += (axis.extent - 1) * std::abs(axis.stride[k]);
-    if (reach > kLimit) return false;
+    if (span_of(k, inner).reach() > kLimit) return false;
   }
   return count() <= kLimit &&
          std::ranges::all_of(inner, [](const Axis& axis) { return axis.extent <= kLimit; });

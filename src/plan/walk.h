@@ -38,6 +38,14 @@ struct Operand {
   void* at(int64_t offset = 0) const { return reinterpret_cast<void*>(address_at(offset)); }
 };
 
+/// The lowest and the highest offset of an operand's elements from its first.
+struct Span {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+
+  int64_t reach() const { return highest - lowest; }
+};
+
 /// A walk never covers an empty tensor, and after `merge` or `simplify` has at least one axis.
 struct Walk {
   std::array<Operand, kOperands> operands;
@@ -70,6 +78,8 @@ struct Walk {
   /// Whether operand `k` visits consecutive elements, repeats aside.
   bool is_packed(int k) const;
 
+  /// Of operand `k`, if it also moves along `inner`.
+  Span span_of(int k, std::initializer_list<Axis> inner = {}) const;
   /// Whether 32 bits hold the count and every offset, with room for a block of threads to
   /// overshoot, if the operands also move along `inner`.
   bool fits_32_bits(std::initializer_list<Axis> inner) const;

@@ -42,7 +42,7 @@ void Strategies::scatter_atomic(const ScatterPlan& plan, gpu::Window window, Que
   walk.vectorise(width);
   walk.merge();
   const auto& operands = walk.operands;
-  const gpu::KernelWalk steps{walk, gpu::reach_of(table, window)};
+  const gpu::KernelWalk steps{walk, table.reach(window.size)};
 
   // A block's hot slots are worth more the longer it lives.
   const int unroll = queue.limits().unroll_for(operands[kValues].size() * width);

@@ -42,13 +42,7 @@ kernels::Access access_of(int k, int like, int count, const Axis& along, const W
 }
 
 kernels::Bounds bounds_of(const Walk& walk, int k, const Axis& inner) {
-  int64_t lowest = 0;
-  int64_t highest = 0;
-  const auto add = [&](const Axis& axis) {
-    (axis.stride[k] < 0 ? lowest : highest) += (axis.extent - 1) * axis.stride[k];
-  };
-  add(inner);
-  std::ranges::for_each(walk.axes, add);
+  const auto [lowest, highest] = walk.span_of(k, {inner});
   return {walk.operands[k].address_at(lowest), walk.operands[k].address_at(highest + 1)};
 }
 

@@ -54,7 +54,7 @@ void Strategies::scatter_atomic(const ScatterPlan& plan, gpu::Window window, Que
   const AtomicTable table(plan, operands[kTable].dtype, whole.table);
   const int unroll = queue.limits().unroll_for(operands[kValues].size());
   for_each_launch(whole.walk, queue, [&](const Walk& walk) {
-    const gpu::KernelWalk steps{walk, gpu::reach_of(whole.table, window)};
+    const gpu::KernelWalk steps{walk, whole.table.reach(window.size)};
     const auto [threads, bins, rounds] = workgroup_for(plan, steps, unroll, queue.limits());
     const kernels::ScatterAtomic kernel{.reduce = plan.options.reduce,
                                         .table_type = table.dtype,

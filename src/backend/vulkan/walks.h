@@ -10,11 +10,7 @@ namespace strew::vulkan {
 /// Whether an offset in bytes needs more than 32 bits.
 inline bool is_far(const gpu::KernelWalk& steps) {
   for (int k = 0; k < kOperands; ++k) {
-    const auto reach_of = [k](const Axis& axis) {
-      return (axis.extent - 1) * std::abs(axis.stride[k]);
-    };
-    int64_t reach = reach_of(steps.inner) + reach_of(steps.second);
-    for (const Axis& axis : steps.walk.axes) reach += reach_of(axis);
+    const int64_t reach = steps.walk.span_of(k, {steps.inner, steps.second}).reach();
     if (reach * steps.walk.operands[k].size() > INT32_MAX - kWidestWord) return true;
   }
   return false;

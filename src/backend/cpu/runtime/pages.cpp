@@ -23,17 +23,6 @@ constexpr int64_t kHugePage = int64_t{2} << 20;
 // MADV_POPULATE_WRITE, which glibc names only since 2.35.
 constexpr int kPopulate = 23;
 
-// The addresses from the operand's lowest byte to its highest.
-Range span_of(const Walk& walk) {
-  Range span{0, 1};
-  for (const Axis& axis : walk.axes) {
-    (axis.stride[0] < 0 ? span.begin : span.end) += (axis.extent - 1) * axis.stride[0];
-  }
-  const Operand& operand = walk.operands[0];
-  return {static_cast<int64_t>(operand.address_at(span.begin)),
-          static_cast<int64_t>(operand.address_at(span.end))};
-}
-
 void advise(Range pages, int advice) {
   madvise(reinterpret_cast<void*>(pages.begin), pages.size(), advice);
 }
@@ -65,9 +54,10 @@ bool OutputPages::prepare_pages(const Walk& walk, Writers writers, const Stream&
   const int64_t bytes = walk.count() * walk.operands[0].size();
   if (bytes < 2 * kHugePage) return false;
   // Huge pages would also back the gaps of an output that has any.
-  const Range span = span_of(walk);
-  if (span.size() != bytes) return false;
-  const Range huge{round_up(span.begin, kHugePage), span.end / kHugePage * kHugePage};
+  const Span span = walk.span_of(0);
+  if (span.reach() + 1 != walk.count()) return false;
+  const auto first = static_cast<int64_t>(walk.operands[0].address_at(span.lowest));
+  const Range huge{round_up(first, kHugePage), (first + bytes) / kHugePage * kHugePage};
   if (is_resident(huge.end - kHugePage)) return false;
 
   if (huge_pages_need_advice()) advise(advised_.emplace(huge), MADV_HUGEPAGE);

@@ -50,11 +50,6 @@ inline WordPlan flattened(const ScatterPlan& plan) {
   return plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
 }
 
-/// The axis along which an entry moves in a table that holds only `window`.
-inline Axis reach_of(const TableAxis& table, Window window) {
-  return {std::max<int64_t>(window.size, 1), {0, 0, table.stride}};
-}
-
 /// Whether the first axis of a gather runs along a row of the table and of the output.
 inline bool moves_rows(const Walk& walk) { return walk.axes[0].stride == Offsets{1, 0, 1}; }
 
