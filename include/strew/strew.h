@@ -5,6 +5,7 @@
 #include "strew/dtype.h"
 #include "strew/error.h"
 #include "strew/grouping.h"
+#include "strew/indexing.h"
 #include "strew/layout.h"
 #include "strew/ops.h"
 #include "strew/profile.h"

@@ -5,7 +5,9 @@
 
 #include "plan/copy.h"
 #include "plan/group.h"
+#include "plan/mask.h"
 #include "plan/softmax.h"
+#include "plan/subscripts.h"
 
 namespace strew {
 
@@ -26,6 +28,12 @@ class Operators {
   /// table unspecified and returns what `largest` would. Waits for the stream.
   virtual std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                              const Stream& stream) = 0;
+  /// Whether those three honour `TableAxis::wraps`. `ravel` always does.
+  virtual bool wraps_indices() const = 0;
+  virtual void ravel(const RavelPlan& plan, const Stream& stream) = 0;
+  virtual void count(const MaskPlan& plan, const Stream& stream) = 0;
+  virtual void compact(const CompactionPlan& plan, const Stream& stream) = 0;
+  virtual void masked_fill(const MaskedFillPlan& plan, const Stream& stream) = 0;
   virtual void group(const GroupPlan& plan, const Stream& stream) = 0;
   virtual void reduce(const ReductionPlan& plan, const Stream& stream) = 0;
   virtual void dot(const DotPlan& plan, const Stream& stream) = 0;

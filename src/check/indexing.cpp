@@ -116,10 +116,9 @@ Sample bincount_sample(DType dtype, int64_t bins, bool deterministic = false) {
         BincountOptions options{.deterministic = deterministic};
         if (dtype != Int64) options.weights = weights;
         const Tensor sums = bincount(rig.place(x), bins / 2, options, rig.stream);
-        const Guarded out = rig.poisoned(dtype, shape_of(sums));
-        copy(out, sums, rig.stream);
         const Array zeros = Array::full(dtype, {bins}, 0);
-        return reference::judge(out.read(), reference::scatter(zeros, 0, x, terms, {Sum}), Sum);
+        return reference::judge(values_of(sums, rig.stream),
+                                reference::scatter(zeros, 0, x, terms, {Sum}), Sum);
       }};
 }
 

@@ -18,6 +18,7 @@ using Samples = std::vector<Sample>;
 
 void add_copies(Samples& samples);
 void add_indexing(Samples& samples);
+void add_subscripts(Samples& samples);
 void add_groups(Samples& samples);
 void add_softmaxes(Samples& samples);
 

@@ -13,4 +13,14 @@ inline Operators& operators_of(const Stream& stream) {
   return backend_of(stream.device()).operators;
 }
 
+/// A dense array in scratch.
+class Temporary : Scratch, public View {
+ public:
+  Temporary(DType dtype, const Layout& dense, const Stream& stream)
+      : Scratch(dense.count() * size_of(dtype), stream, runtime_of(stream)),
+        View(Scratch::data(), dtype, dense, stream.device()) {}
+
+  using View::data;
+};
+
 }  // namespace strew

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "plan/broadcast.h"
 #include "plan/overlap.h"
 
 namespace strew {
@@ -102,6 +103,15 @@ void Checks::same_shape(Named a, Named b) const {
     fail<ShapeError>("{}: {} is {}, but {} is {}; they must have one shape", op_, a.name,
                      a.view.shape(), b.name, b.view.shape());
   }
+}
+
+void Checks::broadcasts(Named x, const char* target, const Layout& shape) const {
+  Extents common(shape.shape());
+  if (broadcast_into(common, x.view.shape()) && common.ints() == shape.shape()) return;
+  fail<ShapeError>(
+      "{0}: {1} {2} does not broadcast to {3} {4}; from the last dimension on, "
+      "each of its extents must be 1 or that of {3}",
+      op_, x.name, x.view.shape(), target, shape.shape());
 }
 
 void Checks::numeric(Named x) const {
@@ -206,6 +216,23 @@ Value Checks::scalar(const char* name, const Scalar& value, DType dtype, DType s
     return convert_value(Value::of(number), dtype_of(number), stored);
   };
   return std::visit(convert_number, value.value());
+}
+
+Value Checks::element(const char* name, const Scalar& value, Named out) const {
+  numeric(out);
+  const DType dtype = out.view.dtype();
+  return convert_value(scalar(name, value, dtype, dtype), dtype, dtype, out.view.is_conjugate());
+}
+
+void Checks::element_view(Named value, Named out) const {
+  value.view.device() == Device::cpu() ? addressable(value) : usable(value);
+  if (value.view.rank() != 0) {
+    fail<ShapeError>("{}: {} is {}; its rank must be 0", op_, value.name, value.view.shape());
+  }
+  if (out.view.dtype() != value.view.dtype()) {
+    numeric(out);
+    numeric(value);
+  }
 }
 
 }  // namespace strew

@@ -45,6 +45,7 @@ class Checks {
 
   void same_dtype(Named a, Named b) const;
   void same_shape(Named a, Named b) const;
+  void broadcasts(Named x, const char* target, const Layout& shape) const;
   /// The dtype is not opaque.
   void numeric(Named x) const;
   void floating(Named x) const;
@@ -67,6 +68,10 @@ class Checks {
 
   /// `value` as an element of `stored`, provided that it lies in the range of `dtype`.
   Value scalar(const char* name, const Scalar& value, DType dtype, DType stored) const;
+  /// The same as the bits that `out`, which is `numeric`, stores for it.
+  Value element(const char* name, const Scalar& value, Named out) const;
+  /// `value` has rank 0, is on the host or `usable`, and converts to the dtype of `out`.
+  void element_view(Named value, Named out) const;
 
  private:
   const char* op_;

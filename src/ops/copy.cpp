@@ -5,19 +5,6 @@
 namespace strew {
 namespace {
 
-void check_broadcast(const Checks& check, const Layout& dst, const Layout& src) {
-  bool fits = src.rank() <= dst.rank();
-  for (int s = 0; fits && s < src.rank(); ++s) {
-    fits = src.size(s) == 1 || src.size(s) == dst.size(s + dst.rank() - src.rank());
-  }
-  if (!fits) {
-    fail<ShapeError>(
-        "{}: src {} does not broadcast to dst {}; from the last dimension on, "
-        "each of its extents must be 1 or that of dst",
-        check.op(), src.shape(), dst.shape());
-  }
-}
-
 void copy_through_scratch(Walk walk, bool conjugate, const Stream& stream) {
   constexpr int kHeld = 2;
   Operators& operators = operators_of(stream);
@@ -41,7 +28,7 @@ void copy(const View& dst, const ConstView& src, const Stream& stream) {
     check.numeric({"dst", dst});
     check.numeric({"src", src});
   }
-  check_broadcast(check, dst, src);
+  check.broadcasts({"src", src}, "dst", dst);
   check.no_self_overlap({"dst", dst});
   if (dst.empty()) return;
 

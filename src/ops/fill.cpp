@@ -22,23 +22,14 @@ View without_repeats(const View& x) {
 void fill(const View& x, const Scalar& value, const Stream& stream) {
   const Checks check{"fill", stream};
   check.usable({"x", x});
-  check.numeric({"x", x});
-  const Value element = check.scalar("value", value, x.dtype(), x.dtype());
-  fill_with(x, convert_value(element, x.dtype(), x.dtype(), x.is_conjugate()), stream);
+  fill_with(x, check.element("value", value, {"x", x}), stream);
 }
 
 void fill(const View& x, const ConstView& value, const Stream& stream) {
   const Checks check{"fill", stream};
-  const bool on_host = value.device() == Device::cpu();
   check.usable({"x", x});
-  on_host ? check.addressable({"value", value}) : check.usable({"value", value});
-  if (value.rank() != 0) fail<ShapeError>("fill: value is {}; its rank must be 0", value.shape());
-  if (x.dtype() != value.dtype()) {
-    check.numeric({"x", x});
-    check.numeric({"value", value});
-  }
-
-  if (on_host) {
+  check.element_view({"value", value}, {"x", x});
+  if (value.device() == Device::cpu()) {
     Value element;
     copy(View(&element, x.dtype(), {}, {}, x.is_conjugate()), value);
     fill_with(x, element, stream);

@@ -51,17 +51,15 @@ std::optional<Value> check_alpha(const Checks& check, const Scalar& alpha, const
 }  // namespace
 
 void detail::scatter(const ScatterCall& call, const Stream& stream) {
-  const Checks check{call.whole_slices ? "index_add" : "scatter", stream};
+  const Checks check{call.op, stream};
   const View& out = call.out;
   const int dim = check_arguments(check, call);
   ScatterOptions options = call.options;
   options.reduce = check.reduction(out, options.reduce);
   std::optional<Value> constant;
-  if (call.src == nullptr) {
-    constant = convert_value(check.scalar("src", call.value, out.dtype(), out.dtype()), out.dtype(),
-                             out.dtype(), out.is_conjugate());
-  }
-  const auto alpha = call.whole_slices ? check_alpha(check, call.value, out) : std::nullopt;
+  if (call.src == nullptr) constant = check.element("src", call.value, {"out", out});
+  const bool scales = call.whole_slices && call.options.reduce == Reduce::Sum;
+  const auto alpha = scales ? check_alpha(check, call.value, out) : std::nullopt;
   const auto start = [&] {
     if (call.start != nullptr) copy(out, *call.start, stream);
   };
@@ -92,7 +90,8 @@ void scatter(const View& out, int dim, const ConstView& index, const Scalar& src
 
 void index_add(const View& out, int dim, const ConstView& index, const ConstView& src,
                const IndexAddOptions& options, const Stream& stream) {
-  detail::scatter({.out = out,
+  detail::scatter({.op = "index_add",
+                   .out = out,
                    .dim = dim,
                    .index = index,
                    .src = &src,

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "plan/broadcast.h"
+
 namespace strew {
 
 int fastest_source_axis(const Walk& walk) {
@@ -16,8 +18,8 @@ int fastest_source_axis(const Walk& walk) {
 Walk walk_of(const ConstView& dst, const ConstView& src) {
   Walk walk;
   walk.operands = {Operand(dst), Operand(src)};
-  for (int d = dst.rank() - 1, s = src.rank() - 1; d >= 0; --d, --s) {
-    walk.add({dst.size(d), {dst.stride(d), s >= 0 && src.size(s) > 1 ? src.stride(s) : 0}});
+  for (int d = dst.rank(); d-- > 0;) {
+    walk.add({dst.size(d), {dst.stride(d), broadcast_stride(src, d, dst.rank())}});
   }
   walk.merge();
   return walk;

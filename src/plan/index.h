@@ -23,6 +23,20 @@ struct TableAxis {
   int dim;
   /// An index to skip without complaint. Only a sort takes one that lies within the bound.
   std::optional<int64_t> padding = std::nullopt;
+  /// Whether a negative index counts from the end. See `Operators::wraps_indices`.
+  bool wraps = false;
+  /// Whether the slots that no index names may belong to other lanes, or lie outside the table. A
+  /// scatter must then write no other.
+  bool has_gaps = false;
+
+  /// Whether `index` names a slot, once it has been wrapped if need be.
+  bool admits(int64_t& index) const {
+    if (static_cast<uint64_t>(index) < static_cast<uint64_t>(bound)) [[likely]]
+      return true;
+    if (!wraps || index >= 0 || index < -bound) return false;
+    index += bound;
+    return true;
+  }
 
   /// The axis along which an entry moves, in the whole table or in one of so many slots.
   Axis reach() const { return reach(bound); }

@@ -20,6 +20,11 @@ inline constexpr int kPosition = 3;
 /// In a reduction of sorted members, which has no positions to count.
 inline constexpr int kWinners = 3;
 
+// Masks.
+/// The elements that the mask chooses among.
+inline constexpr int kMasked = 0;
+inline constexpr int kMask = 1;
+
 // Softmax.
 inline constexpr int kOut = 0;
 /// The forward pass's `x`, or the backward pass's `grad`.

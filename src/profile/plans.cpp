@@ -81,6 +81,30 @@ Summary summary_of(const ScatterPlan& plan) {
           bytes_of(plan.lanes, kIndex, plan.entries) + updated_bytes(plan)};
 }
 
+Summary summary_of(const RavelPlan& plan) {
+  return {fmt::format("ravel {} below {}", extents_of(plan.walk), plan.axis.bound),
+          bytes_of(plan.walk, kIndex) + bytes_of(plan.walk, kValues) * (plan.origin ? 1 : 2)};
+}
+
+Summary summary_of(const MaskPlan& plan) {
+  return {fmt::format("count a mask of {}", extents_of(plan.walk)), bytes_of(plan.walk, kMask)};
+}
+
+Summary summary_of(const CompactionPlan& plan) {
+  constexpr std::array kJobs{"list", "select", "set"};
+  const int64_t listed = std::min(plan.along.bound, plan.walk.count());
+  return {fmt::format("{} {} of {} {}", kJobs.at(static_cast<size_t>(plan.job)), listed,
+                      extents_of(plan.walk), plan.list.dtype),
+          bytes_of(plan.walk, kMask) +
+              listed * plan.list.size() * (plan.job == Compaction::Locate ? 1 : 2)};
+}
+
+// The host does not know how much the mask covers, so it counts the whole.
+Summary summary_of(const MaskedFillPlan& plan) {
+  const Summary whole = summary_of(static_cast<const FillPlan&>(plan));
+  return {whole.text + ", masked", whole.bytes + bytes_of(plan.walk, kMask)};
+}
+
 Summary summary_of(const GroupPlan& plan) {
   return {fmt::format("{} {} into {} groups", plan.holds_offsets ? "cut" : "sort", plan.count,
                       plan.table.bound),

@@ -3,6 +3,8 @@
 
 #include "plan/copy.h"
 #include "plan/group.h"
+#include "plan/mask.h"
+#include "plan/subscripts.h"
 #include "profile/recording.h"
 
 namespace strew::profile {
@@ -17,6 +19,10 @@ Summary summary_of(const FillPlan& plan);
 /// Of a gather.
 Summary summary_of(const IndexPlan& plan);
 Summary summary_of(const ScatterPlan& plan);
+Summary summary_of(const RavelPlan& plan);
+Summary summary_of(const MaskPlan& plan);
+Summary summary_of(const CompactionPlan& plan);
+Summary summary_of(const MaskedFillPlan& plan);
 Summary summary_of(const GroupPlan& plan);
 Summary summary_of(const ReductionPlan& plan);
 Summary summary_of(const DotPlan& plan);

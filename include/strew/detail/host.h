@@ -14,6 +14,8 @@ namespace strew::detail {
 
 /// Every form of scatter and index_add.
 struct ScatterCall {
+  /// A string literal, for errors.
+  const char* op = "scatter";
   const View& out;
   /// If set, `out` takes these values first, once every argument has passed its checks.
   const ConstView* start = nullptr;
@@ -21,7 +23,7 @@ struct ScatterCall {
   const ConstView& index;
   /// Null for a scalar source.
   const ConstView* src = nullptr;
-  /// The source if `src` is null, otherwise index_add's alpha.
+  /// The source if `src` is null, otherwise the alpha of a sum of whole slices.
   Scalar value = 1;
   /// Whether `index` is a list of slices, as in index_add.
   bool whole_slices = false;

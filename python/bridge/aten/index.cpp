@@ -1,4 +1,4 @@
-// PyTorch's gathers, scatters and bincount.
+// PyTorch's gathers, scatters and bincount, whose indices do not wrap.
 #include <cmath>
 
 #include "aten/copy.h"
@@ -42,33 +42,39 @@ const Tensor& run_index_select(Call& call, const Tensor& self, int64_t dim, cons
   return out;
 }
 
-/// `source` is a tensor or a number. With an `alpha`, the index is a list of slices.
+struct Slices {
+  const char* op;
+  Scalar alpha = 1;
+};
+
+/// `source` is a tensor or a number. With `slices`, the index is a list of those.
 template <typename Source>
 const Tensor& scatter_with(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
                            const Source& source, Reduce reduce, bool include_self = true,
-                           std::optional<Scalar> alpha = {}) {
+                           const std::optional<Slices>& slices = {}) {
   const int axis = call.dim(dim, self);
   call.check_no_partial_overlap(self);
-  check_index(call, index, alpha.has_value());
+  check_index(call, index, slices.has_value());
   constexpr bool kIsTensor = std::is_same_v<Source, Tensor>;
   if constexpr (kIsTensor) call.check_same_dtype("self", self, "the source", source);
   const Tensor& out = call.result(self.sizes(), self.scalar_type());
   const View target = write(out);  // First, since it may move a storage that an input shares.
   std::optional<ConstView> src;
-  Scalar value = alpha.value_or(1);
+  Scalar value = slices ? slices->alpha : 1;
   if constexpr (kIsTensor) {
-    src.emplace(read(source));
+    src.emplace(call.read_here(source));
   } else {
     value = element_of(self, source);
   }
   const ConstView start = read(self);
-  detail::scatter({.out = target,
+  detail::scatter({.op = slices ? slices->op : "scatter",
+                   .out = target,
                    .start = out.is_same(self) ? nullptr : &start,
                    .dim = axis,
-                   .index = read(index),
+                   .index = call.read_here(index),
                    .src = src ? &*src : nullptr,
                    .value = value,
-                   .whole_slices = alpha.has_value(),
+                   .whole_slices = slices.has_value(),
                    .options = {reduce, include_self, is_deterministic()}},
                   call.stream());
   return out;
@@ -99,7 +105,8 @@ const Tensor& run_index_add(Call& call, const Tensor& self, int64_t dim, const T
     const double whole = std::trunc(alpha.toDouble());
     if (alpha.equal(whole) && std::abs(whole) < 0x1p63) factor = static_cast<int64_t>(whole);
   }
-  return scatter_with(call, self, dim, index, source, Reduce::Sum, true, factor);
+  return scatter_with(call, self, dim, index, source, Reduce::Sum, true,
+                      Slices{"index_add", factor});
 } catch (const IndexError& error) {
   if (!self.is_cpu()) throw;
   // PyTorch's CPU kernel raises IndexError if it adds by slices. Otherwise it passes the call to
@@ -107,6 +114,63 @@ const Tensor& run_index_add(Call& call, const Tensor& self, int64_t dim, const T
   const bool is_inner = error.dim() != 0 && error.dim() != self.dim() - 1;
   raise_in_torch(
       error, self.dim() < 2 || is_inner || index.scalar_type() != at::kLong || !alpha.equal(1.0));
+}
+
+const Tensor& run_index_copy(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                             const Tensor& source) {
+  const int axis = call.dim(dim, self);
+  if (self.dim() != source.dim()) {
+    const bool is_one = self.dim() + source.dim() == 1 && source.numel() == index.numel();
+    if (!is_one) call.reject(Reason::Unsupported, "self and source differ in rank");
+    if (self.dim() == 0 && source.numel() != 1) call.reject(Reason::Unsupported, "self has rank 0");
+    return run_index_copy(call, self, dim, index, source.view(at::DimVector(self.dim(), 1)));
+  }
+  if (index.dim() <= 1 && index.scalar_type() != at::kLong) {
+    call.reject(Reason::WrongDType, "index is ", index.scalar_type(), "; it must be Long");
+  }
+  if (index.numel() != (source.dim() == 0 ? 1 : source.size(axis))) {
+    call.reject(Reason::Dimension, "index is ", index.sizes(), " and source is ", source.sizes(),
+                "; there must be an index for each slice in dimension ", axis);
+  }
+  return scatter_with(call, self, dim, index, source, Reduce::Set, true, Slices{"index_copy"});
+}
+
+const Tensor& run_index_reduce(Call& call, const Tensor& self, int64_t dim, const Tensor& index,
+                               const Tensor& source, std::string_view name, bool include_self) {
+  const Reduce reduce = call.reduction(name, {"prod", "mean", "amax", "amin"});
+  if (self.is_complex() || self.scalar_type() == at::kBool) {
+    call.reject(Reason::Unsupported, "PyTorch reduces ", self.scalar_type(), " at some ranks only");
+  }
+  return scatter_with(call, self, dim, index, source, reduce, include_self, Slices{"index_reduce"});
+}
+
+/// Always repeatable, as it is in PyTorch on a GPU.
+const Tensor& run_embedding_backward(Call& call, const Tensor& grad, const Tensor& indices,
+                                     int64_t rows, int64_t padding, bool scales_by_count) {
+  if (indices.scalar_type() != at::kLong && indices.scalar_type() != at::kInt) {
+    call.reject(Reason::WrongDType, "indices is ", indices.scalar_type(),
+                "; it must be Int or Long");
+  }
+  if (grad.dim() == 0 || rows < 0 || (scales_by_count && !grad.is_floating_point())) {
+    call.reject(Reason::Unsupported, "these are no embedding's gradient and size");
+  }
+  const Tensor list = indices.reshape(-1);
+  const Tensor terms = grad.reshape({list.numel(), grad.size(-1)});
+  const Tensor& out = call.result({rows, grad.size(-1)}, grad.scalar_type());
+  const View target = write(out);
+  const ConstView src = read(terms);
+  zero(target, call.stream());
+  detail::scatter({.op = "embedding_dense_backward",
+                   .out = target,
+                   .index = call.read_here(list),
+                   .src = &src,
+                   .whole_slices = true,
+                   .options = {.reduce = scales_by_count ? Reduce::Mean : Reduce::Sum,
+                               .include_self = !scales_by_count,
+                               .deterministic = true}},
+                  call.stream());
+  if (padding >= 0 && padding < rows) zero(write(out[padding]), call.stream());
+  return out;
 }
 
 Tensor run_bincount(Call& call, const Tensor& self, const OptionalTensor& weights,
@@ -164,6 +228,13 @@ const Rows index_rows{
     row<run_index_add>("index_add", kEveryDevice),
     row<run_index_add, Form::InPlace>("index_add_", kEveryDevice),
     row<run_index_add, Form::Out>("index_add.out", kEveryDevice),
+    row<run_index_copy>("index_copy", kCpuAndVk, kUploads),
+    row<run_index_copy, Form::InPlace>("index_copy_", kCpuAndVk, kUploads),
+    row<run_index_copy, Form::Out>("index_copy.out", kCpuAndVk, kUploads),
+    row<run_index_reduce>("index_reduce", kCpuAndVk, kUploads),
+    row<run_index_reduce, Form::InPlace>("index_reduce_", kCpuAndVk, kUploads),
+    row<run_index_reduce, Form::Out>("index_reduce.out", kCpuAndVk, kUploads),
+    row<run_embedding_backward>("embedding_dense_backward", kCpuAndVk, kUploads),
     row<run_bincount>("bincount", kEveryDevice),  // PyTorch's `out=` form calls this one.
 };
 

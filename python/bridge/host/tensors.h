@@ -40,9 +40,38 @@ inline Device device_of(c10::Device device) {
 }
 
 inline Ints ints_of(at::IntArrayRef list) { return {list.data(), list.size()}; }
+inline at::IntArrayRef sizes_of(Ints list) { return {list.data(), list.size()}; }
 
 inline Layout layout_of(const Tensor& tensor) {
   return {ints_of(tensor.sizes()), ints_of(tensor.strides())};
+}
+
+/// The strides that PyTorch's elementwise machinery gives a new result of `shape`. Two dimensions
+/// are ordered by the first of `operands`, which are lists of strides, that tells them apart.
+inline at::DimVector strides_ordered_like(at::IntArrayRef shape,
+                                          c10::ArrayRef<at::DimVector> operands) {
+  const auto compare = [&](int64_t a, int64_t b) {
+    for (const at::DimVector& strides : operands) {
+      if (strides[a] == 0 || strides[b] == 0) continue;
+      if (strides[a] != strides[b]) return strides[a] <=> strides[b];
+      if (shape[a] > shape[b]) return std::strong_ordering::greater;
+    }
+    return std::strong_ordering::equal;
+  };
+  at::DimVector order;  // The fastest first.
+  for (int64_t d = std::ssize(shape); d-- > 0;) {
+    size_t place = order.size();
+    order.push_back(d);
+    for (size_t other = place; other-- > 0 && compare(order[other], d) >= 0;) {
+      if (compare(order[other], d) > 0) std::swap(order[other], order[std::exchange(place, other)]);
+    }
+  }
+  const bool is_row_major = std::ranges::is_sorted(order, std::greater());
+  at::DimVector strides(shape.size());
+  for (int64_t span = 1; const int64_t d : order) {
+    strides[d] = std::exchange(span, span * std::max<int64_t>(shape[d], is_row_major ? 1 : 0));
+  }
+  return strides;
 }
 
 /// The library would ignore the flag on opaque bits.

@@ -41,6 +41,21 @@ void Call::check_no_partial_overlap(const Tensor& input) const {
   }
 }
 
+void Call::check_no_overlap(const Tensor& input) const {
+  check_no_partial_overlap(input);
+  for (const Tensor* out : arguments_.outs) {
+    if (at::get_overlap_status(*out, input) != at::MemOverlapStatus::Full) continue;
+    reject(Reason::Overlap,
+           "elements of the output and the input refer to a single memory location; "
+           "clone the input first");
+  }
+}
+
+void Call::check_not_expanded(const Tensor& tensor) const {
+  if (at::has_internal_overlap(tensor) != at::MemOverlap::Yes) return;
+  reject(Reason::Unsupported, "strew does not write to an expanded tensor");
+}
+
 const Tensor& Call::result(at::IntArrayRef shape, at::ScalarType dtype, at::IntArrayRef strides) {
   Tensor& made = made_.at(results_++);
   if (results_ > arguments_.outs.size()) return made = empty(shape, dtype, strides);
@@ -74,6 +89,18 @@ Tensor Call::aligned(const Tensor& tensor) {
   take_lazy_flags(copy, tensor);
   copy_bits(copy, distinct, stream());
   return copy.expand(tensor.sizes());
+}
+
+ConstView Call::read_uploaded(const Tensor& tensor) {
+  return read(tensor.device() == device() ? tensor : copies_.emplace_back(tensor.to(device())));
+}
+
+ConstView Call::read_here(const Tensor& tensor) {
+  if (tensor.device() != device() && tensor.dim() != 0 && tensor.numel() != 0) {
+    throw Rejection(Reason::HostInput,
+                    on_another_device(op_, "an input", tensor.device(), device()));
+  }
+  return read_uploaded(tensor);
 }
 
 }  // namespace strew::bridge

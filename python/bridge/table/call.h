@@ -75,6 +75,10 @@ class Call final : public Host {
                         const Tensor& b) const;
   /// Of each given result and `input`, which may be the very same elements.
   void check_no_partial_overlap(const Tensor& input) const;
+  /// The same, where they may not.
+  void check_no_overlap(const Tensor& input) const;
+  /// For the operators that warn of writing to an expanded tensor, and then do it.
+  void check_not_expanded(const Tensor& tensor) const;
 
   /// The next result, in any form: a new tensor, `self`, or an `out`. An empty `out` is resized,
   /// and then has `strides` as a new tensor does. None means row-major.
@@ -91,6 +95,10 @@ class Call final : public Host {
   ConstView read_aligned(const Tensor& tensor) {
     return is_aligned(tensor) ? read(tensor) : read(aligned(tensor));
   }
+  /// `tensor` or, if that is on the host and the call is not, such a copy on the call's device.
+  ConstView read_uploaded(const Tensor& tensor);
+  /// The same, but a tensor on the host must be empty or have rank 0.
+  ConstView read_here(const Tensor& tensor);
 
  private:
   std::string_view op_;

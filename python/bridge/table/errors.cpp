@@ -11,6 +11,7 @@ Meaning meaning_of(Reason reason) {
     case Reason::Dimension: return {"shape", Index, Value};
     case Reason::DType: return {"dtype", NotImplemented, Type};
     case Reason::WrongDType: return {"dtype", Runtime, Type};
+    case Reason::IndexDType: return {"dtype", Index, Type};
     case Reason::ForeignDType: return {"dtype", FallBack, Type};
     case Reason::Value:
     case Reason::HugeInteger: return {"value", Runtime, Value};
@@ -39,6 +40,12 @@ Reason reason_for(const Error& error) {
   return typeid(error) == typeid(UnsupportedError) ? Reason::Unsupported : Reason::None;
 }
 
+std::string on_another_device(std::string_view op, std::string_view argument, c10::Device found,
+                              c10::Device device) {
+  return c10::str(op, ": Expected all tensors to be on the same device, but ", argument, " is on ",
+                  found, " and others are on ", device);
+}
+
 void raise_as(Outcome outcome, const std::string& message) {
   TORCH_CHECK_INDEX(outcome != Outcome::Index, message);
   TORCH_CHECK_VALUE(outcome != Outcome::Value, message);
@@ -49,9 +56,17 @@ void raise_as(Outcome outcome, const std::string& message) {
 }
 
 void raise_in_torch(const IndexError& error, bool as_index_error) {
-  TORCH_CHECK_INDEX(!error.op().starts_with("strew::"), error.what());
-  TORCH_CHECK_INDEX(!as_index_error && error.op() != "index_select",
+  const auto is_among = [&](std::initializer_list<std::string_view> ops) {
+    return std::ranges::count(ops, error.op()) != 0;
+  };
+  TORCH_CHECK_INDEX(!error.op().starts_with("strew::") &&
+                        !is_among({"index", "index_put_", "index_fill_", "index_copy"}),
+                    error.what());
+  TORCH_CHECK_INDEX(!as_index_error && !is_among({"index_select", "index_reduce", "take", "put_",
+                                                  "embedding_dense_backward"}),
                     "index out of range in self: ", error.what());
+  TORCH_CHECK(!is_among({"masked_scatter"}),
+              "Number of elements of source < number of ones in mask: ", error.what());
   TORCH_CHECK(false, error.what());
 }
 

@@ -1,6 +1,7 @@
 // Why a call is not run, and what each unit makes of that.
 #pragma once
 
+#include <c10/core/Device.h>
 #include <c10/util/Exception.h>
 
 #include <cstdint>
@@ -21,6 +22,7 @@ enum class Reason : uint8_t {
   Dimension,     ///< A dimension out of range, or a list of slices that is no list.
   DType,         ///< The operator lacks it.
   WrongDType,    ///< It does not suit the other arguments, or an index.
+  IndexDType,    ///< The same, where PyTorch raises IndexError.
   ForeignDType,  ///< Only PyTorch computes with it, or makes that cast.
   Value,
   HugeInteger,  ///< Above INT64_MAX.
@@ -71,6 +73,9 @@ struct Meaning {
   Outcome in_graph;
 };
 Meaning meaning_of(Reason reason);
+
+std::string on_another_device(std::string_view op, std::string_view argument, c10::Device found,
+                              c10::Device device);
 
 [[noreturn]] void raise_as(Outcome outcome, const std::string& message);
 /// Throws PyTorch's IndexError or RuntimeError, in words that its own tests expect. A GPU's error

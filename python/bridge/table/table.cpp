@@ -80,12 +80,6 @@ void check_usable(const Tensor& tensor) {
   if (fault != Reason::None) raise_as(meaning_of(fault).on_vk, explain(fault, tensor));
 }
 
-std::string on_another_device(std::string_view op, std::string_view argument, c10::Device found,
-                              c10::Device device) {
-  return c10::str(op, ": Expected all tensors to be on the same device, but ", argument, " is on ",
-                  found, " and others are on ", device);
-}
-
 void visit_tallies(TallyVisitor visit) {
   for (const Kernel* kernel : kernels()) {
     for (size_t reason = 0; reason < kReasons; ++reason) {

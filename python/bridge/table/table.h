@@ -18,6 +18,11 @@ namespace strew::bridge {
 inline constexpr c10::DispatchKeySet kCpuAndCuda{c10::DispatchKey::CPU, c10::DispatchKey::CUDA};
 inline constexpr c10::DispatchKeySet kVk{c10::DispatchKey::PrivateUse1};
 inline constexpr c10::DispatchKeySet kEveryDevice = kCpuAndCuda | kVk;
+/// For handlers that have been neither tested nor timed on CUDA, where PyTorch's kernels stay.
+inline constexpr c10::DispatchKeySet kCpuAndVk = kVk | c10::DispatchKeySet(c10::DispatchKey::CPU);
+
+/// For handlers that read every tensor but the first by `Call::read_here` or `read_uploaded`.
+inline constexpr Reasons kUploads{Reason::HostInput};
 
 /// How a schema differs from its handler: not at all, in that it writes and returns its first
 /// argument, or in that it takes an `out` for each result.
@@ -51,8 +56,6 @@ void install_rows(c10::DispatchKey key) {
 
 /// Throws unless the library can read the tensor's memory.
 void check_usable(const Tensor& tensor);
-std::string on_another_device(std::string_view op, std::string_view argument, c10::Device found,
-                              c10::Device device);
 
 /// How _bridge.py hears of each count. The reason is null for calls that were taken.
 using TallyVisitor = void (*)(const char* op, const char* reason, int64_t count);

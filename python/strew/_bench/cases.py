@@ -56,7 +56,7 @@ class Maker:
         to: torch.dtype | None = None,
         conj: bool = False,
     ) -> Case:
-        x, target = self._values(self._shrunk(shape), dtype), to or dtype
+        x, target = self.values(self.shrunk(shape), dtype), to or dtype
 
         def run(x: Tensor) -> Tensor:
             view = (x.conj() if conj else x).permute(order)
@@ -76,11 +76,11 @@ class Maker:
 
     def transpose_into(self, shape: Shape, dtype: torch.dtype) -> Case:
         """A bare `copy_`: the call makes no view and allocates nothing."""
-        x = self._values(self._shrunk(shape), dtype).t()
-        return Case(Tensor.copy_, (self._values(x.shape, dtype), x), 2 * x.nbytes)
+        x = self.values(self.shrunk(shape), dtype).t()
+        return Case(Tensor.copy_, (self.values(x.shape, dtype), x), 2 * x.nbytes)
 
     def repeat(self, shape: Shape, times: int, dtype: torch.dtype) -> Case:
-        x = self._values(self._shrunk(shape), dtype)
+        x = self.values(self.shrunk(shape), dtype)
         return Case(
             lambda x: x.unsqueeze(2).expand(-1, -1, times, -1, -1).contiguous(),
             (x,),
@@ -90,7 +90,7 @@ class Maker:
         )
 
     def crop(self, shape: Shape, dtype: torch.dtype) -> Case:
-        x = self._values(self._shrunk(shape), dtype)
+        x = self.values(self.shrunk(shape), dtype)
         return Case(
             lambda x: x[..., 1:-1, 1:-1].contiguous(),
             (x,),
@@ -100,17 +100,17 @@ class Maker:
         )
 
     def paste(self, shape: Shape, dtype: torch.dtype) -> Case:
-        canvas = self._values(self._shrunk(shape), dtype)
-        x = self._values(canvas[..., 1:-1, 1:-1].shape, dtype)
+        canvas = self.values(self.shrunk(shape), dtype)
+        x = self.values(canvas[..., 1:-1, 1:-1].shape, dtype)
         return Case(lambda canvas, x: canvas[..., 1:-1, 1:-1].copy_(x), (canvas, x), 2 * x.nbytes)
 
     def fill(self, shape: Shape, width: int, dtype: torch.dtype) -> Case:
-        x = self._values(self._shrunk(shape), dtype)[..., :width]
+        x = self.values(self.shrunk(shape), dtype)[..., :width]
         return Case(lambda x: x.fill_(3), (x,), x.nbytes)
 
     def gather_rows(self, shape: Shape, rows: int, dtype: torch.dtype) -> Case:
-        (count, width), rows = self._shrunk(shape), self._fewer(rows)
-        table, index = self._values((rows, width), dtype), ids(count, rows, "uniform", self.device)
+        (count, width), rows = self.shrunk(shape), self.fewer(rows)
+        table, index = self.values((rows, width), dtype), ids(count, rows, "uniform", self.device)
         return Case(
             lambda table, index: table.gather(0, index[:, None].expand(-1, width)),
             (table, index),
@@ -147,8 +147,8 @@ class Maker:
         ordered: bool = False,
     ) -> Case:
         """Reduces rows, or scalars, into `bins` fresh ones, as a graph network does."""
-        shape, bins = self._shrunk(shape), self._fewer(bins)
-        src, index = self._values(shape, dtype), ids(shape[0], bins, pattern, self.device)
+        shape, bins = self.shrunk(shape), self.fewer(bins)
+        src, index = self.values(shape, dtype), ids(shape[0], bins, pattern, self.device)
         out_shape = (bins, *shape[1:])
 
         def run(src: Tensor, index: Tensor) -> Tensor:
@@ -179,9 +179,9 @@ class Maker:
 
     def update(self, rows: int, shape: Shape, dtype: torch.dtype, ordered: bool = False) -> Case:
         """Adds a few rows to a large table, in place."""
-        table = self._values(self._shrunk(shape), dtype)
+        table = self.values(self.shrunk(shape), dtype)
         src, index = (
-            self._values((rows, *shape[1:]), dtype),
+            self.values((rows, *shape[1:]), dtype),
             ids(rows, len(table), "uniform", self.device),
         )
         return Case(
@@ -194,14 +194,14 @@ class Maker:
         )
 
     def softmax(self, shape: Shape, dim: int, dtype: torch.dtype) -> Case:
-        x, run = self._values(self._shrunk(shape), dtype), partial(torch.softmax, dim=dim)
+        x, run = self.values(self.shrunk(shape), dtype), partial(torch.softmax, dim=dim)
         return Case(run, (x,), 2 * x.nbytes, run, jax=lambda jax, x: jax.nn.softmax(x, dim))
 
     def softmax_backward(self, shape: Shape, dim: int, dtype: torch.dtype) -> Case:
-        grad = self._values(self._shrunk(shape), dtype)
+        grad = self.values(self.shrunk(shape), dtype)
         return Case(
             lambda grad, y: torch._softmax_backward_data(grad, y, dim, y.dtype),
-            (grad, self._values(grad.shape, dtype).softmax(dim)),
+            (grad, self.values(grad.shape, dtype).softmax(dim)),
             3 * grad.nbytes,
             lambda grad, y: y * (grad.abs() + (grad * y).abs().sum(dim, keepdim=True)),
             jax=lambda _jax, grad, y: y * (grad - (grad * y).sum(dim, keepdims=True)),
@@ -226,22 +226,22 @@ class Maker:
             numpy=lambda numpy, *lists: numpy.bincount(*lists, minlength=bins),
         )
         if weights is not None:
-            case.arguments += (self._values(x.shape, weights),)
+            case.arguments += (self.values(x.shape, weights),)
             case.traffic += case.arguments[1].nbytes
             case.magnitude = lambda x, w: run(x, w.abs())
         return case
 
-    def _shrunk(self, shape: Shape) -> Shape:
+    def shrunk(self, shape: Shape) -> Shape:
         return (max(1, shape[0] // self.shrink), *shape[1:])
 
-    def _fewer(self, rows: int) -> int:
+    def fewer(self, rows: int) -> int:
         return max(1, rows // self.shrink) if rows > K else rows
 
-    def _values(self, shape: Shape, dtype: torch.dtype) -> Tensor:
+    def values(self, shape: Shape, dtype: torch.dtype) -> Tensor:
         return values(shape, dtype, self.device)
 
     def _shuffled(self, shape: Shape, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        x = self._values(self._shrunk(shape), dtype)
+        x = self.values(self.shrunk(shape), dtype)
         return x, torch.rand(x.shape, device=self.device).argsort(-1)
 
 

@@ -17,7 +17,8 @@ from strew._bench.peers import PEERS
 from strew._bench.results import MAIN_FAMILIES, Ratio, Result, Table, Times, family_of, mean
 from strew._bench.workloads import CPU_SHRINK, WORKLOADS, build
 
-FLOORLESS = ("latency", "update", "call")  # These move so few bytes that their floor says nothing.
+# These move so few bytes that their floor says nothing.
+FLOORLESS = ("latency", "update", "small", "call")
 
 
 def run(arguments: argparse.Namespace) -> bool:

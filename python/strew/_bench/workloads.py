@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 
+from strew._bench import indexing
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
 
@@ -76,6 +77,33 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "update/rows_f32": lambda m: m.update(100, (2 * M, 128), f32),
     "update/rows_bf16": lambda m: m.update(100, (2 * M, 128), bf16),
     "update/rows_deterministic_f32": lambda m: m.update(100, (2 * M, 128), f32, ordered=True),
+    "index/rows128_f32": lambda m: indexing.rows(m, (2 * M, 128), M, f32),
+    "index/rows3_f32": lambda m: indexing.rows(m, (16 * M, 3), 256 * K, f32),
+    "index/rows100_bf16": lambda m: indexing.rows(m, (4 * M, 100), 2 * M, bf16),
+    "index/tokens_bf16": lambda m: indexing.rows(m, (64 * K, 4096), 32 * K, bf16),
+    "index/scalars_i64": lambda m: indexing.rows(m, (32 * M,), 256 * K, i64),
+    "index/columns_f32": lambda m: indexing.columns(m, (4096, 16384), f32),
+    "index/neighbours_f16": lambda m: indexing.neighbours(m, (32, 16384, 35), (4096, 32), f16),
+    "index/mask_rows_f32": lambda m: indexing.masked(m, (4 * M, 48), 0.5, f32),
+    "index/mask_scalars_f32": lambda m: indexing.masked(m, (64 * M,), 0.3, f32),
+    "put/rows_bf16": lambda m: indexing.put_rows(m, (M, 200), 2 * M, bf16),
+    "put/mask_rows_f32": lambda m: indexing.put_masked(m, (4 * M, 48), 0.5, f32),
+    "put/sum_rows128_f32": lambda m: indexing.accumulate(m, (2 * M, 128), (256 * K,), f32),
+    "put/sum_rows128_zipf_f32": lambda m: indexing.accumulate(
+        m, (2 * M, 128), (256 * K,), f32, "zipf"
+    ),
+    "put/sum_rows3_f32": lambda m: indexing.accumulate(m, (16 * M, 3), (256 * K,), f32),
+    "put/sum_tokens_bf16": lambda m: indexing.accumulate(m, (64 * K, 4096), (16 * K,), bf16),
+    "put/sum_scalars_zipf_f32": lambda m: indexing.accumulate(m, (16 * M,), (64 * K,), f32, "zipf"),
+    "put/sum_grid_f32": lambda m: indexing.accumulate(m, (4 * M, 32), (8, 128, 128), f32),
+    "put/amax_rows_f32": lambda m: indexing.amax_rows(m, (2 * M, 64), 256 * K, f32),
+    "embedding/grad_tokens_bf16": lambda m: indexing.embedding_gradient(
+        m, (32 * K, 2048), 128256, bf16
+    ),
+    "embedding/grad_items_f32": lambda m: indexing.embedding_gradient(m, (2 * M, 64), M, f32),
+    "embedding/grad_atoms_f32": lambda m: indexing.embedding_gradient(m, (M, 128), 100, f32),
+    "small/index_rows_f32": lambda m: indexing.rows(m, (2 * K, 64), 512, f32),
+    "small/sum_rows_f32": lambda m: indexing.accumulate(m, (2 * K, 64), (512,), f32),
     # Odd extents, rare dtypes and skewed indices.
     "awkward/transpose_odd_u8": lambda m: m.permute((16383, 16385), (1, 0), u8),
     "awkward/transpose_odd_bf16": lambda m: m.permute((8191, 16385), (1, 0), bf16),
@@ -134,4 +162,6 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
 def build(name: str, device: torch.device, shrink: int) -> Case:
     """The same inputs on every run. The jobs that measure latency are never shrunk."""
     torch.manual_seed(0)
-    return WORKLOADS[name](Maker(device, 1 if name.startswith(("latency/", "call/")) else shrink))
+    return WORKLOADS[name](
+        Maker(device, 1 if name.startswith(("latency/", "small/", "call/")) else shrink)
+    )

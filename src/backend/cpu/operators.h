@@ -13,6 +13,11 @@ class Operators final : public strew::Operators {
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override;
   std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                      const Stream& stream) override;
+  bool wraps_indices() const override { return true; }
+  void ravel(const RavelPlan& plan, const Stream& stream) override;
+  void count(const MaskPlan& plan, const Stream& stream) override;
+  void compact(const CompactionPlan& plan, const Stream& stream) override;
+  void masked_fill(const MaskedFillPlan& plan, const Stream& stream) override;
   void group(const GroupPlan& plan, const Stream& stream) override;
   void reduce(const ReductionPlan& plan, const Stream& stream) override;
   void dot(const DotPlan& plan, const Stream& stream) override;

@@ -24,6 +24,17 @@ class GpuOperators final : public Operators {
     run(stream, [&](Queue& queue) { found = gpu::try_scatter(plan, start, queue); });
     return found;
   }
+  bool wraps_indices() const override { return false; }
+  void ravel(const RavelPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::ravel, plan);
+  }
+  void count(const MaskPlan& plan, const Stream& stream) override { run(stream, gpu::count, plan); }
+  void compact(const CompactionPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::compact, plan);
+  }
+  void masked_fill(const MaskedFillPlan& plan, const Stream& stream) override {
+    run(stream, gpu::masked_fill, plan);
+  }
   void group(const GroupPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::group, plan);
   }

@@ -13,7 +13,7 @@ set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
 # Shaders take their arguments, enums and constants from the host's own headers.
 set(enum_headers include/strew/dtype.h include/strew/ops.h)
 set(headers src/plan/operands.h src/plan/members.h)
-foreach(family bad_index common copy index groups softmax)
+foreach(family bad_index common copy index mask groups softmax)
   list(APPEND headers src/backend/gpu/kernels/${family}.h)
 endforeach()
 list(APPEND headers src/backend/vulkan/kernels/declarations.h)

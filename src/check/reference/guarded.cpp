@@ -84,6 +84,14 @@ void Guarded::for_each_offset(const std::function<void(int64_t, int64_t)>& visit
   });
 }
 
+Array values_of(const ConstView& made, const Stream& stream) {
+  const DType dtype = made.dtype();
+  std::vector<std::byte> bytes(made.count() * size_of(dtype));
+  copy(View(bytes.data(), dtype, Layout(made.shape())), made, stream);
+  return Array::of(dtype, shape_of(made),
+                   [&](int64_t i) { return decode(&bytes[i * size_of(dtype)], dtype); });
+}
+
 std::string describe(const Tensor& tensor) {
   return fmt::format("{}{} with strides [{}] at {}", name_of(tensor.dtype()), shape_of(tensor),
                      fmt::join(tensor.strides(), ", "), tensor.offset());

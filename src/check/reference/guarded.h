@@ -54,6 +54,9 @@ struct Rig {
   Random random;
 };
 
+/// The values of a tensor that the library made.
+Array values_of(const ConstView& made, const Stream& stream);
+
 /// The dtype, shape, strides and offset, for a trace.
 std::string describe(const Tensor& tensor);
 

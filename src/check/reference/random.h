@@ -63,6 +63,14 @@ class Random {
     return shape;
   }
 
+  /// A shape that broadcasts to `shape`.
+  Shape narrowed(Shape shape) {
+    if (coin()) return shape;
+    shape.erase(shape.begin(), shape.begin() + between(0, std::ssize(shape)));
+    for (int64_t& extent : shape) extent = one_in(3) ? 1 : extent;
+    return shape;
+  }
+
   /// Integers over their whole range, and floats that every integer dtype can take.
   Array values(DType dtype, const Shape& shape) {
     // Where `Real` is only a float64, as on Apple silicon, it must still hold their sums.
@@ -101,6 +109,11 @@ class Random {
       std::ranges::sort(index.values, {}, [](Number x) { return x.real(); });
     }
     return index;
+  }
+  /// From [-bound, bound).
+  Array wrapping_indices(DType dtype, const Shape& shape, int64_t bound) {
+    return Array::of(dtype, shape,
+                     [&](int64_t /*i*/) { return static_cast<Real>(between(-bound, bound - 1)); });
   }
 
  private:

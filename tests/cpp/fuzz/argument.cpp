@@ -124,12 +124,4 @@ std::string Argument::describe() const {
   return text.str();
 }
 
-Array values_of(const ConstView& list, const Stream& stream) {
-  const DType dtype = list.dtype();
-  std::vector<std::byte> bytes(list.count() * size_of(dtype));
-  copy(View(bytes.data(), dtype, Layout(list.shape())), list, stream);
-  return Array::of(dtype, shape_of(list),
-                   [&](int64_t i) { return decode(&bytes[i * size_of(dtype)], dtype); });
-}
-
 }  // namespace strew::test::fuzz

@@ -76,7 +76,4 @@ struct Argument : Layout {
   std::string describe() const;
 };
 
-/// The values of a list that the library made.
-Array values_of(const ConstView& list, const Stream& stream);
-
 }  // namespace strew::test::fuzz

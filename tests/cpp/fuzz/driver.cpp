@@ -13,7 +13,7 @@ namespace {
 
 const uint64_t& seed = number_flag("--seed", 0);
 const uint64_t& first_case = number_flag("--first", 0);
-const uint64_t& case_count = number_flag("--count", 2900);
+const uint64_t& case_count = number_flag("--count", 3500);
 // So many cases in a row share their operator, dtypes and options. Where compiling a kernel takes
 // far longer than a case, hundreds make a long run affordable.
 const uint64_t& streak = number_flag("--streak", 1);
@@ -24,7 +24,7 @@ struct Operator {
   void (*attempt)(Case&);
 };
 
-constexpr std::array<Operator, 23> kOperators{{
+constexpr std::array<Operator, 29> kOperators{{
     {"copy", try_copy},
     {"fill with a number", try_fill_with_number},
     {"fill with a view", try_fill_with_view},
@@ -34,6 +34,12 @@ constexpr std::array<Operator, 23> kOperators{{
     {"scatter", try_scatter},
     {"scatter of a number", try_scatter_of_number},
     {"index_add", try_index_add},
+    {"take", try_take},
+    {"put", try_put},
+    {"nonzero", try_nonzero},
+    {"masked_select", try_masked_select},
+    {"masked_scatter", try_masked_scatter},
+    {"masked_fill", try_masked_fill},
     {"bincount into an output", try_bincount_into},
     {"bincount for the length", try_bincount_length},
     {"bincount", try_bincount},

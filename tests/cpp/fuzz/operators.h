@@ -16,6 +16,13 @@ void try_scatter(Case& c);
 void try_scatter_of_number(Case& c);
 void try_index_add(Case& c);
 
+void try_take(Case& c);
+void try_put(Case& c);
+void try_nonzero(Case& c);
+void try_masked_select(Case& c);
+void try_masked_scatter(Case& c);
+void try_masked_fill(Case& c);
+
 void try_bincount_into(Case& c);
 void try_bincount_length(Case& c);
 void try_bincount(Case& c);
@@ -36,8 +43,8 @@ inline int any_dim(Case& c, const Shape& shape) {
   return shape.empty() ? 0 : static_cast<int>(c.between(0, std::ssize(shape) - 1));
 }
 
-inline void require_index(Case& c, const Argument& index) {
-  c.require<DTypeError>(index.dtype == DType::Int32 || index.dtype == DType::Int64);
+inline bool require_index(Case& c, const Argument& index) {
+  return c.require<DTypeError>(index.dtype == DType::Int32 || index.dtype == DType::Int64);
 }
 
 inline std::optional<int64_t> padding_if(bool skips) {

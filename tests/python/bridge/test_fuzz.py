@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from bridge.random_calls import FAMILIES, Draw
-from support.watching import watched
+from bridge.random_subscripts import FAMILIES as OFF_CUDA
+from support.watching import skip_on_cuda, watched
 
 
 class Trial:
@@ -79,8 +80,9 @@ def compare(family, seed, device):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES + OFF_CUDA)
 def test_calls_end_as_in_stock_pytorch(family, device, pytestconfig):
+    skip_on_cuda(device, family in OFF_CUDA)
     first, count = pytestconfig.getoption("fuzz_first"), pytestconfig.getoption("fuzz_count")
     outcomes = Counter()
     for seed in range(first, first + count):

@@ -3,8 +3,17 @@
 import pytest
 import torch
 
-from support.opinfo import COMPUTABLE, OPERATORS, OPS, assert_right, call, name_of
-from support.watching import watched
+from support.opinfo import (
+    COMPUTABLE,
+    OFF_CUDA,
+    OPERATORS,
+    OPS,
+    assert_right,
+    call,
+    name_of,
+    samples_of,
+)
+from support.watching import skip_on_cuda, watched
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to warn.
 
@@ -23,7 +32,7 @@ def check_sample(op, dtype, sample):
     outs = [torch.empty_like(stock), stock.new_empty(0)] if op.supports_out else []
     with watched() as calls:
         results = [call(op.op, sample), *(call(op.op, sample, out=out) for out in outs)]
-        if op.inplace_variant:
+        if op.inplace_variant and not sample.broadcasts_input:
             results.append(op.inplace_variant(target, *sample.args, **sample.kwargs))
 
     assert results[0].stride() == stock.stride()
@@ -36,16 +45,18 @@ def check_sample(op, dtype, sample):
 
 @pytest.mark.parametrize("op", OPS, ids=name_of)
 def test_samples_give_pytorchs_results(op, device):
+    skip_on_cuda(device, op.name in OFF_CUDA)
     for dtype in sorted(op.supported_dtypes(device), key=str):
         taken = set()
         # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
-        for sample in op.reference_inputs(device.replace("cuda", "cuda:0"), dtype):
+        for sample in samples_of(op, device.replace("cuda", "cuda:0"), dtype):
             taken |= check_sample(op, dtype, sample)
         assert OPERATORS[op.name] in taken or dtype not in COMPUTABLE
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.error_inputs_func], ids=name_of)
 def test_error_inputs_give_pytorchs_errors(op, device):
+    skip_on_cuda(device, op.name in OFF_CUDA)
     for bad in op.error_inputs(device):
         with watched(), pytest.raises(bad.error_type, match=bad.error_regex):
             call(op.op, bad.sample_input)

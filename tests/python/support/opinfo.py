@@ -21,8 +21,24 @@ OPERATORS = {
     "softmax": "_softmax",
     "zero_": "zero_",
 }
+# The same for the operators that strew does not take on CUDA.
+OFF_CUDA = {
+    "__getitem__": "index",
+    "index_copy": "index_copy",
+    "index_fill": "index_fill_",
+    "index_put": "_index_put_impl_",
+    "index_reduce": "index_reduce",
+    "masked_fill": "masked_fill_",
+    "masked_scatter": "masked_scatter_",
+    "masked_select": "masked_select",
+    "nonzero": "nonzero",
+    "put": "put_",
+    "take": "take",
+}
+OPERATORS |= OFF_CUDA
 OPS = [op for op in op_db if op.name in OPERATORS]
 MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
+MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put"}
 COMPUTABLE = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
@@ -32,6 +48,11 @@ COMPUTABLE = {
 
 def name_of(op):
     return f"{op.name}.{op.variant_test_name}".rstrip(".")
+
+
+def samples_of(op, device, dtype):
+    """Without those whose result Python cuts into a tuple."""
+    return (x for x in op.reference_inputs(device, dtype) if not x.kwargs.get("as_tuple"))
 
 
 def call(function, sample, convert=lambda x: x, **more):

@@ -8,7 +8,7 @@ from bridge.test_bad_index import BOUNDS, PROGRAMS, operands
 from bridge.test_drop_in import DECLINED, PAST_LIMITS, TAKEN, model
 from bridge.test_drop_in import outcome as worded_outcome
 from strew._bench.measure import determinism
-from support.opinfo import OPERATORS, OPS, assert_right, call, name_of
+from support.opinfo import OPERATORS, OPS, assert_right, call, name_of, samples_of
 from support.watching import counted
 
 pytestmark = [pytest.mark.usefixtures("vk"), pytest.mark.filterwarnings("ignore")]
@@ -27,9 +27,9 @@ def on_vk(x):
 def test_samples_give_the_cpus_results(op):
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
         with counted() as calls:
-            for sample in op.reference_inputs("cpu", dtype):
+            for sample in samples_of(op, "cpu", dtype):
                 results = [call(op.op, sample, on_vk)]
-                if op.inplace_variant:
+                if op.inplace_variant and not sample.broadcasts_input:
                     results.append(call(op.inplace_variant, sample, on_vk))
                 stock = call(op.op, sample)
                 if op.supports_out:

@@ -26,9 +26,7 @@ void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t r
     if (widens) reader.read_unchecked(block, at, plan.entries, shape.columns);
     const View2d index = widens ? dense_view(&block, sizeof(int64_t), shape.columns)
                                 : view_of(plan.lanes, kIndex, at, plan.entries, kUnitAxis);
-    const Entries entries{
-        shape,       {},           index, {table}, plan.table.bound, plan.table.padding,
-        sizeof(u32), replica_pitch};
+    const Entries entries{shape, {}, index, {table}, plan.table, sizeof(u32), replica_pitch};
     if (!kernel(entries)) reader.check(at, plan.entries, kUnitAxis, shape);
   }
 }
@@ -74,7 +72,7 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
   const int64_t bins = plan.table.bound;
   if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
       plan.is_staged() || plan.lanes.count() != 1 || entries < kShortList ||
-      entries / kEntriesPerBin < bins || bins > kScratchLimit) {
+      entries / kEntriesPerBin < bins || bins > kScratchLimit || plan.table.has_gaps) {
     return false;
   }
   const int64_t pitch = table_bytes(bins, sizeof(u32));

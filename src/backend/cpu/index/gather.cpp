@@ -42,8 +42,7 @@ void gather_words(const WordPlan& plan, Range range) {
   const EntryKernel kernel = gather_kernel(table.dtype, walk.operands[kIndex].dtype);
   for_each_2d(walk, range.begin, range.end, [&](const Offsets& at, Shape2d shape) {
     if (!kernel({shape, view_of(walk, kValues, at), view_of(walk, kIndex, at),
-                 view_of(walk, kTable, at), plan.table.bound, plan.table.padding,
-                 plan.table.stride * table.size()})) {
+                 view_of(walk, kTable, at), plan.table, plan.table.stride * table.size()})) {
       IndexReader(walk, plan.table).check(at, walk.axes[0], second_axis(walk), shape);
     }
   });

@@ -19,7 +19,8 @@ class IndexReader {
            view_of(walk_, kIndex, at, axis, kUnitAxis), {count});
   }
 
-  /// The same, but throws `IndexError` for the first bad one. Padding stays in the block.
+  /// The same, but wraps them if the table does, and throws `IndexError` for the first bad one.
+  /// Padding stays in the block.
   void read(IndexBlock& block, const Offsets& at, const Axis& axis, int64_t count) const {
     read_unchecked(block, at, axis, count);
     // The sign bit survives only if every index is below the bound and none is negative.
@@ -29,7 +30,7 @@ class IndexReader {
     if ((all_valid >> 63) != 0) return;
 
     for (int64_t i = 0; i < count; ++i) {
-      if (static_cast<uint64_t>(block[i]) < bound || block[i] == table_.padding) continue;
+      if (table_.admits(block[i]) || block[i] == table_.padding) continue;
       reject(block[i], advanced(at, axis, i));
     }
   }

@@ -75,7 +75,8 @@ class PrivateBins {
         counts_(plan.needs_counts() || (is_complex(wide_) && !plan.sums())) {
     const int64_t entries = plan.entries.extent;
     const int64_t bins = plan.table.bound;
-    if (plan.options.reduce == Reduce::Set || bins / kBinsPerEntry > entries) return;
+    if (plan.options.reduce == Reduce::Set || plan.table.has_gaps || bins / kBinsPerEntry > entries)
+      return;
     const int64_t fewest = scatterer.is_interleaved() ? kFewestLanes : 1;
     width_ = std::min(std::max(kBandArea / std::max(entries, bins), fewest), lanes.axes[0].extent);
     bands_ = band_count(lanes, width_);

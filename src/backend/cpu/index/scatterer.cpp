@@ -83,8 +83,8 @@ void Scatterer::load_values(BlockBuffer& numbers, const Offsets& at, Shape2d blo
 
 void Scatterer::run(EntryKernel kernel, const Offsets& at, Shape2d shape, const View2d& values,
                     const View2d& index, const TableLines& lines) const {
-  if (!kernel({shape, values, index, lines.starts, plan_.table.bound, plan_.table.padding,
-               lines.stride, lines.replica_pitch, plan_.options})) {
+  if (!kernel({shape, values, index, lines.starts, plan_.table, lines.stride, lines.replica_pitch,
+               plan_.options})) {
     reader_.check(at, inner_, outer_, shape);
   }
 }

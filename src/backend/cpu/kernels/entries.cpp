@@ -25,7 +25,6 @@ template <typename Index, int kStride, bool kUncached, typename Visit, typename 
   std::byte* value = entries.values.row(row);
   const int64_t step = entries.values.step;
   const int64_t stride = kStride != 0 ? kStride : entries.stride;
-  const auto bound = static_cast<uint64_t>(entries.bound);
   const int64_t pitch = entries.replica_pitch;
   const std::array<std::byte*, kReplicas> replicas{line, line + pitch, line + 2 * pitch,
                                                    line + 3 * pitch};
@@ -42,9 +41,9 @@ template <typename Index, int kStride, bool kUncached, typename Visit, typename 
     for (int k = 0; k < kUnroll; ++k, value += step) {
       if constexpr (kUncached)
         prefetch(line, static_cast<uint64_t>(index[i + k + kEntriesAhead]) * stride);
-      const int64_t target = index[i + k];
-      if (static_cast<uint64_t>(target) >= bound) [[unlikely]] {
-        if (target != entries.padding) return -1;
+      int64_t target = index[i + k];
+      if (!entries.axis.admits(target)) [[unlikely]] {
+        if (target != entries.axis.padding) return -1;
         skip(value);
         continue;
       }
@@ -65,7 +64,7 @@ bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip 
       entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= kUnroll;
   // If the table's line exceeds the cache, each element is prefetched. A shorter line is prefetched
   // whole during the row before, if its entries will touch most of it.
-  const int64_t line_bytes = entries.bound * std::min(std::abs(entries.stride), kCacheLine);
+  const int64_t line_bytes = entries.axis.bound * std::min(std::abs(entries.stride), kCacheLine);
   const bool is_uncached = line_bytes > limits().core_cache || entries.stride != kSize;
   const bool fetches_lines = !is_uncached && line_bytes / kCacheLine <= count / kUnroll;
   for (int64_t row = 0; row < rows; ++row) {
@@ -78,9 +77,9 @@ bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip 
       if (i < 0) return false;
     }
     for (; i < count; ++i) {
-      const int64_t target = entries.index.at<Index>(i, row);
-      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
-        if (target != entries.padding) return false;
+      int64_t target = entries.index.at<Index>(i, row);
+      if (!entries.axis.admits(target)) [[unlikely]] {
+        if (target != entries.axis.padding) return false;
         skip(entries.values.from(i, row).data);
         continue;
       }
@@ -121,11 +120,12 @@ bool settle_entries(const Entries& shared) {
     const View2d line{entries.table.row(row), entries.stride};
     int64_t found = 0;
     for (int64_t i = 0; i < entries.shape.columns; ++i) {
-      const int64_t target = targets[found] = entries.index.at<Index>(i, row);
-      if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(entries.bound)) [[unlikely]] {
-        if (target != entries.padding) return false;
+      int64_t target = entries.index.at<Index>(i, row);
+      if (!entries.axis.admits(target)) [[unlikely]] {
+        if (target != entries.axis.padding) return false;
         continue;
       }
+      targets[found] = target;
       prefetch(line.data, target * line.step);
       counts[found] = 0;
       totals[found] = Op::template identity<Wide<T>>();

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/kernels/view2d.h"
 #include "core/dtypes.h"
+#include "plan/index.h"
 #include "plan/members.h"
 #include "strew/ops.h"
 
@@ -22,8 +23,8 @@ struct Entries {
   View2d index;
   /// Where each entry's line starts.
   View2d table;
-  int64_t bound;
-  std::optional<int64_t> padding;
+  /// Which indices are valid.
+  TableAxis axis;
   /// The bytes between a line's elements.
   int64_t stride;
   /// The bytes between the table's `kReplicas` replicas, or 0 if it has none.

@@ -52,15 +52,17 @@ bool sorting_pays(const ScatterPlan& plan, int64_t cache_bytes) {
 // list takes several launches.
 bool staging_pays(const ScatterPlan& plan, int64_t short_list) {
   constexpr int64_t kBytesPerEntry = 32;
+  if (plan.table.has_gaps) return false;
   const int64_t negligible = plan.entries.extent <= short_list ? 1 << 20 : 16 << 20;
   const int64_t cells = plan.lanes.count() * plan.table.bound;
   const int64_t bytes = std::max(Staging(plan).bytes(), cells * size_of(wide_dtype(plan.dtype())));
   return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
 }
 
-// Whether the plan adds one list of real values, unscaled, into one line.
+// Whether the plan adds one list of real values, unscaled, into one whole line.
 bool sums_one_list(const ScatterPlan& plan) {
-  return plan.sums() && !plan.alpha && plan.lanes.count() == 1 && !is_complex(plan.dtype());
+  return plan.sums() && !plan.alpha && plan.lanes.count() == 1 && !is_complex(plan.dtype()) &&
+         !plan.table.has_gaps;
 }
 
 // The bits of a sum depend on these limits, which docs/semantics.md states.
@@ -174,7 +176,7 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
     report_index(plan, queue);
     return;
   }
-  if (queue.strategies().scatter_lines(plan, start, queue)) return;
+  if (!plan.table.has_gaps && queue.strategies().scatter_lines(plan, start, queue)) return;
 
   const Method method = method_for(plan, queue);
   const bool sorts = method == Method::Sorted;

@@ -35,6 +35,26 @@ struct GatherWords {
   ShaderConstant<bool> may_pad;
 };
 
+inline constexpr int kNoOrigin = -1;
+
+/// As in `RavelPlan`.
+struct RavelArgs {
+  TableArgs axis;
+  i64 origin;
+  i64 divisor;
+  i64 extent;
+};
+
+struct IndexRavel {
+  static constexpr char kName[] = "index_ravel";
+  using Arguments = RavelArgs;
+
+  Constant<DType> offset_type;
+  Constant<DType> index_type;
+  Constant<int> unroll;
+  Constant<bool> divides;
+};
+
 /// What a scatter does to its values.
 struct ValueArgs {
   /// Stands for every value, if there are none in memory.

@@ -75,6 +75,22 @@ class Calls : public gpu::Queue, private Allocator {
     gpu::largest(walk_of(x, x), *this);
     return take();
   }
+  std::string ravel(const View& x, const View& index, bool is_flat) {
+    const std::optional<ConstView> sole = index;
+    const detail::Subscripts subscripts{"take", {&sole, 1}, is_flat};
+    const detail::Selection selection(subscripts, x);
+    const IndexedLine line(subscripts, selection, x);
+    gpu::ravel(line.plan_ravel(0, imagined(line.offset_dtype(), shape_of(index))), *this);
+    return take();
+  }
+  std::string mask(const View& x, const View& mask, Compaction job) {
+    const MaskPlan plan{mask_walk(x.shape(), x, mask), nullptr};
+    const Operand list(x.data(), job == Compaction::Locate ? DType::Int64 : x.dtype());
+    gpu::count(plan, *this);
+    gpu::compact({plan, job, list, {x.count(), 1, "masked_select", 0}}, *this);
+    gpu::masked_fill(plan_masked_fill(x, mask, {}, nullptr), *this);
+    return take();
+  }
   std::string softmax(const View& out, const View& x, int dim, SoftmaxForm form = {}) {
     gpu::softmax(plan_softmax(form, out, x, x, dim), *this);
     return take();
@@ -150,6 +166,8 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
       default: gpu.scatter(imagined(dtype, {1 << 20, 8}), list, rows, {reduce, false, true});
     }
   }
+  gpu.ravel(x, turn % 2 == 0 ? index : list, turn % 3 == 0);
+  gpu.mask(x, gappy(Bool), static_cast<Compaction>(turn % 3));
   gpu.reduce(table, rows,
              {.reduce = is_complex(dtype) ? Reduce::Set : Reduce::Amax,
               .rows = list,
