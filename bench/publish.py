@@ -24,6 +24,7 @@ Runs = dict[str, Run]
 Groups = Mapping[str, tuple[str, ...]]
 MAIN: Groups = {family: (family,) for family in MAIN_FAMILIES}
 OTHERS: Groups = {family: (family,) for family in ("latency", "update", "awkward", "call")}
+SPELLINGS: Groups = {family: (family,) for family in ("index", "put", "embedding", "join", "small")}
 
 
 def headline(runs: Runs) -> Run:
@@ -57,6 +58,15 @@ def print_speedups(runs: Runs) -> None:
         )
     together = {"main": MAIN_FAMILIES, "all nine": (*MAIN_FAMILIES, "latency", "update")}
     means("Speedup", lines, {**MAIN, **OTHERS, **together}, "{:.2f}x")
+
+
+def print_spellings(runs: Runs) -> None:
+    lines: dict[str, tuple[Ratio, Run]] = {
+        name: (Times.speedup, run)
+        for name, run in runs.items()
+        if SPELLINGS.keys() & set(map(family_of, run.rows))
+    }
+    means("Speedup", lines, SPELLINGS, "{:.2f}x")
 
 
 def print_floors(runs: Runs) -> None:

@@ -29,7 +29,7 @@ class GraphNetwork(nn.Module):
         x = self.features
         degrees = self.targets.bincount(minlength=len(x)).clamp(min=1)[:, None]
         for layer in self.layers:
-            messages = x.tanh().index_select(0, self.sources)
+            messages = x.tanh()[self.sources]
             rows = self.targets[:, None].expand_as(messages)
             mean = torch.zeros_like(x).index_add_(0, self.targets, messages) / degrees
             peak = torch.zeros_like(x).scatter_reduce_(0, rows, messages, "amax")
@@ -43,15 +43,17 @@ class Attention(nn.Module):
     def __init__(self, scale: int) -> None:
         super().__init__()
         width = 128
-        self.tokens = torch.randn(2 + scale // 4, 256 if scale == 1 else 1024, width)
-        self.labels = self.tokens[..., :CLASSES].argmax(-1)
+        self.words = torch.randint(1_000, (2 + scale // 4, 256 if scale == 1 else 1024))
+        self.labels = self.words % CLASSES
+        self.embed = nn.Embedding(1_000, width)
         self.project = nn.Linear(width, 3 * width)
         self.classify = nn.Linear(width, CLASSES)
 
     def forward(self) -> Tensor:
-        q, k, v = self.project(self.tokens).unflatten(-1, (3, 8, -1)).permute(2, 0, 3, 1, 4)
+        tokens = self.embed(self.words)
+        q, k, v = self.project(tokens).unflatten(-1, (3, 8, -1)).permute(2, 0, 3, 1, 4)
         weights = (q / math.sqrt(q.shape[-1]) @ k.mT).softmax(-1)
-        mixed = self.tokens + (weights @ v).transpose(1, 2).flatten(2)
+        mixed = tokens + (weights @ v).transpose(1, 2).flatten(2)
         return cross_entropy(self.classify(mixed).flatten(0, 1), self.labels.flatten())
 
 

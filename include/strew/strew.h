@@ -6,6 +6,7 @@
 #include "strew/error.h"
 #include "strew/grouping.h"
 #include "strew/indexing.h"
+#include "strew/join.h"
 #include "strew/layout.h"
 #include "strew/ops.h"
 #include "strew/profile.h"

@@ -5,6 +5,7 @@
 
 #include "plan/copy.h"
 #include "plan/group.h"
+#include "plan/join.h"
 #include "plan/mask.h"
 #include "plan/softmax.h"
 #include "plan/subscripts.h"
@@ -21,6 +22,7 @@ class Operators {
 
   virtual void copy(const CopyPlan& plan, const Stream& stream) = 0;
   virtual void fill(const FillPlan& plan, const Stream& stream) = 0;
+  virtual void join(const JoinPlan& plan, const Stream& stream) = 0;
   virtual void gather(const IndexPlan& plan, const Stream& stream) = 0;
   /// Also serves bincount, whose index may have any integer dtype.
   virtual void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) = 0;

@@ -19,6 +19,7 @@ using Samples = std::vector<Sample>;
 void add_copies(Samples& samples);
 void add_indexing(Samples& samples);
 void add_subscripts(Samples& samples);
+void add_joins(Samples& samples);
 void add_groups(Samples& samples);
 void add_softmaxes(Samples& samples);
 

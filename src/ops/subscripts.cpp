@@ -80,6 +80,7 @@ void detail::put(const View& out, const Subscripts& subscripts, const ConstView*
   check.no_self_overlap({"out", out});
   if (options.skip_padding) fail<ValueError>("{}: -1 wraps, so it cannot be padding", check.op());
   ScatterPlan plan{{}, options};
+  plan.promises_order = false;
   plan.options.reduce = check.reduction(out, options.reduce);
   if (src != nullptr) {
     check.usable({"src", *src});

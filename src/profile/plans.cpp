@@ -66,6 +66,21 @@ Summary summary_of(const FillPlan& plan) {
           bytes_of(plan.walk, kDst)};
 }
 
+Summary summary_of(const JoinPlan& plan) {
+  struct Tally final : PartWriter {
+    void copy(const CopyPlan& part) override { add(summary_of(part)); }
+    void fill(const FillPlan& part) override { add(summary_of(part)); }
+    void add(const Summary& part) { ++parts, bytes += part.bytes; }
+
+    int64_t parts = 0;
+    int64_t bytes = 0;
+  } tally;
+  plan.write_parts(tally);
+  return {fmt::format("join {} parts into {} {}", tally.parts, extents_of(plan.whole),
+                      plan.whole.operands[kDst].dtype),
+          tally.bytes};
+}
+
 Summary summary_of(const IndexPlan& plan) {
   return {fmt::format("take {} from {}, {}", plan.entries.extent, plan.table.bound, lanes_of(plan)),
           bytes_of(plan.lanes, kValues, plan.entries) + bytes_of(plan.lanes, kIndex, plan.entries) +

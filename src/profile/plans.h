@@ -3,6 +3,7 @@
 
 #include "plan/copy.h"
 #include "plan/group.h"
+#include "plan/join.h"
 #include "plan/mask.h"
 #include "plan/subscripts.h"
 #include "profile/recording.h"
@@ -16,6 +17,7 @@ struct Summary {
 
 Summary summary_of(const CopyPlan& plan);
 Summary summary_of(const FillPlan& plan);
+Summary summary_of(const JoinPlan& plan);
 /// Of a gather.
 Summary summary_of(const IndexPlan& plan);
 Summary summary_of(const ScatterPlan& plan);

@@ -84,8 +84,8 @@ file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(strew_fuzz ${sources})
 target_link_libraries(strew_fuzz PRIVATE strew_test_support strew::strew)
 add_test(NAME fuzz COMMAND strew_fuzz --backend=cpu --as-small-cpu --count=6000)
-add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=350)
-add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=35)
+add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=370)
+add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=37)
 set_tests_properties(fuzz_on_cuda fuzz_on_vulkan PROPERTIES
   SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
 

@@ -51,3 +51,11 @@ def vk():
         torch.empty(0, device="vk")
     module.set_fallback("error")
     return module
+
+
+@pytest.fixture(params=["cpu", pytest.param("vk", marks=pytest.mark.vk)])
+def place(request):
+    """The devices on which strew takes even the operators that it leaves to PyTorch on CUDA."""
+    if request.param == "vk":
+        request.getfixturevalue("vk")
+    return request.param

@@ -175,7 +175,12 @@ std::optional<ConstView> read_long(Call& call, const Tensor& index, Reason other
 }
 
 const Tensor& run_take(Call& call, const Tensor& self, const Tensor& index) {
-  const Tensor& out = call.result(index.sizes(), self.scalar_type());
+  // An `out` that PyTorch resizes follows the index, and a new result is row-major.
+  const at::DimVector strides =
+      call.out_dtype() && !index.is_contiguous()
+          ? strides_ordered_like(index.sizes(), {at::DimVector(index.strides())})
+          : at::DimVector();
+  const Tensor& out = call.result(index.sizes(), self.scalar_type(), strides);
   const View target = write(out);
   const auto positions = read_long(call, index, Reason::WrongDType);
   detail::take(target, read(self), {"take", {&positions, 1}, true}, call.stream());

@@ -1,5 +1,5 @@
 // The operators under `torch.ops.strew`, which _graph/operators.py declares and describes.
-#include "strew/detail/grouping.h"
+#include "host/grouping.h"
 #include "table/table.h"
 
 namespace strew::bridge::graph {
@@ -34,28 +34,15 @@ SoftmaxKind kind_of(std::string_view name) {
   return name == "safe" ? SoftmaxKind::Safe : SoftmaxKind::Plain;
 }
 
-template <typename Fill>
-Pair make_grouping(const Call& call, int64_t size, int64_t entries, const Fill& fill) {
-  detail::GroupingAccess::check_size(size, entries);
-  const Tensor members = call.empty({entries}, at::kLong);
-  const Tensor labels = call.empty({entries}, at::kInt);
-  fill(detail::GroupingMemory{write(members), write(labels)});
-  return {members, labels};
-}
-
 Pair group(Call& call, const Tensor& index, int64_t size, bool skip_padding) {
-  return make_grouping(call, size, index.numel(), [&](const detail::GroupingMemory& memory) {
-    const auto padding = skip_padding ? std::optional(kPadding) : std::nullopt;
-    detail::GroupingAccess::sort_index(memory, call.read_aligned(index), size, padding,
-                                       call.stream());
-  });
+  const auto padding = skip_padding ? std::optional(kPadding) : std::nullopt;
+  const auto made = TensorGrouping::of_index(call, call.read_aligned(index), size, padding);
+  return {made.members(), made.labels()};
 }
 
 Pair group_offsets(Call& call, const Tensor& offsets, int64_t entries) {
-  return make_grouping(
-      call, offsets.numel() - 1, entries, [&](const detail::GroupingMemory& memory) {
-        detail::GroupingAccess::expand_offsets(memory, call.read_aligned(offsets), call.stream());
-      });
+  const auto made = TensorGrouping::of_offsets(call, call.read_aligned(offsets), entries);
+  return {made.members(), made.labels()};
 }
 
 Tensor gather(Call& call, const Tensor& table, int64_t dim, const Tensor& labels, int64_t /*size*/,

@@ -61,6 +61,12 @@ Host::Host(c10::Device device, const char* op)
                   .with(static_cast<Allocator&>(*this))
                   .with(static_cast<Executor&>(*this))) {}
 
+void Host::blame(const char* op) {
+  detail::Caller caller = stream_.caller();
+  caller.op = op;
+  stream_ = stream_.with(caller);
+}
+
 Tensor Host::empty(at::IntArrayRef shape, at::ScalarType dtype, at::IntArrayRef strides) const {
   const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, device_));
   if (strides.empty()) return at::detail::empty_generic(shape, &memory_, keys, dtype, {});

@@ -29,6 +29,9 @@ class Host : Allocator, Executor {
   c10::Device device() const { return device_; }
   const Stream& stream() const { return stream_; }
 
+  /// From now on a bad index names `op`, a string literal, rather than the library's operator.
+  void blame(const char* op);
+
   /// Uninitialised, and row-major if it is given no strides.
   Tensor empty(at::IntArrayRef shape, at::ScalarType dtype, at::IntArrayRef strides = {}) const;
 

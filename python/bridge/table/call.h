@@ -80,6 +80,11 @@ class Call final : public Host {
   /// For the operators that warn of writing to an expanded tensor, and then do it.
   void check_not_expanded(const Tensor& tensor) const;
 
+  /// That of the first `out`, if the call has one.
+  std::optional<at::ScalarType> out_dtype() const {
+    return arguments_.outs.empty() ? std::nullopt
+                                   : std::optional(arguments_.outs[0]->scalar_type());
+  }
   /// The next result, in any form: a new tensor, `self`, or an `out`. An empty `out` is resized,
   /// and then has `strides` as a new tensor does. None means row-major.
   const Tensor& result(at::IntArrayRef shape, at::ScalarType dtype, at::IntArrayRef strides = {});

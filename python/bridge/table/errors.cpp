@@ -25,6 +25,7 @@ Meaning meaning_of(Reason reason) {
     case Reason::UnknownKey: return {"unsupported", NotImplemented, NotImplemented};
     case Reason::Resize: return {"resizing out", Runtime, Value};
     case Reason::Memory: return {"out of memory", OutOfMemory, OutOfMemory};
+    case Reason::Slower: return {"faster in PyTorch", FallBack, Value};
     case Reason::Unsupported: return {"unsupported", FallBack, Value};
   }
   return {nullptr, Runtime, Runtime};

@@ -36,6 +36,7 @@ enum class Reason : uint8_t {
   UnknownKey,
   Resize,  ///< An `out` that is not empty has the wrong shape.
   Memory,
+  Slower,  ///< PyTorch's own kernel is as right, and faster.
   Unsupported,
 };
 inline constexpr size_t kReasons = static_cast<size_t>(Reason::Unsupported) + 1;

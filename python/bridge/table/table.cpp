@@ -141,7 +141,13 @@ Refusal Kernel::attempt(const Arguments& arguments, c10::function_ref<void(Call&
   if (Refusal refusal = screen(arguments, device); refusal.reason != Reason::None) return refusal;
   Call call(op_, arguments, device, waived_.has(Reason::Resize),
             unit_ == Unit::Graph ? schema_ : nullptr);
-  work(call);
+  try {
+    work(call);
+  } catch (const IndexError& error) {
+    const char* blamed = call.stream().caller().op;
+    if (!device.is_cpu() || blamed == nullptr) throw;  // A GPU has named it already.
+    throw IndexError(blamed, error.dim(), error.index(), error.position(), error.bound());
+  }
   if (call.declined() == Reason::None) finish(call);
   return {call.declined()};
 } catch (const IndexError& error) {

@@ -1,9 +1,10 @@
-"""The jobs that programs spell as subscripts: x[i], x[mask], x[i] = v and their gradients."""
+"""The jobs that programs spell as x[i], x[mask], x[i] = v or an embedding, and their gradients."""
 
 import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import Pattern, Shape, ids
@@ -74,6 +75,33 @@ def amax_rows(make: Maker, shape: Shape, table_rows: int, dtype: torch.dtype) ->
         return out.index_reduce_(0, index, src, "amax", include_self=False)
 
     return Case(run, (src, index), traffic)
+
+
+def segments(make: Maker, shape: Shape, count: int, dtype: torch.dtype) -> Case:
+    src, index, count, traffic = _into_rows(make, shape, count, dtype)
+
+    def run(src: Tensor, offsets: Tensor) -> Tensor:
+        return torch.segment_reduce(src, "sum", offsets=offsets)
+
+    offsets = (index + 1).bincount(minlength=count + 1).cumsum(0)
+    return Case(run, (src, offsets), traffic - index.nbytes, lambda src, at: run(src.abs(), at))
+
+
+def bags(make: Maker, shape: Shape, table: Shape, dtype: torch.dtype, backward: bool) -> Case:
+    """With `backward`, the job goes on to the table's gradient, which is its result."""
+    shape, weight = make.shrunk(shape), make.values(make.shrunk(table), dtype)
+    index = ids(math.prod(shape), len(weight), "zipf", make.device).view(shape)
+    grad = make.values((shape[0], table[1]), dtype)
+
+    def run(weight: Tensor, index: Tensor, grad: Tensor) -> Tensor:
+        weight = weight.detach().requires_grad_(backward)
+        with torch.enable_grad():
+            sums = functional.embedding_bag(index, weight, mode="sum")
+        return torch.autograd.grad(sums, weight, grad)[0] if backward else sums
+
+    traffic = index.unique().numel() * weight[0].nbytes + index.nbytes + grad.nbytes
+    traffic += grad.nbytes + index.nbytes + weight.nbytes if backward else 0
+    return Case(run, (weight, index, grad), traffic, lambda w, i, g: run(w.abs(), i, g.abs()))
 
 
 def embedding_gradient(make: Maker, shape: Shape, table_rows: int, dtype: torch.dtype) -> Case:

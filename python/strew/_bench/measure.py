@@ -52,7 +52,8 @@ def measure(
         times = median_times([*runners.values()], device, batch_seconds)
     us = dict(zip(runners, times, strict=True))
     eager_us, strew_us = us.pop("eager", None), us.pop("strew")
-    declined = sorted({*(reason for _, reason in calls.declined), *calls.fallbacks})
+    reasons = {reason for _, reason in calls.declined} - {"faster in PyTorch"}
+    declined = sorted({*reasons, *calls.fallbacks})
     return Result(name, case.traffic / copy_rate * 1e6, eager_us, strew_us, us, correct, declined)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from strew._bench import indexing
+from strew._bench import indexing, joins
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
 
@@ -97,11 +97,23 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "put/sum_scalars_zipf_f32": lambda m: indexing.accumulate(m, (16 * M,), (64 * K,), f32, "zipf"),
     "put/sum_grid_f32": lambda m: indexing.accumulate(m, (4 * M, 32), (8, 128, 128), f32),
     "put/amax_rows_f32": lambda m: indexing.amax_rows(m, (2 * M, 64), 256 * K, f32),
+    "put/segments_f32": lambda m: indexing.segments(m, (2 * M, 64), 128 * K, f32),
     "embedding/grad_tokens_bf16": lambda m: indexing.embedding_gradient(
         m, (32 * K, 2048), 128256, bf16
     ),
     "embedding/grad_items_f32": lambda m: indexing.embedding_gradient(m, (2 * M, 64), M, f32),
     "embedding/grad_atoms_f32": lambda m: indexing.embedding_gradient(m, (M, 128), 100, f32),
+    "embedding/bag_f32": lambda m: indexing.bags(m, (64 * K, 64), (4 * M, 128), f32, False),
+    "embedding/bag_both_ways_f32": lambda m: indexing.bags(m, (64 * K, 64), (M, 64), f32, True),
+    "join/edge_features_f32": lambda m: joins.cat(m, (M, 67), 3, 1, f32),
+    "join/channels_bf16": lambda m: joins.cat(m, (32, 128, 112, 112), 2, 1, bf16),
+    "join/stack_last_f32": lambda m: joins.stack(m, (16 * M,), 3, -1, f32),
+    "join/stack_images_u8": lambda m: joins.stack(m, (3, 333, 333), 500, 0, u8),
+    "join/rotary_bf16": lambda m: joins.rotary(m, (8, 4096, 32, 128), bf16),
+    "join/roll_bf16": lambda m: joins.roll(m, (256, 56, 56, 96), -3, bf16),
+    "join/flip_u8": lambda m: joins.flip(m, (64, 3, 1024, 1024), u8),
+    "join/pad_f16": lambda m: joins.pad(m, (64, 64, 160, 160), 1, "constant", f16),
+    "join/pad_reflect_f16": lambda m: joins.pad(m, (64, 64, 160, 160), 3, "reflect", f16),
     "small/index_rows_f32": lambda m: indexing.rows(m, (2 * K, 64), 512, f32),
     "small/sum_rows_f32": lambda m: indexing.accumulate(m, (2 * K, 64), (512,), f32),
     # Odd extents, rare dtypes and skewed indices.

@@ -12,6 +12,7 @@ class GpuOperators final : public Operators {
 
   void copy(const CopyPlan& plan, const Stream& stream) override { run(stream, gpu::copy, plan); }
   void fill(const FillPlan& plan, const Stream& stream) override { run(stream, gpu::fill, plan); }
+  void join(const JoinPlan& plan, const Stream& stream) override { run(stream, gpu::join, plan); }
   void gather(const IndexPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::gather, plan);
   }

@@ -3,15 +3,6 @@
 namespace strew::test::fuzz {
 namespace {
 
-// NaN and huge floats become the lowest integer of 32 or 64 bits, as on x86, and that wraps.
-Array converted(Array x, DType dtype) {
-  if (!holds_integers(x.dtype) && holds_integers(dtype) && dtype != DType::Bool) {
-    const Real limit = dtype == DType::Int64 || dtype == DType::UInt8 ? 0x1p63 : 0x1p31;
-    for (Number& value : x.values) value = std::abs(value.real()) < limit ? value : -limit;
-  }
-  return x.dtype == dtype ? x : x.to(dtype);
-}
-
 void require_conversion(Case& c, const Argument& to, const Argument& from) {
   c.require<DTypeError>(to.dtype == from.dtype || (!is_opaque(to.dtype) && !is_opaque(from.dtype)));
 }
@@ -27,6 +18,14 @@ bool broadcasts(Ints from, Ints to) {
 }
 
 }  // namespace
+
+Array converted(Array x, DType dtype) {
+  if (!holds_integers(x.dtype) && holds_integers(dtype) && dtype != DType::Bool) {
+    const Real limit = dtype == DType::Int64 || dtype == DType::UInt8 ? 0x1p63 : 0x1p31;
+    for (Number& value : x.values) value = std::abs(value.real()) < limit ? value : -limit;
+  }
+  return x.dtype == dtype ? x : x.to(dtype);
+}
 
 void try_copy(Case& c) {
   const DType dtype = c.any_dtype();

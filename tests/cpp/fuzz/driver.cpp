@@ -13,7 +13,7 @@ namespace {
 
 const uint64_t& seed = number_flag("--seed", 0);
 const uint64_t& first_case = number_flag("--first", 0);
-const uint64_t& case_count = number_flag("--count", 3500);
+const uint64_t& case_count = number_flag("--count", 3700);
 // So many cases in a row share their operator, dtypes and options. Where compiling a kernel takes
 // far longer than a case, hundreds make a long run affordable.
 const uint64_t& streak = number_flag("--streak", 1);
@@ -24,11 +24,13 @@ struct Operator {
   void (*attempt)(Case&);
 };
 
-constexpr std::array<Operator, 29> kOperators{{
+constexpr std::array<Operator, 31> kOperators{{
     {"copy", try_copy},
     {"fill with a number", try_fill_with_number},
     {"fill with a view", try_fill_with_view},
     {"zero", try_zero},
+    {"concatenate", try_concatenate},
+    {"pad", try_pad},
     {"gather", try_gather},
     {"index_select", try_index_select},
     {"scatter", try_scatter},

@@ -9,6 +9,8 @@ void try_copy(Case& c);
 void try_fill_with_number(Case& c);
 void try_fill_with_view(Case& c);
 void try_zero(Case& c);
+void try_concatenate(Case& c);
+void try_pad(Case& c);
 
 void try_gather(Case& c);
 void try_index_select(Case& c);
@@ -50,6 +52,9 @@ inline bool require_index(Case& c, const Argument& index) {
 inline std::optional<int64_t> padding_if(bool skips) {
   return skips ? std::optional(kPadding) : std::nullopt;
 }
+
+/// NaN and huge floats become the lowest integer of 32 or 64 bits, as on x86, and that wraps.
+Array converted(Array x, DType dtype);
 
 /// One that `dtype` has, unless the case misbehaves.
 Reduce any_reduce(Case& c, DType dtype);

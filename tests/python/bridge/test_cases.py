@@ -62,14 +62,13 @@ def test_case_gives_the_right_values_on_vk(case, vk, request):
     if case.big:
         request.getfixturevalue("big")
     try:
-        with counted() as calls, vk.fallback("allow" if case.big else "error"):
+        with counted() as calls:
             actual = results_of(case, "vk")
     except torch.OutOfMemoryError as error:
         if case.big and "in one allocation" in str(error):
             pytest.skip(str(error))
         raise
     assert calls.taken
-    assert set(calls.fallbacks) <= {"cat"}  # Big cases join their findings.
     assert_right(case, actual)
 
 

@@ -5,9 +5,11 @@ from collections import Counter
 import pytest
 import torch
 
+from bridge import random_groups, random_joins, random_subscripts
 from bridge.random_calls import FAMILIES, Draw
-from bridge.random_subscripts import FAMILIES as OFF_CUDA
 from support.watching import skip_on_cuda, watched
+
+OFF_CUDA = random_subscripts.FAMILIES + random_joins.FAMILIES + random_groups.FAMILIES
 
 
 class Trial:
@@ -32,6 +34,8 @@ class Trial:
 
 
 def describe(x):
+    if isinstance(x, list):
+        return f"[{', '.join(map(describe, x))}]"
     if not isinstance(x, torch.Tensor):
         return repr(x)
     place = f"at {x.storage_offset()} of {x.untyped_storage().data_ptr():#x}"
@@ -63,6 +67,8 @@ def compare(family, seed, device):
         stock = Trial(family, seed, device, place=place).run()
     if "out of DATA bounds" in str(stock.error) and not calls.declined:
         stock.error = IndexError(stock.error)  # As on the other routes of its index_select.
+    if "INTERNAL ASSERT FAILED" in str(stock.error):
+        return "unjudged"  # As for an index_reduce of an expanded float16.
     assert type(ours.error) is type(stock.error), f"strew: {ours.error}; PyTorch: {stock.error}"
     if ours.error:
         return "raised"

@@ -5,11 +5,13 @@ import torch
 
 from support.opinfo import (
     COMPUTABLE,
+    GROUPED,
     OFF_CUDA,
     OPERATORS,
     OPS,
     assert_right,
     call,
+    is_among,
     name_of,
     samples_of,
 )
@@ -20,6 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to w
 
 def expected_declines(op, dtype):
     """The whole list of valid samples that strew leaves to PyTorch."""
+    if op.name in GROUPED:
+        return {"faster in PyTorch", "unsupported"}
     computes = OPERATORS[op.name] not in ("copy_", "zero_")
     drops_imaginary_part = op.variant_test_name == "with_dtype" and dtype.is_complex
     return {"dtype"} if drops_imaginary_part or (computes and dtype not in COMPUTABLE) else set()
@@ -28,7 +32,7 @@ def expected_declines(op, dtype):
 def check_sample(op, dtype, sample):
     """Returns the operators that strew took."""
     stock = call(op.op, sample)
-    target = sample.input.clone()
+    target = sample.input.clone() if op.inplace_variant else None
     outs = [torch.empty_like(stock), stock.new_empty(0)] if op.supports_out else []
     with watched() as calls:
         results = [call(op.op, sample), *(call(op.op, sample, out=out) for out in outs)]
@@ -51,7 +55,7 @@ def test_samples_give_pytorchs_results(op, device):
         # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
         for sample in samples_of(op, device.replace("cuda", "cuda:0"), dtype):
             taken |= check_sample(op, dtype, sample)
-        assert OPERATORS[op.name] in taken or dtype not in COMPUTABLE
+        assert is_among(op, taken) or dtype not in COMPUTABLE
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.error_inputs_func], ids=name_of)

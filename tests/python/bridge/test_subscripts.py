@@ -23,13 +23,6 @@ BAD = {
 }
 
 
-@pytest.fixture(params=["cpu", pytest.param("vk", marks=pytest.mark.vk)])
-def place(request):
-    if request.param == "vk":
-        request.getfixturevalue("vk")
-    return request.param
-
-
 @pytest.mark.parametrize("name", BAD)
 @pytest.mark.parametrize("bad", [7, -7])
 def test_a_bad_index_is_named_and_work_goes_on(name, bad, place):
@@ -48,12 +41,12 @@ def test_a_source_that_is_too_short_for_its_mask_is_an_error(place):
         x.masked_scatter(mask, x[:3]).cpu()
 
 
-def test_sums_are_repeatable_by_default_and_alike_on_every_device(vk):
-    terms, rows = torch.randn(5000, 3), torch.randint(7, (5000,))
+def test_sums_of_wide_rows_are_repeatable_by_default_and_alike_on_every_device(vk):
+    terms, rows = torch.randn(5000, 8), torch.randint(7, (5000,))
 
     def sums(device):
         grad, i = terms.to(device), rows.to(device)
-        put = grad.new_zeros(7, 3).index_put_((i,), grad, accumulate=True)
+        put = grad.new_zeros(7, 8).index_put_((i,), grad, accumulate=True)
         return torch.stack([put.cpu(), aten.embedding_dense_backward(grad, i, 7, -1, False).cpu()])
 
     with watched():

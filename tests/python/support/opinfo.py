@@ -4,7 +4,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 
-# What each OpInfo must lead to in its functional form.
+# How the name of an operator starts that each OpInfo must lead to in its functional form.
 OPERATORS = {
     "_softmax_backward_data": "_softmax_backward_data",
     "bincount": "bincount",
@@ -24,6 +24,10 @@ OPERATORS = {
 # The same for the operators that strew does not take on CUDA.
 OFF_CUDA = {
     "__getitem__": "index",
+    "_segment_reduce": "segment_reduce",
+    "cat": "cat",
+    "constant_pad_nd": "constant_pad_nd",
+    "flip": "flip",
     "index_copy": "index_copy",
     "index_fill": "index_fill_",
     "index_put": "_index_put_impl_",
@@ -31,14 +35,20 @@ OFF_CUDA = {
     "masked_fill": "masked_fill_",
     "masked_scatter": "masked_scatter_",
     "masked_select": "masked_select",
+    "nn.functional.embedding_bag": "_embedding_bag",
+    "nn.functional.pad": ("constant_pad_nd", "reflection_pad", "replication_pad"),
     "nonzero": "nonzero",
     "put": "put_",
+    "roll": "roll",
+    "stack": "cat",
     "take": "take",
 }
 OPERATORS |= OFF_CUDA
-OPS = [op for op in op_db if op.name in OPERATORS]
+OPS = [op for op in op_db if op.name in OPERATORS and op.variant_test_name != "circular"]
+# strew leaves some of their forms to PyTorch, and on "vk" some arithmetic on their lists.
+GROUPED = {"_segment_reduce", "nn.functional.embedding_bag"}
 MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
-MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put"}
+MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put"} - GROUPED
 COMPUTABLE = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
@@ -50,9 +60,14 @@ def name_of(op):
     return f"{op.name}.{op.variant_test_name}".rstrip(".")
 
 
+def is_among(op, names):
+    return any(name.startswith(OPERATORS[op.name]) for name in names)
+
+
 def samples_of(op, device, dtype):
-    """Without those whose result Python cuts into a tuple."""
-    return (x for x in op.reference_inputs(device, dtype) if not x.kwargs.get("as_tuple"))
+    """Without those that Python cuts into a tuple, or that rescale their input in its own dtype."""
+    samples = op.reference_inputs(device, dtype)
+    return (x for x in samples if not (x.kwargs.get("as_tuple") or x.kwargs.get("max_norm")))
 
 
 def call(function, sample, convert=lambda x: x, **more):

@@ -1,5 +1,7 @@
 """strew's operators on "vk" against the CPU. The fixture makes any fallback an error."""
 
+import re
+
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -8,7 +10,16 @@ from bridge.test_bad_index import BOUNDS, PROGRAMS, operands
 from bridge.test_drop_in import DECLINED, PAST_LIMITS, TAKEN, model
 from bridge.test_drop_in import outcome as worded_outcome
 from strew._bench.measure import determinism
-from support.opinfo import OPERATORS, OPS, assert_right, call, name_of, samples_of
+from support.opinfo import (
+    GROUPED,
+    OPERATORS,
+    OPS,
+    assert_right,
+    call,
+    is_among,
+    name_of,
+    samples_of,
+)
 from support.watching import counted
 
 pytestmark = [pytest.mark.usefixtures("vk"), pytest.mark.filterwarnings("ignore")]
@@ -24,9 +35,9 @@ def on_vk(x):
 
 
 @pytest.mark.parametrize("op", OPS, ids=name_of)
-def test_samples_give_the_cpus_results(op):
+def test_samples_give_the_cpus_results(op, vk):
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
-        with counted() as calls:
+        with counted() as calls, vk.fallback("allow" if op.name in GROUPED else "error"):
             for sample in samples_of(op, "cpu", dtype):
                 results = [call(op.op, sample, on_vk)]
                 if op.inplace_variant and not sample.broadcasts_input:
@@ -39,7 +50,7 @@ def test_samples_give_the_cpus_results(op):
                 for result in results:
                     assert result.is_vk
                     assert_right(op, result.cpu(), stock, sample)
-        assert OPERATORS[op.name] in calls.taken
+        assert is_among(op, calls.taken)
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.supports_autograd], ids=name_of)
@@ -50,17 +61,18 @@ def test_samples_give_the_cpus_gradients(op, vk):
             lambda x: move(x.detach()).requires_grad_(x.requires_grad),
             (sample.input, sample.args, sample.kwargs),
         )
-        y = op.op(first.clone(), *args, **kwargs)
+        y = op.op(tree_map_only(torch.Tensor, torch.clone, first), *args, **kwargs)
         seed = torch.linspace(1, 2, y.numel(), dtype=y.dtype).view(y.shape).to(y.device)
         leaves = [x for x in tree_leaves((first, args)) if getattr(x, "requires_grad", False)]
         return [x.cpu() for x in torch.autograd.grad(y, leaves, seed, materialize_grads=True)]
 
-    ours = {"log_softmax_backward_data", *(name.strip("_") for name in OPERATORS.values())}
+    names = tree_leaves([name for info, name in OPERATORS.items() if info not in GROUPED])
+    ours = ("log_softmax_backward_data", *(name.strip("_") for name in names))
     for sample in op.sample_inputs("cpu", torch.float32, requires_grad=True):
         # PyTorch's formulas also compare, multiply and sum.
         with counted() as calls, vk.fallback("allow"):
             actual = gradients(sample, on_vk)
-        assert not {name.strip("_") for name in calls.fallbacks} & ours
+        assert not {re.sub(r"\dd.*", "", name.strip("_")) for name in calls.fallbacks} & {*ours}
         torch.testing.assert_close(actual, gradients(sample, torch.clone), rtol=1e-4, atol=1e-4)
 
 

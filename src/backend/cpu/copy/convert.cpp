@@ -52,6 +52,9 @@ void Converter::operator()(const View2d& dst, const View2d& src, Shape2d shape) 
 }
 
 void Converter::operator()(const Walk& walk, Range steps) const {
+  if (walk.axes.size() <= 2 && steps.size() == walk.count()) {
+    return (*this)(view_of(walk, kDst), view_of(walk, kSrc), shape_of(walk));
+  }
   for_each_2d(walk, steps.begin, steps.end, [&](const Offsets& at, Shape2d shape) {
     (*this)(view_of(walk, kDst, at), view_of(walk, kSrc, at), shape);
   });

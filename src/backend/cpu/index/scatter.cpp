@@ -50,7 +50,7 @@ bool prefers_sort(const ScatterPlan& plan) {
 
 bool has_documented_order(const ScatterPlan& plan) {
   // Dense lines are tables of scalars, even if they share an index.
-  return plan.is_order_sensitive() && plan.table.stride != 1 &&
+  return plan.promises_order && plan.is_order_sensitive() && plan.table.stride != 1 &&
          plan.index_lanes() < plan.lanes.count();
 }
 

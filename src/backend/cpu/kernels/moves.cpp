@@ -150,6 +150,38 @@ void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   }
 }
 
+// For dense rows whose source runs backwards. The elements may have any size up to 16 bytes, so
+// that a pixel can be one.
+void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  constexpr int kBytes = 16;
+  const int step = kBytes / size * size;
+  alignas(kBytes) std::array<uint8_t, kBytes> order{};
+  for (int first = 0; first < step; first += size) {
+    for (int i = 0; i < size; ++i) order[first + i] = kBytes - size - first + i;
+  }
+  const int64_t bytes = shape.columns * size;
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    uint8_t* const to = dst.row<uint8_t>(row);
+    const uint8_t* const end = src.row<uint8_t>(row) + size;
+    int64_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Full128<uint8_t> d;
+    // Short rows that follow each other are read forwards on the whole.
+    const int64_t ahead = bytes < kLookahead && src.pitch > 0 ? 2 * kLookahead : -kLookahead;
+    const auto shuffle = hn::Load(d, order.data());
+#pragma GCC unroll 4
+    for (; done + kBytes <= bytes; done += step) {
+      prefetch(to + done, kLookahead);
+      prefetch(end - done, ahead);
+      hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, end - done - kBytes), shuffle), d, to + done);
+    }
+#endif
+    for (; done < bytes; done += size) {
+      for (int i = 0; i < size; ++i) to[done + i] = end[i - done - size];
+    }
+  }
+}
+
 Move rows_for(bool repeats, bool streams) {
   if (repeats) return streams ? fill_rows<true> : fill_rows<false>;
   return streams ? copy_rows<true> : copy_rows<false>;
@@ -170,6 +202,8 @@ namespace {
 
 // A shorter row is filled faster element by element than by building a `Broadcast` for it.
 constexpr int64_t kRepeatedRow = 32;
+// In bytes. Most of a shorter row would be left to the loop that follows the vectors.
+constexpr int64_t kReversedRow = 32;
 
 template <typename W>
 void move_strided(const View2d& dst, const View2d& src, Shape2d shape, int /*size*/) {
@@ -195,14 +229,30 @@ void move_transposed(const View2d& dst, const View2d& src, Shape2d shape, int si
 }  // namespace
 
 HWY_EXPORT(rows_for);
+HWY_EXPORT(reverse_rows);
 HWY_EXPORT(gather_rows);
+
+namespace {
+
+// Short dense rows that are read in reverse order, each as one element.
+void reverse_pixels(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  HWY_DYNAMIC_DISPATCH(reverse_rows)(dst, src, {shape.rows},
+                                     static_cast<int>(shape.columns) * size);
+}
+
+}  // namespace
 
 Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Stores stores) {
   if (dst.step == size && shape.columns > 1) {
+    const int64_t bytes = shape.columns * size;
+    if (src.step == size && bytes < kWidestWord && dst.pitch == bytes && src.pitch == -bytes) {
+      return reverse_pixels;
+    }
     const bool repeats = src.step == 0 && (src.pitch == 0 || shape.columns >= kRepeatedRow);
     if (repeats || src.step == size) {
       return HWY_DYNAMIC_DISPATCH(rows_for)(repeats, stores == Stores::Streaming);
     }
+    if (src.step == -size && bytes >= kReversedRow) return HWY_DYNAMIC_DISPATCH(reverse_rows);
     if (const Move move = src.pitch == size ? transpose_for(dst, src, shape, size) : nullptr) {
       return move;
     }

@@ -1,0 +1,257 @@
+// PyTorch's embedding_bag and segment_reduce, which are reductions of groups. The little arithmetic
+// that they need on their lists is PyTorch's.
+#include <limits>
+
+#include "aten/copy.h"
+#include "host/grouping.h"
+#include "strew/join.h"
+
+namespace strew::bridge {
+namespace {
+
+/// In PyTorch's numbers.
+enum BagMode : uint8_t { kSum, kMean, kMax };
+
+bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
+
+void check_list(const Call& call, const char* name, const Tensor& list) {
+  if (list.scalar_type() != at::kLong && list.scalar_type() != at::kInt) {
+    call.reject(Reason::Unsupported, name, " is ", list.scalar_type(), "; strew takes Int or Long");
+  }
+  if (list.dim() != 1) call.reject(Reason::Unsupported, "strew takes ", name, " of rank 1");
+}
+
+void check_floating(const Call& call, const Tensor& tensor) {
+  if (tensor.is_floating_point() && !is_opaque(tensor)) return;
+  call.reject(Reason::Unsupported, "strew does not reduce ", tensor.scalar_type(), " here");
+}
+
+Tensor zeros(const Call& call, at::IntArrayRef shape, at::ScalarType dtype) {
+  Tensor made = call.empty(shape, dtype);
+  zero(write(made), call.stream());
+  return made;
+}
+
+/// Each slice of `grad` over its group's size, which a 16-bit float may not hold.
+Tensor divided(const Tensor& grad, const Tensor& sizes) {
+  at::DimVector shape(grad.dim(), 1);
+  shape[0] = grad.size(0);
+  const at::ScalarType dtype = grad.scalar_type();
+  return grad.to(c10::promoteTypes(dtype, at::kFloat)).div(sizes.view(shape)).to(dtype);
+}
+
+/// The last bag ends at a last offset if there is one for that, and otherwise with the indices.
+TensorGrouping bags_of(Call& call, const Tensor& table, const Tensor& indices,
+                       const Tensor& offsets, int64_t bags) {
+  call.blame("embedding_bag");
+  check_floating(call, table);
+  check_list(call, "indices", indices);
+  check_list(call, "offsets", offsets);
+  if (table.dim() != 2 || bags < 1 || (offsets.numel() != bags && offsets.numel() != bags + 1)) {
+    call.reject(Reason::Unsupported, "strew takes a matrix, and at least one bag");
+  }
+  const Tensor bounds = call.empty({bags + 1}, offsets.scalar_type());
+  pad(write(bounds), read(offsets), {0}, {.value = indices.numel()}, call.stream());
+  // The first must be 0, which is the only good index into a list of one.
+  const Tensor first = bounds.narrow(0, 0, 1);
+  const Tensor unused = call.empty({1}, bounds.scalar_type());
+  index_select(write(unused), read(first), 0, read(first), {}, call.stream());
+  return TensorGrouping::of_offsets(call, read(bounds), indices.numel());
+}
+
+std::optional<ConstView> weights_of(const Call& call, const OptionalTensor& weights,
+                                    const Tensor& table, int64_t mode) {
+  if (mode < kSum || mode > kMax || (is_given(weights) && (mode != kSum || weights->dim() != 1))) {
+    call.reject(Reason::Unsupported, "strew takes a list of weights, for a sum");
+  }
+  if (!is_given(weights)) return std::nullopt;
+  call.check_same_dtype("weight", table, "per_sample_weights", *weights);
+  return read(*weights);
+}
+
+/// The result, each entry's bag, each bag's size, and the row that gave each maximum. The last
+/// three are for the backward pass, in the shapes that PyTorch's compiler expects of the device.
+template <bool kIsForwardOnly>
+std::tuple<Tensor, Tensor, Tensor, Tensor> run_bag(Call& call, const Tensor& table,
+                                                   const Tensor& indices, const Tensor& offsets,
+                                                   bool /*scales_by_count*/, int64_t mode,
+                                                   bool /*sparse*/, const OptionalTensor& weights,
+                                                   bool has_last_offset, int64_t padding) {
+  // For these PyTorch generates a kernel that keeps a bag's total in registers.
+  if (table.is_cpu() && mode != kMax && padding < 0 && table.scalar_type() != at::kDouble &&
+      table.dim() == 2 && table.stride(1) == 1) {
+    call.decline(Reason::Slower);
+    return {};
+  }
+  const int64_t bags = offsets.numel() - (has_last_offset ? 1 : 0);
+  ReduceGroupsOptions options{.include_self = false,
+                              .rows = read(indices),
+                              .weights = weights_of(call, weights, table, mode)};
+  options.reduce = std::array{Reduce::Sum, Reduce::Mean, Reduce::Amax}.at(mode);
+  const TensorGrouping all = bags_of(call, table, indices, offsets, bags);
+  const TensorGrouping kept =
+      padding < 0 ? all
+                  : TensorGrouping::of_index(
+                        call, read(all.labels().masked_fill(indices.eq(padding), kPadding)), bags,
+                        kPadding);
+
+  const Stream& stream = call.stream();
+  const Tensor out = zeros(call, {bags, table.size(1)}, table.scalar_type());
+  const Tensor winners = mode == kMax ? call.empty(out.sizes(), at::kLong) : Tensor();
+  if (mode == kMax) fill(options.winners.emplace(write(winners)), kPadding, stream);
+  reduce_groups(write(out), 0, kept.borrowed(), read(table), options, stream);
+
+  const at::ScalarType dtype = c10::promoteTypes(indices.scalar_type(), offsets.scalar_type());
+  const bool is_cpu = table.is_cpu();
+  const Tensor sizes = zeros(call, {is_cpu && !kIsForwardOnly ? bags : offsets.numel()}, at::kLong);
+  if (mode != kSum) bincount(write(sizes), read(kept.labels()), {.skip_padding = true}, stream);
+  const Tensor rows = mode == kMax ? call.empty(out.sizes(), indices.scalar_type())
+                                   : zeros(call, {is_cpu ? bags : 0}, dtype);
+  if (mode == kMax) {
+    index_select(write(rows.view(-1)), read(indices), 0, read(winners.view(-1)), {true}, stream);
+  }
+  return {out, all.labels().to(dtype), sizes.to(dtype), rows.to(dtype)};
+}
+
+/// Always repeatable, as it is in PyTorch on a GPU for a sum or a mean.
+Tensor run_bag_backward(Call& call, const Tensor& grad, const Tensor& indices,
+                        const Tensor& offsets, const Tensor& /*bag_of_entry*/, const Tensor& sizes,
+                        const Tensor& max_rows, int64_t rows, bool scales_by_count, int64_t mode,
+                        bool sparse, const OptionalTensor& weights, int64_t padding) {
+  if (sparse || grad.dim() != 2 || (scales_by_count && mode == kMax)) {
+    call.decline(Reason::Unsupported);
+    return {};
+  }
+  ReduceGroupsOptions options{.reduce = scales_by_count ? Reduce::Mean : Reduce::Sum,
+                              .include_self = false,
+                              .weights = weights_of(call, weights, grad, mode)};
+  const int64_t bags = grad.size(0);
+  Tensor labels = bags_of(call, grad, indices, offsets, bags).labels();
+  Tensor out = zeros(call, {rows, grad.size(1)}, grad.scalar_type());
+  if (mode == kMax) {
+    const Tensor is_empty = sizes.narrow(0, 0, bags).eq(0).unsqueeze(1);
+    scatter(write(out), 0, read(max_rows.masked_fill(is_empty, kPadding)), read(grad),
+            {.reduce = Reduce::Sum, .deterministic = true, .skip_padding = true}, call.stream());
+    return out;
+  }
+  Tensor entries = indices;
+  if (offsets.numel() > bags) {  // Entries may follow the last bag.
+    const Tensor is_unused = labels.eq(kPadding);
+    entries = indices.masked_fill(is_unused, padding);
+    labels.masked_fill_(is_unused, 0);
+  }
+  options.rows = read(labels);
+  const Tensor terms = mode == kMean ? divided(grad, sizes.narrow(0, 0, bags)) : grad;
+  reduce_groups(write(out), 0,
+                TensorGrouping::of_index(call, read(entries), rows, padding).borrowed(),
+                read(terms), options, call.stream());
+  return out;
+}
+
+Tensor run_bag_weights_backward(Call& call, const Tensor& grad, const Tensor& table,
+                                const Tensor& indices, const Tensor& offsets,
+                                const Tensor& /*bag_of_entry*/, int64_t mode, int64_t padding) {
+  if (mode != kSum || grad.dim() != 2) call.reject(Reason::Unsupported, "only a sum has weights");
+  const TensorGrouping bags = bags_of(call, table, indices, offsets, grad.size(0));
+  Tensor out = call.empty(indices.sizes(), grad.scalar_type());
+  dot_groups(write(out), bags.borrowed(), read(grad), read(table), read(indices), call.stream());
+  return padding < 0 ? out : out.masked_fill_(indices.eq(padding), 0);
+}
+
+/// Where each segment starts, and the last one ends.
+Tensor bounds_of(Call& call, const Tensor& data, const OptionalTensor& lengths,
+                 const OptionalTensor& offsets, int64_t axis) {
+  call.blame("segment_reduce");
+  check_floating(call, data);
+  if (data.dim() == 0 || (axis != 0 && axis != -data.dim()) ||
+      is_given(lengths) == is_given(offsets)) {
+    call.reject(Reason::Unsupported, "strew takes lengths or offsets along the first dimension");
+  }
+  const Tensor& list = is_given(lengths) ? *lengths : *offsets;
+  check_list(call, "lengths or offsets", list);
+  if (list.numel() == 0) call.reject(Reason::Unsupported, "there are no lengths or offsets");
+  if (is_given(offsets)) return list;
+  Tensor bounds = call.empty({list.numel() + 1}, at::kLong);
+  pad(write(bounds), read(list.cumsum(0)), {1}, {}, call.stream());
+  return bounds;
+}
+
+/// On the CPU a group has a fixed cost, which such rows do not amortise. 16-bit floats are worth
+/// it, since PyTorch rounds those after each addition.
+bool has_narrow_rows(const Tensor& data) {
+  constexpr int64_t kWideRow = 8;
+  return data.is_cpu() && data.itemsize() > 2 && data.dim() > 0 &&
+         data.numel() / kWideRow < data.size(0);
+}
+
+Reduce segment_reduction(const Call& call, std::string_view name) {
+  return call.reduction(name, {"sum", "prod", "mean", "amax", "amin", "max", "min"});
+}
+
+/// What PyTorch gives for no elements.
+double blank_for(Reduce reduce) {
+  using Limits = std::numeric_limits<double>;
+  switch (reduce) {
+    case Reduce::Prod: return 1;
+    case Reduce::Mean: return Limits::quiet_NaN();
+    case Reduce::Amin: return Limits::infinity();
+    case Reduce::Amax: return -Limits::infinity();
+    default: return 0;
+  }
+}
+
+Tensor run_segment_reduce(Call& call, const Tensor& data, std::string_view name,
+                          const OptionalTensor& lengths, const OptionalTensor& indices,
+                          const OptionalTensor& offsets, int64_t axis, bool unsafe,
+                          const std::optional<at::Scalar>& initial) {
+  const Reduce reduce = segment_reduction(call, name);
+  if (is_given(indices) || (initial && reduce == Reduce::Mean && !initial->equal(0))) {
+    call.reject(Reason::Unsupported, "strew takes no indices, and no initial term of a mean");
+  }
+  if (has_narrow_rows(data)) {
+    call.decline(Reason::Slower);
+    return {};
+  }
+  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis);
+  if (is_given(lengths) && !unsafe && bounds[-1].item<int64_t>() != data.size(0)) {
+    call.reject(Reason::Shape, "the lengths must sum to the ", data.size(0), " rows of data");
+  }
+  at::DimVector shape(data.sizes());
+  shape[0] = bounds.numel() - 1;
+  Tensor out = call.empty(shape, data.scalar_type());
+  fill(write(out), initial ? element_of(data, *initial) : blank_for(reduce), call.stream());
+  reduce_groups(write(out), 0,
+                TensorGrouping::of_offsets(call, read(bounds), data.size(0)).borrowed(), read(data),
+                {reduce, initial && reduce != Reduce::Mean}, call.stream());
+  return out;
+}
+
+Tensor run_segment_backward(Call& call, const Tensor& grad, const Tensor& /*result*/,
+                            const Tensor& data, std::string_view name,
+                            const OptionalTensor& lengths, const OptionalTensor& offsets,
+                            int64_t axis, const std::optional<at::Scalar>& /*initial*/) {
+  const Reduce reduce = segment_reduction(call, name);
+  if (const bool lacks = reduce != Reduce::Sum && reduce != Reduce::Mean;
+      lacks || has_narrow_rows(data)) {
+    call.decline(lacks ? Reason::Unsupported : Reason::Slower);
+    return {};
+  }
+  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis);
+  const TensorGrouping segments = TensorGrouping::of_offsets(call, read(bounds), data.size(0));
+  const Tensor terms = reduce == Reduce::Mean ? divided(grad, bounds.diff()) : grad;
+  Tensor out = call.empty(data.sizes(), grad.scalar_type());
+  index_select(write(out), read(terms), 0, read(segments.labels()), {true}, call.stream());
+  return out;
+}
+
+const Rows group_rows{
+    row<run_bag<false>>("_embedding_bag", kCpuAndVk),
+    row<run_bag<true>>("_embedding_bag_forward_only", kCpuAndVk),
+    row<run_bag_backward>("_embedding_bag_backward", kCpuAndVk),
+    row<run_bag_weights_backward>("_embedding_bag_per_sample_weights_backward", kCpuAndVk),
+    row<run_segment_reduce>("segment_reduce", kCpuAndVk),
+    row<run_segment_backward>("_segment_reduce_backward", kCpuAndVk),
+};
+
+}  // namespace
+}  // namespace strew::bridge
