@@ -70,9 +70,10 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
 
   const ConstView no_values(nullptr, out.dtype(), {}, out.device(), out.is_conjugate());
   const ConstView& values = call.src != nullptr ? *call.src : no_values;
-  const ScatterPlan plan{
+  ScatterPlan plan{
       plan_index(check.op(), values, call.index, out, dim, call.whole_slices, options.skip_padding),
       options, constant, alpha, conjugates(out, values)};
+  plan.promises_order = call.promises_order;
   operators_of(stream).scatter(noted(plan), std::cref(start), stream);
 }
 

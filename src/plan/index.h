@@ -81,7 +81,7 @@ struct ScatterPlan : IndexPlan {
   bool conjugate = false;
   /// Whether it adds the constant 1 to a table that starts as zeros.
   bool is_histogram = false;
-  /// Whether the CPU must reduce rows in the documented order, and not just in a repeatable one.
+  /// As in `detail::ScatterCall`.
   bool promises_order = true;
 
   DType dtype() const { return lanes.operands[kTable].dtype; }

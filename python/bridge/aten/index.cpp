@@ -167,7 +167,8 @@ const Tensor& run_embedding_backward(Call& call, const Tensor& grad, const Tenso
                    .whole_slices = true,
                    .options = {.reduce = scales_by_count ? Reduce::Mean : Reduce::Sum,
                                .include_self = !scales_by_count,
-                               .deterministic = true}},
+                               .deterministic = true},
+                   .promises_order = false},
                   call.stream());
   if (padding >= 0 && padding < rows) zero(write(out[padding]), call.stream());
   return out;

@@ -85,6 +85,24 @@ TEST_F(Repeatable, TheSignOfANaNDoesNotDependOnTheThreads) {
   });
 }
 
+TEST_F(Repeatable, APutOfABatchOfNarrowRowsDoesNotDependOnTheThreads) {
+  const auto bits = [&](const Shape& shape) {  // Of NaNs of either sign, and other floats.
+    return Array::of(Int32, shape, [&](int64_t /*i*/) {
+      return random.one_in(9) ? random.pick(std::array{0x7fc00000, -0x400000})
+                              : random.between(0x3f000000, 0x40000000);
+    });
+  };
+  check_threads([before = bits({301, 20, 7}), src = bits({301, 90, 7}),
+                 index = random.indices(Int32, {90}, 20)](const Stream& stream) {
+    const auto floats = [](const View& of) { return View(of.data(), Float32, of.layout()); };
+    const Guarded out = place(before, stream);
+    const Guarded rows = place(index, stream);
+    const std::array<std::optional<ConstView>, 2> indices{std::nullopt, rows};
+    put(floats(out), indices, floats(place(src, stream)), {Sum}, stream);
+    return out.read();
+  });
+}
+
 TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
   for (const auto& [shape, dim] :
        {std::pair{Shape{200'000}, 0}, {{5000, 20}, 0}, {{300, 300}, 0}, {{9001, 9}, 1}}) {

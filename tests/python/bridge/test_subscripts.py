@@ -41,16 +41,14 @@ def test_a_source_that_is_too_short_for_its_mask_is_an_error(place):
         x.masked_scatter(mask, x[:3]).cpu()
 
 
-def test_sums_of_wide_rows_are_repeatable_by_default_and_alike_on_every_device(vk):
-    terms, rows = torch.randn(5000, 8), torch.randint(7, (5000,))
-
-    def sums(device):
-        grad, i = terms.to(device), rows.to(device)
-        put = grad.new_zeros(7, 8).index_put_((i,), grad, accumulate=True)
-        return torch.stack([put.cpu(), aten.embedding_dense_backward(grad, i, 7, -1, False).cpu()])
-
+@pytest.mark.usefixtures("vk")
+def test_sums_on_a_gpu_take_the_documented_order_by_default():
+    terms, rows = torch.randn(5000, 3), torch.randint(7, (5000,))
     with watched():
-        assert torch.equal(sums("vk"), sums("cpu"))
+        ordered = torch.zeros(7, 3).index_add_(0, rows, terms)
+    grad, i = terms.to("vk"), rows.to("vk")
+    assert torch.equal(grad.new_zeros(7, 3).index_put_((i,), grad, accumulate=True).cpu(), ordered)
+    assert torch.equal(aten.embedding_dense_backward(grad, i, 7, -1, False).cpu(), ordered)
 
 
 @pytest.mark.usefixtures("vk")

@@ -7,10 +7,11 @@
 namespace strew::cpu {
 namespace {
 
-// Sorting beats scattering entry by entry if rows have this many elements,
-constexpr int64_t kWideRow = 8;
-// and all the rows of one index list have this many together.
+// Sorting beats scattering entry by entry if rows are wide, and all the rows of one index list have
+// this many elements together.
 constexpr int64_t kSmallList = 128;
+// If it needs no separate totals, a job of fewer bytes is done before a sort would be.
+constexpr double kSmallJob = 256 << 10;
 // A batch with this many lanes amortises a sort that one batch element would not.
 constexpr int64_t kLargeBatch = 64;
 // All the replicas of a table this small stay in the L1 cache.
@@ -35,12 +36,16 @@ bool index_repeats(const ScatterPlan& plan) {
 bool prefers_sort(const ScatterPlan& plan) {
   const bool is_ordered = has_documented_order(plan);
   if (is_ordered && plan.entries.extent >= kShortLane) return true;
+  const double bytes =
+      static_cast<double>(plan.lanes.count()) * plan.entries.extent * size_of(plan.dtype());
+  const bool is_dense = plan.lanes.axes[0].stride[kTable] == 1;
+  if (!is_ordered && !plan.is_staged() && (bytes < kSmallJob || !is_dense)) return false;
   const int64_t width = plan.row_width();
   const int64_t fewest_lanes = kSmallList / plan.entries.extent;
   if (width >= kWideRow && width >= fewest_lanes) return true;
 
   // A batch of dense rows shares one sort. Narrow ones gain only if they need separate totals.
-  const bool has_rows = width > 1 && plan.lanes.axes[0].stride[kTable] == 1;
+  const bool has_rows = width > 1 && is_dense;
   const int64_t sharing = plan.lanes.count() / plan.index_lanes();
   return has_rows && (width >= kWideRow || is_ordered) &&
          sharing >= std::max(fewest_lanes, kLargeBatch);

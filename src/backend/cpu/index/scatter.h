@@ -7,6 +7,9 @@
 
 namespace strew::cpu {
 
+/// A row of so many elements amortises the cost of starting on it.
+inline constexpr int64_t kWideRow = 8;
+
 /// The plan's lanes, with its constant, if any, as their values.
 Walk lanes_of(const ScatterPlan& plan);
 

@@ -28,7 +28,17 @@ constexpr int64_t kBandArea = 4096;
 constexpr int kMostWindows = 8;
 
 double cost_of(const ScatterPlan& plan) {
-  return static_cast<double>(plan.lanes.count()) * plan.entries.extent * kEntryCost;
+  // A row that shares an index follows it once.
+  const double width = plan.row_width();
+  const double cost = width > 1 ? kEntryCost / width + 2 * size_of(plan.dtype()) : kEntryCost;
+  return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
+}
+
+// Scattered writes cost more than scattered reads, but a short inner loop costs more than either.
+void follow_the_table(Walk& lanes) {
+  Axis* const fastest = std::ranges::min_element(
+      lanes.axes, {}, [](const Axis& axis) { return std::abs(axis.stride[kTable]); });
+  if (fastest->extent >= kFewestLanes) std::rotate(lanes.axes.begin(), fastest, fastest + 1);
 }
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
@@ -50,13 +60,16 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
       });
     }
   }
+  // Tasks cut a row at whole grains, so the same lanes fall to a vector loop's tail on any threads.
   const int64_t grain = scatterer.is_interleaved() ? kFewestLanes : 1;
-  parallel_for(stream, ceil_div(count, grain), cost_of(plan), [&](Range grains) {
-    for_each_run(lanes, grains.begin * grain, std::min(grains.end * grain, count),
-                 [&](const Offsets& at, int64_t width) {
-                   scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent),
-                                    lines_at(at));
-                 });
+  const int64_t extent = lanes.axes[0].extent;
+  const int64_t in_a_row = ceil_div(extent, grain);
+  const auto lane_of = [&](int64_t i) { return i / in_a_row * extent + i % in_a_row * grain; };
+  parallel_for(stream, band_count(lanes, grain), cost_of(plan), [&](Range grains) {
+    for_each_run(
+        lanes, lane_of(grains.begin), lane_of(grains.end), [&](const Offsets& at, int64_t width) {
+          scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent), lines_at(at));
+        });
   });
 }
 
@@ -220,7 +233,8 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
   const int64_t entries = plan.entries.extent;
   const bool is_sparse =
       entries < kShortLane && entries * entries / kComparisonsPerBin <= plan.table.bound;
-  const Walk lanes = lanes_of(plan);
+  Walk lanes = lanes_of(plan);
+  if (!stages && plan.index_lanes() == 1) follow_the_table(lanes);
   const Scatterer scatterer(plan, lanes, stages && is_sparse);
   if (!scatterer.settles()) {
     const PrivateBins bins(plan, lanes, scatterer, stream);

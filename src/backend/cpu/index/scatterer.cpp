@@ -1,13 +1,26 @@
 #include "backend/cpu/index/scatterer.h"
 
+#include "backend/cpu/index/scatter.h"
+
 namespace strew::cpu {
+namespace {
+
+// Whether memory runs across the lanes: that of the entries, or of rows in the table.
+bool runs_across(const ScatterPlan& plan, const Walk& lanes) {
+  const Axis& across = lanes.axes[0];
+  const bool has_rows = across.stride[kIndex] == 0 && across.extent >= kWideRow &&
+                        std::abs(across.stride[kTable]) < std::abs(plan.table.stride);
+  return lanes.count() > 1 &&
+         (plan.entries.extent == 1 || has_rows || lanes.place_of(plan.entries) > 0);
+}
+
+}  // namespace
 
 Scatterer::Scatterer(const ScatterPlan& plan, const Walk& lanes, bool settles)
     : plan_(plan),
       lanes_(lanes),
       settles_(settles),
-      interleaved_(!settles && lanes.count() > 1 &&
-                   (plan.entries.extent == 1 || lanes.place_of(plan.entries) > 0)),
+      interleaved_(!settles && runs_across(plan, lanes)),
       inner_(interleaved_ ? lanes.axes[0] : plan.entries),
       outer_(interleaved_ ? plan.entries : lanes.axes[0]),
       dtype_(plan.options.reduce == Reduce::Set ? plan.dtype() : wide_dtype(plan.dtype())),

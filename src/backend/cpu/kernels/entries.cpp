@@ -1,7 +1,9 @@
-// These loops are scalar, since a vector gather or scatter takes at least as long for each lane.
+// Loops over indices are scalar, since a vector gather or scatter takes at least as long for each
+// lane.
 #include "backend/cpu/kernels/entries.h"
 
 #include <cstdlib>
+#include <cstring>
 #include <span>
 
 #include "backend/cpu/kernels/memory.h"
@@ -13,6 +15,7 @@ namespace {
 constexpr int kUnroll = 8;
 // Entries from the prefetch of an element of the table to its use.
 constexpr int64_t kEntriesAhead = 32;
+constexpr int64_t kRowsAhead = 16;
 
 // The unrolled part of a row with a dense index and one line of the table. Returns how many entries
 // it took, or -1 at a bad index. `kStride` is the line's stride, or 0 if that is not constant.
@@ -53,12 +56,44 @@ template <typename Index, int kStride, bool kUncached, typename Visit, typename 
   return i;
 }
 
+// For rows whose entries have one index.
+template <typename Index, int kSize, typename Visit, typename Skip>
+bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
+  const auto [count, rows] = entries.shape;
+  const bool is_dense = entries.table.step == kSize && entries.values.step == kSize;
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto later = entries.index.at<Index>(0, std::min(row + kRowsAhead, rows - 1));
+    prefetch(entries.table.row(row), static_cast<uint64_t>(later) * entries.stride);
+    std::byte* const values = entries.values.row(row);
+    int64_t target = entries.index.at<Index>(0, row);
+    if (!entries.axis.admits(target)) [[unlikely]] {
+      if (target != entries.axis.padding) return false;
+      for (int64_t i = 0; i < count; ++i) skip(values + i * entries.values.step);
+      continue;
+    }
+    std::byte* const table = entries.table.row(row) + target * entries.stride;
+    if (is_dense) {
+#pragma omp simd
+      for (int64_t i = 0; i < count; ++i) visit(table + i * kSize, values + i * kSize);
+    } else {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) {
+        visit(table + i * entries.table.step, values + i * entries.values.step);
+      }
+    }
+  }
+  return true;
+}
+
 constexpr auto kIgnore = [](void* /*value*/) {};
 
 // Calls `visit(element of the table, value)` for each entry, or `skip(value)` if it is padding.
 template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
 bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip = kIgnore) {
   const Entries entries = shared;  // A local copy, which no store can alias.
+  if (entries.index.step == 0 && entries.replica_pitch == 0) {
+    return visit_shared<Index, kSize>(entries, visit, skip);
+  }
   const auto [count, rows] = entries.shape;
   const bool unrolls =
       entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= kUnroll;
@@ -94,7 +129,7 @@ bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip 
 template <typename W, typename Index>
 bool gather_entries(const Entries& entries) {
   const auto move = [](const void* element, void* value) {
-    *static_cast<W*>(value) = *static_cast<const W*>(element);
+    std::memcpy(value, element, sizeof(W));
   };
   const auto clear = [](void* value) { *static_cast<W*>(value) = {}; };
   return for_each_entry<Index, sizeof(W)>(entries, move, clear);
@@ -103,8 +138,12 @@ bool gather_entries(const Entries& entries) {
 template <typename Op, typename T, typename Index>
 bool scatter_entries(const Entries& entries) {
   return for_each_entry<Index, sizeof(T)>(entries, [](void* element, const void* value) {
-    T& target = *static_cast<T*>(element);
-    target = Op::apply(target, *static_cast<const T*>(value));
+    if constexpr (kSame<Op, Set>) {
+      std::memcpy(element, value, sizeof(T));  // Unlike an assignment of words, it is vectorised.
+    } else {
+      T& target = *static_cast<T*>(element);
+      target = Op::apply(target, *static_cast<const T*>(value));
+    }
   });
 }
 

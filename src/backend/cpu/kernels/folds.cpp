@@ -120,13 +120,19 @@ void fold(void* erased, u32* winners, const Terms& terms) {
 
 template <typename Op, typename T>
 void settle_cells(const Cells& shared, const ScatterOptions& options) {
-  const Cells cells = shared;  // A local copy, which no store can alias.
+  Cells cells = shared;  // A local copy, which no store can alias.
+  const auto is_run = [&](const View2d& view) {
+    return view.pitch == view.step * cells.shape.columns;
+  };
+  if (is_run(cells.table) && is_run(cells.totals) && is_run(cells.counts)) {
+    cells.shape = {cells.shape.area()};
+  }
   const int64_t width = cells.shape.columns;
   const bool include_self = options.include_self;
   const bool mean = kSame<Op, Sum> && options.reduce == Reduce::Mean;
   const bool has_counts = cells.counts.data != nullptr;
-  const bool has_rows = has_counts && cells.counts.step == 0 && cells.table.step == sizeof(T) &&
-                        cells.totals.step == sizeof(Wide<T>);
+  const bool is_dense = cells.table.step == sizeof(T) && cells.totals.step == sizeof(Wide<T>);
+  const bool has_rows = has_counts && cells.counts.step == 0 && is_dense;
   for (int64_t row = 0; row < cells.shape.rows; ++row) {
     if (has_rows) {
       const i64 count = *cells.counts.row<i64>(row);
@@ -147,6 +153,18 @@ void settle_cells(const Cells& shared, const ScatterOptions& options) {
       };
       include_self ? settle_with(std::true_type()) : settle_with(std::false_type());
       continue;
+    }
+    if constexpr (kShortFloat<T>) {  // Their conversions are slow unless they are vectorised.
+      if (!has_counts && is_dense && include_self && !mean) {
+        T* const table = cells.table.row<T>(row);
+        const float* const totals = cells.totals.row<float>(row);
+#pragma omp simd
+        for (int64_t c = 0; c < width; ++c) {
+          const T settled = settle<Op>(table[c], totals[c], 1, true, false);
+          table[c].bits = blend(is_identity<Op>(totals[c]), table[c].bits, settled.bits);
+        }
+        continue;
+      }
     }
     for (int64_t c = 0; c < width; ++c) {
       const auto total = cells.totals.at<Wide<T>>(c, row);
