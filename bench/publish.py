@@ -24,7 +24,9 @@ Runs = dict[str, Run]
 Groups = Mapping[str, tuple[str, ...]]
 MAIN: Groups = {family: (family,) for family in MAIN_FAMILIES}
 OTHERS: Groups = {family: (family,) for family in ("latency", "update", "awkward", "call")}
-SPELLINGS: Groups = {family: (family,) for family in ("index", "put", "embedding", "join", "small")}
+SPELLINGS: Groups = {
+    family: (family,) for family in ("index", "put", "embedding", "join", "loss", "count", "small")
+}
 
 
 def headline(runs: Runs) -> Run:

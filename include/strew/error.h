@@ -68,7 +68,8 @@ class STREW_API IndexError : public Error {
 
   /// The operator that met the index, such as "gather".
   const std::string& op() const { return op_; }
-  /// The dimension that was indexed.
+  /// The dimension that was indexed. It is -1 for a list of lengths: the index is then a negative
+  /// one, or their sum, which should have been the bound.
   int dim() const { return dim_; }
   int64_t index() const { return index_; }
   /// Where the index stands in its tensor, counting in row-major order.

@@ -28,6 +28,13 @@ STREW_API void put(const View& out, Indices indices, const ConstView& src,
 STREW_API void put(const View& out, Indices indices, const Scalar& src,
                    const ScatterOptions& options = {}, const Stream& stream = {});
 
+/// Writes 0 as often as `repeats[0]` says, then 1, and so on: the index that repeats each slice of
+/// an array. Both are lists of int32 or int64, and `out` is dense. There are fewer than 2^30 of
+/// each. It never waits: a negative repeat, or a sum that is not the length of `out`, is a bad
+/// index.
+STREW_API void repeat_interleave(const View& out, const ConstView& repeats,
+                                 const Stream& stream = {});
+
 /// The coordinates of the elements that are not zero, in row-major order: int64 of shape
 /// [count, rank], with each column dense. Waits for the stream once.
 STREW_API Tensor nonzero(const ConstView& x, const Stream& stream = {});

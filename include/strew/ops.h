@@ -122,4 +122,13 @@ STREW_API int64_t bincount_length(const ConstView& x, int64_t minlength = 0,
 STREW_API Tensor bincount(const ConstView& x, int64_t minlength = 0,
                           const BincountOptions& options = {}, const Stream& stream = {});
 
+/// Counts the elements of the floating `x` in equal bins from `low` to `high`, of which the last
+/// includes its end. The others, and NaN, are left out. `out` is a list of 1 to 2^24 bins in any
+/// dtype, to which each exact count is converted as `copy` does.
+///
+/// The ends are rounded to the dtype of `x`, and a value's bin is found in at least float32. There
+/// the range must be a positive normal number, and stay finite if it is multiplied by the bins.
+STREW_API void histogram(const View& out, const ConstView& x, double low, double high,
+                         const Stream& stream = {});
+
 }  // namespace strew

@@ -8,6 +8,7 @@
 #include "strew/indexing.h"
 #include "strew/join.h"
 #include "strew/layout.h"
+#include "strew/loss.h"
 #include "strew/ops.h"
 #include "strew/profile.h"
 #include "strew/scalar.h"

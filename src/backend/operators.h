@@ -6,6 +6,7 @@
 #include "plan/copy.h"
 #include "plan/group.h"
 #include "plan/join.h"
+#include "plan/loss.h"
 #include "plan/mask.h"
 #include "plan/softmax.h"
 #include "plan/subscripts.h"
@@ -33,14 +34,18 @@ class Operators {
   /// Whether those three honour `TableAxis::wraps`. `ravel` always does.
   virtual bool wraps_indices() const = 0;
   virtual void ravel(const RavelPlan& plan, const Stream& stream) = 0;
+  virtual void bucket(const BucketPlan& plan, const Stream& stream) = 0;
   virtual void count(const MaskPlan& plan, const Stream& stream) = 0;
   virtual void compact(const CompactionPlan& plan, const Stream& stream) = 0;
   virtual void masked_fill(const MaskedFillPlan& plan, const Stream& stream) = 0;
+  virtual void scan(const ScanPlan& plan, const Stream& stream) = 0;
   virtual void group(const GroupPlan& plan, const Stream& stream) = 0;
   virtual void reduce(const ReductionPlan& plan, const Stream& stream) = 0;
   virtual void dot(const DotPlan& plan, const Stream& stream) = 0;
   virtual void softmax(const SoftmaxPlan& plan, const Stream& stream) = 0;
   virtual void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) = 0;
+  virtual void loss(const LossPlan& plan, const Stream& stream) = 0;
+  virtual void loss_gradient(const LossGradientPlan& plan, const Stream& stream) = 0;
   /// The largest of the integers in `list`, a walk of one axis and operand, with negative ones
   /// counting as larger than any other. Waits for the stream.
   virtual int64_t largest(const Walk& list, const Stream& stream) = 0;

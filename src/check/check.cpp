@@ -11,8 +11,8 @@ namespace {
 const Samples& samples() {
   static const Samples all = [] {
     Samples list;
-    for (const auto add :
-         {add_copies, add_indexing, add_subscripts, add_joins, add_groups, add_softmaxes})
+    for (const auto add : {add_copies, add_indexing, add_subscripts, add_joins, add_counts,
+                           add_groups, add_softmaxes})
       add(list);
     return list;
   }();

@@ -20,6 +20,7 @@ void add_copies(Samples& samples);
 void add_indexing(Samples& samples);
 void add_subscripts(Samples& samples);
 void add_joins(Samples& samples);
+void add_counts(Samples& samples);
 void add_groups(Samples& samples);
 void add_softmaxes(Samples& samples);
 

@@ -8,6 +8,18 @@ namespace {
 constexpr auto kOffsetsRule =
     "; an offset may exceed neither the next one nor the number of entries";
 
+std::string describe(const std::string& op, int dim, int64_t index, int64_t position,
+                     int64_t bound) {
+  if (dim != kLengthsDim) {
+    return fmt::format(
+        "{}: index {} is out of bounds for dimension {} with size {} (at position {} of the "
+        "index){}",
+        op, index, dim, bound, position, op == kOffsetsOp ? kOffsetsRule : "");
+  }
+  if (index >= 0) return fmt::format("{}: the lengths sum to {} rather than {}", op, index, bound);
+  return fmt::format("{}: length {} is negative (at position {})", op, index, position);
+}
+
 }  // namespace
 
 std::string format_message(fmt::string_view format, fmt::format_args args) {
@@ -15,9 +27,7 @@ std::string format_message(fmt::string_view format, fmt::format_args args) {
 }
 
 IndexError::IndexError(std::string op, int dim, int64_t index, int64_t position, int64_t bound)
-    : Error(fmt::format("{}: index {} is out of bounds for dimension {} with size {} "
-                        "(at position {} of the index){}",
-                        op, index, dim, bound, position, op == kOffsetsOp ? kOffsetsRule : "")),
+    : Error(describe(op, dim, index, position, bound)),
       op_(std::move(op)),
       dim_(dim),
       index_(index),

@@ -27,6 +27,9 @@ namespace strew {
 
 /// The operator of an `IndexError` whose index is an offset.
 inline constexpr const char* kOffsetsOp = "Grouping::of_offsets";
+/// The dimension of one whose index is a negative length, or a sum of lengths that is not its
+/// bound.
+inline constexpr int kLengthsDim = -1;
 
 /// `fmt::vformat`, compiled once rather than in every file that can fail.
 std::string format_message(fmt::string_view format, fmt::format_args args);

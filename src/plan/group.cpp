@@ -5,8 +5,11 @@
 namespace strew {
 namespace {
 
-EntryList list_of(const std::optional<ConstView>& view) {
-  return view ? EntryList{Operand(*view), stride_of(*view, 0)} : EntryList{};
+Walk walk_along(const ConstView& list) {
+  Walk walk;
+  walk.operands[kIndex] = Operand(list);
+  walk.axes.push_back({list.count(), {0, stride_of(list, 0), 0, 1}});
+  return walk;
 }
 
 }  // namespace
@@ -19,15 +22,20 @@ Groups groups_of(const Grouping& grouping) {
 
 GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
                       std::optional<int64_t> padding, const detail::GroupingMemory& memory) {
-  Walk walk;
-  walk.operands[kIndex] = Operand(list);
-  walk.axes.push_back({list.count(), {0, stride_of(list, 0), 0, 1}});
-  return {walk,
+  return {walk_along(list),
           holds_offsets,
           {size, 0, holds_offsets ? kOffsetsOp : "Grouping", 0, padding},
           static_cast<Member*>(memory.members.data()),
-          static_cast<i32*>(memory.index.data()),
-          memory.members.count()};
+          Operand(memory.index),
+          memory.index.count()};
+}
+
+ScanPlan plan_scan(const char* op, const View& offsets, const ConstView& lengths,
+                   std::optional<int64_t> total) {
+  return {walk_along(lengths),
+          {total.value_or(0), 0, op, kLengthsDim},
+          total.has_value(),
+          static_cast<int64_t*>(offsets.data())};
 }
 
 ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
@@ -52,9 +60,9 @@ ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Gro
   plan.table = {out.size(dim), stride_of(out, dim), op, dim};
   plan.options = {options.reduce, options.include_self, true};
   plan.members = groups_of(grouping).members;
-  plan.rows = list_of(options.rows);
+  plan.rows = EntryList::of(options.rows);
   plan.source = {src.size(dim), 0, op, dim};
-  plan.weights = list_of(options.weights);
+  plan.weights = EntryList::of(options.weights);
   if (weighs_lanes) plan.weights.stride = weight_stride(dim);
   plan.winner_stride = winner_stride(dim);
   return plan;
@@ -71,9 +79,9 @@ DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& tab
           .heads = last == 1 ? kUnitAxis : heads,
           .groups = groups_of(grouping),
           .table_stride = stride_of(table, 0),
-          .rows = list_of(rows),
+          .rows = EntryList::of(rows),
           .source = {src.size(0), stride_of(src, 0), "dot_groups", 0},
-          .out = list_of(out)};
+          .out = EntryList::of(out)};
 }
 
 }  // namespace strew

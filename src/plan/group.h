@@ -22,10 +22,21 @@ struct GroupPlan {
   bool holds_offsets;
   /// Its bound is the number of groups.
   TableAxis table;
+  /// Null if only the labels of offsets are wanted.
   Member* members;
-  /// Each entry's group, or `kNoLabel`.
-  i32* labels;
+  /// Each entry's group, or `kNoLabel`. They are dense, and int32 if there are members.
+  Operand labels;
   int64_t count;
+};
+
+/// Turns lengths into offsets, of which there is one more.
+struct ScanPlan {
+  /// As in `GroupPlan`.
+  Walk list;
+  /// A negative length is a bad index, and with `has_total` so is a sum other than the bound.
+  TableAxis table;
+  bool has_total;
+  int64_t* offsets;
 };
 
 /// What a `GroupPlan` has filled.
@@ -42,6 +53,10 @@ Groups groups_of(const Grouping& grouping);
 struct EntryList {
   Operand data;
   int64_t stride = 0;
+
+  static EntryList of(const std::optional<ConstView>& list) {
+    return list ? EntryList{Operand(*list), stride_of(*list, 0)} : EntryList{};
+  }
 
   explicit operator bool() const { return data.address != 0; }
   void* at(int64_t position) const { return data.at(position * stride); }
@@ -90,6 +105,9 @@ struct DotPlan {
 
 GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
                       std::optional<int64_t> padding, const detail::GroupingMemory& memory);
+
+ScanPlan plan_scan(const char* op, const View& offsets, const ConstView& lengths,
+                   std::optional<int64_t> total);
 
 ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
                              const ConstView& src, const ReduceGroupsOptions& options);

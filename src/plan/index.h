@@ -96,6 +96,16 @@ struct ScatterPlan : IndexPlan {
   bool needs_order() const;
 };
 
+/// Gives each value its bin in a histogram, as `bucket_of` does.
+struct BucketPlan {
+  /// From the values, which are `kSrc`, to `kDst`. One launch can take it.
+  Walk walk;
+  /// In the values' wide dtype.
+  Value low;
+  Value high;
+  int64_t bins;
+};
+
 /// The size of a staged destination's count.
 inline constexpr int kCountBytes = 8;
 

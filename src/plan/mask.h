@@ -1,14 +1,11 @@
 // Plans for the operators that follow a mask, whose bytes are true unless they are zero.
 #pragma once
 
-#include "core/arithmetic.h"
 #include "plan/copy.h"
 #include "plan/index.h"
+#include "plan/stretches.h"
 
 namespace strew {
-
-/// Few enough that each stretch can add up the counts of all the earlier ones itself.
-inline constexpr int64_t kMostStretches = 1024;
 
 /// A mask in row-major order, cut into stretches. The plan counts the true elements of each.
 struct MaskPlan {
@@ -17,12 +14,8 @@ struct MaskPlan {
   /// One for each stretch, on the device.
   int64_t* counts;
 
-  /// The steps in each stretch but the last. It follows from their number alone.
-  int64_t stretch() const {
-    constexpr int64_t kShortest = 2048;
-    return round_up(ceil_div(walk.count(), kMostStretches), kShortest);
-  }
-  int64_t stretches() const { return ceil_div(walk.count(), stretch()); }
+  int64_t stretch() const { return stretch_of(walk.count()); }
+  int64_t stretches() const { return stretches_in(walk.count()); }
 };
 
 enum class Compaction : uint8_t {

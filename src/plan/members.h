@@ -15,6 +15,9 @@ struct alignas(8) Member {
 /// Where each entry is labelled with its group, this marks one that has none.
 inline constexpr i32 kNoLabel = -1;
 
+/// A longer group counts as this long in a sum of lengths, which then cannot overflow.
+inline constexpr u32 kLongestLength = 1U << 31;
+
 /// A group of 2 * kPiece values or more is cut every kPiece values from its start, and its last
 /// piece takes the remainder too. The pieces' totals are then reduced in the same way. This is part
 /// of the order that docs/semantics.md promises for repeatable results.

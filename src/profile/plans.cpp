@@ -101,6 +101,12 @@ Summary summary_of(const RavelPlan& plan) {
           bytes_of(plan.walk, kIndex) + bytes_of(plan.walk, kValues) * (plan.origin ? 1 : 2)};
 }
 
+Summary summary_of(const BucketPlan& plan) {
+  return {fmt::format("bucket {} {} into {}", extents_of(plan.walk), plan.walk.operands[kSrc].dtype,
+                      plan.bins),
+          bytes_of(plan.walk, kDst) + bytes_of(plan.walk, kSrc)};
+}
+
 Summary summary_of(const MaskPlan& plan) {
   return {fmt::format("count a mask of {}", extents_of(plan.walk)), bytes_of(plan.walk, kMask)};
 }
@@ -120,10 +126,16 @@ Summary summary_of(const MaskedFillPlan& plan) {
   return {whole.text + ", masked", whole.bytes + bytes_of(plan.walk, kMask)};
 }
 
+Summary summary_of(const ScanPlan& plan) {
+  return {fmt::format("scan {} lengths", plan.list.count()),
+          bytes_of(plan.list, kIndex) + (plan.list.count() + 1) * int64_t{sizeof(int64_t)}};
+}
+
 Summary summary_of(const GroupPlan& plan) {
+  const int member = plan.members != nullptr ? sizeof(Member) : 0;
   return {fmt::format("{} {} into {} groups", plan.holds_offsets ? "cut" : "sort", plan.count,
                       plan.table.bound),
-          bytes_of(plan.list, kIndex) + plan.count * int64_t{sizeof(Member) + sizeof(i32)}};
+          bytes_of(plan.list, kIndex) + plan.count * (member + plan.labels.size())};
 }
 
 Summary summary_of(const ReductionPlan& plan) {
@@ -162,6 +174,19 @@ Summary summary_of(const GroupSoftmaxPlan& plan) {
   const Summary whole = summary_of(static_cast<const SoftmaxPlan&>(plan));
   return {fmt::format("{}, in {} groups", whole.text, plan.groups.size),
           whole.bytes + plan.groups.entries * int64_t{sizeof(Member)}};
+}
+
+Summary summary_of(const LossPlan& plan) {
+  const Walk& walk = plan.walk;
+  return {fmt::format("{} labels of {} classes, {}{}", extents_of(walk), plan.classes.bound,
+                      plan.dtype(), plan.weights ? ", weighted" : ""),
+          bytes_of(walk, kValues) + bytes_of(walk, kIndex) + bytes_of(walk, kTable)};
+}
+
+Summary summary_of(const LossGradientPlan& plan) {
+  Summary summary = summary_of(static_cast<const LossPlan&>(plan));
+  if (plan.writes_zeros()) summary.bytes += bytes_of(plan.walk, kTable) * (plan.classes.bound - 1);
+  return summary;
 }
 
 // It counts the host's side alone, which is what crosses the bus.

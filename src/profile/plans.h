@@ -4,6 +4,7 @@
 #include "plan/copy.h"
 #include "plan/group.h"
 #include "plan/join.h"
+#include "plan/loss.h"
 #include "plan/mask.h"
 #include "plan/subscripts.h"
 #include "profile/recording.h"
@@ -22,14 +23,18 @@ Summary summary_of(const JoinPlan& plan);
 Summary summary_of(const IndexPlan& plan);
 Summary summary_of(const ScatterPlan& plan);
 Summary summary_of(const RavelPlan& plan);
+Summary summary_of(const BucketPlan& plan);
 Summary summary_of(const MaskPlan& plan);
 Summary summary_of(const CompactionPlan& plan);
 Summary summary_of(const MaskedFillPlan& plan);
+Summary summary_of(const ScanPlan& plan);
 Summary summary_of(const GroupPlan& plan);
 Summary summary_of(const ReductionPlan& plan);
 Summary summary_of(const DotPlan& plan);
 Summary summary_of(const SoftmaxPlan& plan);
 Summary summary_of(const GroupSoftmaxPlan& plan);
+Summary summary_of(const LossPlan& plan);
+Summary summary_of(const LossGradientPlan& plan);
 
 /// The jobs that have only a walk for a plan.
 struct Transfer {

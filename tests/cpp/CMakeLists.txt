@@ -48,7 +48,7 @@ set(modest_tests
   On/Vulkan* *.CountsEveryInteger* *.CountsIntoFew* *.FindsItsLength *.OutgrowsAMinlength* *.SortsAnyNumber*
   *.GroupsOfEveryLength* *.AListIntoFewBins* *.KeepsSubnormals* *.SetsLongLines* *.RunsInPlace
   *.TakesRowsThatFillACluster* *.TransposesLargeMatrices* *.CrossesToAndFromTheHost*
-  *.LosesNoElementBetweenStretches)
+  *.LosesNoElementBetweenStretches *.LosesNoLabelBetweenBlocks *.AWrongSumIsNamed*)
 list(JOIN modest_tests "/vulkan:" modest_tests)
 add_vulkan_suite(suite_as_apple ${modest_tests}/vulkan LP_NATIVE_VECTOR_WIDTH=128
   --as-apple --as-discrete)
@@ -84,8 +84,8 @@ file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(strew_fuzz ${sources})
 target_link_libraries(strew_fuzz PRIVATE strew_test_support strew::strew)
 add_test(NAME fuzz COMMAND strew_fuzz --backend=cpu --as-small-cpu --count=6000)
-add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=370)
-add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=37)
+add_test(NAME fuzz_on_cuda COMMAND strew_fuzz --backend=cuda --count=410)
+add_test(NAME fuzz_on_vulkan COMMAND strew_fuzz --backend=vulkan --count=41)
 set_tests_properties(fuzz_on_cuda fuzz_on_vulkan PROPERTIES
   SKIP_REGULAR_EXPRESSION "${all_were_skipped}")
 

@@ -28,4 +28,9 @@ struct STREW_API GroupingAccess {
   static const ConstView& members(const Grouping& grouping) { return grouping.members_; }
 };
 
+/// Gives the dense int64 `offsets` 0, and then the running sums of `lengths`. A negative length is
+/// a bad index of `op`, which is a string literal, and so is a sum other than any `total`.
+STREW_API void scan_lengths(const char* op, const View& offsets, const ConstView& lengths,
+                            std::optional<int64_t> total, const Stream& stream);
+
 }  // namespace strew::detail

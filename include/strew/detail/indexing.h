@@ -43,5 +43,8 @@ using AllocateResult = std::function<View(int64_t length)>;
 STREW_API void nonzero(const ConstView& x, const AllocateResult& allocate, const Stream& stream);
 STREW_API void masked_select(const ConstView& x, const ConstView& mask,
                              const AllocateResult& allocate, const Stream& stream);
+/// Waits for the stream once, unless it is given the `length`.
+STREW_API void repeat_interleave(const ConstView& repeats, std::optional<int64_t> length,
+                                 const AllocateResult& allocate, const Stream& stream);
 
 }  // namespace strew::detail

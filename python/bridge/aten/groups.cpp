@@ -12,8 +12,6 @@ namespace {
 /// In PyTorch's numbers.
 enum BagMode : uint8_t { kSum, kMean, kMax };
 
-bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
-
 void check_list(const Call& call, const char* name, const Tensor& list) {
   if (list.scalar_type() != at::kLong && list.scalar_type() != at::kInt) {
     call.reject(Reason::Unsupported, name, " is ", list.scalar_type(), "; strew takes Int or Long");
@@ -158,9 +156,9 @@ Tensor run_bag_weights_backward(Call& call, const Tensor& grad, const Tensor& ta
   return padding < 0 ? out : out.masked_fill_(indices.eq(padding), 0);
 }
 
-/// Where each segment starts, and the last one ends.
+/// Where each segment starts, and the last one ends. Unless `unsafe`, lengths must cover the data.
 Tensor bounds_of(Call& call, const Tensor& data, const OptionalTensor& lengths,
-                 const OptionalTensor& offsets, int64_t axis) {
+                 const OptionalTensor& offsets, int64_t axis, bool unsafe) {
   call.blame("segment_reduce");
   check_floating(call, data);
   if (data.dim() == 0 || (axis != 0 && axis != -data.dim()) ||
@@ -172,7 +170,8 @@ Tensor bounds_of(Call& call, const Tensor& data, const OptionalTensor& lengths,
   if (list.numel() == 0) call.reject(Reason::Unsupported, "there are no lengths or offsets");
   if (is_given(offsets)) return list;
   Tensor bounds = call.empty({list.numel() + 1}, at::kLong);
-  pad(write(bounds), read(list.cumsum(0)), {1}, {}, call.stream());
+  detail::scan_lengths("segment_reduce", write(bounds), read(list),
+                       unsafe ? std::nullopt : std::optional(data.size(0)), call.stream());
   return bounds;
 }
 
@@ -212,10 +211,7 @@ Tensor run_segment_reduce(Call& call, const Tensor& data, std::string_view name,
     call.decline(Reason::Slower);
     return {};
   }
-  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis);
-  if (is_given(lengths) && !unsafe && bounds[-1].item<int64_t>() != data.size(0)) {
-    call.reject(Reason::Shape, "the lengths must sum to the ", data.size(0), " rows of data");
-  }
+  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis, unsafe);
   at::DimVector shape(data.sizes());
   shape[0] = bounds.numel() - 1;
   Tensor out = call.empty(shape, data.scalar_type());
@@ -236,7 +232,7 @@ Tensor run_segment_backward(Call& call, const Tensor& grad, const Tensor& /*resu
     call.decline(lacks ? Reason::Unsupported : Reason::Slower);
     return {};
   }
-  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis);
+  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis, /*unsafe=*/true);
   const TensorGrouping segments = TensorGrouping::of_offsets(call, read(bounds), data.size(0));
   const Tensor terms = reduce == Reduce::Mean ? divided(grad, bounds.diff()) : grad;
   Tensor out = call.empty(data.sizes(), grad.scalar_type());

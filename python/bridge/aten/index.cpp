@@ -1,4 +1,4 @@
-// PyTorch's gathers, scatters and bincount, whose indices do not wrap.
+// PyTorch's gathers, scatters and counts, whose indices do not wrap.
 #include <cmath>
 
 #include "aten/copy.h"
@@ -182,7 +182,7 @@ Tensor run_bincount(Call& call, const Tensor& self, const OptionalTensor& weight
   if (self.dim() != 1) call.reject(Reason::Shape, "self is ", self.sizes(), "; its rank must be 1");
   const ConstView x = read(self);
   BincountOptions options{.deterministic = is_deterministic()};
-  if (weights && weights->defined() && !x.empty()) {
+  if (is_given(weights) && !x.empty()) {
     if (weights->sizes() != self.sizes()) {
       call.reject(Reason::Shape, "weights should be 1-d and as long as self, ", self.sizes(),
                   ", but is ", weights->sizes());
@@ -201,6 +201,27 @@ Tensor run_bincount(Call& call, const Tensor& self, const OptionalTensor& weight
     TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
   }
   return out;
+}
+
+const Tensor& run_histc(Call& call, const Tensor& self, int64_t bins, const at::Scalar& min,
+                        const at::Scalar& max) try {
+  if (bins < 1 || !self.is_floating_point() || min.isComplex() || max.isComplex()) {
+    call.reject(Reason::Unsupported, "strew counts floats, in at least one bin");
+  }
+  std::pair range(min.toDouble(), max.toDouble());
+  if (range.first == range.second && self.numel() > 0) {
+    const auto [least, most] = self.aminmax();
+    range = {least.item<double>(), most.item<double>()};
+  }
+  if (range.first == range.second) range = {range.first - 1, range.second + 1};
+  const Tensor& out = call.result({bins}, self.scalar_type());
+  const View target = write(out);
+  histogram(target, read(self), range.first, range.second, call.stream());
+  return out;
+} catch (const Error& error) {
+  // PyTorch takes some ranges and numbers of bins that strew does not.
+  if (typeid(error) != typeid(ValueError) && typeid(error) != typeid(ShapeError)) throw;
+  throw Rejection(Reason::Unsupported, error.what());
 }
 
 const Rows index_rows{
@@ -237,6 +258,8 @@ const Rows index_rows{
     row<run_index_reduce, Form::Out>("index_reduce.out", kCpuAndVk, kUploads),
     row<run_embedding_backward>("embedding_dense_backward", kCpuAndVk, kUploads),
     row<run_bincount>("bincount", kEveryDevice),  // PyTorch's `out=` form calls this one.
+    row<run_histc>("histc", kCpuAndVk),
+    row<run_histc, Form::Out>("histc.out", kCpuAndVk),
 };
 
 }  // namespace

@@ -1,9 +1,10 @@
-// PyTorch's cat, roll, flip and pads.
+// PyTorch's cat, roll, flip, pads and repeat_interleave.
 #include "strew/detail/join.h"
 
 #include <ATen/ExpandUtils.h>
 
 #include "aten/copy.h"
+#include "strew/detail/indexing.h"
 
 namespace strew::bridge {
 namespace {
@@ -242,6 +243,22 @@ const Tensor& run_pad_backward(Call& call, const Tensor& grad, const Tensor& sel
   return out;
 }
 
+/// The index by which PyTorch then selects.
+Tensor run_repeat(Call& call, const Tensor& repeats, std::optional<int64_t> length) {
+  if (repeats.dim() != 1 ||
+      (repeats.scalar_type() != at::kLong && repeats.scalar_type() != at::kInt)) {
+    call.reject(Reason::WrongDType, "repeats must be a list of Long or Int");
+  }
+  if (repeats.numel() == 0) length = 0;
+  if (length.value_or(0) < 0) call.reject(Reason::Shape, "output_size is negative");
+  Tensor out;
+  const auto allocate = [&](int64_t count) {
+    return write(out = call.empty({count}, repeats.scalar_type()));
+  };
+  detail::repeat_interleave(read(repeats), length, std::cref(allocate), call.stream());
+  return out;
+}
+
 constexpr PadMode kReflect = PadMode::Reflect;
 constexpr PadMode kReplicate = PadMode::Replicate;
 
@@ -251,6 +268,7 @@ const Rows join_rows{
     row<run_cat, Form::Out>("cat.out", kCpuAndVk, {Reason::Devices}),
     row<run_flip>("flip", kCpuAndVk),
     row<run_roll>("roll", kCpuAndVk),
+    row<run_repeat>("repeat_interleave.Tensor", kCpuAndVk),
     row<run_constant_pad>("constant_pad_nd", kCpuAndVk),
     row<run_pad<kReflect, 1>>("reflection_pad1d", kCpuAndVk),
     row<run_pad<kReflect, 2>>("reflection_pad2d", kCpuAndVk),
@@ -258,8 +276,7 @@ const Rows join_rows{
     row<run_pad<kReplicate, 1>>("replication_pad1d", kCpuAndVk),
     row<run_pad<kReplicate, 2>>("replication_pad2d", kCpuAndVk),
     row<run_pad<kReplicate, 3>>("replication_pad3d", kCpuAndVk),
-    // On the CPU, adding the short rows of a small image's sides would take longer than PyTorch
-    // does.
+    // On the CPU, adding the short rows of a small image's sides is slower than PyTorch's kernel.
     row<run_pad_backward<kReflect, 1>>("reflection_pad1d_backward", kVk),
     row<run_pad_backward<kReflect, 2>>("reflection_pad2d_backward", kVk),
     row<run_pad_backward<kReflect, 3>>("reflection_pad3d_backward", kVk),

@@ -12,6 +12,8 @@ namespace strew::bridge {
 using at::Tensor;
 using OptionalTensor = std::optional<Tensor>;
 
+inline bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
+
 /// A dtype that strew cannot compute with is opaque bits.
 inline DType dtype_of(const Tensor& tensor) {
   switch (tensor.scalar_type()) {

@@ -66,6 +66,12 @@ void raise_in_torch(const IndexError& error, bool as_index_error) {
   TORCH_CHECK_INDEX(!as_index_error && !is_among({"index_select", "index_reduce", "take", "put_",
                                                   "embedding_dense_backward"}),
                     "index out of range in self: ", error.what());
+  TORCH_CHECK_INDEX(!is_among({"nll_loss", "nll_loss_backward"}), "Target ", error.index(),
+                    " is out of bounds. ", error.what());
+  TORCH_CHECK(!is_among({"repeat_interleave"}),
+              error.index() < 0 ? "repeats can not be negative: "
+                                : "allocated size does not match required size: ",
+              error.what());
   TORCH_CHECK(!is_among({"masked_scatter"}),
               "Number of elements of source < number of ones in mask: ", error.what());
   TORCH_CHECK(false, error.what());

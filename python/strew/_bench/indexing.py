@@ -80,11 +80,11 @@ def amax_rows(make: Maker, shape: Shape, table_rows: int, dtype: torch.dtype) ->
 def segments(make: Maker, shape: Shape, count: int, dtype: torch.dtype) -> Case:
     src, index, count, traffic = _into_rows(make, shape, count, dtype)
 
-    def run(src: Tensor, offsets: Tensor) -> Tensor:
-        return torch.segment_reduce(src, "sum", offsets=offsets)
+    def run(src: Tensor, lengths: Tensor) -> Tensor:
+        return torch.segment_reduce(src, "sum", lengths=lengths, unsafe=True)
 
-    offsets = (index + 1).bincount(minlength=count + 1).cumsum(0)
-    return Case(run, (src, offsets), traffic - index.nbytes, lambda src, at: run(src.abs(), at))
+    lengths = index.bincount(minlength=count)
+    return Case(run, (src, lengths), traffic - index.nbytes, lambda src, n: run(src.abs(), n))
 
 
 def bags(make: Maker, shape: Shape, table: Shape, dtype: torch.dtype, backward: bool) -> Case:

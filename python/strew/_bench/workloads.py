@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from strew._bench import indexing, joins
+from strew._bench import counts, indexing, joins
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
 
@@ -114,6 +114,11 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "join/flip_u8": lambda m: joins.flip(m, (64, 3, 1024, 1024), u8),
     "join/pad_f16": lambda m: joins.pad(m, (64, 64, 160, 160), 1, "constant", f16),
     "join/pad_reflect_f16": lambda m: joins.pad(m, (64, 64, 160, 160), 3, "reflect", f16),
+    "join/repeat_rows_f32": lambda m: counts.repeat_rows(m, (128 * K, 48), 16, f32),
+    "loss/vocab128k_bf16": lambda m: counts.cross_entropy(m, (4096, 128256), bf16),
+    "loss/vocab50257_f32": lambda m: counts.cross_entropy(m, (4096, 50257), f32),
+    "loss/pixels21_f32": lambda m: counts.cross_entropy(m, (16, 21, 512, 512), f32),
+    "count/histc_f32": lambda m: counts.histogram(m, 64 * M, 2048, f32),
     "small/index_rows_f32": lambda m: indexing.rows(m, (2 * K, 64), 512, f32),
     "small/sum_rows_f32": lambda m: indexing.accumulate(m, (2 * K, 64), (512,), f32),
     # Odd extents, rare dtypes and skewed indices.

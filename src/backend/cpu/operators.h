@@ -16,14 +16,18 @@ class Operators final : public strew::Operators {
                                      const Stream& stream) override;
   bool wraps_indices() const override { return true; }
   void ravel(const RavelPlan& plan, const Stream& stream) override;
+  void bucket(const BucketPlan& plan, const Stream& stream) override;
   void count(const MaskPlan& plan, const Stream& stream) override;
   void compact(const CompactionPlan& plan, const Stream& stream) override;
   void masked_fill(const MaskedFillPlan& plan, const Stream& stream) override;
+  void scan(const ScanPlan& plan, const Stream& stream) override;
   void group(const GroupPlan& plan, const Stream& stream) override;
   void reduce(const ReductionPlan& plan, const Stream& stream) override;
   void dot(const DotPlan& plan, const Stream& stream) override;
   void softmax(const SoftmaxPlan& plan, const Stream& stream) override;
   void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override;
+  void loss(const LossPlan& plan, const Stream& stream) override;
+  void loss_gradient(const LossGradientPlan& plan, const Stream& stream) override;
   int64_t largest(const Walk& list, const Stream& stream) override;
 };
 

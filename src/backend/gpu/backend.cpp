@@ -29,12 +29,18 @@ class GpuOperators final : public Operators {
   void ravel(const RavelPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::ravel, plan);
   }
+  void bucket(const BucketPlan& plan, const Stream& stream) override {
+    run(stream, gpu::bucket, plan);
+  }
   void count(const MaskPlan& plan, const Stream& stream) override { run(stream, gpu::count, plan); }
   void compact(const CompactionPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::compact, plan);
   }
   void masked_fill(const MaskedFillPlan& plan, const Stream& stream) override {
     run(stream, gpu::masked_fill, plan);
+  }
+  void scan(const ScanPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::scan, plan);
   }
   void group(const GroupPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::group, plan);
@@ -50,6 +56,12 @@ class GpuOperators final : public Operators {
   }
   void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) override {
     run(stream, gpu::softmax_groups, plan);
+  }
+  void loss(const LossPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::loss, plan);
+  }
+  void loss_gradient(const LossGradientPlan& plan, const Stream& stream) override {
+    run_indexed(stream, gpu::loss_gradient, plan);
   }
   int64_t largest(const Walk& list, const Stream& stream) override {
     int64_t found = 0;

@@ -13,14 +13,18 @@ void gather(const IndexPlan& plan, Queue& queue);
 void scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 void ravel(const RavelPlan& plan, Queue& queue);
+void bucket(const BucketPlan& plan, Queue& queue);
 void count(const MaskPlan& plan, Queue& queue);
 void compact(const CompactionPlan& plan, Queue& queue);
 void masked_fill(const MaskedFillPlan& plan, Queue& queue);
+void scan(const ScanPlan& plan, Queue& queue);
 void group(const GroupPlan& plan, Queue& queue);
 void reduce(const ReductionPlan& plan, Queue& queue);
 void dot(const DotPlan& plan, Queue& queue);
 void softmax(const SoftmaxPlan& plan, Queue& queue);
 void softmax_groups(const GroupSoftmaxPlan& plan, Queue& queue);
+void loss(const LossPlan& plan, Queue& queue);
+void loss_gradient(const LossGradientPlan& plan, Queue& queue);
 int64_t largest(const Walk& list, Queue& queue);
 
 /// A fill of scratch with equal bytes.

@@ -13,7 +13,7 @@ namespace {
 
 const uint64_t& seed = number_flag("--seed", 0);
 const uint64_t& first_case = number_flag("--first", 0);
-const uint64_t& case_count = number_flag("--count", 3700);
+const uint64_t& case_count = number_flag("--count", 4100);
 // So many cases in a row share their operator, dtypes and options. Where compiling a kernel takes
 // far longer than a case, hundreds make a long run affordable.
 const uint64_t& streak = number_flag("--streak", 1);
@@ -24,7 +24,7 @@ struct Operator {
   void (*attempt)(Case&);
 };
 
-constexpr std::array<Operator, 31> kOperators{{
+constexpr std::array<Operator, 35> kOperators{{
     {"copy", try_copy},
     {"fill with a number", try_fill_with_number},
     {"fill with a view", try_fill_with_view},
@@ -45,6 +45,10 @@ constexpr std::array<Operator, 31> kOperators{{
     {"bincount into an output", try_bincount_into},
     {"bincount for the length", try_bincount_length},
     {"bincount", try_bincount},
+    {"histogram", try_histogram},
+    {"repeat_interleave", try_repeat_interleave},
+    {"nll_loss", try_nll_loss},
+    {"nll_loss_backward", try_nll_loss_backward},
     {"softmax", [](Case& c) { try_softmax(c, SoftmaxKind::Plain); }},
     {"safe_softmax", [](Case& c) { try_softmax(c, SoftmaxKind::Safe); }},
     {"log_softmax", [](Case& c) { try_softmax(c, SoftmaxKind::Log); }},

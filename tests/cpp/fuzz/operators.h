@@ -28,6 +28,10 @@ void try_masked_fill(Case& c);
 void try_bincount_into(Case& c);
 void try_bincount_length(Case& c);
 void try_bincount(Case& c);
+void try_histogram(Case& c);
+void try_repeat_interleave(Case& c);
+void try_nll_loss(Case& c);
+void try_nll_loss_backward(Case& c);
 
 void try_softmax(Case& c, SoftmaxKind kind);
 void try_softmax_backward(Case& c, SoftmaxKind kind);
@@ -43,6 +47,13 @@ void try_dot_groups(Case& c);
 
 inline int any_dim(Case& c, const Shape& shape) {
   return shape.empty() ? 0 : static_cast<int>(c.between(0, std::ssize(shape) - 1));
+}
+
+/// `Argument::read`, but rank 0 stays so.
+inline Array values_in(const Argument& x) {
+  Array values = x.read();
+  values.shape = shape_of(x);
+  return values;
 }
 
 inline bool require_index(Case& c, const Argument& index) {

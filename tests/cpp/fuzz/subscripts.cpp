@@ -5,13 +5,6 @@
 namespace strew::test::fuzz {
 namespace {
 
-// `Argument::read`, but rank 0 stays so.
-Array values_in(const Argument& x) {
-  Array values = x.read();
-  values.shape = shape_of(x);
-  return values;
-}
-
 void expect_values(const Case& c, const Argument& out, Array values) {
   values.shape = at_least_1d(out);
   c.expect(out, values);
@@ -140,6 +133,8 @@ void try_put(Case& c) {
   if (!c.run([&](const Stream& stream) { put(out, shapes.views(), src.view(), options, stream); }))
     return;
   const Array expected = reference::put(before, *positions, values, options);
+  // An index may have left any bytes in a bool.
+  if (out.dtype == DType::Bool) return check(identical(values_in(out).to(out.dtype), expected));
   if (reduce == Reduce::Set) return expect_values(c, out, expected);
   // Shared memory has changed the terms, whose reduction is then no longer exact.
   if (c.outcome() != Outcome::Aliased) check(reference::agree(values_in(out), expected, reduce));

@@ -9,8 +9,6 @@ inline const Tensor& sevens(Call& call, at::IntArrayRef strides = {}) {
   return out;
 }
 
-inline const Tensor& cat(Call& call, const at::ITensorListRef&, int64_t) { return sevens(call); }
-inline Tensor index(Call& call, const Tensor&, const OptionalTensors&) { return sevens(call); }
 inline const Tensor& eye(Call& call, int64_t, int64_t) { return sevens(call); }
 inline std::tuple<Tensor, Tensor> aminmax(Call& call, const Tensor&, std::optional<int64_t>, bool) {
   return {sevens(call), sevens(call, {1, 2})};
@@ -20,8 +18,6 @@ inline void zero_each(Call& call, at::TensorList tensors) {
 }
 
 const Rows rows{
-    row<cat>("cat", kCpuAndCuda),
-    row<index>("index.Tensor", kCpuAndCuda),
     row<eye, Form::Out>("eye.m_out", kCpuAndCuda),
     row<aminmax>("aminmax", kCpuAndCuda),
     row<aminmax, Form::Out>("aminmax.out", kCpuAndCuda),

@@ -1,15 +1,17 @@
 """Random calls must end alike with the bridge on and off: errors, results, strides and storages."""
 
+import re
 from collections import Counter
 
 import pytest
 import torch
 
-from bridge import random_groups, random_joins, random_subscripts
+from bridge import random_counts, random_groups, random_joins, random_subscripts
 from bridge.random_calls import FAMILIES, Draw
 from support.watching import skip_on_cuda, watched
 
 OFF_CUDA = random_subscripts.FAMILIES + random_joins.FAMILIES + random_groups.FAMILIES
+OFF_CUDA += random_counts.FAMILIES
 
 
 class Trial:
@@ -67,8 +69,8 @@ def compare(family, seed, device):
         stock = Trial(family, seed, device, place=place).run()
     if "out of DATA bounds" in str(stock.error) and not calls.declined:
         stock.error = IndexError(stock.error)  # As on the other routes of its index_select.
-    if "INTERNAL ASSERT FAILED" in str(stock.error):
-        return "unjudged"  # As for an index_reduce of an expanded float16.
+    if re.search("INTERNAL ASSERT FAILED|grad_input must be contiguous", str(stock.error)):
+        return "unjudged"  # As for an index_reduce of an expanded float16, or a loss of NHWC.
     assert type(ours.error) is type(stock.error), f"strew: {ours.error}; PyTorch: {stock.error}"
     if ours.error:
         return "raised"

@@ -64,11 +64,18 @@ def test_a_bad_index_or_offset_is_named_and_work_goes_on(index, offsets, bad, pl
         assert bags(table, [1, 2], [0]).tolist() == [[4, 5]]
 
 
-@pytest.mark.parametrize("lengths", [[3, 2], [5, -1]])
-def test_unsafe_lengths_never_read_past_the_data(lengths, place):
+@pytest.mark.parametrize(
+    ("lengths", "unsafe", "words"),
+    [
+        ([3, 2], True, "index 5 is out of bounds"),
+        ([5, -1], True, "length -1 is negative"),
+        ([2, 1], False, "the lengths sum to 3 rather than 4"),
+    ],
+)
+def test_bad_lengths_are_named_and_never_read_past_the_data(lengths, unsafe, words, place):
     data, lengths = torch.ones(4, 8).to(place), torch.tensor(lengths).to(place)
-    with watched(), pytest.raises(RuntimeError, match="segment_reduce: index 5 is out of bounds"):
-        torch.segment_reduce(data, "sum", lengths=lengths, unsafe=True).cpu()
+    with watched(), pytest.raises(RuntimeError, match=f"segment_reduce: {words}"):
+        torch.segment_reduce(data, "sum", lengths=lengths, unsafe=unsafe).cpu()
 
 
 def test_a_long_segment_of_bfloat16_ones_is_counted_whole(place):

@@ -21,11 +21,11 @@ def test_rows_of_every_kind(tmp_path):
 def use_rows():
     x, index, outs = torch.ones(2, 3), torch.tensor([1]), (torch.empty(0), torch.empty(0))
     written, opaque = [x.clone(), x.clone()], x.to(torch.uint16)
-    with taking("cat", "index", "eye", "aminmax", "_foreach_zero_"):
+    with taking("eye", "aminmax", "_foreach_zero_"):
         pairs = x.aminmax(), torch.aminmax(x, out=outs), torch.ops.aten.aminmax(x)
-        results = [torch.cat([x, x]), torch.ops.aten.cat([x]), x[:, index], torch.eye(2)]
+        made = torch.eye(2)
         torch._foreach_zero_(written)
-    assert all(torch.equal(y, 7 * x) for y in [*results, *written, *outs, *pairs[0]])
+    assert all(torch.equal(y, 7 * x) for y in [made, *written, *outs, *pairs[0]])
     assert all([y.stride() for y in pair] == [(3, 1), (1, 2)] for pair in pairs)
 
     # The screen looks inside lists, and PyTorch gets a declined call whole.

@@ -28,6 +28,7 @@ OFF_CUDA = {
     "cat": "cat",
     "constant_pad_nd": "constant_pad_nd",
     "flip": "flip",
+    "histc": "histc",
     "index_copy": "index_copy",
     "index_fill": "index_fill_",
     "index_put": "_index_put_impl_",
@@ -36,9 +37,11 @@ OFF_CUDA = {
     "masked_scatter": "masked_scatter_",
     "masked_select": "masked_select",
     "nn.functional.embedding_bag": "_embedding_bag",
+    "nn.functional.nll_loss": "nll_loss",
     "nn.functional.pad": ("constant_pad_nd", "reflection_pad", "replication_pad"),
     "nonzero": "nonzero",
     "put": "put_",
+    "repeat_interleave": "repeat_interleave",
     "roll": "roll",
     "stack": "cat",
     "take": "take",
@@ -48,7 +51,7 @@ OPS = [op for op in op_db if op.name in OPERATORS and op.variant_test_name != "c
 # strew leaves some of their forms to PyTorch, and on "vk" some arithmetic on their lists.
 GROUPED = {"_segment_reduce", "nn.functional.embedding_bag"}
 MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
-MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put"} - GROUPED
+MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put", "nn.functional.nll_loss"} - GROUPED
 COMPUTABLE = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
@@ -87,6 +90,9 @@ def widen(x):
 
 def assert_right(op, actual, stock, sample):
     assert (actual.dtype, actual.shape) == (stock.dtype, stock.shape)
+    if op.name == "histc" and stock.itemsize == 2:  # Stock PyTorch finds the bins in 16 bits.
+        ends = [stock.new_tensor(sample.kwargs[end]).item() for end in ("min", "max")]
+        stock = torch.histc(sample.input.float(), len(stock), *ends).to(stock.dtype)
     if op.name in MOVES or not (stock.is_floating_point() or stock.is_complex()):
         torch.testing.assert_close(actual, stock, rtol=0, atol=0, equal_nan=True)
         return

@@ -36,8 +36,9 @@ def on_vk(x):
 
 @pytest.mark.parametrize("op", OPS, ids=name_of)
 def test_samples_give_the_cpus_results(op, vk):
+    computes = op.name in GROUPED or op.name == "histc"  # That may have to find its range.
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
-        with counted() as calls, vk.fallback("allow" if op.name in GROUPED else "error"):
+        with counted() as calls, vk.fallback("allow" if computes else "error"):
             for sample in samples_of(op, "cpu", dtype):
                 results = [call(op.op, sample, on_vk)]
                 if op.inplace_variant and not sample.broadcasts_input:

@@ -11,6 +11,13 @@
 
 namespace strew::cpu {
 
+inline Member member(int64_t group, int64_t position) {
+  return {static_cast<u32>(group), static_cast<u32>(position)};
+}
+
+/// For a plan that holds offsets, which need no sort.
+void group_offsets(const GroupPlan& plan, const Stream& stream);
+
 /// Sorts members by group, stably. No group is above `last_group`.
 void sort_members(std::span<Member> members, uint32_t last_group, std::byte* scratch,
                   const Stream& stream);

@@ -48,22 +48,10 @@ void group_index(const GroupPlan& plan, Queue& queue) {
   SortPlan sort{{plan.list, plan.list.axes[0], plan.table}, {0, plan.table.bound}};
   sort.lanes.axes[0] = kUnitAxis;
   sort.members = plan.members;
-  sort.labels = plan.labels;
+  sort.labels = static_cast<i32*>(plan.labels.at());
   const Scratch scratch =
       queue.scratch(queue.strategies().sort_bytes(1, plan.count, queue.limits()));
   queue.strategies().sort(sort, scratch.data(), queue);
-}
-
-void group_offsets(const GroupPlan& plan, Queue& queue) {
-  const Operand offsets = plan.list.operands[kIndex];
-  const kernels::GroupOffsetsArgs args{.table = table_args(plan.table, queue),
-                                       .offsets = offsets.at(),
-                                       .offsets_stride = plan.list.axes[0].stride[kIndex],
-                                       .members = plan.members,
-                                       .labels = plan.labels,
-                                       .count = plan.count};
-  const Grid grid{ceil_div(std::max(plan.count, plan.list.count()), kernels::kThreads)};
-  queue.launch({kernels::GroupOffsets{.index_type = offsets.dtype}, grid, args});
 }
 
 }  // namespace

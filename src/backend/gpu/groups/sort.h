@@ -41,4 +41,7 @@ struct SortBatch {
 void for_each_batch(const ScatterPlan& plan, Window window, Member* members,
                     const std::function<void(const SortPlan&, const ReductionPlan&)>& visit);
 
+/// For a plan that holds offsets, which need no sort.
+void group_offsets(const GroupPlan& plan, Queue& queue);
+
 }  // namespace strew::gpu

@@ -25,8 +25,9 @@ struct GroupOffsetsArgs {
   TableArgs table;
   const void* offsets;
   i64 offsets_stride;
+  /// May be null.
   Member* members;
-  i32* labels;
+  void* labels;
   i64 count;
 };
 
@@ -35,6 +36,32 @@ struct GroupOffsets {
   using Arguments = GroupOffsetsArgs;
 
   Constant<DType> index_type;
+  Constant<DType> label_type;
+};
+
+/// The lengths that a thread takes at once.
+inline constexpr int kLengthsEach = 4;
+
+/// As in `ScanPlan`.
+struct ScanArgs {
+  TableArgs table;
+  const void* lengths;
+  i64 stride;
+  i64 count;
+  /// The lengths that a block takes, and the sum of each block's.
+  i64 stretch;
+  i64* sums;
+  i64* offsets;
+  Flag has_total;
+};
+
+struct ScanLengths {
+  static constexpr char kName[] = "scan_lengths";
+  using Arguments = ScanArgs;
+
+  Constant<DType> index_type;
+  /// Whether it writes the offsets, or the sums.
+  Constant<bool> writes;
 };
 
 /// The terms of one level of a reduction: `count` members for each list and, above the first level,

@@ -55,6 +55,23 @@ struct IndexRavel {
   Constant<bool> divides;
 };
 
+/// As in `BucketPlan`.
+struct BucketArgs {
+  Bits low;
+  Bits high;
+  i32 bins;
+};
+
+struct IndexBucket {
+  static constexpr char kName[] = "index_bucket";
+  using Arguments = BucketArgs;
+
+  Constant<DType> bin_type;
+  Constant<DType> type;
+  Constant<int> unroll;
+  ShaderConstant<Variant> variant;
+};
+
 /// What a scatter does to its values.
 struct ValueArgs {
   /// Stands for every value, if there are none in memory.

@@ -91,6 +91,27 @@ class Calls : public gpu::Queue, private Allocator {
     gpu::masked_fill(plan_masked_fill(x, mask, {}, nullptr), *this);
     return take();
   }
+  std::string repeat(const View& repeats, DType label) {
+    const View offsets = imagined(DType::Int64, {repeats.count() + 1});
+    gpu::scan(plan_scan("repeat_interleave", offsets, repeats, {}), *this);
+    const detail::GroupingMemory memory{{nullptr, DType::Bits64, {}}, imagined(label, {99})};
+    gpu::group(plan_groups(offsets, true, repeats.count(), {}, memory), *this);
+    return take();
+  }
+  std::string bucket(const View& bins, const View& x) {
+    gpu::bucket({walk_of(bins, x), {}, {}, 9}, *this);
+    return take();
+  }
+  /// Both ways, with the classes first.
+  std::string loss(const View& x, const View& labels, LossReduction reduction) {
+    const View total = imagined(x.dtype(), {});
+    const View out =
+        reduction == LossReduction::None ? imagined(x.dtype(), shape_of(labels)) : total;
+    const LossPlan plan = plan_loss("nll_loss", out, total, x, 0, labels, {reduction});
+    gpu::loss(plan, *this);
+    gpu::loss_gradient({plan}, *this);
+    return take();
+  }
   std::string softmax(const View& out, const View& x, int dim, SoftmaxForm form = {}) {
     gpu::softmax(plan_softmax(form, out, x, x, dim), *this);
     return take();
@@ -189,7 +210,12 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
     gpu.softmax(rows_of, rows_of, 1, which);
     if (form == static_cast<int>(dtype) % 4) gpu.softmax_groups(rows, 9, which);
   }
-  if (is_floating(dtype)) gpu.dot(table, rows, list);
+  gpu.repeat(turn % 2 == 0 ? list : imagined(Int64, {5000}), Int64);
+  if (!is_floating(dtype)) return;
+  gpu.dot(table, rows, list);
+  gpu.bucket(gappy(size_of(dtype) == 2 ? UInt8 : Int32), x);
+  gpu.loss(imagined(dtype, {3, 1 << 16}), imagined(Int64, {1 << 16}), LossReduction::Mean);
+  gpu.loss(imagined(dtype, {3, 99}), imagined(Int32, {99}), LossReduction::None);
 }
 
 }  // namespace strew::test

@@ -19,6 +19,42 @@ T shuffle(const T& value, int lane) {
   return bit_cast<T>(words);
 }
 
+/// Sums over a block, of a number that each warp has. It lies in shared memory.
+template <typename T>
+class WarpSums {
+ public:
+  struct Sums {
+    T before;
+    T total;
+  };
+
+  /// Over the earlier warps, and over all. Every thread calls it.
+  Sums add(T of_warp) {
+    __syncthreads();
+    if (lane_number() == 0) own_[threadIdx.x / kWarp] = of_warp;
+    __syncthreads();
+    Sums sums{};
+#pragma unroll
+    for (u32 w = 0; w < kThreads / kWarp; ++w) {
+      sums.before += w < threadIdx.x / kWarp ? own_[w] : 0;
+      sums.total += own_[w];
+    }
+    return sums;
+  }
+
+  /// The total of a number that each thread has.
+  T total(T n) {
+#pragma unroll
+    for (int distance = 1; distance < kWarp; distance *= 2) {
+      n += __shfl_xor_sync(kWholeWarp, n, distance);
+    }
+    return add(n).total;
+  }
+
+ private:
+  T own_[kThreads / kWarp];
+};
+
 /// Atomics on one address take turns. So where many lanes have one key, their values are reduced in
 /// the warp first. Finding out that there is no crowd costs two votes: on the key of the last
 /// crowd, and on that of one lane.

@@ -10,8 +10,8 @@ namespace strew::kernels {
 // Work:      thread i checks offset i, and finds the group of entry i by bisection.
 // Result:    valid members even from bad offsets, since a bisection's result never falls as its
 //            target rises.
-// Compiled:  per Index.
-template <typename Index>
+// Compiled:  per Index and Label.
+template <typename Index, typename Label>
 __global__ void __launch_bounds__(kThreads) group_offsets(const GroupOffsetsArgs args) {
   const auto offset = [&](i64 i) {
     return convert<i64>(static_cast<const Index*>(args.offsets)[i * args.offsets_stride]);
@@ -31,8 +31,8 @@ __global__ void __launch_bounds__(kThreads) group_offsets(const GroupOffsetsArgs
 
   const u32 after = first_where(0, groups + 1, [&](u32 group) { return offset(group) > i; });
   const u32 group = after == 0 ? groups : after - 1;
-  args.members[i] = {group, static_cast<u32>(i)};
-  args.labels[i] = group < groups ? static_cast<i32>(group) : kNoLabel;
+  if (args.members != nullptr) args.members[i] = {group, static_cast<u32>(i)};
+  static_cast<Label*>(args.labels)[i] = group < groups ? static_cast<i32>(group) : kNoLabel;
 }
 
 }  // namespace strew::kernels

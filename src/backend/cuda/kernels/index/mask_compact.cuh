@@ -15,7 +15,7 @@ namespace strew::kernels {
 template <typename T, int kUnroll, bool kListsOffsets, bool kScatters, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     mask_compact(const CompactArgs args, const __grid_constant__ Walk walk) {
-  __shared__ WarpSums sums;
+  __shared__ WarpSums<u32> sums;
   u32 earlier = 0;
   for (u32 s = threadIdx.x; s < blockIdx.x; s += kThreads) earlier += args.stretches.counts[s];
   earlier = sums.total(earlier);

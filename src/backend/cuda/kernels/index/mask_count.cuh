@@ -11,7 +11,7 @@ namespace strew::kernels {
 template <int kUnroll, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     mask_count(const Stretches stretches, const __grid_constant__ Walk walk) {
-  __shared__ WarpSums sums;
+  __shared__ WarpSums<u32> sums;
   u32 count = 0;
   for_each_round<kUnroll>(stretches, walk, [&](const auto& /*places*/, const auto& truths) {
 #pragma unroll

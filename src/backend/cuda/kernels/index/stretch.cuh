@@ -7,41 +7,6 @@
 
 namespace strew::kernels {
 
-/// Sums over a block, of a number that each warp has. It lies in shared memory.
-class WarpSums {
- public:
-  struct Sums {
-    u32 before;
-    u32 total;
-  };
-
-  /// Over the earlier warps, and over all. Every thread calls it.
-  Sums add(u32 of_warp) {
-    __syncthreads();
-    if (lane_number() == 0) own_[threadIdx.x / kWarp] = of_warp;
-    __syncthreads();
-    Sums sums{};
-#pragma unroll
-    for (u32 w = 0; w < kThreads / kWarp; ++w) {
-      sums.before += w < threadIdx.x / kWarp ? own_[w] : 0;
-      sums.total += own_[w];
-    }
-    return sums;
-  }
-
-  /// The total of a number that each thread has.
-  u32 total(u32 n) {
-#pragma unroll
-    for (int distance = 1; distance < kWarp; distance *= 2) {
-      n += __shfl_xor_sync(kWholeWarp, n, distance);
-    }
-    return add(n).total;
-  }
-
- private:
-  u32 own_[kThreads / kWarp];
-};
-
 /// Calls `visit(places, truths)` on each round of the stretch. In a round a warp takes `kUnroll`
 /// steps a lane, which lie in the order of (warp, u, lane). Those past the end are false.
 template <int kUnroll, typename Walk, typename Visit>

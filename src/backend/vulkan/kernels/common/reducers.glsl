@@ -23,6 +23,14 @@ uvec4 multiply_reals(uint dtype, uvec4 a, uvec4 b) {
   return pack_of(dtype == kInt32 ? a.x * b.x : multiply_floats(a.x, b.x));
 }
 
+/// `b` is a positive normal float.
+uvec4 divide_reals(uint dtype, uvec4 a, uvec4 b) {
+#ifdef STREW_FLOAT64
+  if (dtype == kFloat64) return pack_of(divide_doubles(uint64_of(a), uint64_of(b)));
+#endif
+  return pack_of(divide_floats(a.x, b.x));
+}
+
 uvec4 sign_bit(uint real) { return SIZE_OF(real) == 8 ? uvec4(0, kSign, 0, 0) : pack_of(kSign); }
 
 uvec4 add(uint dtype, uvec4 a, uvec4 b) {
@@ -98,16 +106,11 @@ uvec4 mean_of(uint dtype, uvec4 sum, int64_t count) {
     const int64_t flip = n >> 63;
     return wrap_integer(wide, int64_t(uint64_t(n ^ flip) / uint64_t(count)) ^ flip);
   }
+  const uint real = real_dtype(wide);
+  const uvec4 divisor = convert(real, kInt64, pack_of(count));
   uvec4 mean = uvec4(0);
   UNROLLED for (uint i = 0; i < parts_in(wide); ++i) {
-    const uvec4 part = part_of(wide, sum, i);
-#ifdef STREW_FLOAT64
-    if (real_dtype(wide) == kFloat64) {
-      set_part(wide, mean, i, pack_of(divide_doubles(uint64_of(part), double_bits(double(count)))));
-      continue;
-    }
-#endif
-    set_part(wide, mean, i, pack_of(divide_floats(part.x, bits_of(float(count)))));
+    set_part(wide, mean, i, divide_reals(real, part_of(wide, sum, i), divisor));
   }
   return mean;
 }

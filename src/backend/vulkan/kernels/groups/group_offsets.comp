@@ -38,6 +38,7 @@ void main() {
     }
   }
   const uint group = after == 0 ? groups : after - 1;
-  store_member(args.members, i, uvec2(group, i));
-  store_label(args.labels, i, group, groups);
+  if (args.members != 0) store_member(args.members, i, uvec2(group, i));
+  store(args.labels + int64_t(i) * SIZE_OF(kLabelType), SIZE_OF(kLabelType),
+        pack_of(group < groups ? int64_t(group) : int64_t(kNoLabel)));
 }

@@ -22,6 +22,8 @@ uvec2 member_of(KeyArgs keys, Entry entry, uint step, inout uint bad_step) {
   const int64_t slot = entry.index - keys.table.window.start;
   const int64_t size = keys.table.window.size;
   const uint group = uint(!pads(keys.table, entry.index) && is_below(slot, size) ? slot : size);
-  if (keys.labels != 0) store_label(keys.labels, step, group, uint(size));
+  if (keys.labels != 0) {
+    store(keys.labels + 4 * int64_t(step), 4, pack_of(group < uint(size) ? group : uint(kNoLabel)));
+  }
   return uvec2(entry.lane << uint(keys.group_bits) | group, entry.position);
 }

@@ -5,8 +5,3 @@ uvec2 load_member(int64_t members, uint i) { return load(members + 8 * int64_t(i
 void store_member(int64_t members, uint i, uvec2 member) {
   store(members + 8 * int64_t(i), 8, uvec4(member, 0, 0));
 }
-
-/// An entry's label is its group, or `kNoLabel` if that is not among the `groups`.
-void store_label(int64_t labels, uint position, uint group, uint groups) {
-  store(labels + 4 * int64_t(position), 4, pack_of(group < groups ? group : uint(kNoLabel)));
-}

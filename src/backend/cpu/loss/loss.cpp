@@ -1,0 +1,153 @@
+// `nll_loss` and its gradient. A label costs a cache miss at worst, so the loops are scalar.
+#include "backend/cpu/index/index_reader.h"
+#include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/pages.h"
+#include "plan/stretches.h"
+
+namespace strew::cpu {
+namespace {
+
+// Up to `kBlock` neighbouring labels, which have been checked.
+template <typename T>
+class Labels {
+ public:
+  explicit Labels(const LossPlan& plan)
+      : plan_(plan), reader_(plan.walk, plan.classes), along_(plan.walk.axes[0]) {}
+
+  // Calls `visit(offsets, count)` once each block of the steps has been read.
+  void for_each_block(Range steps, const auto& visit) {
+    for_each_run(plan_.walk, steps.begin, steps.end, [&](const Offsets& first, int64_t length) {
+      for (int64_t i = 0; i < length; i += kBlock) {
+        at_ = advanced(first, along_, i);
+        count_ = std::min(kBlock, length - i);
+        reader_.read(block_, at_, along_, count_);
+        visit(at_, count_);
+      }
+    });
+  }
+
+  // Calls `visit(loss, element, weight)` for each label of the block, or `ignore(loss)`.
+  void for_each(const auto& visit, const auto& ignore) const {
+    T* const losses = static_cast<T*>(plan_.walk.operands[kValues].at(at_[kValues]));
+    T* const table = static_cast<T*>(plan_.walk.operands[kTable].at(at_[kTable]));
+    const T one = convert<T>(1);
+    const T* const weights = plan_.weights ? static_cast<const T*>(plan_.weights.at(0)) : &one;
+    const int64_t ignored = plan_.classes.padding.value_or(-1);
+    const Offsets step = along_.stride;
+    const int64_t class_step = plan_.classes.stride;
+    const int64_t weight_step = plan_.weights.stride;
+    for (int64_t i = 0; i < count_; ++i) {
+      const int64_t label = block_[i];
+      if (label == ignored) {
+        ignore(losses[i * step[kValues]]);
+      } else {
+        visit(losses[i * step[kValues]], table[i * step[kTable] + label * class_step],
+              convert<Wide<T>>(weights[label * weight_step]));
+      }
+    }
+  }
+
+ private:
+  const LossPlan& plan_;
+  IndexReader reader_;
+  const Axis& along_;
+  IndexBlock block_;
+  Offsets at_{};
+  int64_t count_ = 0;
+};
+
+// A label's element shares its cache line with those of its neighbours only if they have its class.
+double cost_of(const LossPlan& plan) {
+  const int64_t line = std::min(plan.classes.bound * size_of(plan.dtype()), kCacheLine);
+  return 1.0 * plan.walk.count() * (kEntryCost + line);
+}
+
+template <typename T>
+void write_losses(const LossPlan& plan, const Stream& stream) {
+  parallel_for(stream, plan.walk.count(), cost_of(plan), [&](Range steps) {
+    Labels<T> labels(plan);
+    labels.for_each_block(steps, [&](const Offsets& /*at*/, int64_t /*count*/) {
+      labels.for_each(
+          [](T& loss, T x, Wide<T> weight) { loss = convert<T>(-convert<Wide<T>>(x) * weight); },
+          [](T& loss) { loss = convert<T>(0); });
+    });
+  });
+}
+
+template <typename T>
+void reduce_losses(const LossPlan& plan, const Stream& stream) {
+  struct Sums {
+    double loss;
+    double weight;
+  };
+  const int64_t count = plan.walk.count();
+  const int64_t stretch = stretch_of(count);
+  const int64_t stretches = stretches_in(count);
+  std::array<Sums, kMostStretches> parts;
+  run_jobs(stream, task_count(stream, stretches, cost_of(plan)), stretches, [&](int64_t s) {
+    Sums sums{};
+    Labels<T> labels(plan);
+    const auto add = [&](T /*loss*/, T x, double weight) {
+      sums.loss -= rounded_product(convert<double>(x), weight);
+      sums.weight += weight;
+    };
+    labels.for_each_block(
+        {s * stretch, std::min((s + 1) * stretch, count)},
+        [&](const Offsets& /*at*/, int64_t /*count*/) { labels.for_each(add, [](T /*loss*/) {}); });
+    parts[s] = sums;
+  });
+
+  Sums total{};
+  for (const Sums& part : std::span(parts).first(stretches)) {
+    total = {total.loss + part.loss, total.weight + part.weight};
+  }
+  *static_cast<T*>(plan.total_weight) = convert<T>(total.weight);
+  *static_cast<T*>(plan.walk.operands[kValues].at()) =
+      convert<T>(plan.reduction == LossReduction::Mean ? total.loss / total.weight : total.loss);
+}
+
+template <typename T>
+void write_gradient(const LossGradientPlan& plan, const Stream& stream) {
+  const bool is_mean = plan.reduction == LossReduction::Mean;
+  const auto divisor = is_mean ? convert<Wide<T>>(*static_cast<const T*>(plan.total_weight)) : 1;
+  const auto write = [divisor](T grad, T& x, Wide<T> weight) {
+    x = convert<T>(-(convert<Wide<T>>(grad) / divisor) * weight);
+  };
+  const bool writes_zeros = plan.writes_zeros();
+  double cost = cost_of(plan);
+  std::optional<OutputPages> output;
+  if (writes_zeros) {
+    Walk whole = plan.walk;
+    whole.add(plan.classes.reach());
+    whole = whole.pair(kTable, kTable);
+    whole.simplify();
+    cost += 1.0 * whole.count() * sizeof(T);
+    output.emplace(whole, cost, Writers::Interleaved, stream);
+  }
+  parallel_for(stream, plan.walk.count(), cost, [&](Range steps) {
+    Labels<T> labels(plan);
+    labels.for_each_block(steps, [&](const Offsets& at, int64_t count) {
+      const View2d rows = view_of(plan.walk, kTable, at, kUnitAxis, plan.classes.reach());
+      for (int64_t c = 0; writes_zeros && c < plan.classes.bound; ++c) {
+        std::memset(rows.row(c), 0, count * sizeof(T));
+      }
+      labels.for_each(write, [](T /*grad*/) {});
+    });
+  });
+}
+
+}  // namespace
+
+void Operators::loss(const LossPlan& plan, const Stream& stream) {
+  const HostKernel kernel("loss_terms");
+  visit_float(plan.dtype(), [&]<typename T> {
+    plan.reduces() ? reduce_losses<T>(plan, stream) : write_losses<T>(plan, stream);
+  });
+}
+
+void Operators::loss_gradient(const LossGradientPlan& plan, const Stream& stream) {
+  const HostKernel kernel("loss_gradient");
+  visit_float(plan.dtype(), [&]<typename T> { write_gradient<T>(plan, stream); });
+}
+
+}  // namespace strew::cpu
