@@ -70,6 +70,13 @@ auto visit_float(DType dtype, Visitor&& visitor) {
   }
 }
 
+/// The same for int32 or int64.
+template <typename Visitor>
+auto visit_index(DType dtype, Visitor&& visitor) {
+  if (dtype == DType::Int32) return visitor.template operator()<i32>();
+  return visitor.template operator()<i64>();
+}
+
 /// Calls `visitor.operator()<Op>()` with the reducer that accumulates `reduce` for elements T.
 template <typename T, typename Visitor>
 auto visit_reducer(Reduce reduce, Visitor&& visitor) {

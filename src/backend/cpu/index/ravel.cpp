@@ -24,26 +24,16 @@ bool ravel_2d(const RavelPlan& plan, const View2d offsets, const View2d index, S
   return valid;
 }
 
-template <typename Offset, typename Index>
-auto kernel_for(bool divides) {
-  return divides ? ravel_2d<Offset, Index, true> : ravel_2d<Offset, Index, false>;
-}
-
-template <typename Offset>
-auto kernel_for(DType index, bool divides) {
-  return index == DType::Int32 ? kernel_for<Offset, i32>(divides)
-                               : kernel_for<Offset, i64>(divides);
-}
-
 }  // namespace
 
 void Operators::ravel(const RavelPlan& plan, const Stream& stream) {
   const HostKernel kernel("index_ravel");
   const Walk& walk = plan.walk;
-  const DType index = walk.operands[kIndex].dtype;
-  const auto run = walk.operands[kValues].dtype == DType::Int32
-                       ? kernel_for<i32>(index, plan.divides())
-                       : kernel_for<i64>(index, plan.divides());
+  const auto run = visit_index(walk.operands[kValues].dtype, [&]<typename Offset> {
+    return visit_index(walk.operands[kIndex].dtype, [&]<typename Index> {
+      return plan.divides() ? ravel_2d<Offset, Index, true> : ravel_2d<Offset, Index, false>;
+    });
+  });
   parallel_for(stream, walk.count(), 1.0 * walk.count() * kEntryCost, [&](Range range) {
     for_each_2d(walk, range.begin, range.end, [&](const Offsets& at, Shape2d shape) {
       if (run(plan, view_of(walk, kValues, at), view_of(walk, kIndex, at), shape)) return;

@@ -7,21 +7,32 @@
 namespace strew::cpu {
 namespace {
 
+constexpr int64_t kShortRow = 32;
+
 // Up to `kBlock` neighbouring labels, which have been checked.
 template <typename T>
 class Labels {
  public:
-  explicit Labels(const LossPlan& plan)
-      : plan_(plan), reader_(plan.walk, plan.classes), along_(plan.walk.axes[0]) {}
+  explicit Labels(const LossPlan& plan) : plan_(plan), reader_(plan.walk, plan.classes) {}
 
-  // Calls `visit(offsets, count)` once each block of the steps has been read.
+  // Calls `visit()` once each block of the steps has been read. Short rows are taken
+  // as columns.
   void for_each_block(Range steps, const auto& visit) {
-    for_each_run(plan_.walk, steps.begin, steps.end, [&](const Offsets& first, int64_t length) {
-      for (int64_t i = 0; i < length; i += kBlock) {
-        at_ = advanced(first, along_, i);
-        count_ = std::min(kBlock, length - i);
+    const Walk& walk = plan_.walk;
+    for_each_2d(walk, steps.begin, steps.end, [&](const Offsets& corner, Shape2d shape) {
+      const bool transposes = shape.columns < kShortRow && shape.rows > shape.columns;
+      along_ = transposes ? second_axis(walk) : walk.axes[0];
+      const Axis& across = transposes ? walk.axes[0] : second_axis(walk);
+      const auto [length, lines] = transposes ? shape.transposed() : shape;
+      const auto take = [&, length = length](int64_t first, int64_t line) {
+        at_ = advanced(advanced(corner, along_, first), across, line);
+        count_ = std::min(kBlock, length - first);
         reader_.read(block_, at_, along_, count_);
-        visit(at_, count_);
+        visit();
+      };
+      const int64_t blocks = ceil_div(length, kBlock);
+      for (int64_t i = 0; i < blocks * lines; ++i) {
+        transposes ? take(i / lines * kBlock, i % lines) : take(i % blocks * kBlock, i / blocks);
       }
     });
   }
@@ -47,10 +58,17 @@ class Labels {
     }
   }
 
+  // Writes zero to every class of the block's labels.
+  void clear_classes() const {
+    const Value zero;
+    move_2d(view_of(plan_.walk, kTable, at_, along_, plan_.classes.reach()), broadcast_view(&zero),
+            {count_, plan_.classes.bound}, sizeof(T));
+  }
+
  private:
   const LossPlan& plan_;
   IndexReader reader_;
-  const Axis& along_;
+  Axis along_ = kUnitAxis;
   IndexBlock block_;
   Offsets at_{};
   int64_t count_ = 0;
@@ -66,7 +84,7 @@ template <typename T>
 void write_losses(const LossPlan& plan, const Stream& stream) {
   parallel_for(stream, plan.walk.count(), cost_of(plan), [&](Range steps) {
     Labels<T> labels(plan);
-    labels.for_each_block(steps, [&](const Offsets& /*at*/, int64_t /*count*/) {
+    labels.for_each_block(steps, [&] {
       labels.for_each(
           [](T& loss, T x, Wide<T> weight) { loss = convert<T>(-convert<Wide<T>>(x) * weight); },
           [](T& loss) { loss = convert<T>(0); });
@@ -93,7 +111,7 @@ void reduce_losses(const LossPlan& plan, const Stream& stream) {
     };
     labels.for_each_block(
         {s * stretch, std::min((s + 1) * stretch, count)},
-        [&](const Offsets& /*at*/, int64_t /*count*/) { labels.for_each(add, [](T /*loss*/) {}); });
+        [&] { labels.for_each(add, [](T /*loss*/) {}); });
     parts[s] = sums;
   });
 
@@ -126,11 +144,8 @@ void write_gradient(const LossGradientPlan& plan, const Stream& stream) {
   }
   parallel_for(stream, plan.walk.count(), cost, [&](Range steps) {
     Labels<T> labels(plan);
-    labels.for_each_block(steps, [&](const Offsets& at, int64_t count) {
-      const View2d rows = view_of(plan.walk, kTable, at, kUnitAxis, plan.classes.reach());
-      for (int64_t c = 0; writes_zeros && c < plan.classes.bound; ++c) {
-        std::memset(rows.row(c), 0, count * sizeof(T));
-      }
+    labels.for_each_block(steps, [&] {
+      if (writes_zeros) labels.clear_classes();
       labels.for_each(write, [](T /*grad*/) {});
     });
   });
