@@ -63,7 +63,8 @@ T extreme(T a, T b) {
     return kMax ? fmax(a, b) : fmin(a, b);
   }
 #endif
-  return (kMax ? b > a : b < a) || b != b ? b : a;
+  const T further = (kMax ? b > a : b < a) ? b : a;  // One instruction, and no branch.
+  return b != b ? b : further;
 }
 
 struct Set {

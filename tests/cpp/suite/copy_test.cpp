@@ -197,6 +197,27 @@ TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   }
 }
 
+// The CPU has loops for rows of 16 bytes, of a vector and of 4 KiB.
+TEST_P(Copy, SpreadsAndReversesRowsOfEveryLength) {
+  if (!on_cpu()) GTEST_SKIP() << "these are the CPU's loops";
+  for (const DType dtype : kWidths) {
+    for (const int64_t bytes : {8, 16, 32, 48, 64, 80, 144, 4080, 4096}) {
+      for (const int64_t width : {bytes / size_of(dtype) + 1, (bytes - 1) / size_of(dtype) + 1}) {
+        const Array x = random.values(dtype, {3, width});
+        const Array column = random.values(dtype, {3, 1});
+        const Guarded out = poisoned(dtype, x.shape, Style::Padded);
+        copy(out, place(column), stream);
+        EXPECT_TRUE(identical(out.read(), column.expand(x.shape)));
+        copy(out, place(x), stream);
+        EXPECT_TRUE(identical(out.read(), x));
+        copy(out, place(x).slice(1, {}, {}, -1), stream);
+        const auto mirrored = [&](int64_t i) { return x.at({i / width, width - 1 - i % width}); };
+        EXPECT_TRUE(identical(out.read(), Array::of(dtype, x.shape, mirrored)));
+      }
+    }
+  }
+}
+
 TEST_P(Copy, SharesLargeJobsOut) {
   const Array values = random.values(Float32, {700, 901});
   for (const Style style : kStyles) {

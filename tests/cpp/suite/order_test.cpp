@@ -83,6 +83,30 @@ TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
   }
 }
 
+// The CPU takes a row in overlapping vectors of 1 to 16 lanes, four at a time. It leaves a wide
+// row's group to another kernel from 25 entries on.
+TEST_P(Order, RowsOfEveryWidthAddEachLaneOnce) {
+  if (!on_cpu()) GTEST_SKIP() << "these are the CPU's tiles";
+  std::vector<Number> groups;
+  for (const int length : {1, 2, 24, 25, 127})
+    groups.insert(groups.end(), length, Real(length % 13));
+  random.shuffle(groups);
+  const Array index = Array::list(Int32, groups);
+  for (int64_t width = 2; width <= 146; ++width) {
+    const DType dtype = std::array{Float32, Float16, BFloat16}.at(width % 3);
+    for (const bool expands : {false, true}) {
+      const Array before = random.values(dtype, {13, width});
+      const Array src = random.values(dtype, {index.count(), expands ? 1 : width});
+      const Shape shape{index.count(), width};
+      const Guarded out = place(before, Style::Padded);
+      const float alpha = random.coin() ? 1 : 0.3F;
+      index_add(out, 0, place(index), place(src, Style::Padded).expand(shape), {alpha}, stream);
+      EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src.expand(shape), alpha)))
+          << width;
+    }
+  }
+}
+
 TEST_P(Order, EachTableOfABatchHasTheBitsThatItWouldAlone) {
   constexpr int64_t kBatch = 19;
   for (const int64_t entries : {9, 500}) {

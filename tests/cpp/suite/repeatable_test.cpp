@@ -1,4 +1,6 @@
 // The same bits from any number of threads, and from the CPU and a GPU.
+#include <thread>
+
 #include "support/backend.h"
 
 namespace strew::test {
@@ -101,6 +103,28 @@ TEST_F(Repeatable, APutOfABatchOfNarrowRowsDoesNotDependOnTheThreads) {
     put(floats(out), indices, floats(place(src, stream)), {Sum}, stream);
     return out.read();
   });
+}
+
+// So one may not write back an element that it has no entry for.
+TEST_F(Repeatable, ThreadsMayAddToDifferentElementsOfOneTable) {
+  constexpr int64_t kBins = 1000;
+  constexpr int kRounds = 2000;
+  for (const int64_t gap : {1, 2}) {
+    const Guarded whole = place(Array::full(Float16, {kBins * gap}, 0), {});
+    const Tensor table = whole.slice(0, {}, {}, gap);
+    const auto every_other = [&](int first) {
+      return place(Array::of(Int64, {kBins / 2}, [&](int64_t i) { return Real(2 * i + first); }),
+                   {});
+    };
+    const auto add_at = [&](const Guarded& index) {
+      for (int round = 0; round < kRounds; ++round) scatter(table, 0, index, 1, {Sum});
+    };
+    const std::array indices{every_other(0), every_other(1)};
+    std::thread other(add_at, std::cref(indices[0]));
+    add_at(indices[1]);
+    other.join();
+    EXPECT_TRUE(identical(values_of(table, {}), Array::full(Float16, {kBins}, kRounds)));
+  }
 }
 
 TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {

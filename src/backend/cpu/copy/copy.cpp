@@ -10,6 +10,8 @@ namespace {
 
 // Runs of this many bytes are read at full bandwidth, even from scattered addresses.
 constexpr int64_t kLongRun = 256;
+// Moving a lone element takes about as long as this many bytes of a run.
+constexpr double kStridedCost = 8;
 
 // Whether copying in the destination's order would read the source in short, scattered runs.
 bool needs_tiles(const CopyPlan& plan) {
@@ -33,7 +35,10 @@ void copy_rows(const CopyPlan& plan, const Stream& stream) {
                           stores);
   // Splitting at whole blocks keeps an aligned destination aligned.
   const int64_t count = walk.count();
-  parallel_for(stream, (count - 1) / kBlock + 1, traffic, [&](Range blocks) {
+  const Offsets& step = walk.axes[0].stride;
+  const bool is_strided = step[kDst] > 1 || std::abs(step[kSrc]) > 1;
+  const double cost = is_strided ? std::max(traffic, kStridedCost * count) : traffic;
+  parallel_for(stream, (count - 1) / kBlock + 1, cost, [&](Range blocks) {
     convert(walk, {blocks.begin * kBlock, std::min(blocks.end * kBlock, count)});
     finish_stores(stores);
   });

@@ -30,8 +30,8 @@ Range check_offsets(const GroupPlan& plan) {
 // Of `entries`, which all have a group.
 template <typename Label, typename Offset>
 void write_labels(const GroupPlan& plan, Range entries) {
-  // A group is written in whole vectors, whose rest the next groups overwrite. So short lengths cost
-  // no mispredicted branches.
+  // A group is written in whole vectors, whose rest the next groups overwrite. So short lengths
+  // cost no mispredicted branches.
   constexpr int64_t kAtOnce = 32 / sizeof(Label);
   constexpr int64_t kLongGroup = 128;
   const int64_t groups = plan.table.bound;

@@ -15,8 +15,17 @@ constexpr int64_t kStridedColumns = 16;
 constexpr int64_t kRowsPerGroup = 16;
 constexpr int64_t kBatchBytes = 2048;
 static_assert(kBatchBytes <= sizeof(BlockBuffer));
+constexpr int64_t kBlockElements = 2048;
 // Members from the prefetch of a row of the table to its use.
 constexpr int64_t kMembersAhead = 4;
+
+// Whether the slices that a block visits are many and far apart. The processor prefetches others.
+bool needs_prefetch(const ReductionPlan& plan) {
+  const int64_t row = std::min(plan.lanes.axes[0].extent * size_of(plan.dtype()), kLookahead);
+  const int64_t slices = plan.table.bound + std::max(plan.entries.extent, plan.source.bound);
+  return plan.entries.extent > kMembersAhead && slices > limits().core_cache / row &&
+         std::abs(plan.table.stride) > std::abs(plan.lanes.axes[0].stride[kTable]);
+}
 
 // Element `position` of a list for each member, converted to `dtype`.
 void gather_list(void* to, DType dtype, const EntryList& list, std::span<const Member> members) {
@@ -43,18 +52,21 @@ Shape2d Reducer::largest_block(const ReductionPlan& plan) {
     return std::abs(columns.stride[k]) * size_of(plan.dtype()) >= kCacheLine;
   };
   if (!shares_weight(columns)) return {1};
-  if (is_strided(kValues)) return {std::min(columns.extent, kStridedColumns)};
 
   const int wide_size = size_of(wide_dtype(plan.dtype()));
   const bool sets = plan.options.reduce == Reduce::Set;
-  const int64_t width =
-      std::min<int64_t>(columns.extent, sets ? INT64_MAX : sizeof(BlockBuffer) / wide_size);
-  if (!shares_weight(batch) || is_strided(kTable)) return {width};
+  const int64_t room = sizeof(BlockBuffer) / wide_size;
+  // So many lanes amortise the fixed cost of a block, however few the entries.
+  const int64_t fewest = std::min(kBlockElements / std::max<int64_t>(plan.entries.extent, 1), room);
+  int64_t width = sets ? INT64_MAX : room;
+  if (is_strided(kValues) || is_strided(kTable)) width = std::max(kStridedColumns, fewest);
+  width = std::min(width, columns.extent);
+  if (!shares_weight(batch)) return {width};
 
   const int64_t own_rows = sets ? 1 : plan.entries.extent / std::max<int64_t>(plan.table.bound, 1);
   const int64_t wanted = ceil_div(kRowsPerGroup, std::max<int64_t>(own_rows, 1));
-  return {width,
-          std::clamp(kBatchBytes / wide_size / width, int64_t{1}, std::min(wanted, batch.extent))};
+  const int64_t rows = std::max(std::min(kBatchBytes / wide_size / width, wanted), fewest / width);
+  return {width, std::clamp(rows, int64_t{1}, batch.extent)};
 }
 
 int64_t Reducer::total_bytes(const ReductionPlan& plan) {
@@ -66,11 +78,15 @@ Reducer::Reducer(const ReductionPlan& plan, Range reach)
     : plan_(plan),
       reach_(reach),
       wide_size_(size_of(wide_dtype(plan.dtype()))),
+      fetches_(needs_prefetch(plan)),
       move_(plan.dtype(), plan.dtype(), plan.conjugate && plan.options.reduce == Reduce::Set) {
   if (plan.options.reduce == Reduce::Set) return;
   folds_ = {folds_for(plan.options.reduce, plan.lanes.operands[kValues].dtype).fold,
             folds_for(plan.options.reduce, plan.dtype()).settle};
   fold_wide_ = folds_for(plan.options.reduce, wide_dtype(plan.dtype())).fold;
+  if (!plan.has_winners() && plan.lanes.operands[kValues].dtype == plan.dtype()) {
+    short_groups_ = short_group_kernel(plan.options.reduce, plan.dtype());
+  }
 }
 
 void Reducer::select_block(const Offsets& at, Shape2d block) {
@@ -80,31 +96,61 @@ void Reducer::select_block(const Offsets& at, Shape2d block) {
   values_ = slices_of(kValues, plan_.entries.stride[kValues]);
   table_ = slices_of(kTable, plan_.table.stride);
   if (plan_.has_winners()) winners_ = slices_of(kWinners, plan_.winner_stride);
-  if (plan_.options.reduce == Reduce::Set) {
-    members_ahead_ = rows_ahead(values_.run_bytes * block.rows, kTermsAhead);
-  }
+  members_ahead_ = rows_ahead(run_bytes(values_) * block.rows, kTermsAhead);
 }
 
-Reducer::Slices Reducer::slices_of(int k, int64_t stride) const {
-  const View2d first = view_of(plan_.lanes, k, at_);
-  const int size = plan_.lanes.operands[k].size();
-  return {first, stride * size,
-          first.step == size ? std::min(block_.columns * size, kLookahead) : 1};
+Slices Reducer::slices_of(int k, int64_t stride) const {
+  return {view_of(plan_.lanes, k, at_), stride * plan_.lanes.operands[k].size()};
+}
+
+// How much to prefetch of each batch element of a slice.
+int64_t Reducer::run_bytes(const Slices& slices) const {
+  const int size = size_of(plan_.dtype());
+  return slices.first.step == size ? std::min(block_.columns * size, kLookahead) : 1;
 }
 
 [[gnu::always_inline]] inline void Reducer::prefetch_slice(const Slices& slices,
                                                            int64_t slice) const {
   const View2d batch = slices[slice];
-  for (int64_t i = 0; i < block_.rows; ++i) prefetch_run(batch.row(i), slices.run_bytes);
+  const int64_t bytes = run_bytes(slices);
+  for (int64_t i = 0; i < block_.rows; ++i) prefetch_run(batch.row(i), bytes);
 }
 
 void Reducer::reduce_groups(Range members, int64_t longest) {
   for (Range group{0, members.begin}; group.end < members.end;) {
+    if (const int64_t taken = reduce_short_groups({group.end, members.end}); taken > 0) {
+      group.end += taken;
+      continue;
+    }
     group = group_from(plan_.members, group.end, members.end);
     prefetch_slice(table_,
                    plan_.members[std::min(group.end + kMembersAhead, members.end - 1)].group);
     if (group.size() <= longest) reduce(group, {});
   }
+}
+
+// Takes the first of the groups for as long as they are short, and returns how many members that
+// is.
+int64_t Reducer::reduce_short_groups(Range members) {
+  if (short_groups_ == nullptr) return 0;
+  load_members({members.begin, std::min(members.begin + 2 * kPiece, members.end)});
+  int64_t end =
+      std::min(loaded_.end < reach_.end ? loaded_.end - kTermsAhead : reach_.end, members.end);
+  while (end > members.begin && end < members.end &&
+         plan_.members[end].group == plan_.members[end - 1].group) {
+    --end;
+  }
+  const int64_t first = members.begin - loaded_.begin;
+  const bool scales = plan_.weights || plan_.alpha;
+  if (scales && !has_factors_) load_factors();
+  return short_groups_({.members = {plan_.members + members.begin, plan_.members + end},
+                        .rows = &rows_[first],
+                        .factors = scales ? &factors_[first * wide_size_] : nullptr,
+                        .block = block_,
+                        .values = values_,
+                        .table = table_,
+                        .options = plan_.options,
+                        .ahead = fetches_ ? members_ahead_ : 0});
 }
 
 void Reducer::reduce_partials(Range group, const Partials& partials, Range terms) {

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/copy/convert.h"
 #include "backend/cpu/kernels/folds.h"
+#include "backend/cpu/kernels/short_groups.h"
 #include "plan/group.h"
 
 namespace strew::cpu {
@@ -58,20 +59,10 @@ class Reducer {
     Total total() { return {&numbers, winners.data()}; }
   };
 
-  /// An operand's part of the selected block, in each of its slices along the indexed dimension.
-  struct Slices {
-    View2d first;
-    int64_t spacing = 0;
-    /// How much to prefetch of each batch element of a slice.
-    int64_t run_bytes = 0;
-
-    View2d operator[](int64_t slice) const {
-      return {first.data + slice * spacing, first.step, first.pitch};
-    }
-  };
-
   Slices slices_of(int k, int64_t stride) const;
+  int64_t run_bytes(const Slices& slices) const;
   void prefetch_slice(const Slices& slices, int64_t slice) const;
+  int64_t reduce_short_groups(Range members);
   Total total_in(const Partials& partials, int64_t term) const;
   void fold_piece(Total total, Range group, int level, int64_t piece, const Partials& partials);
   void fold_terms(Total total, Range group, int level, Range terms, const Partials& partials);
@@ -85,8 +76,10 @@ class Reducer {
   const ReductionPlan& plan_;
   Range reach_;
   int wide_size_;
+  bool fetches_;
   Folds folds_{};
   Fold fold_wide_ = nullptr;
+  ShortGroupKernel short_groups_ = nullptr;
   Converter move_;
 
   Offsets at_{};

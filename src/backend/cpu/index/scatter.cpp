@@ -12,8 +12,8 @@ namespace {
 constexpr int64_t kSmallList = 128;
 // If it needs no separate totals, a job of fewer bytes is done before a sort would be.
 constexpr double kSmallJob = 256 << 10;
-// A batch with this many lanes amortises a sort that one batch element would not.
-constexpr int64_t kLargeBatch = 64;
+// Fewer lanes than this that share an index do not amortise its sort.
+constexpr int64_t kFewSharers = 4;
 // All the replicas of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
 // A replica is cleared and merged, so it should see several entries for each bin.
@@ -36,19 +36,33 @@ bool index_repeats(const ScatterPlan& plan) {
 bool prefers_sort(const ScatterPlan& plan) {
   const bool is_ordered = has_documented_order(plan);
   if (is_ordered && plan.entries.extent >= kShortLane) return true;
+  const int64_t sharing = plan.lanes.count() / plan.index_lanes();
+  const int64_t fewest_lanes = std::max(kSmallList / plan.entries.extent, kFewSharers);
+  // Groups keep separate totals in registers, and take two axes of lanes at once.
+  const bool has_few = plan.entries.extent < kWideRow && is_floating(plan.dtype()) &&
+                       plan.options.reduce != Reduce::Set;
+  if (is_ordered || plan.is_staged() || has_few) return sharing >= fewest_lanes;
+
   const double bytes =
       static_cast<double>(plan.lanes.count()) * plan.entries.extent * size_of(plan.dtype());
-  const bool is_dense = plan.lanes.axes[0].stride[kTable] == 1;
-  if (!is_ordered && !plan.is_staged() && (bytes < kSmallJob || !is_dense)) return false;
-  const int64_t width = plan.row_width();
-  const int64_t fewest_lanes = kSmallList / plan.entries.extent;
-  if (width >= kWideRow && width >= fewest_lanes) return true;
+  return bytes >= kSmallJob && plan.lanes.axes[0].stride[kTable] == 1 &&
+         plan.row_width() >= std::max(fewest_lanes, kWideRow);
+}
 
-  // A batch of dense rows shares one sort. Narrow ones gain only if they need separate totals.
-  const bool has_rows = width > 1 && is_dense;
-  const int64_t sharing = plan.lanes.count() / plan.index_lanes();
-  return has_rows && (width >= kWideRow || is_ordered) &&
-         sharing >= std::max(fewest_lanes, kLargeBatch);
+// To set one slice is a copy, which has strategies for every layout.
+bool copy_slice(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  if (plan.options.reduce != Reduce::Set || plan.entries.extent != 1 || plan.index_lanes() != 1) {
+    return false;
+  }
+  IndexBlock slot;
+  IndexReader(plan.lanes, plan.table).read(slot, {}, plan.entries, 1);
+  start();
+  if (slot[0] < 0) return true;  // Padding.
+  Walk walk = lanes_of(plan).pair(kTable, kValues);
+  walk.advance({slot[0] * plan.table.stride});
+  walk.simplify();
+  Operators().copy(plan_copy(walk, plan.conjugate), stream);
+  return true;
 }
 
 }  // namespace
@@ -63,6 +77,16 @@ Walk lanes_of(const ScatterPlan& plan) {
   Walk lanes = plan.lanes;
   if (plan.constant) lanes.operands[kValues].address = Operand(&*plan.constant, {}).address;
   return lanes;
+}
+
+void follow_the_table(Walk& lanes) {
+  Axis* const fastest = std::ranges::min_element(
+      lanes.axes, {}, [](const Axis& axis) { return std::abs(axis.stride[kTable]); });
+  if (fastest->extent >= 2 * kWideRow) std::rotate(lanes.axes.begin(), fastest, fastest + 1);
+  if (lanes.axes.size() < 3 || shape_of(lanes).area() >= kSmallList) return;
+  Axis* const longest =
+      std::ranges::max_element(lanes.axes.begin() + 1, lanes.axes.end(), {}, &Axis::extent);
+  std::rotate(lanes.axes.begin() + 1, longest, longest + 1);
 }
 
 int64_t scratch_budget(const ScatterPlan& plan) {
@@ -85,7 +109,7 @@ void Operators::scatter(const ScatterPlan& plan, const Start& start, const Strea
       reader.check(at, plan.entries, kUnitAxis, {plan.entries.extent});
     });
   }
-  if (bincount_private(plan, start, stream)) return;
+  if (copy_slice(plan, start, stream) || bincount_private(plan, start, stream)) return;
   if (prefers_sort(plan) || !scatter_bins(plan, start, stream)) scatter_sorted(plan, start, stream);
 }
 

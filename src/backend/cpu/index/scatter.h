@@ -13,6 +13,11 @@ inline constexpr int64_t kWideRow = 8;
 /// The plan's lanes, with its constant, if any, as their values.
 Walk lanes_of(const ScatterPlan& plan);
 
+/// Makes the axis along which the table moves fastest the first, unless it is short. Scattered
+/// writes cost more than scattered reads, but a short inner loop costs more than either. If
+/// the first two axes make only a small block, the longest becomes the second.
+void follow_the_table(Walk& lanes);
+
 /// The most scratch that a scatter may take, beyond a bounded amount for each thread.
 int64_t scratch_budget(const ScatterPlan& plan);
 

@@ -20,6 +20,8 @@ constexpr int64_t kEntriesPerBin = 4;
 constexpr int64_t kBinsPerEntry = 32;
 // Comparing this many pairs of entries takes as long as clearing and settling a bin.
 constexpr int64_t kComparisonsPerBin = 8;
+// A search for an entry takes as long as clearing and settling this many bins.
+constexpr int64_t kBinsPerSearch = 8;
 // Interleaved lanes are taken at least a cache line at a time.
 constexpr int64_t kFewestLanes = 16;
 // Short lanes are taken together as a band, up to this many entries or bins.
@@ -34,11 +36,17 @@ double cost_of(const ScatterPlan& plan) {
   return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
 }
 
-// Scattered writes cost more than scattered reads, but a short inner loop costs more than either.
-void follow_the_table(Walk& lanes) {
-  Axis* const fastest = std::ranges::min_element(
-      lanes.axes, {}, [](const Axis& axis) { return std::abs(axis.stride[kTable]); });
-  if (fastest->extent >= kFewestLanes) std::rotate(lanes.axes.begin(), fastest, fastest + 1);
+// A run of lanes has a fixed cost. If it has little work, the next long axis goes first. That reads
+// each cache line several times, so the job must stay in a cache.
+void lengthen_runs(const ScatterPlan& plan, Walk& lanes) {
+  constexpr int64_t kShortRun = 128;
+  constexpr int64_t kCachedEntries = 1 << 20;
+  const int64_t run = lanes.axes[0].extent;
+  Axis* const longer = std::ranges::find_if(
+      lanes.axes, [&](const Axis& axis) { return axis.extent >= std::max(kFewestLanes, 4 * run); });
+  if (longer == lanes.axes.end() || run * plan.entries.extent >= kShortRun) return;
+  if (lanes.count() * plan.entries.extent > kCachedEntries) return;
+  std::rotate(lanes.axes.begin(), longer, longer + 1);
 }
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
@@ -231,10 +239,11 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
   // A short lane has one part and one replica, so staging it gives the documented order.
   const bool stages = plan.is_staged() || has_documented_order(plan);
   const int64_t entries = plan.entries.extent;
-  const bool is_sparse =
-      entries < kShortLane && entries * entries / kComparisonsPerBin <= plan.table.bound;
+  const bool is_sparse = entries < kShortLane && plan.table.bound > kBinsPerSearch * entries &&
+                         entries * entries / kComparisonsPerBin <= plan.table.bound;
   Walk lanes = lanes_of(plan);
   if (!stages && plan.index_lanes() == 1) follow_the_table(lanes);
+  lengthen_runs(plan, lanes);
   const Scatterer scatterer(plan, lanes, stages && is_sparse);
   if (!scatterer.settles()) {
     const PrivateBins bins(plan, lanes, scatterer, stream);

@@ -26,6 +26,7 @@ class SortedScatter {
     }
     shared.operands[kIndex] = shared.operands[kWinners] = {};
     shared.merge();
+    follow_the_table(shared);
 
     const int64_t entries = reduction_.entries.extent = std::min(plan.entries.extent, kChunk);
     member_bytes_ = round_up(entries * sizeof(Member), kCacheLine);

@@ -10,8 +10,9 @@ bool runs_across(const ScatterPlan& plan, const Walk& lanes) {
   const Axis& across = lanes.axes[0];
   const bool has_rows = across.stride[kIndex] == 0 && across.extent >= kWideRow &&
                         std::abs(across.stride[kTable]) < std::abs(plan.table.stride);
-  return lanes.count() > 1 &&
-         (plan.entries.extent == 1 || has_rows || lanes.place_of(plan.entries) > 0);
+  Axis located = plan.entries;
+  located.stride[kTable] = plan.table.stride;
+  return lanes.count() > 1 && (plan.entries.extent == 1 || has_rows || lanes.place_of(located) > 0);
 }
 
 }  // namespace

@@ -16,6 +16,9 @@ constexpr int kUnroll = 8;
 // Entries from the prefetch of an element of the table to its use.
 constexpr int64_t kEntriesAhead = 32;
 constexpr int64_t kRowsAhead = 16;
+// Lines that are further apart, in bytes, may all fall into a few sets of the cache.
+constexpr int64_t kNearLines = 512;
+constexpr int64_t kRowsAsColumns = 64;
 
 // The unrolled part of a row with a dense index and one line of the table. Returns how many entries
 // it took, or -1 at a bad index. `kStride` is the line's stride, or 0 if that is not constant.
@@ -85,18 +88,15 @@ bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
   return true;
 }
 
-constexpr auto kIgnore = [](void* /*value*/) {};
-
-// Calls `visit(element of the table, value)` for each entry, or `skip(value)` if it is padding.
-template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
-bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip = kIgnore) {
-  const Entries entries = shared;  // A local copy, which no store can alias.
-  if (entries.index.step == 0 && entries.replica_pitch == 0) {
+// The entries come by value, so that no store can alias them.
+template <typename Index, int kSize, typename Visit, typename Skip>
+bool visit_rows(const Entries entries, const Visit& visit, const Skip& skip) {
+  if (entries.index.step == 0) {
     return visit_shared<Index, kSize>(entries, visit, skip);
   }
   const auto [count, rows] = entries.shape;
   const bool unrolls =
-      entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= kUnroll;
+      entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= 2 * kUnroll;
   // If the table's line exceeds the cache, each element is prefetched. A shorter line is prefetched
   // whole during the row before, if its entries will touch most of it.
   const int64_t line_bytes = entries.axis.bound * std::min(std::abs(entries.stride), kCacheLine);
@@ -111,17 +111,47 @@ bool for_each_entry(const Entries& shared, const Visit& visit, const Skip& skip 
               : visit_unrolled<Index, kSize, false>(entries, row, next_line_bytes, visit, skip);
       if (i < 0) return false;
     }
+    const std::byte* index = entries.index.from(i, row).data;
+    std::byte* value = entries.values.from(i, row).data;
+    std::byte* line = entries.table.from(i, row).data;
     for (; i < count; ++i) {
-      int64_t target = entries.index.at<Index>(i, row);
-      if (!entries.axis.admits(target)) [[unlikely]] {
-        if (target != entries.axis.padding) return false;
-        skip(entries.values.from(i, row).data);
-        continue;
+      int64_t target = *reinterpret_cast<const Index*>(index);
+      if (entries.axis.admits(target)) [[likely]] {
+        visit(line + target * entries.stride, value);
+      } else if (target == entries.axis.padding) {
+        skip(value);
+      } else {
+        return false;
       }
-      std::byte* const line =
-          entries.table.from(i, row).data + (i & (kReplicas - 1)) * entries.replica_pitch;
-      visit(line + target * entries.stride, entries.values.from(i, row).data);
+      index += entries.index.step;
+      value += entries.values.step;
+      line += entries.table.step;
     }
+  }
+  return true;
+}
+
+constexpr auto kIgnore = [](void* /*value*/) {};
+
+// Calls `visit(element of the table, value)` for each entry, or `skip(value)` if it is padding.
+// Short rows are taken as columns, over as many rows as stay in the L1 cache. A lane lies along one
+// of the two axes, so its entries keep their order.
+template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
+bool for_each_entry(const Entries& entries, const Visit& visit, const Skip& skip = kIgnore) {
+  const auto [count, rows] = entries.shape;
+  const bool is_near = std::abs(entries.table.pitch) < kNearLines;
+  const int64_t shortest = entries.index.pitch == 0 && is_near ? 2 * kUnroll : kUnroll / 2 + 1;
+  const bool transposes = count < shortest && rows >= 2 * count && entries.index.step != 0;
+  const int64_t step = !transposes ? rows : is_near ? kRowsAsColumns : kUnroll;
+  Entries part = entries;
+  for (int64_t first = 0; first < rows; first += step) {
+    if (transposes) {
+      part.shape = {std::min(step, rows - first), count};
+      part.values = entries.values.from(0, first).transposed();
+      part.index = entries.index.from(0, first).transposed();
+      part.table = entries.table.from(0, first).transposed();
+    }
+    if (!visit_rows<Index, kSize>(part, visit, skip)) return false;
   }
   return true;
 }

@@ -9,8 +9,8 @@
 
 namespace strew::cpu {
 
-/// Consecutive entries go to this many replicas of a table, so that updates of one bin do not wait
-/// for each other.
+/// Consecutive entries of a dense index go to this many replicas of a table, so that updates of one
+/// bin do not wait for each other.
 inline constexpr int kReplicas = 4;
 
 /// A lane of fewer entries is reduced in one piece.
@@ -32,7 +32,7 @@ struct Entries {
   ScatterOptions options = {};
 };
 
-/// Takes the entries in row-major order. Stops and returns false at a bad index.
+/// Takes each lane's entries in order. Stops and returns false at a bad index.
 using EntryKernel = bool (*)(const Entries& entries);
 
 /// An index is int32 or int64. For these two, the values have the table's dtype, which is wide

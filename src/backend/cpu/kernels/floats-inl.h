@@ -30,35 +30,34 @@ inline constexpr int64_t kLanes = hn::MaxLanes(Floats<T>());
 inline constexpr bool kConvertsHalves = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 ||
                                         (HWY_ARCH_ARM_A64 != 0 && HWY_TARGET == HWY_NEON);
 
-template <typename T>
-HWY_INLINE Vector<T> load(const T* from) {
-  const Floats<T> d;
+/// `D` has lanes of `Wide<T>`.
+template <typename D, typename T>
+HWY_INLINE hn::Vec<D> load(D d, const T* from) {
   if constexpr (kNativeFloat<T>) {
     return hn::LoadU(d, from);
   } else if constexpr (kSame<T, BFloat16>) {
-    const hn::Rebind<uint16_t, Floats<T>> narrow;
-    const hn::Rebind<uint32_t, Floats<T>> words;
+    const hn::Rebind<uint16_t, D> narrow;
+    const hn::Rebind<uint32_t, D> words;
     const auto bits = hn::LoadU(narrow, reinterpret_cast<const uint16_t*>(from));
     return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(words, bits)));
   } else if constexpr (kConvertsHalves) {
-    const hn::Rebind<hwy::float16_t, Floats<T>> narrow;
+    const hn::Rebind<hwy::float16_t, D> narrow;
     return hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(from)));
   } else {
-    std::array<float, kLanes<T>> lanes;
-    for (int i = 0; i < kLanes<T>; ++i) lanes[i] = to_float(from[i]);
+    std::array<float, hn::MaxLanes(D())> lanes;
+    for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = to_float(from[i]);
     return hn::LoadU(d, lanes.data());
   }
 }
 
-template <typename T>
-HWY_INLINE void store(Vector<T> v, T* to) {
-  const Floats<T> d;
+template <typename D, typename T>
+HWY_INLINE void store(hn::Vec<D> v, D d, T* to) {
   if constexpr (kNativeFloat<T>) {
     hn::StoreU(v, d, to);
   } else if constexpr (kSame<T, BFloat16>) {
-    const hn::Rebind<uint16_t, Floats<T>> narrow;
-    const hn::Rebind<int32_t, Floats<T>> ints;
-    const hn::Rebind<uint32_t, Floats<T>> words;
+    const hn::Rebind<uint16_t, D> narrow;
+    const hn::Rebind<int32_t, D> ints;
+    const hn::Rebind<uint32_t, D> words;
     const auto nan = hn::BitCast(d, hn::Set(words, 0x7fc00000U));
     const auto bits = hn::BitCast(words, hn::IfThenElse(hn::Eq(v, v), v, nan));
     const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
@@ -66,13 +65,23 @@ HWY_INLINE void store(Vector<T> v, T* to) {
     hn::StoreU(hn::DemoteTo(narrow, hn::BitCast(ints, rounded)), narrow,
                reinterpret_cast<uint16_t*>(to));
   } else if constexpr (kConvertsHalves) {
-    const hn::Rebind<hwy::float16_t, Floats<T>> narrow;
+    const hn::Rebind<hwy::float16_t, D> narrow;
     hn::StoreU(hn::DemoteTo(narrow, v), narrow, reinterpret_cast<hwy::float16_t*>(to));
   } else {
-    std::array<float, kLanes<T>> lanes;
+    std::array<float, hn::MaxLanes(D())> lanes;
     hn::StoreU(v, d, lanes.data());
-    for (int i = 0; i < kLanes<T>; ++i) to[i] = to_half(lanes[i]);
+    for (size_t i = 0; i < lanes.size(); ++i) to[i] = to_half(lanes[i]);
   }
+}
+
+template <typename T>
+HWY_INLINE Vector<T> load(const T* from) {
+  return load(Floats<T>(), from);
+}
+
+template <typename T>
+HWY_INLINE void store(Vector<T> v, T* to) {
+  store(v, Floats<T>(), to);
 }
 
 }  // namespace strew::cpu::HWY_NAMESPACE

@@ -1,14 +1,14 @@
 // The compiler vectorises these loops for each target, from the arithmetic that GPUs use too.
 #include "backend/cpu/kernels/folds.h"
 
-#include "backend/cpu/kernels/memory.h"
+#include "backend/cpu/kernels/moves.h"
 #include "core/dtypes.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels/folds.cpp"
 #include <hwy/foreach_target.h>
 // Must come after foreach_target.h.
-#include <hwy/highway.h>
+#include "backend/cpu/kernels/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::cpu::HWY_NAMESPACE {
@@ -39,8 +39,17 @@ HWY_INLINE void fold_rows(Wide<T>* totals, u32* winners, const Terms& terms) {
     const auto term = [&](int64_t c) {
       return kScales ? Prod::apply(convert<Wide<T>>(row[c]), factor) : convert<Wide<T>>(row[c]);
     };
-    const auto add = [&](int64_t first, auto count) {
+    const auto add = [&](int64_t first, auto count) HWY_ATTR {
       prefetch(later + first);
+      // The compiler would convert these without the processor's help.
+      if constexpr (kSame<T, Half> && !kSame<decltype(count), int64_t>) {
+        for (int64_t c = first; c < first + count; c += kLanes<T>) {
+          const auto own =
+              kScales ? hn::Mul(load(row + c), hn::Set(Floats<T>(), factor)) : load(row + c);
+          store(combine<Op>(load(totals + c), own), totals + c);
+        }
+        return;
+      }
 #pragma omp simd
       for (int64_t c = 0; c < int64_t{count}; ++c) {
         totals[first + c] = Op::apply(totals[first + c], term(first + c));
@@ -118,6 +127,96 @@ void fold(void* erased, u32* winners, const Terms& terms) {
   fold_batch<fold_columns<Op, T>>(totals, winners, terms);
 }
 
+// Whether one instruction stores some lanes of a vector, and leaves the others alone.
+template <typename T>
+constexpr bool kMasksStores = HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(T) > 2);
+
+// Whole vectors of dense cells. A divisor of 0 marks one that had no entry, and without divisors a
+// total that is the identity does. Such a cell is rewritten unless `kMasksStores`.
+template <typename Op, typename T>
+HWY_INLINE void settle_vectors(T* table, const Wide<T>* totals, const Wide<T>* divisors,
+                               int64_t count, const ScatterOptions options) {
+  using Bits = hwy::UnsignedFromSize<sizeof(T)>;
+  const Floats<T> d;
+  const hn::RebindToUnsigned<Floats<T>> words;
+  const hn::Rebind<Bits, Floats<T>> narrow;
+  const auto identity = hn::BitCast(words, hn::Set(d, Op::template identity<Wide<T>>()));
+  for (int64_t i = 0; i < count; i += kLanes<T>) {
+    const auto total = load(totals + i);
+    const auto divisor = divisors != nullptr ? load(divisors + i) : total;
+    const auto is_idle = divisors != nullptr
+                             ? hn::Eq(divisor, hn::Zero(d))
+                             : hn::RebindMask(d, hn::Eq(hn::BitCast(words, total), identity));
+    std::array<uint8_t, 8> lanes{};
+    hn::StoreMaskBits(d, hn::Not(is_idle), lanes.data());
+    const auto had_entry = hn::LoadMaskBits(narrow, lanes.data());
+    std::array<T, kLanes<T>> rounded;
+    store(settled<Op>(load(table + i), total, divisor, options), rounded.data());
+    const auto bits = hn::LoadU(narrow, reinterpret_cast<const Bits*>(rounded.data()));
+    auto* const cells = reinterpret_cast<Bits*>(table + i);
+    if constexpr (kMasksStores<T>) {
+      hn::BlendedStore(bits, had_entry, narrow, cells);
+    } else {
+      hn::StoreU(hn::IfThenElse(had_entry, bits, hn::LoadU(narrow, cells)), narrow, cells);
+    }
+  }
+}
+
+// Stores the elements that differ from what they were, with no branch.
+template <typename T>
+HWY_INLINE void write_changed(const View2d table, Shape2d block, const T* now, const T* before) {
+  T unused;
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t c = 0; c < block.columns; ++c, ++now, ++before) {
+      const std::array<T*, 2> targets{&unused, &table.at<T>(c, row)};
+      *targets[std::memcmp(now, before, sizeof(T)) != 0 ? 1 : 0] = *now;
+    }
+  }
+}
+
+// Which cells had an entry cannot be predicted, so all are computed. What is not a run of whole
+// vectors goes through buffers.
+template <typename Op, typename T>
+void settle_floats(const Cells& cells, const ScatterOptions& options) {
+  constexpr size_t kRoom = kBlock + kLanes<T>;
+  std::array<T, kRoom> before;
+  std::array<T, kRoom> after;
+  std::array<Wide<T>, kRoom> totals;
+  std::array<Wide<T>, kRoom> divisors;
+  std::array<i64, kRoom> counts;
+  const i64 self = options.include_self ? 1 : 0;
+  const bool has_counts = cells.counts.data != nullptr;
+  for_each_block(cells.shape, [&](int64_t column, int64_t row, Shape2d block) HWY_ATTR {
+    const int64_t area = block.area();
+    const auto is_run = [&](const View2d& all, int size) {
+      return block.rows == 1 && area % kLanes<T> == 0 && all.step == size;
+    };
+    const auto copied = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
+      std::fill_n(&buffer[area], kLanes<T>, U{});
+      move_2d(dense_view(&buffer, sizeof(U), block.columns), all.from(column, row), block,
+              sizeof(U));
+      return buffer.data();
+    };
+    const auto dense = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
+      return is_run(all, sizeof(U)) ? all.from(column, row).row<U>(0) : copied(all, buffer);
+    };
+    if (has_counts) {
+      const i64* const own = dense(cells.counts, counts);
+      std::fill_n(&divisors[area], kLanes<T>, 0);
+#pragma omp simd
+      for (int64_t i = 0; i < area; ++i) {
+        divisors[i] = static_cast<Wide<T>>(own[i] + std::min(own[i], self));
+      }
+    }
+    const View2d table = cells.table.from(column, row);
+    const bool is_in_place = kMasksStores<T> && is_run(table, sizeof(T));
+    if (!is_in_place) std::copy_n(copied(cells.table, before), area + kLanes<T>, after.begin());
+    settle_vectors<Op>(is_in_place ? table.row<T>(0) : after.data(), dense(cells.totals, totals),
+                       has_counts ? divisors.data() : nullptr, area, options);
+    if (!is_in_place) write_changed(table, block, after.data(), before.data());
+  });
+}
+
 template <typename Op, typename T>
 void settle_cells(const Cells& shared, const ScatterOptions& options) {
   Cells cells = shared;  // A local copy, which no store can alias.
@@ -133,6 +232,9 @@ void settle_cells(const Cells& shared, const ScatterOptions& options) {
   const bool has_counts = cells.counts.data != nullptr;
   const bool is_dense = cells.table.step == sizeof(T) && cells.totals.step == sizeof(Wide<T>);
   const bool has_rows = has_counts && cells.counts.step == 0 && is_dense;
+  if constexpr (kNativeFloat<Wide<T>>) {
+    if (!has_rows) return settle_floats<Op, T>(cells, options);
+  }
   for (int64_t row = 0; row < cells.shape.rows; ++row) {
     if (has_rows) {
       const i64 count = *cells.counts.row<i64>(row);
@@ -153,18 +255,6 @@ void settle_cells(const Cells& shared, const ScatterOptions& options) {
       };
       include_self ? settle_with(std::true_type()) : settle_with(std::false_type());
       continue;
-    }
-    if constexpr (kShortFloat<T>) {  // Their conversions are slow unless they are vectorised.
-      if (!has_counts && is_dense && include_self && !mean) {
-        T* const table = cells.table.row<T>(row);
-        const float* const totals = cells.totals.row<float>(row);
-#pragma omp simd
-        for (int64_t c = 0; c < width; ++c) {
-          const T settled = settle<Op>(table[c], totals[c], 1, true, false);
-          table[c].bits = blend(is_identity<Op>(totals[c]), table[c].bits, settled.bits);
-        }
-        continue;
-      }
     }
     for (int64_t c = 0; c < width; ++c) {
       const auto total = cells.totals.at<Wide<T>>(c, row);

@@ -42,7 +42,7 @@ struct Cells {
   View2d counts;
 };
 
-/// Gives each element that received anything its new value.
+/// Gives each element that received anything its new value. It writes no other.
 using Settle = void (*)(const Cells& cells, const ScatterOptions& options);
 
 struct Folds {

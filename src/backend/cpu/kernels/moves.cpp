@@ -129,25 +129,78 @@ void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool stre
   }
 }
 
+// memcpy has instructions that overwrite whole cache lines without reading them. They are slow to
+// start, and gain only within the caches.
+bool suits_memcpy(Shape2d bytes) {
+  constexpr int64_t kShortest = 4 << 10;
+  return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / 8;
+}
+
 template <bool kStreams>
 void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const int64_t bytes = shape.columns * size;
   const bool joins = dst.pitch == bytes && src.pitch == bytes;
-  move_rows(dst, Strided{src}, joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows},
-            kStreams);
+  const Shape2d runs = joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows};
+  if (kStreams || !suits_memcpy(runs)) return move_rows(dst, Strided{src}, runs, kStreams);
+  for (int64_t row = 0; row < runs.rows; ++row)
+    std::memcpy(dst.row(row), src.row(row), runs.columns);
+}
+
+// Each row repeats an element of its own.
+template <typename Bits>
+void spread_rows(const View2d dst, const View2d src, Shape2d shape) {
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    Bits value;
+    std::memcpy(&value, src.row(row), sizeof(Bits));
+    const auto spread = [&](auto d, int64_t columns) HWY_ATTR {
+      const int64_t lanes = hn::Lanes(d);
+      if (columns < lanes) return false;
+      for (int64_t i = 0; i < columns - lanes; i += lanes) {
+        hn::StoreU(hn::Set(d, value), d, dst.row<Bits>(row) + i);
+      }
+      hn::StoreU(hn::Set(d, value), d, dst.row<Bits>(row) + columns - lanes);
+      return true;
+    };
+    spread(hn::ScalableTag<Bits>(), shape.columns) ||
+        spread(hn::CappedTag<Bits, kWidestWord / sizeof(Bits)>(), shape.columns);
+  }
 }
 
 template <bool kStreams>
 void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
-  const int64_t alike = src.pitch == 0 ? shape.rows : 1;
-  for (int64_t row = 0; row < shape.rows; row += alike) {
+  const Shape2d bytes{shape.columns * size, src.pitch == 0 ? shape.rows : 1};
+  if (src.pitch != 0 && bytes.columns < kLookahead) {
+    switch (size) {
+      case 1: return spread_rows<uint8_t>(dst, src, shape);
+      case 2: return spread_rows<uint16_t>(dst, src, shape);
+      case 4: return spread_rows<uint32_t>(dst, src, shape);
+      case 8: return spread_rows<uint64_t>(dst, src, shape);
+      default: break;
+    }
+  }
+  for (int64_t row = 0; row < shape.rows; row += bytes.rows) {
     Broadcast source;
     visit_word(size, [&]<typename W> {
       std::fill_n(reinterpret_cast<W*>(source.pattern.data()), source.pattern.size() / sizeof(W),
                   W{*src.row<W>(row)});
     });
-    move_rows(dst.from(0, row), source, {shape.columns * size, alike}, kStreams);
+    move_rows(dst.from(0, row), source, bytes, kStreams);
   }
+}
+
+// Whole vectors of a row that runs backwards from `end`. Returns how many bytes it wrote.
+template <typename Bits>
+int64_t reverse_vectors(uint8_t* to, const uint8_t* end, int64_t bytes) {
+  const hn::ScalableTag<Bits> d;
+  const int64_t step = hn::Lanes(d) * sizeof(Bits);
+  if (bytes < step) return 0;
+  const auto reverse = [&](int64_t done) HWY_ATTR {
+    const auto v = hn::LoadU(d, reinterpret_cast<const Bits*>(end - done - step));
+    hn::StoreU(hn::Reverse(d, v), d, reinterpret_cast<Bits*>(to + done));
+  };
+  for (int64_t done = 0; done < bytes - step; done += step) reverse(done);
+  reverse(bytes - step);
+  return bytes;
 }
 
 // For dense rows whose source runs backwards. The elements may have any size up to 16 bytes, so
@@ -163,7 +216,10 @@ void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size)
   for (int64_t row = 0; row < shape.rows; ++row) {
     uint8_t* const to = dst.row<uint8_t>(row);
     const uint8_t* const end = src.row<uint8_t>(row) + size;
-    int64_t done = 0;
+    int64_t done = size == 2   ? reverse_vectors<uint16_t>(to, end, bytes)
+                   : size == 4 ? reverse_vectors<uint32_t>(to, end, bytes)
+                   : size == 8 ? reverse_vectors<uint64_t>(to, end, bytes)
+                               : 0;
 #if HWY_TARGET != HWY_SCALAR
     const hn::Full128<uint8_t> d;
     // Short rows that follow each other are read forwards on the whole.
@@ -200,8 +256,6 @@ HWY_AFTER_NAMESPACE();
 namespace strew::cpu {
 namespace {
 
-// A shorter row is filled faster element by element than by building a `Broadcast` for it.
-constexpr int64_t kRepeatedRow = 32;
 // In bytes. Most of a shorter row would be left to the loop that follows the vectors.
 constexpr int64_t kReversedRow = 32;
 
@@ -248,7 +302,9 @@ Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Sto
     if (src.step == size && bytes < kWidestWord && dst.pitch == bytes && src.pitch == -bytes) {
       return reverse_pixels;
     }
-    const bool repeats = src.step == 0 && (src.pitch == 0 || shape.columns >= kRepeatedRow);
+    const bool repeats =
+        src.step == 0 &&
+        (src.pitch == 0 || (bytes >= kWidestWord && size < kWidestWord) || bytes >= kLookahead);
     if (repeats || src.step == size) {
       return HWY_DYNAMIC_DISPATCH(rows_for)(repeats, stores == Stores::Streaming);
     }

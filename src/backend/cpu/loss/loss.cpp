@@ -109,9 +109,8 @@ void reduce_losses(const LossPlan& plan, const Stream& stream) {
       sums.loss -= rounded_product(convert<double>(x), weight);
       sums.weight += weight;
     };
-    labels.for_each_block(
-        {s * stretch, std::min((s + 1) * stretch, count)},
-        [&] { labels.for_each(add, [](T /*loss*/) {}); });
+    labels.for_each_block({s * stretch, std::min((s + 1) * stretch, count)},
+                          [&] { labels.for_each(add, [](T /*loss*/) {}); });
     parts[s] = sums;
   });
 
