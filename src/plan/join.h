@@ -8,7 +8,8 @@
 
 namespace strew {
 
-/// A backend's end of a join. It may hold parts back, and write them in any order.
+/// A backend's end of a join. It may hold parts back, and write them in any order. All fills have
+/// one value.
 class PartWriter {
  public:
   virtual void copy(const CopyPlan& part) = 0;

@@ -79,6 +79,22 @@ TEST_P(Join, LosesNothingBetweenBatchesWindowsAndThreads) {
   }
 }
 
+// A GPU takes 32 small parts in a launch, and gives one of over 2^20 words its own.
+TEST_P(Join, LosesNothingBetweenLaunches) {
+  for (const int count : {32, 33, 170}) {
+    std::vector<Array> arrays;
+    arrays.reserve(count);
+    for (int i = 0; i < count; ++i) {
+      arrays.push_back(
+          random.values(UInt8, {3, count < 100 ? 2 * random.size(11) + 1 : random.size(6)}));
+    }
+    expect_concatenation(UInt8, arrays, 1, Style::Offset);
+  }
+  const Array small = random.values(UInt8, {5});
+  expect_concatenation(UInt8, {small, random.values(UInt8, {(1 << 20) + 1}), small}, 0,
+                       Style::Dense);
+}
+
 TEST_P(Join, ConvertsEachPart) {
   const Array floats = random.values(Float32, {50, 4});
   expect_concatenation(Float32, {floats, floats.to(Int8), floats.to(Float16), floats}, 1,

@@ -97,17 +97,6 @@ void fill(const FillPlan& plan, Queue& queue) {
                   [&](const Walk& walk) { fill_rows(walk, plan.pattern, queue); });
 }
 
-void join(const JoinPlan& plan, Queue& queue) {
-  struct Launcher final : PartWriter {
-    explicit Launcher(Queue& onto) : queue(onto) {}
-    void copy(const CopyPlan& part) override { gpu::copy(part, queue); }
-    void fill(const FillPlan& part) override { gpu::fill(part, queue); }
-
-    Queue& queue;
-  } launcher(queue);
-  plan.write_parts(launcher);
-}
-
 void fill_bytes(void* memory, uint8_t value, int64_t bytes, Queue& queue) {
   if (bytes == 0 || queue.set_bytes(memory, value, bytes)) return;
   fill(plan_fill(View(memory, DType::UInt8, Layout({bytes})), Value::of(value)), queue);

@@ -56,4 +56,32 @@ struct CopyRows {
   ShaderConstant<Variant> variant;
 };
 
+inline constexpr int kPartAxes = 3;
+/// A power of two of them that fit among a kernel's arguments.
+inline constexpr int kMostParts = 32;
+
+/// A part of a join. It is a fill if it has no source.
+struct PartArgs {
+  void* dst;
+  const void* src;
+  u32 first_block;
+  u32 extent[kPartAxes];
+  i32 dst_stride[kPartAxes];
+  i32 src_stride[kPartAxes];
+};
+
+struct PartsArgs {
+  Bits pattern;
+  PartArgs parts[kMostParts];
+  u32 count;
+};
+
+struct CopyParts {
+  static constexpr char kName[] = "copy_parts";
+  using Arguments = PartsArgs;
+
+  Constant<DType> type;
+  Constant<int> unroll;
+};
+
 }  // namespace strew::kernels

@@ -32,6 +32,14 @@ class Calls : public gpu::Queue, private Allocator {
     gpu::fill(plan_fill(x, value), *this);
     return take();
   }
+  /// Of `parts` copies of `src` to `dst`.
+  std::string join(const View& dst, const View& src, int parts) {
+    const auto write = [&](PartWriter& writer) {
+      for (int i = 0; i < parts; ++i) writer.copy(plan_copy(walk_of(dst, src)));
+    };
+    gpu::join({walk_of(dst, dst), write}, *this);
+    return take();
+  }
   std::string gather(const View& out, const View& x, int dim, const View& index) {
     gpu::gather(plan_index("gather", out, index, x, dim, index.rank() == 1), *this);
     return take();
@@ -170,6 +178,7 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
   gpu.copy(imagined(narrow, {99'999, 3}),
            imagined(dtype, {99'999, 3}, {1, int64_t{1} << (15 + rank)}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
+  gpu.join(imagined(dtype, {99}), imagined(dtype, {99}), 2);
   gpu.gather(x, x, 0, index);
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 0, imagined(Int32, {99}));
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 1, imagined(Int64, {999}));

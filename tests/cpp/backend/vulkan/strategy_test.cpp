@@ -76,6 +76,20 @@ TEST(VulkanStrategy, LargePermutationsGoInTiles) {
   }
 }
 
+TEST(VulkanStrategy, SmallPartsOfAJoinShareLaunches) {
+  Launches gpu;
+  const auto dense = [&](int64_t bytes, int parts, DType from = UInt8) {
+    return gpu.join(target(UInt8, {bytes}), imagined(from, {bytes}), parts);
+  };
+  EXPECT_EQ(dense(99, 32), "copy_parts");
+  EXPECT_EQ(dense(99, 33), "copy_parts\ncopy_parts");
+  EXPECT_EQ(dense(16 << 20, 2), "copy_parts");
+  EXPECT_EQ(dense((1 << 20) + 1, 2), "copy_tiles\ncopy_tiles");
+  EXPECT_EQ(dense(99, 2, Int16), "copy_rows\ncopy_rows");
+  EXPECT_EQ(gpu.join(target(Float32, {256, 256}), turned(Float32, 256, 256), 1), "copy_parts");
+  EXPECT_EQ(gpu.join(target(Float32, {256, 257}), turned(Float32, 256, 257), 1), "copy_tiles");
+}
+
 TEST(VulkanStrategy, AWalkOfOverABillionStepsIsCut) {
   Launches gpu;
   const auto cast = [&](int64_t count) {
