@@ -49,8 +49,7 @@ STREW_API Tensor masked_select(const ConstView& x, const ConstView& mask,
 STREW_API void masked_scatter(const View& out, const ConstView& mask, const ConstView& src,
                               const Stream& stream = {});
 
-/// `fill`, but only where `mask`, which broadcasts to `x` and may be `x` itself, is true. The CPU
-/// may write the other elements' own values back to them.
+/// `fill`, but only where `mask`, which broadcasts to `x` and may be `x` itself, is true.
 STREW_API void masked_fill(const View& x, const ConstView& mask, const Scalar& value,
                            const Stream& stream = {});
 STREW_API void masked_fill(const View& x, const ConstView& mask, const ConstView& value,

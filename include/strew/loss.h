@@ -28,7 +28,8 @@ STREW_API void nll_loss(const View& out, const View& total_weight, const ConstVi
                         const ConstView& labels, const LossOptions& options = {},
                         const Stream& stream = {});
 
-/// The gradient of `x`, from that of the loss and from the `total_weight` that came with it.
+/// The gradient of `x`, from that of the loss and from the `total_weight` that came with it. If
+/// that has overflowed float16, a mean finds it again in float32.
 STREW_API void nll_loss_backward(const View& out, const ConstView& grad,
                                  const ConstView& total_weight, int dim, const ConstView& labels,
                                  const LossOptions& options = {}, const Stream& stream = {});

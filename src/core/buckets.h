@@ -14,7 +14,8 @@ i32 bucket_of(F x, F low, F high, i32 bins) {
   const auto last = static_cast<F>(bins - 1);
   const F place = (x - low) * static_cast<F>(bins) / (high - low);
   const F inside = place < last ? place : last;
-  return static_cast<i32>((x >= low) & (x <= high) ? inside : static_cast<F>(bins));
+  const F from_low = x >= low ? inside : static_cast<F>(bins);
+  return static_cast<i32>(x <= high ? from_low : static_cast<F>(bins));
 }
 
 }  // namespace strew

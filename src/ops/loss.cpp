@@ -53,6 +53,42 @@ void check_output(const Checks& check, Named out, std::initializer_list<Named> o
   if (options.weights) check.disjoint(out, {"weights", *options.weights});
 }
 
+// Whether the total weight of a mean may be too large for its dtype.
+bool may_overflow(const LossPlan& plan) {
+  constexpr int64_t kLargestFloat16 = 65504;
+  return plan.dtype() == DType::Float16 && plan.reduction == LossReduction::Mean &&
+         (plan.weights || plan.walk.count() > kLargestFloat16);
+}
+
+// A zero, a loss, a total weight and each class's weight, in float32. The forward pass over that
+// one zero finds the total.
+class WideTotal {
+ public:
+  WideTotal(const LossPlan& given, const LossOptions& options, const Stream& stream)
+      : numbers_(DType::Float32, Layout({3 + (given.weights ? given.classes.bound : 0)}), stream) {
+    const auto at = [&](int i) { return Operand(Operand(numbers_).at(i), DType::Float32); };
+    zero(numbers_, stream);
+    LossPlan plan = given;
+    plan.walk.operands[kTable] = at(0);
+    plan.walk.operands[kValues] = at(1);
+    for (Axis& axis : plan.walk.axes) axis.stride[kTable] = 0;
+    plan.walk.merge();
+    plan.classes.stride = 0;
+    plan.total_weight = at(2).at();
+    if (options.weights) {
+      plan.weights = {at(3), 1};
+      copy({at(3).at(), DType::Float32, Layout({plan.classes.bound}), stream.device()},
+           *options.weights, stream);
+    }
+    operators_of(stream).loss(noted(plan), stream);
+  }
+
+  const float* data() const { return static_cast<const float*>(numbers_.data()) + 2; }
+
+ private:
+  Temporary numbers_;
+};
+
 }  // namespace
 
 void nll_loss(const View& out, const View& total_weight, const ConstView& x, int dim,
@@ -81,7 +117,9 @@ void nll_loss_backward(const View& out, const ConstView& grad, const ConstView& 
                {{"grad", grad}, {"total_weight", total_weight}, {"labels", labels}}, options);
   if (labels.empty()) return;
 
-  const LossGradientPlan plan{plan_loss(check.op(), grad, total_weight, out, dim, labels, options)};
+  LossGradientPlan plan{plan_loss(check.op(), grad, total_weight, out, dim, labels, options)};
+  std::optional<WideTotal> wide;
+  if (may_overflow(plan)) plan.wide_total = wide.emplace(plan, options, stream).data();
   if (!plan.writes_zeros()) zero(out, stream);
   operators_of(stream).loss_gradient(noted(plan), stream);
 }

@@ -22,6 +22,9 @@ struct LossPlan {
 };
 
 struct LossGradientPlan : LossPlan {
+  /// If not null, the total weight in float32, for when the given one has overflowed.
+  const float* wide_total = nullptr;
+
   /// Whether it writes the zeros of the other classes too, rather than finding them there. That
   /// saves a pass where many labels of few classes run along the rows, as in a segmentation.
   bool writes_zeros() const {

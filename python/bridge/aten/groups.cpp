@@ -9,8 +9,10 @@
 namespace strew::bridge {
 namespace {
 
-/// In PyTorch's numbers.
-enum BagMode : uint8_t { kSum, kMean, kMax };
+/// A bag's modes, in PyTorch's numbers.
+constexpr int64_t kSum = 0;
+constexpr int64_t kMean = 1;
+constexpr int64_t kMax = 2;
 
 void check_list(const Call& call, const char* name, const Tensor& list) {
   if (list.scalar_type() != at::kLong && list.scalar_type() != at::kInt) {
@@ -41,7 +43,7 @@ Tensor divided(const Tensor& grad, const Tensor& sizes) {
 /// The last bag ends at a last offset if there is one for that, and otherwise with the indices.
 TensorGrouping bags_of(Call& call, const Tensor& table, const Tensor& indices,
                        const Tensor& offsets, int64_t bags) {
-  call.blame("embedding_bag");
+  call.blame("embedding_bag's offsets");
   check_floating(call, table);
   check_list(call, "indices", indices);
   check_list(call, "offsets", offsets);
@@ -54,7 +56,9 @@ TensorGrouping bags_of(Call& call, const Tensor& table, const Tensor& indices,
   const Tensor first = bounds.narrow(0, 0, 1);
   const Tensor unused = call.empty({1}, bounds.scalar_type());
   index_select(write(unused), read(first), 0, read(first), {}, call.stream());
-  return TensorGrouping::of_offsets(call, read(bounds), indices.numel());
+  TensorGrouping grouping = TensorGrouping::of_offsets(call, read(bounds), indices.numel());
+  call.blame("embedding_bag");
+  return grouping;
 }
 
 std::optional<ConstView> weights_of(const Call& call, const OptionalTensor& weights,
@@ -73,12 +77,17 @@ template <bool kIsForwardOnly>
 std::tuple<Tensor, Tensor, Tensor, Tensor> run_bag(Call& call, const Tensor& table,
                                                    const Tensor& indices, const Tensor& offsets,
                                                    bool /*scales_by_count*/, int64_t mode,
-                                                   bool /*sparse*/, const OptionalTensor& weights,
+                                                   bool sparse, const OptionalTensor& weights,
                                                    bool has_last_offset, int64_t padding) {
   // For these PyTorch generates a kernel that keeps a bag's total in registers.
   if (table.is_cpu() && mode != kMax && padding < 0 && table.scalar_type() != at::kDouble &&
       table.dim() == 2 && table.stride(1) == 1) {
     call.decline(Reason::Slower);
+    return {};
+  }
+  // Its sparse gradient would take the label of an entry that has no bag for an index.
+  if (sparse && has_last_offset) {
+    call.decline(Reason::Unsupported);
     return {};
   }
   const int64_t bags = offsets.numel() - (has_last_offset ? 1 : 0);
@@ -124,8 +133,9 @@ Tensor run_bag_backward(Call& call, const Tensor& grad, const Tensor& indices,
                               .include_self = false,
                               .weights = weights_of(call, weights, grad, mode)};
   const int64_t bags = grad.size(0);
-  Tensor labels = bags_of(call, grad, indices, offsets, bags).labels();
   Tensor out = zeros(call, {rows, grad.size(1)}, grad.scalar_type());
+  if (bags == 0) return out;
+  Tensor labels = bags_of(call, grad, indices, offsets, bags).labels();
   if (mode == kMax) {
     const Tensor is_empty = sizes.narrow(0, 0, bags).eq(0).unsqueeze(1);
     scatter(write(out), 0, read(max_rows.masked_fill(is_empty, kPadding)), read(grad),
@@ -215,7 +225,8 @@ Tensor run_segment_reduce(Call& call, const Tensor& data, std::string_view name,
   at::DimVector shape(data.sizes());
   shape[0] = bounds.numel() - 1;
   Tensor out = call.empty(shape, data.scalar_type());
-  fill(write(out), initial ? element_of(data, *initial) : blank_for(reduce), call.stream());
+  const double blank = initial ? initial->toDouble() : blank_for(reduce);  // It may overflow.
+  fill(write(out), ConstView(&blank, DType::Float64, {}), call.stream());
   reduce_groups(write(out), 0,
                 TensorGrouping::of_offsets(call, read(bounds), data.size(0)).borrowed(), read(data),
                 {reduce, initial && reduce != Reduce::Mean}, call.stream());

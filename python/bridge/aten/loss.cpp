@@ -15,8 +15,10 @@ struct Likelihood {
     const bool is_row = kRank == 2 && self.dim() == 1;
     const bool is_byte = kRank == 2 && target.scalar_type() == at::kByte;
     if ((self.dim() != kRank && !is_row) || target.dim() != self.dim() - 1 ||
+        (is_given(weight) && weight->dim() != 1) ||
         (target.scalar_type() != at::kLong && !is_byte) || reduction < 0 || reduction > 2) {
-      call.reject(Reason::Unsupported, "strew takes a Long target with one dimension fewer");
+      call.reject(Reason::Unsupported,
+                  "strew takes a Long target of one dimension fewer, and a list of weights");
     }
     options.reduction = static_cast<LossReduction>(reduction);
     // PyTorch gives even a lone loss its total weight.

@@ -64,7 +64,8 @@ inline at::DimVector strides_ordered_like(at::IntArrayRef shape,
   for (int64_t d = std::ssize(shape); d-- > 0;) {
     size_t place = order.size();
     order.push_back(d);
-    for (size_t other = place; other-- > 0 && compare(order[other], d) >= 0;) {
+    for (size_t other = place; other-- > 0;) {
+      if (compare(order[other], d) < 0) break;
       if (compare(order[other], d) > 0) std::swap(order[other], order[std::exchange(place, other)]);
     }
   }

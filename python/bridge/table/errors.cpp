@@ -72,6 +72,10 @@ void raise_in_torch(const IndexError& error, bool as_index_error) {
               error.index() < 0 ? "repeats can not be negative: "
                                 : "allocated size does not match required size: ",
               error.what());
+  TORCH_CHECK(!is_among({"embedding_bag's offsets"}), error.what(),
+              "; they must start at 0, never fall, and not pass the number of indices");
+  TORCH_CHECK(!is_among({"segment_reduce"}) || error.dim() < 0, error.what(),
+              "; that is an offset, and they must neither fall nor pass the rows of data");
   TORCH_CHECK(!is_among({"masked_scatter"}),
               "Number of elements of source < number of ones in mask: ", error.what());
   TORCH_CHECK(false, error.what());

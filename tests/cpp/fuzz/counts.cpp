@@ -145,7 +145,7 @@ void try_repeat_interleave(Case& c) {
   }
   if (c.is_valid() && sum != out.count()) c.report(sum, repeats.count(), out.count());
   if (!c.run([&](const Stream& stream) { repeat_interleave(out, repeats.view(), stream); })) return;
-  c.expect(out, reference::repeat_interleave(out.dtype, values));
+  if (c.outcome() != Outcome::Index) c.expect(out, reference::repeat_interleave(out.dtype, values));
 }
 
 }  // namespace strew::test::fuzz

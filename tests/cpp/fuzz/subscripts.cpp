@@ -66,6 +66,7 @@ struct Subscripting {
 
   std::vector<std::optional<ConstView>> views() const {
     std::vector<std::optional<ConstView>> all;
+    all.reserve(arguments.size());
     for (const Argument* index : arguments) {
       all.push_back(index != nullptr ? std::optional<ConstView>(index->view()) : std::nullopt);
     }

@@ -102,6 +102,25 @@ TEST_P(Loss, AMeanDividesByANegativeTotalWeight) {
   expect_both_ways(random.noise(Float32, {9, 2}, 9), labelling);
 }
 
+TEST_P(Loss, ATotalWeightThatOverflowsFloat16StillGivesAGradient) {
+  for (const auto& [count, weight] : {std::pair{65'504, 0}, {65'520, 0}, {9, 30'000}}) {
+    Labelling labelling = draw({count, 2}, 1, LossReduction::Mean);
+    const Guarded labels = place(labelling.labels);
+    const Guarded weights = place(Array::full(Float16, {2}, weight));
+    LossOptions options;
+    if (weight != 0) labelling.weights = weights.read();
+    if (weight != 0) options.weights = weights;
+    const Guarded loss = poisoned(Float16, {});
+    const Guarded total = poisoned(Float16, {});
+    const Guarded x = place(Array::full(Float16, labelling.shape, -1024));
+    nll_loss(loss, total, x, 1, labels, options, stream);
+    nll_loss_backward(x, loss, total, 1, labels, options, stream);
+    EXPECT_TRUE(reference::agree(
+        x.read(), reference::nll_loss_backward(Array::full(Float16, {}, 1024),
+                                               count * std::max(weight, 1), labelling)));
+  }
+}
+
 TEST_P(Loss, ABadLabelIsNamedAndTouchesNothingOutside) {
   const Guarded x = place(random.noise(Float32, {2, 3, 2}, 9));
   const Guarded loss = poisoned(Float32, {});

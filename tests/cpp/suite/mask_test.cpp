@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "check/reference/subscripts.h"
 #include "support/backend.h"
 
@@ -54,6 +57,19 @@ TEST_P(Mask, LosesNoElementBetweenStretches) {
                           reference::take(x, reference::positions(mask))))
         << count;
   }
+}
+
+// A write to a page that may only be read would crash.
+TEST(MaskOnTheCpu, AFillWritesNoOtherElement) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  void* const memory = mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_EQ(mprotect(memory, page, PROT_READ | PROT_WRITE), 0);
+  auto* const x = static_cast<float*>(memory) + page / sizeof(float) - 19;
+  std::array<uint8_t, 99> mask{};
+  std::fill_n(mask.begin(), 19, 1);
+  masked_fill(View(x, Float32, Layout({99})), View(mask.data(), Bool, Layout({99})), 7);
+  EXPECT_EQ(std::count(x, x + 99, 7), 19);
+  munmap(memory, 2 * page);
 }
 
 TEST_P(Mask, AnyByteButZeroIsTrue) {

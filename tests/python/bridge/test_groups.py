@@ -58,8 +58,9 @@ def test_entries_after_the_last_offset_are_in_no_bag(mode, place):
 )
 def test_a_bad_index_or_offset_is_named_and_work_goes_on(index, offsets, bad, place):
     table = torch.arange(8.0).view(4, 2).to(place)
+    blamed = "embedding_bag" if bad in (7, -1) else "embedding_bag's offsets"
     with watched():
-        with pytest.raises(RuntimeError, match=f"embedding_bag: index {bad} is out of bounds"):
+        with pytest.raises(RuntimeError, match=f"{blamed}: index {bad} is out of bounds"):
             bags(table, index, offsets).cpu()
         assert bags(table, [1, 2], [0]).tolist() == [[4, 5]]
 
@@ -76,6 +77,32 @@ def test_bad_lengths_are_named_and_never_read_past_the_data(lengths, unsafe, wor
     data, lengths = torch.ones(4, 8).to(place), torch.tensor(lengths).to(place)
     with watched(), pytest.raises(RuntimeError, match=f"segment_reduce: {words}"):
         torch.segment_reduce(data, "sum", lengths=lengths, unsafe=unsafe).cpu()
+
+
+def test_a_sparse_gradient_allows_entries_after_the_last_offset():
+    def run():
+        table = torch.arange(12.0).double().view(4, 3).requires_grad_()
+        options = {"sparse": True, "include_last_offset": True}
+        bags(table, [1, 2, 1, 1, 0, 3], [0, 2, 4], "sum", **options).sum().backward()
+        return table.grad.to_dense()
+
+    with watched():
+        actual = run()
+    assert torch.equal(actual, run())
+
+
+def test_no_bags_have_a_gradient_of_zeros(place):
+    table, none = torch.ones(4, 2).double().to(place), torch.zeros(0, dtype=torch.int64).to(place)
+    with watched():
+        y = functional.embedding_bag(none, table.requires_grad_(), none, mode="sum")
+        assert torch.autograd.grad(y, table, torch.ones_like(y))[0].tolist() == [[0, 0]] * 4
+
+
+def test_an_initial_value_may_overflow_float16(place):
+    data, offsets = torch.ones(2, dtype=torch.float16).to(place), torch.tensor([0, 0, 2]).to(place)
+    with watched():
+        peaks = torch.segment_reduce(data, "max", offsets=offsets, initial=-1e9)
+    assert peaks.tolist() == [-torch.inf, 1]
 
 
 def test_a_long_segment_of_bfloat16_ones_is_counted_whole(place):

@@ -51,8 +51,10 @@ def _let_daemons_stop() -> None:
     """Before Python 3.14, PyTorch aborts if a daemon thread leaves an operator during the exit.
 
     One that waits for a device is nearly always inside one, so it gets a moment to see a request
-    to stop.
+    to stop. So does autograd's thread for the device, which may yet have a finished pass to free.
     """
+    if torch._C._autograd._get_sequence_nr() > 0:
+        time.sleep(0.02)
     deadline = time.monotonic() + 0.1
     for thread in threading.enumerate():
         if thread.daemon and not isinstance(thread, threading._DummyThread):

@@ -36,17 +36,30 @@ double cost_of(const ScatterPlan& plan) {
   return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
 }
 
-// A run of lanes has a fixed cost. If it has little work, the next long axis goes first. That reads
-// each cache line several times, so the job must stay in a cache.
+// A run of lanes has a fixed cost. If it has little work, the next long axis goes first.
 void lengthen_runs(const ScatterPlan& plan, Walk& lanes) {
   constexpr int64_t kShortRun = 128;
-  constexpr int64_t kCachedEntries = 1 << 20;
   const int64_t run = lanes.axes[0].extent;
   Axis* const longer = std::ranges::find_if(
       lanes.axes, [&](const Axis& axis) { return axis.extent >= std::max(kFewestLanes, 4 * run); });
   if (longer == lanes.axes.end() || run * plan.entries.extent >= kShortRun) return;
-  if (lanes.count() * plan.entries.extent > kCachedEntries) return;
   std::rotate(lanes.axes.begin(), longer, longer + 1);
+}
+
+// Whether neighbouring runs of lanes interleave in the table.
+bool runs_interleave(const Walk& lanes) {
+  return lanes.axes.size() > 1 &&
+         std::abs(lanes.axes[1].stride[kTable]) < std::abs(lanes.axes[0].stride[kTable]);
+}
+
+// As `band_of`, but bands that interleave follow each other. So they find their cache lines loaded,
+// and tasks share none.
+Band band_in_order(const Walk& lanes, int64_t width, int64_t number) {
+  if (!runs_interleave(lanes)) return band_of(lanes, width, number);
+  const int64_t runs = lanes.axes[1].extent;
+  const int64_t in_a_run = ceil_div(lanes.axes[0].extent, width);
+  const int64_t within = number % (runs * in_a_run);
+  return band_of(lanes, width, number - within + within % runs * in_a_run + within / runs);
 }
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
@@ -67,6 +80,16 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
         scatterer.reduce_within(window, lines_at({}));
       });
     }
+  }
+  if (runs_interleave(lanes)) {
+    const int64_t width = std::max(kBandArea / 4 / plan.entries.extent, kFewestLanes);
+    return parallel_for(stream, band_count(lanes, width), cost_of(plan), [&](Range bands) {
+      for (int64_t number = bands.begin; number < bands.end; ++number) {
+        const Band band = band_in_order(lanes, width, number);
+        scatterer.reduce(band.at, scatterer.shape_of(band.width, plan.entries.extent),
+                         lines_at(band.at));
+      }
+    });
   }
   // Tasks cut a row at whole grains, so the same lanes fall to a vector loop's tail on any threads.
   const int64_t grain = scatterer.is_interleaved() ? kFewestLanes : 1;
@@ -157,7 +180,7 @@ class PrivateBins {
   }
 
  private:
-  Band band_at(int64_t number) const { return band_of(lanes_, width_, number); }
+  Band band_at(int64_t number) const { return band_in_order(lanes_, width_, number); }
 
   // A table has the layout of the entries, with bins in their place.
   void fill_part(const Band& band, int64_t part, std::byte* tables) const {

@@ -62,7 +62,8 @@ template <typename Index, int kStride, bool kUncached, typename Visit, typename 
 // For rows whose entries have one index.
 template <typename Index, int kSize, typename Visit, typename Skip>
 bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
-  const auto [count, rows] = entries.shape;
+  const int64_t count = entries.shape.columns;
+  const int64_t rows = entries.shape.rows;
   const bool is_dense = entries.table.step == kSize && entries.values.step == kSize;
   for (int64_t row = 0; row < rows; ++row) {
     const auto later = entries.index.at<Index>(0, std::min(row + kRowsAhead, rows - 1));

@@ -42,13 +42,13 @@ HWY_INLINE void fold_rows(Wide<T>* totals, u32* winners, const Terms& terms) {
     const auto add = [&](int64_t first, auto count) HWY_ATTR {
       prefetch(later + first);
       // The compiler would convert these without the processor's help.
-      if constexpr (kSame<T, Half> && !kSame<decltype(count), int64_t>) {
-        for (int64_t c = first; c < first + count; c += kLanes<T>) {
+      if constexpr (kSame<T, Half>) {
+        for (int64_t c = first; count == kLine && c < first + kLine; c += kLanes<T>) {
           const auto own =
               kScales ? hn::Mul(load(row + c), hn::Set(Floats<T>(), factor)) : load(row + c);
           store(combine<Op>(load(totals + c), own), totals + c);
         }
-        return;
+        if (count == kLine) return;
       }
 #pragma omp simd
       for (int64_t c = 0; c < int64_t{count}; ++c) {

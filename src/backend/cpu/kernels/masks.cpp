@@ -8,36 +8,35 @@ namespace {
 // A byte counts so many without overflow, in whole vectors.
 constexpr int64_t kCountedAtOnce = 192;
 
-// As integers, which the compiler blends in vectors.
-template <typename W>
-void fill_row(W* x, const u8* mask, int64_t count, W value) {
-  using Bits = std::conditional_t<sizeof(W) == 1, u8, std::conditional_t<sizeof(W) == 2, u16, u32>>;
-  if constexpr (sizeof(W) == sizeof(Bits)) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) {
-      Bits bits;
-      std::memcpy(&bits, x + i, sizeof(W));
-      bits = mask[i] != 0 ? std::bit_cast<Bits>(value) : bits;
-      std::memcpy(x + i, &bits, sizeof(W));
-    }
-  }
-}
-
+// Only the true elements are written: another thread, or a file, may have the others.
 template <typename W>
 void fill_2d(const View2d x, const View2d mask, Shape2d shape, W value) {
+  constexpr int kRun = 16;
+  W unused;
   for (int64_t row = 0; row < shape.rows; ++row) {
+    const auto choose = [&](int64_t i) {
+      const std::array<W*, 2> targets{&unused, &x.at<W>(i, row)};
+      *targets[mask.at<u8>(i, row) != 0 ? 1 : 0] = value;
+    };
     if (mask.step == 0) {
       if (mask.at<u8>(0, row) == 0) continue;
       for (int64_t i = 0; i < shape.columns; ++i) x.at<W>(i, row) = value;
-    } else if (sizeof(W) <= 4 && x.step == sizeof(W) && mask.step == 1) {
-      fill_row(x.row<W>(row), mask.row<u8>(row), shape.columns, value);
-    } else {
-      W unused;
-      for (int64_t i = 0; i < shape.columns; ++i) {
-        const std::array<W*, 2> targets{&unused, &x.at<W>(i, row)};
-        *targets[mask.at<u8>(i, row) != 0 ? 1 : 0] = value;
+      continue;
+    }
+    int64_t i = 0;
+    // Many masks have long runs that are all false or all true.
+    for (; mask.step == 1 && x.step == sizeof(W) && i + kRun <= shape.columns; i += kRun) {
+      constexpr u64 kAllTrue = ~u64{0} / 255;
+      std::array<u64, 2> words;
+      std::memcpy(words.data(), mask.row(row) + i, kRun);
+      if ((words[0] & words[1]) == kAllTrue) {
+        std::fill_n(x.row<W>(row) + i, kRun, value);
+      } else if ((words[0] | words[1]) != 0) {
+#pragma GCC unroll 16
+        for (int k = 0; k < kRun; ++k) choose(i + k);
       }
     }
+    for (; i < shape.columns; ++i) choose(i);
   }
 }
 

@@ -43,7 +43,8 @@ class Tiles {
 
     for (int64_t first = 0, next = 0; first < count; first = next) {
       const u32 group = job.members[first].group;
-      while (++next < count && job.members[next].group == group) continue;
+      do ++next;
+      while (next < count && job.members[next].group == group);
       if (next - first > longest) return first;
       // The next tile comes after a pass over the group, so a prefetch must reach past that.
       const int64_t ahead = kWidth > 1 && tail > 0 ? std::max(job.ahead, next - first) : job.ahead;

@@ -1,4 +1,6 @@
 // `nll_loss` and its gradient. A label costs a cache miss at worst, so the loops are scalar.
+#include <cmath>
+
 #include "backend/cpu/index/index_reader.h"
 #include "backend/cpu/operators.h"
 #include "backend/cpu/runtime/pages.h"
@@ -126,7 +128,8 @@ void reduce_losses(const LossPlan& plan, const Stream& stream) {
 template <typename T>
 void write_gradient(const LossGradientPlan& plan, const Stream& stream) {
   const bool is_mean = plan.reduction == LossReduction::Mean;
-  const auto divisor = is_mean ? convert<Wide<T>>(*static_cast<const T*>(plan.total_weight)) : 1;
+  Wide<T> divisor = is_mean ? convert<Wide<T>>(*static_cast<const T*>(plan.total_weight)) : 1;
+  if (plan.wide_total != nullptr && std::isinf(divisor)) divisor = *plan.wide_total;
   const auto write = [divisor](T grad, T& x, Wide<T> weight) {
     x = convert<T>(-(convert<Wide<T>>(grad) / divisor) * weight);
   };

@@ -5,12 +5,13 @@
 
 namespace strew::kernels {
 
-/// As in `LossPlan`. The weights may be null.
+/// As in `LossGradientPlan`. The weights may be null.
 struct LabelArgs {
   TableArgs classes;
   const void* weights;
   i64 weights_stride;
   void* total_weight;
+  const float* wide_total;
   Flag is_mean;
 };
 

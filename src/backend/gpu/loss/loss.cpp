@@ -7,11 +7,12 @@
 namespace strew::gpu {
 namespace {
 
-kernels::LabelArgs label_args(const LossPlan& plan, const Queue& queue) {
+kernels::LabelArgs label_args(const LossGradientPlan& plan, const Queue& queue) {
   return {.classes = table_args(plan.classes, queue),
           .weights = plan.weights.at(0),
           .weights_stride = plan.weights.stride,
           .total_weight = plan.total_weight,
+          .wide_total = plan.wide_total,
           .is_mean = plan.reduction == LossReduction::Mean};
 }
 
@@ -35,7 +36,7 @@ void loss(const LossPlan& plan, Queue& queue) {
   const int shared_bytes = block.shared_bytes(sum_bytes, 1, limits);
   const Scratch sums = queue.scratch(merges ? blocks * sum_bytes : 0);
   const auto args_from = [&](int64_t first) -> kernels::LossArgs {
-    return {label_args(plan, queue), plan.walk.operands[kValues].at(),
+    return {label_args({plan}, queue), plan.walk.operands[kValues].at(),
             merges ? sums.data() + first * sum_bytes : nullptr, blocks, block.shape()};
   };
 

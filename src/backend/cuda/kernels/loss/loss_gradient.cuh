@@ -19,7 +19,11 @@ __global__ void __launch_bounds__(kThreads)
     const i64 label = guard.read(at);
     const bool counts = guard.admits(label, at.step) && !pads(classes, label);
     auto grad = convert<Wide<T>>(operand<T>(walk, kValues)[at[kValues]]);
-    if (args.is_mean) grad /= convert<Wide<T>>(*static_cast<const T*>(args.total_weight));
+    if (args.is_mean) {
+      const auto total = convert<Wide<T>>(*static_cast<const T*>(args.total_weight));
+      const bool is_infinite = fmax(total, -total) == infinity<Wide<T>>();
+      grad /= is_infinite && args.wide_total != nullptr ? *args.wide_total : total;
+    }
     const T own = convert<T>(counts ? -grad * weight_of<T>(args, label) : 0);
 
     T* const line = operand<T>(walk, kTable) + at[kTable];

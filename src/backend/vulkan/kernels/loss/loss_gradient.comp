@@ -19,7 +19,12 @@ void main() {
   uvec4 own = uvec4(0);
   if (counts) {
     uvec4 grad = load_wide(at[kValues]);
-    if (args.is_mean) grad = over_total(grad, load_wide(args.total_weight));
+    if (args.is_mean) {
+      const uvec4 total = load_wide(args.total_weight);
+      const bool is_infinite = kType == kFloat16 && (total.x & ~kSign) == kInfinity;
+      grad =
+          over_total(grad, is_infinite && args.wide_total != 0 ? load(args.wide_total, 4) : total);
+    }
     own = rounded(kType, multiply_reals(kWide, negated(grad), weight_of(args, label)));
   }
   const int64_t pitch = class_pitch(args.classes);
