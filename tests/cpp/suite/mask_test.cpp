@@ -64,7 +64,7 @@ TEST(MaskOnTheCpu, AFillWritesNoOtherElement) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   void* const memory = mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_EQ(mprotect(memory, page, PROT_READ | PROT_WRITE), 0);
-  auto* const x = static_cast<float*>(memory) + page / sizeof(float) - 19;
+  auto* const x = reinterpret_cast<float*>(static_cast<char*>(memory) + page) - 19;
   std::array<uint8_t, 99> mask{};
   std::fill_n(mask.begin(), 19, 1);
   masked_fill(View(x, Float32, Layout({99})), View(mask.data(), Bool, Layout({99})), 7);

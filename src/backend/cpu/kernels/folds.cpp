@@ -165,11 +165,12 @@ HWY_INLINE void settle_vectors(T* table, const Wide<T>* totals, const Wide<T>* d
 // Stores the elements that differ from what they were, with no branch.
 template <typename T>
 HWY_INLINE void write_changed(const View2d table, Shape2d block, const T* now, const T* before) {
+  using Bits = hwy::UnsignedFromSize<sizeof(T)>;
   T unused;
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t c = 0; c < block.columns; ++c, ++now, ++before) {
       const std::array<T*, 2> targets{&unused, &table.at<T>(c, row)};
-      *targets[std::memcmp(now, before, sizeof(T)) != 0 ? 1 : 0] = *now;
+      *targets[bit_cast<Bits>(*now) != bit_cast<Bits>(*before) ? 1 : 0] = *now;
     }
   }
 }
