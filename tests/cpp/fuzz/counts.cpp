@@ -104,7 +104,13 @@ void try_nll_loss_backward(Case& c) {
                       loss.with_weights(), stream);
   };
   if (!c.run(call)) return;
-  expect_near(out, reference::nll_loss_backward(values, divisor.values[0].real(), labelling));
+  Real total_weight = divisor.values[0].real();
+  if (std::isinf(total_weight) && out.dtype == DType::Float16 &&
+      (loss.weights != nullptr || loss.labels->count() > 65504)) {
+    const Array zeros = Array::full(out.dtype, labelling.shape, 0);
+    total_weight = reference::nll_loss(zeros, labelling).total_weight.values.values[0].real();
+  }
+  expect_near(out, reference::nll_loss_backward(values, total_weight, labelling));
 }
 
 void try_histogram(Case& c) {
