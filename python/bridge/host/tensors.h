@@ -65,8 +65,9 @@ inline at::DimVector strides_ordered_like(at::IntArrayRef shape,
     size_t place = order.size();
     order.push_back(d);
     for (size_t other = place; other-- > 0;) {
-      if (compare(order[other], d) < 0) break;
-      if (compare(order[other], d) > 0) std::swap(order[other], order[std::exchange(place, other)]);
+      const auto ordering = compare(order[other], d);
+      if (ordering < 0) break;
+      if (ordering > 0) std::swap(order[other], order[std::exchange(place, other)]);
     }
   }
   const bool is_row_major = std::ranges::is_sorted(order, std::greater());

@@ -60,7 +60,6 @@ bool copy_slice(const ScatterPlan& plan, const Start& start, const Stream& strea
   if (slot[0] < 0) return true;  // Padding.
   Walk walk = lanes_of(plan).pair(kTable, kValues);
   walk.advance({slot[0] * plan.table.stride});
-  walk.simplify();
   Operators().copy(plan_copy(walk, plan.conjugate), stream);
   return true;
 }

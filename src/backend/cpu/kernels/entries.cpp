@@ -221,14 +221,14 @@ bool count_entries(const Entries& entries) {
 
 template <typename Op, typename T>
 EntryKernel scatter_by(DType index) {
-  return index == DType::Int32 ? scatter_entries<Op, T, i32> : scatter_entries<Op, T, i64>;
+  return visit_index(index, []<typename Index> { return &scatter_entries<Op, T, Index>; });
 }
 
 }  // namespace
 
 EntryKernel gather_kernel(DType dtype, DType index) {
   return visit_word(size_of(dtype), [&]<typename W>() -> EntryKernel {
-    return index == DType::Int32 ? gather_entries<W, i32> : gather_entries<W, i64>;
+    return visit_index(index, []<typename Index> { return &gather_entries<W, Index>; });
   });
 }
 
@@ -244,14 +244,14 @@ EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index) {
 EntryKernel settle_kernel(Reduce reduce, DType dtype, DType index) {
   return visit_dtype(dtype, [&]<typename T> {
     return visit_reducer<T>(reduce, [&]<typename Op>() -> EntryKernel {
-      return index == DType::Int32 ? settle_entries<Op, T, i32> : settle_entries<Op, T, i64>;
+      return visit_index(index, []<typename Index> { return &settle_entries<Op, T, Index>; });
     });
   });
 }
 
 EntryKernel count_kernel(DType index) {
   if (index == DType::UInt8) return count_entries<u8>;
-  return index == DType::Int32 ? count_entries<i32> : count_entries<i64>;
+  return visit_index(index, []<typename Index> { return &count_entries<Index>; });
 }
 
 void scale_numbers(void* numbers, int64_t count, DType dtype, const Value& factor) {

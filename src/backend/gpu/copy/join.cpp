@@ -21,7 +21,8 @@ class Launcher final : public PartWriter {
     const Walk& walk = part.walk;
     const bool moves = !part.conjugate && walk.operands[kDst].dtype == walk.operands[kSrc].dtype;
     const int64_t most = part.pattern == CopyPattern::Transpose ? kSmallTranspose : kSmallPart;
-    moves&& is_small(walk, most) ? add(walk) : gpu::copy(part, queue_);
+    if (!moves || !is_small(walk, most)) return gpu::copy(part, queue_);
+    add(walk);
   }
 
   void fill(const FillPlan& part) override {
