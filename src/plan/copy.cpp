@@ -26,7 +26,7 @@ Walk walk_of(const ConstView& dst, const ConstView& src) {
 }
 
 CopyPlan plan_copy(const Walk& walk, bool conjugate) {
-  CopyPlan plan{walk, conjugate, CopyPattern::Rows, 0};
+  CopyPlan plan(walk, conjugate);
   plan.walk.drop_repeats(kDst);
   plan.walk.simplify();
 

@@ -16,11 +16,14 @@ enum class CopyPattern : uint8_t {
 
 /// The walk follows the destination. A copy that converts nothing moves opaque words.
 struct CopyPlan {
+  /// Unlike braces, a constructor does not have GCC clear all the room for axes.
+  CopyPlan(const Walk& rows, bool conjugates) : walk(rows), conjugate(conjugates) {}
+
   Walk walk;
   bool conjugate;
-  CopyPattern pattern;
+  CopyPattern pattern = CopyPattern::Rows;
   /// The axis along which the source moves fastest.
-  int source_axis;
+  int source_axis = 0;
 };
 
 /// The walk over `dst` and `src`, which broadcasts to it.

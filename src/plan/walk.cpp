@@ -39,6 +39,7 @@ int Walk::place_of(const Axis& axis) const {
 }
 
 void Walk::merge() {
+  if (axes.size() == 1 && axes[0].extent != 1) return;
   int kept = 0;
   for (const Axis axis : axes) {
     if (axis.extent == 1) continue;
@@ -53,6 +54,7 @@ void Walk::merge() {
 }
 
 void Walk::simplify() {
+  if (axes.size() == 1 && axes[0].stride[0] >= 0) return merge();
   const auto unsorted = axes;
   axes.truncate(0);
   for (Axis axis : unsorted) {

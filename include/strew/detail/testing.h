@@ -41,4 +41,8 @@ STREW_API bool drop_cpu_target();
 /// jobs take the strategies of large ones.
 STREW_API void shrink_cpu(int64_t factor);
 
+/// Has the CPU wake its threads however slow they were before, so that a busy machine runs the same
+/// tasks as an idle one.
+STREW_API void ignore_cpu_stalls();
+
 }  // namespace strew::detail

@@ -18,8 +18,9 @@ TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
   const Tensor table = Tensor::allocate({1'000'000, 8}, Float16, GetParam());
   zero(table, stream);
   Lender lender(SIZE_MAX);
-  scatter(table, 0, place(random.indices(Int64, {100, 1}, 1'000'000)).expand({100, 8}),
-          place(Array::full(Float16, {100, 8}, 1)), {Reduce::Mean}, stream.with(lender));
+  const int64_t rows = on_cpu() ? 1000 : 100;  // The CPU has room for fewer on its stack.
+  scatter(table, 0, place(random.indices(Int64, {rows, 1}, 1'000'000)).expand({rows, 8}),
+          place(Array::full(Float16, {rows, 8}, 1)), {Reduce::Mean}, stream.with(lender));
   EXPECT_THAT(lender.largest, testing::AllOf(testing::Gt(0), testing::Lt(64 << 10)));
   EXPECT_EQ(lender.outstanding, 0);
 }
@@ -27,9 +28,11 @@ TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
 TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
   EXPECT_ERROR(MemoryError, "out of memory",
                Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
-  const Guarded out = list(Float16, {1, 2});
+  // Its bins are too many for the CPU's stack.
+  Array table = Array::full(Float16, {1000}, 2);
+  const Guarded out = place(table);
   const Guarded index = place(Array::full(Int64, {255}, 1));
-  const Guarded other = list(Float16, {7, 7});
+  const Guarded other = place(Array::full(Float16, table.shape, 7));
   Lender broke(0);
   EXPECT_ERROR(
       MemoryError, "out of memory",
@@ -39,7 +42,8 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
                scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
-  EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1, 3 - 1.0 / 256})));
+  table.values[1] = 3 - 1.0 / 256;
+  EXPECT_TRUE(identical(out.read(), table));
 }
 
 TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {

@@ -255,6 +255,32 @@ TEST_P(Copy, RoundsAndTruncatesAsPyTorchDoes) {
       identical(converted(Complex64, Bool, {kNan, -0.0, {0, 1}}), Array::list(Bool, {1, 0, 1})));
 }
 
+// The CPU converts through int32 for as long as the numbers fit.
+TEST_P(Copy, ConvertsOneLargeNumberAmongSmallOnes) {
+  for (const Real large : {0x1p31, -0x1p31, 0x1p31 - 128, -0x1p31 - 256, 0x1p32 + 512, -0x1p62}) {
+    for (const auto& [from, to] : {std::pair{Int64, Float32},
+                                   {Int64, Float64},
+                                   {Float32, Int64},
+                                   {Float64, Int64},
+                                   {Float64, UInt8}}) {
+      Array values = Array::of(from, {700}, [](int64_t i) { return Real(i - 300); });
+      values.values[random.pick(std::array{0, 255, 256, 699})] = large;
+      check_copy(poisoned(to, values.shape), place(values), stream);
+    }
+  }
+}
+
+TEST_P(Copy, ConvertsRepeatedElementsAndRows) {
+  for (const Shape& shape : {Shape{15, 17}, {16, 16}, {700, 3}, {3, 1100}}) {
+    for (const Shape& stored : {Shape{1, 1}, {1, shape[1]}, {shape[0], 1}}) {
+      const Array values = random.values(Int32, stored);
+      const Guarded dst = poisoned(BFloat16, shape, Style::Padded);
+      copy(dst, place(values), stream);
+      EXPECT_TRUE(identical(dst.read(), values.expand(shape).to(BFloat16))) << describe(dst);
+    }
+  }
+}
+
 TEST_P(Copy, MovesBitsUnchanged) {
   // Random bits include signalling NaNs, which any arithmetic would quieten.
   const Guarded src = place(random.values(Int16, {200, 300}), Style::Transposed);

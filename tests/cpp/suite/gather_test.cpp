@@ -48,6 +48,59 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
   }
 }
 
+// Around where the CPU takes stretches of a long axis, and where it packs the table first.
+TEST_P(Gather, SelectsFromShortAxesAndPermutedTables) {
+  struct Job {
+    Shape table;
+    int dim;
+    int64_t entries;
+  };
+  for (const auto& [table, dim, entries] : std::vector<Job>{{{15, 3, 3}, 1, 2},
+                                                            {{16, 3, 3}, 1, 15},
+                                                            {{1500, 3, 3}, 1, 2},
+                                                            {{700, 3, 2, 5}, 3, 6},
+                                                            {{40, 15}, 0, 80},
+                                                            {{40, 16}, 0, 39},
+                                                            {{40, 16}, 0, 40},
+                                                            {{7, 20, 3, 8}, 1, 45},
+                                                            {{15, 50}, 1, 50},
+                                                            {{16, 50}, 1, 50},
+                                                            {{3, 700, 520}, 1, 700}}) {
+    const Array x = random.values(Float32, table);
+    const Array index = random.indices(Int64, {entries}, table[dim]);
+    Shape shape = table;
+    shape[dim] = entries;
+    const Array expected = reference::gather(x, dim, reference::spread(index, dim, shape));
+    for (const Style style : {Style::Dense, Style::Transposed, Style::Scrambled}) {
+      const Guarded source = place(x, style);
+      const Guarded out = poisoned(Float32, shape);
+      index_select(out, source, dim, place(index), {}, stream);
+      EXPECT_TRUE(identical(out.read(), expected)) << describe(source);
+    }
+  }
+}
+
+TEST_P(Gather, NeedsNoScratchForAPermutedTable) {
+  const Array x = random.values(Float32, {300, 40});
+  const Array index = random.indices(Int64, {300}, 300);
+  const Guarded out = poisoned(Float32, x.shape);
+  Lender broke(0);
+  index_select(out, place(x, Style::Transposed), 0, place(index), {}, stream.with(broke));
+  EXPECT_TRUE(identical(out.read(), reference::gather(x, 0, reference::spread(index, 0, x.shape))));
+}
+
+TEST_P(Gather, NamesThePositionOfABadIndexInAnyStretch) {
+  const Shape shape{1500, 3, 2};
+  for (const int64_t position : {0, 4001, 8999}) {
+    Array index = random.indices(Int64, shape, 2);
+    index.values[position] = 2;
+    const Guarded x = place(random.values(Float32, shape), Style::Transposed);
+    const Guarded out = poisoned(Float32, shape);
+    const auto error = bad_index_of([&] { gather(out, x, 2, place(index), {}, stream); });
+    EXPECT_EQ(error ? error->position() : -1, position);
+  }
+}
+
 TEST_P(Gather, ReadsLongLinesAlongTheLastDimension) {
   // Lanes, the length of a line, and its entries.
   for (const Shape& job : {Shape{70, 511, 300},

@@ -85,6 +85,23 @@ TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
 
 // The CPU takes a row in overlapping vectors of 1 to 16 lanes, four at a time. It leaves a wide
 // row's group to another kernel from 25 entries on.
+// The CPU sums narrow rows without a sort, unless it finds a group that is cut into pieces.
+TEST_P(Order, NarrowRowsHaveTheSameBitsWithAndWithoutALongGroup) {
+  constexpr int64_t kSize = 2000;
+  for (const int64_t longest : {100, 127, 128, 256, 300}) {
+    // The others avoid the counter that the long group has.
+    Array index = Array::of(Int64, {70'000}, [&](int64_t i) {
+      return i < longest ? 7 : 2 * random.between(0, kSize / 2 - 1);
+    });
+    random.shuffle(index.values);
+    const Array before = random.values(Float32, {kSize, 3});
+    const Array src = random.values(Float32, {index.count(), 3});
+    const Guarded out = place(before, random.coin() ? Style::Dense : Style::Padded);
+    index_add(out, 0, place(index), place(src), {0.3, true}, stream);
+    EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src, 0.3F))) << longest;
+  }
+}
+
 TEST_P(Order, RowsOfEveryWidthAddEachLaneOnce) {
   if (!on_cpu()) GTEST_SKIP() << "these are the CPU's tiles";
   std::vector<Number> groups;

@@ -216,6 +216,44 @@ TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
   }
 }
 
+// Around where the CPU hashes a lane's entries, and where it overwrites the old values first.
+TEST_P(Scatter, ReducesSparseLinesWithDuplicates) {
+  for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{9, 119},
+                                      {9, 120},
+                                      {512, 7000},
+                                      {513, 7000},
+                                      {300, 300},
+                                      {301, 300}}) {
+    for (const Reduce reduce : kReductions) {
+      const DType dtype = random.pick(std::array{Float16, BFloat16, Float32});
+      const int64_t lanes = entries < 100 ? 70 : 2;
+      check(dtype, {lanes, bins}, 1, {lanes, entries}, {lanes, entries}, {reduce, random.coin()},
+            random.coin(), random.pick(kPatterns));
+      check(Float32, {bins}, 0, {entries}, {entries}, {reduce, false}, false, Pattern::Zipf);
+    }
+  }
+}
+
+// The CPU packs such values in the table's order: whole up to 4 MiB, and otherwise in pieces.
+TEST_P(Scatter, TakesValuesThatLieAcrossTheTable) {
+  for (const auto& [shape, dim] : {std::pair{Shape{1024, 64}, 1},
+                                   {{1024, 65}, 1},
+                                   {{1024, 65}, 0},
+                                   {{128, 8, 70}, 1},
+                                   {{1024, 1025}, 1}}) {
+    Shape table = shape;
+    table[dim] = 30;
+    const Array index = random.indices(Int64, {shape[dim]}, table[dim]);
+    const Array full = reference::spread(index, dim, shape);
+    const Array before = random.exact_values(Float32, table, Sum);
+    const Array src = random.exact_values(Float32, shape, Sum);
+    const Guarded out = place(before, random.coin() ? Style::Dense : Style::Padded);
+    index_add(out, dim, place(index), place(src, Style::Transposed), {}, stream);
+    EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full, src, {Sum}), Sum))
+        << describe(out);
+  }
+}
+
 TEST_P(Scatter, TakesAScalarSource) {
   for (const DType dtype : {UInt8, Int64, Float16, Float32, Complex128}) {
     for (const Reduce reduce : {Set, Sum, Prod}) {

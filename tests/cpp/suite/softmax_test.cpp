@@ -110,7 +110,13 @@ TEST_P(Softmax, TakesColumnsOfEveryLengthAndWidth) {
 }
 
 TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
-  for (const Shape& rows : {Shape{20, 31},
+  for (const Shape& rows : {Shape{20, 7},
+                            {20, 8},
+                            {20, 15},
+                            {20, 16},
+                            {20, 63},
+                            {20, 64},
+                            {20, 31},
                             {20, 32},
                             {3, 15},
                             {3, 16},
@@ -132,6 +138,20 @@ TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
   }
   // Two bands of unequal width, both cut into segments.
   if (on_cpu()) check(Float32, Float32, {4097, 257}, 0, false);
+}
+
+// A CPU's tile stages only the operands that need it, and puts narrow layers side by side.
+TEST_P(Softmax, TakesLayersOfColumnsOfEveryWidthInAnyLayout) {
+  for (const int64_t width : {2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 1027}) {
+    for (const int64_t length : {3, 4, 5, 65}) {
+      const Shape shape{width < 100 ? 90 : 2, length, width};
+      check(Float32, Float32, shape, 1, random.coin(), std::nullopt);
+      if (!on_cpu()) continue;
+      const DType dtype = random.pick(kFloats);
+      check(dtype, dtype, shape, 1, random.coin());
+      check(BFloat16, Float32, shape, 1, random.coin(), std::nullopt);
+    }
+  }
 }
 
 TEST_P(Softmax, MatchesTheReferenceOnRandomLayouts) {

@@ -98,6 +98,7 @@ bool take_number(std::string_view flag) {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   strew::detail::add_compiler_folder(NVRTC_FOLDER);
+  strew::detail::ignore_cpu_stalls();
   // What a flag asks for, and whether that could be done.
   const std::map<std::string_view, bool (*)()> flags{
       {"--as-turing", act_as_turing},     {"--as-small-cpu", act_as_small_cpu},

@@ -48,8 +48,9 @@ def test_entries_after_the_last_offset_are_in_no_bag(mode, place):
             lambda t: bags(t, index, [0, 1, 3], mode, include_last_offset=True), table
         )
 
-    with watched():
+    with watched() as calls:
         assert torch.equal(run([1, 2, 0, 3, 1]).cpu(), run([1, 2, 0]).cpu())
+    assert {"_embedding_bag", "_embedding_bag_backward"} <= set(calls.taken)
 
 
 @pytest.mark.parametrize(
@@ -86,23 +87,26 @@ def test_a_sparse_gradient_allows_entries_after_the_last_offset():
         bags(table, [1, 2, 1, 1, 0, 3], [0, 2, 4], "sum", **options).sum().backward()
         return table.grad.to_dense()
 
-    with watched():
+    with watched() as calls:
         actual = run()
+    assert ("_embedding_bag", "unsupported") in calls.declined
     assert torch.equal(actual, run())
 
 
 def test_no_bags_have_a_gradient_of_zeros(place):
     table, none = torch.ones(4, 2).double().to(place), torch.zeros(0, dtype=torch.int64).to(place)
-    with watched():
+    with watched() as calls:
         y = functional.embedding_bag(none, table.requires_grad_(), none, mode="sum")
         assert torch.autograd.grad(y, table, torch.ones_like(y))[0].tolist() == [[0, 0]] * 4
+    assert "_embedding_bag_backward" in calls.taken
 
 
 def test_an_initial_value_may_overflow_float16(place):
     data, offsets = torch.ones(2, dtype=torch.float16).to(place), torch.tensor([0, 0, 2]).to(place)
-    with watched():
+    with watched() as calls:
         peaks = torch.segment_reduce(data, "max", offsets=offsets, initial=-1e9)
     assert peaks.tolist() == [-torch.inf, 1]
+    assert "segment_reduce" in calls.taken
 
 
 def test_a_long_segment_of_bfloat16_ones_is_counted_whole(place):

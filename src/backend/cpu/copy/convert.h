@@ -20,6 +20,9 @@ class Converter {
   bool only_moves() const { return casts_.last == nullptr; }
 
  private:
+  void cast_repeats(const View2d& dst, const View2d& src, Shape2d shape) const;
+  void cast_block(const View2d& dst, const View2d& src, Shape2d block, Stores stores) const;
+
   Casts casts_{};
   int to_size_;
   int from_size_;

@@ -17,9 +17,10 @@ constexpr double kStridedCost = 8;
 bool needs_tiles(const CopyPlan& plan) {
   if (plan.pattern == CopyPattern::Transpose) return true;
   const Walk& walk = plan.walk;
-  if (walk.axes.size() < 3 || walk.axes[0].extent * walk.operands[kSrc].size() >= kLongRun) {
-    return false;
-  }
+  const int64_t run = walk.axes[0].extent * walk.operands[kSrc].size();
+  if (walk.axes.size() < 3 || run >= kLongRun) return false;
+  // From the cache, a whole line is long enough.
+  if (run >= kCacheLine && traffic_of(walk) <= limits().shared_cache / 4) return false;
   return std::any_of(walk.axes.begin() + 2, walk.axes.end(), [&](const Axis& axis) {
     return axis.stride[kSrc] != 0 &&
            std::abs(axis.stride[kSrc]) < std::abs(walk.axes[1].stride[kSrc]);
@@ -60,7 +61,7 @@ void Operators::copy(const CopyPlan& plan, const Stream& stream) {
 
 void Operators::fill(const FillPlan& plan, const Stream& stream) {
   const HostKernel kernel("fill_rows");
-  CopyPlan broadcast{plan.walk, false, CopyPattern::Rows, 0};
+  CopyPlan broadcast(plan.walk, false);
   broadcast.walk.operands[kSrc] = {&plan.pattern, plan.walk.operands[kDst].dtype};
   copy_rows(broadcast, stream);
 }

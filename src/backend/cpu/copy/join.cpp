@@ -38,12 +38,13 @@ class RangeWriter final : public PartWriter {
 
   void fill(const FillPlan& part) override {
     Walk broadcast = part.walk;
-    patterns_.at(held_) = part.pattern;
-    broadcast.operands[kSrc] = {&patterns_.at(held_), part.walk.operands[kDst].dtype};
+    if (!pattern_) pattern_ = part.pattern;
+    broadcast.operands[kSrc] = {&*pattern_, part.walk.operands[kDst].dtype};
     add(broadcast, false);
   }
 
   void flush() {
+    if (held_ == 0) return;
     const std::span batch(parts_.data(), std::exchange(held_, 0));
     Range reach{own_.end, own_.begin};
     int64_t bytes = 0;
@@ -95,7 +96,7 @@ class RangeWriter final : public PartWriter {
   bool met_transpose_ = false;
   size_t held_ = 0;
   std::array<Part, kBatch> parts_;
-  std::array<Value, kBatch> patterns_;
+  std::optional<Value> pattern_;
 };
 
 class TransposeWriter final : public PartWriter {

@@ -45,13 +45,22 @@ Walk stage_of(const Walk& tile, int to, int from) {
   return stage;
 }
 
-// The same, with the axis along which the source moves fastest as one of the first two.
+// Whether the first two axes make a transpose that fills vectors.
+bool has_vectors(const Walk& stage) {
+  return transpose_for(view_of(stage, kDst), view_of(stage, kSrc), shape_of(stage),
+                       stage.operands[kDst].size()) != nullptr;
+}
+
+// As `stage_of`, with the axis along which the source moves fastest as one of the first two. But
+// what cannot be transposed in vectors is faster in the order written, unless that gives short
+// calls.
 Walk permute_stage_of(const Walk& tile, int to, int from) {
-  Walk permute = stage_of(tile, to, from);
-  if (const int d = fastest_source_axis(permute); d > 1) {
-    std::rotate(permute.axes.begin() + 1, permute.axes.begin() + d, permute.axes.begin() + d + 1);
-  }
-  return permute;
+  const Walk written = stage_of(tile, to, from);
+  const int d = fastest_source_axis(written);
+  if (d <= 1) return written;
+  Walk permute = written;
+  std::rotate(permute.axes.begin() + 1, permute.axes.begin() + d, permute.axes.begin() + d + 1);
+  return has_vectors(permute) || shape_of(written).area() < kShortCall ? permute : written;
 }
 
 void move_walk(const Walk& walk) {
@@ -79,10 +88,11 @@ class TiledCopy {
     const double traffic = traffic_of(plan.walk);
     tasks_ = task_count(stream, tiles_.count(), traffic);
     stores_ = output_.emplace(plan.walk, traffic, writers(), stream).stores();
-    if (shape_of(permute_stage_of(tile_, kDstBuffer, kSrcBuffer)).area() < kShortCall &&
-        tiles_.count() > 1) {
-      tabulate();
-    }
+    const Walk permute = permute_stage_of(tile_, kDstBuffer, kSrcBuffer);
+    const Shape2d call = shape_of(permute);
+    const bool has_short_loops = fastest_source_axis(permute) != 0 && !has_vectors(permute) &&
+                                 std::max(call.columns, call.rows) < kShortCall;
+    if (tiles_.count() > 1 && (call.area() < kShortCall || has_short_loops)) tabulate();
     const bool converts = dst.dtype != src.dtype || plan.conjugate;
     const Walk read = stage_of(tile_, kSrcBuffer, kSrc);
     // A tile of wide elements has few rows, which do not evict each other from the cache.
@@ -210,11 +220,13 @@ class TiledCopy {
 
 }  // namespace
 
+void move_cached(const Walk& walk) { move_walk(permute_stage_of(walk, kDst, kSrc)); }
+
 void copy_tiles(const CopyPlan& plan, const Stream& stream) {
   const Walk& walk = plan.walk;
   const bool only_moves = walk.operands[kDst].dtype == walk.operands[kSrc].dtype && !plan.conjugate;
   if (only_moves && walk.count() <= kTileBytes / walk.widest_element()) {
-    move_walk(permute_stage_of(walk, kDst, kSrc));
+    move_cached(walk);
   } else {
     TiledCopy(plan, stream).run(stream);
   }

@@ -8,6 +8,10 @@ namespace strew::cpu {
 /// The bytes that a copy reads and writes.
 double traffic_of(const Walk& walk);
 
+/// Moves elements unchanged from `kSrc` to `kDst` on the calling thread, in any layout. They should
+/// be few enough to stay in the cache.
+void move_cached(const Walk& walk);
+
 void copy_tiles(const CopyPlan& plan, const Stream& stream);
 
 }  // namespace strew::cpu

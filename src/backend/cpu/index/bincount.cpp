@@ -5,6 +5,7 @@
 #include "backend/cpu/kernels/entries.h"
 #include "backend/cpu/kernels/reductions.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/scratch.h"
 
 namespace strew::cpu {
 namespace {
@@ -83,8 +84,10 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
   if (parts > room) return false;
   const int replicas =
       parts * kReplicas <= room ? replicas_for(plan, entries / parts, sizeof(u32)) : 1;
+  // One table gains only by its size, which matters if the result outgrows the cache.
+  if (parts * replicas == 1 && bins * int64_t{sizeof(i64)} <= limits().core_cache) return false;
 
-  const Scratch tables(parts * replicas * pitch, stream, backend()->runtime);
+  HostScratch tables(parts * replicas * pitch, stream);
   start();
   const HostKernel kernel("bincount_private");
   run_jobs(stream, tasks, parts, [&](int64_t part) {

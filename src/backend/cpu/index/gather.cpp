@@ -1,9 +1,11 @@
 #include <cstring>
 
 #include "backend/cpu/index/index_reader.h"
+#include "backend/cpu/index/packed.h"
 #include "backend/cpu/kernels/entries.h"
 #include "backend/cpu/operators.h"
 #include "backend/cpu/runtime/pages.h"
+#include "backend/cpu/runtime/scratch.h"
 
 namespace strew::cpu {
 namespace {
@@ -14,7 +16,12 @@ template <typename Index>
 class RowGather {
  public:
   RowGather(const WordPlan& plan, Stores stores)
-      : plan_(plan), walk_(plan.walk), size_(walk_.operands[kValues].size()), stores_(stores) {}
+      : plan_(plan),
+        walk_(plan.walk),
+        size_(walk_.operands[kValues].size()),
+        is_cached_(walk_.span_of(kTable, {plan.table.reach()}).reach() <
+                   limits().core_cache / size_),
+        stores_(stores) {}
 
   // Rows that continue each other in the output are picked together, across any axes.
   void run(Range range) {
@@ -56,11 +63,12 @@ class RowGather {
   void restart(const View2d& out, Shape2d shape) {
     const View2d table{static_cast<std::byte*>(walk_.operands[kTable].at()), size_, size_};
     if (held_.rows > 0 && walk_.axes[0].stride[kTable] == 1) {
-      pick_rows(out_, table, picks_.data(), {held_.columns * size_, held_.rows}, stores_);
+      pick_rows(out_, table, picks_.data(), {held_.columns * size_, held_.rows}, is_cached_,
+                stores_);
     } else if (held_.rows > 0) {
       BlockBuffer picked;
       pick_rows(dense_view(&picked, size_, 1), table, picks_.data(), {size_, held_.rows},
-                Stores::Cached);
+                is_cached_, Stores::Cached);
       move_2d(out_, {picked.data(), 0, size_}, held_, size_, stores_);
     }
     while (paddings_ > 0) std::memset(out_.row(padded_[--paddings_]), 0, held_.columns * size_);
@@ -71,6 +79,7 @@ class RowGather {
   const WordPlan& plan_;
   const Walk& walk_;
   int size_;
+  bool is_cached_;
   Stores stores_;
   View2d out_;
   Shape2d held_{0, 0};
@@ -91,24 +100,102 @@ void gather_words(const WordPlan& plan, Range range) {
   });
 }
 
-}  // namespace
+bool has_rows(const WordPlan& plan) {
+  const Offsets& step = plan.walk.axes[0].stride;
+  return step[kIndex] == 0 && step[kValues] == 1 && (step[kTable] == 1 || step[kTable] == 0) &&
+         plan.table.bound > 0;
+}
 
-void Operators::gather(const IndexPlan& elements, const Stream& stream) {
-  const WordPlan plan = plan_words(elements);
+void run_walk(const WordPlan& plan, Stores stores, const Stream& stream) {
   const Walk& walk = plan.walk;
-  const Offsets& step = walk.axes[0].stride;
-  const bool has_rows = step[kIndex] == 0 && step[kValues] == 1 &&
-                        (step[kTable] == 1 || step[kTable] == 0) && plan.table.bound > 0;
-  const HostKernel kernel(has_rows ? "gather_rows" : "gather_words");
+  const bool in_rows = has_rows(plan);
   const int64_t count = walk.count();
   const double traffic = 2.0 * count * walk.operands[kValues].size();
-  const OutputPages output(walk, traffic, Writers::Disjoint, stream);
-  const double lookups = has_rows ? count / walk.axes[0].extent : count;
+  const double lookups = in_rows ? count / walk.axes[0].extent : count;
   parallel_for(stream, count, traffic + lookups * kEntryCost, [&](Range range) {
-    if (!has_rows) return gather_words(plan, range);
+    if (!in_rows) return gather_words(plan, range);
     visit_index(walk.operands[kIndex].dtype,
-                [&]<typename Index> { RowGather<Index>(plan, output.stores()).run(range); });
+                [&]<typename Index> { RowGather<Index>(plan, stores).run(range); });
   });
+}
+
+// A kernel takes the first two axes. If those give it too little, a stretch of a long axis joins
+// them, which is short enough for the passes along it to share their cache lines.
+void run_words(const WordPlan& plan, Stores stores, const Stream& stream) {
+  constexpr int64_t kFewSteps = 32;
+  constexpr int64_t kFewRows = 16;
+  constexpr int64_t kCachedBytes = 16 << 10;
+  const bool in_rows = has_rows(plan);
+  const HostKernel kernel(in_rows ? "gather_rows" : "gather_words");
+  const auto& axes = plan.walk.axes;
+  const Shape2d shape = shape_of(plan.walk);
+  int d = 2;
+  int64_t bytes = shape.area() * plan.walk.operands[kValues].size();
+  for (; d < axes.size() && axes[d].extent < kFewRows; ++d) bytes *= axes[d].extent;
+  if (d >= axes.size() || bytes > kCachedBytes / kFewRows ||
+      (in_rows ? shape.rows >= kFewRows : shape.area() >= kFewSteps)) {
+    return run_walk(plan, stores, stream);
+  }
+  const Axis along = axes[d];
+  const int64_t length = std::min(kCachedBytes / bytes, along.extent);
+  const auto run_stretches = [&](int64_t first, int64_t extent, int64_t count) {
+    WordPlan part = plan;
+    part.walk.advance(advanced({}, along, first));
+    part.walk.axes[d] = {count, advanced({}, along, extent)};
+    part.walk.axes.insert(in_rows ? 1 : 0, {extent, along.stride});
+    part.walk.merge();
+    run_walk(part, Stores::Cached, stream);
+  };
+  const int64_t rest = along.extent % length;
+  run_stretches(0, length, along.extent / length);
+  if (rest > 0) run_stretches(along.extent - rest, rest, 1);
+}
+
+// If an index that all lanes share reads strided slices often enough, they are first made dense, in
+// the output's order and some lanes at a time. Returns whether it gathered them.
+bool gather_packed(const IndexPlan& plan, Stores stores, const Stream& stream) {
+  constexpr int64_t kFewLanes = 16;
+  const Operand& table = plan.lanes.operands[kTable];
+  const int64_t bound = plan.table.bound;
+  const int place = plan.lanes.place_of(plan.entries);
+  // The output's fastest axis, as the table has it.
+  const Axis row = place > 0 ? plan.lanes.axes[0] : plan.table.reach();
+  const int64_t step = std::abs(row.stride[kTable]);
+  const bool is_far = step * table.size() >= kCacheLine;
+  if (step == 1 || plan.table.has_gaps || bound == 0 || plan.index_lanes() > 1 ||
+      plan.entries.extent / (is_far ? 1 : 2) < bound) {
+    return false;
+  }
+  // Packing gains if it makes long rows, or saves reading a cache line for each element.
+  int64_t width = 1;
+  for (int d = 0; d < place; ++d) width *= plan.lanes.axes[d].extent;
+  if (place > 0 ? width < kFewLanes || (step == 0 && row.extent >= kFewLanes)
+                : !is_far || plan.lanes.count() < kFewLanes) {
+    return false;
+  }
+  const int64_t lanes = std::min(kPackedBytes / table.size() / bound, plan.lanes.count());
+  if (lanes < std::min(kFewLanes, plan.lanes.count())) return false;
+  std::optional<HostScratch> scratch;
+  try {
+    scratch.emplace(lanes * bound * table.size(), stream);
+  } catch (const MemoryError&) {
+    return false;
+  }
+  for_each_piece(plan.lanes, lanes, [&](const Walk& piece) {
+    IndexPlan packed{piece, plan.entries, plan.table};
+    pack_operand(packed, kTable, scratch->data(), stream);
+    run_words(plan_words(packed), stores, stream);
+  });
+  return true;
+}
+
+}  // namespace
+
+void Operators::gather(const IndexPlan& plan, const Stream& stream) {
+  const WordPlan words = plan_words(plan);
+  const double traffic = 2.0 * words.walk.count() * words.walk.operands[kValues].size();
+  const OutputPages output(words.walk, traffic, Writers::Disjoint, stream);
+  if (!gather_packed(plan, output.stores(), stream)) run_words(words, output.stores(), stream);
 }
 
 }  // namespace strew::cpu

@@ -4,8 +4,7 @@
 
 #include <span>
 
-#include "backend/cpu/kernels/view2d.h"
-#include "backend/cpu/runtime/threads.h"
+#include "backend/cpu/runtime/bands.h"
 #include "core/arithmetic.h"
 #include "plan/group.h"
 
@@ -27,6 +26,15 @@ int64_t sort_bytes(int64_t count);
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream);
 int64_t reduction_bytes(const ReductionPlan& plan);
 
+/// What one member's slice of so many lanes costs to reduce, in the bytes of `task_count`.
+inline double cost_of_lanes(const ReductionPlan& plan, int64_t lanes) {
+  const Axis& row = plan.lanes.axes[0];
+  const bool is_dense = std::abs(row.stride[kValues]) <= 1 && row.stride[kTable] == 1;
+  // With few entries, most also read and write a slice of the table.
+  const int passes = plan.entries.extent / 2 < plan.table.bound ? 3 : 1;
+  return static_cast<double>(lanes) * (is_dense ? passes * size_of(plan.dtype()) : kEntryCost);
+}
+
 /// The members that have a group. The ones to skip follow them.
 inline std::span<const Member> kept_members(std::span<const Member> all, int64_t groups) {
   const auto is_kept = [&](Member member) { return member.group < groups; };
@@ -39,40 +47,6 @@ inline Range group_from(const Member* members, int64_t begin, int64_t end) {
   while (group.end < end && members[group.end].group == members[begin].group) ++group.end;
   return group;
 }
-
-/// Lanes, cut along their first two axes into blocks no larger than `most`.
-class LaneBlocks {
- public:
-  LaneBlocks(const Walk& lanes, Shape2d most)
-      : blocks_(lanes), whole_(shape_of(lanes)), most_(most) {
-    const auto cut = [](Axis& axis, int64_t length) {
-      axis = {ceil_div(axis.extent, length), advanced({}, axis, length)};
-    };
-    cut(blocks_.axes[0], most.columns);
-    if (most.rows > 1) cut(blocks_.axes[1], most.rows);
-  }
-
-  int64_t count() const { return blocks_.count(); }
-
-  /// Calls `visit(offsets, shape)` on some of the blocks.
-  template <typename Visit>
-  void for_each(Range blocks, const Visit& visit) const {
-    const auto [across, down] = shape_of(blocks_);
-    int64_t column = blocks.begin % across * most_.columns;
-    int64_t row = blocks.begin / across % down * most_.rows;
-    for_each_step(blocks_, blocks.begin, blocks.end, [&](const Offsets& at) {
-      visit(at, Shape2d{std::min(most_.columns, whole_.columns - column),
-                        std::min(most_.rows, whole_.rows - row)});
-      column = column + most_.columns < whole_.columns ? column + most_.columns : 0;
-      if (column == 0) row = row + most_.rows < whole_.rows ? row + most_.rows : 0;
-    });
-  }
-
- private:
-  Walk blocks_;
-  Shape2d whole_;
-  Shape2d most_;
-};
 
 /// Some blocks of some whole groups. A task skips the groups of more than `longest` members.
 struct GroupJob {

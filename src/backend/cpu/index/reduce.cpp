@@ -1,6 +1,7 @@
 #include "backend/cpu/index/groups.h"
 #include "backend/cpu/index/reducer.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/scratch.h"
 
 namespace strew::cpu {
 namespace {
@@ -29,7 +30,8 @@ int64_t reduction_bytes(const ReductionPlan& plan) {
 void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream& stream) {
   const Shape2d largest = Reducer::largest_block(plan);
   const LaneBlocks blocks(plan.lanes, largest);
-  const double cost = kEntryCost + std::max(largest.area() * size_of(plan.dtype()), kCacheLine);
+  const double cost =
+      kEntryCost + std::max<double>(cost_of_lanes(plan, largest.area()), kCacheLine);
 
   // All tasks reduce the pieces of a long group, and then one reduces their partial results.
   const auto run_shared = [&](Range group) {
@@ -69,7 +71,7 @@ void reduce_members(const ReductionPlan& plan, std::byte* scratch, const Stream&
 
 void Operators::reduce(const ReductionPlan& plan, const Stream& stream) {
   const HostKernel kernel("reduce_members");
-  const Scratch scratch(reduction_bytes(plan), stream, backend()->runtime);
+  HostScratch scratch(reduction_bytes(plan), stream);
   reduce_members(plan, scratch.data(), stream);
 }
 

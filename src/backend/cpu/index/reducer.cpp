@@ -23,7 +23,10 @@ constexpr int64_t kMembersAhead = 4;
 bool needs_prefetch(const ReductionPlan& plan) {
   const int64_t row = std::min(plan.lanes.axes[0].extent * size_of(plan.dtype()), kLookahead);
   const int64_t slices = plan.table.bound + std::max(plan.entries.extent, plan.source.bound);
-  return plan.entries.extent > kMembersAhead && slices > limits().core_cache / row &&
+  // It also keeps up with long rows, as long as they come from the last-level cache.
+  const int64_t cache = row == kLookahead ? limits().shared_cache : limits().core_cache;
+  const int64_t bytes = row == kLookahead ? plan.lanes.count() * size_of(plan.dtype()) : row;
+  return plan.entries.extent > kMembersAhead && slices > cache / bytes &&
          std::abs(plan.table.stride) > std::abs(plan.lanes.axes[0].stride[kTable]);
 }
 

@@ -1,8 +1,13 @@
-// The choice of a scatter's strategy. It reads the plan and the index, and never the machine.
+// The choice of a scatter's strategy. It reads the plan and the index, and the machine only where
+// values are moved unchanged.
 #include "backend/cpu/index/scatter.h"
 
+#include "backend/cpu/index/packed.h"
 #include "backend/cpu/kernels/entries.h"
+#include "backend/cpu/kernels/memory.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/scratch.h"
+#include "plan/staging.h"
 
 namespace strew::cpu {
 namespace {
@@ -10,10 +15,16 @@ namespace {
 // Sorting beats scattering entry by entry if rows are wide, and all the rows of one index list have
 // this many elements together.
 constexpr int64_t kSmallList = 128;
+// A block of fewer lanes costs more to start than to reduce.
+constexpr int64_t kSmallBlock = 32;
 // If it needs no separate totals, a job of fewer bytes is done before a sort would be.
 constexpr double kSmallJob = 256 << 10;
 // Fewer lanes than this that share an index do not amortise its sort.
 constexpr int64_t kFewSharers = 4;
+// A sort takes as long as this many passes over the entries, but threads can share it.
+constexpr int kThreadsPerSort = 4;
+// So many bytes of values stay in the L2 cache, beside the table.
+constexpr int64_t kCachedValues = 256 << 10;
 // All the replicas of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
 // A replica is cleared and merged, so it should see several entries for each bin.
@@ -33,20 +44,150 @@ bool index_repeats(const ScatterPlan& plan) {
   return equal >= kSample;
 }
 
-bool prefers_sort(const ScatterPlan& plan) {
-  const bool is_ordered = has_documented_order(plan);
-  if (is_ordered && plan.entries.extent >= kShortLane) return true;
-  const int64_t sharing = plan.lanes.count() / plan.index_lanes();
-  const int64_t fewest_lanes = std::max(kSmallList / plan.entries.extent, kFewSharers);
-  // Groups keep separate totals in registers, and take two axes of lanes at once.
-  const bool has_few = plan.entries.extent < kWideRow && is_floating(plan.dtype()) &&
-                       plan.options.reduce != Reduce::Set;
-  if (is_ordered || plan.is_staged() || has_few) return sharing >= fewest_lanes;
+// Whether all lanes share an index in which no value comes `kShortLane` times. Values share
+// counters, so the answer may be a false no.
+bool has_short_groups(const ScatterPlan& plan, const Stream& stream) {
+  const int64_t entries = plan.entries.extent;
+  if (entries < kShortLane) return true;
+  if (plan.index_lanes() > 1 || entries > kChunk || entries / kShortLane >= plan.table.bound) {
+    return false;
+  }
+  constexpr int64_t kEntriesPerCounter = 8;
+  const u64 size = std::bit_ceil<u64>(std::min(plan.table.bound, entries / kEntriesPerCounter));
+  HostScratch scratch(size, stream);
+  u8* const counters = reinterpret_cast<u8*>(scratch.data());
+  std::fill_n(counters, size, 0);
+  const IndexReader reader(plan.lanes, plan.table);
+  IndexBlock block;
+  unsigned seen = 0;
+  static_assert(kShortLane == 128, "A counter sets this bit before it wraps.");
+  for (int64_t first = 0; first < entries && seen < kShortLane; first += kBlock) {
+    const int64_t count = std::min(kBlock, entries - first);
+    reader.read(block, advanced({}, plan.entries, first), plan.entries, count);
+    for (int64_t i = 0; i < count; ++i) seen |= ++counters[block[i] & (size - 1)];
+  }
+  return seen < kShortLane;
+}
 
-  const double bytes =
-      static_cast<double>(plan.lanes.count()) * plan.entries.extent * size_of(plan.dtype());
-  return bytes >= kSmallJob && plan.lanes.axes[0].stride[kTable] == 1 &&
-         plan.row_width() >= std::max(fewest_lanes, kWideRow);
+// For a plan that needs totals apart from the table. A sort keeps them in registers, for two axes
+// of lanes at once, but mispredicts the end of each group. Lines and narrow rows do not amortise
+// that, unless most of their bins would be idle.
+bool totals_need_sort(const ScatterPlan& plan, const Stream& stream) {
+  const int64_t entries = plan.entries.extent;
+  const int64_t sharing = plan.lanes.count() / plan.index_lanes();
+  const bool is_ordered = has_documented_order(plan);
+  const bool has_lines = std::ranges::all_of(plan.lanes.axes, [&](const Axis& axis) {
+    return std::abs(axis.stride[kTable]) > std::abs(plan.table.stride);
+  });
+  const bool is_shared = sharing >= std::max(kSmallList / entries, kFewSharers);
+  const int64_t bins_per_entry = plan.table.stride == 1 || !has_lines ? 4 : 1;
+  const bool suits_bins = (has_lines ? entries >= kShortLane / 2 : sharing < kWideRow) &&
+                          plan.table.bound / bins_per_entry <= entries;
+  if (!suits_bins && (is_shared || (is_ordered && entries >= kShortLane))) return true;
+  return is_ordered && !has_short_groups(plan, stream);
+}
+
+bool prefers_sort(const ScatterPlan& plan, const Stream& stream) {
+  if (needs_totals(plan)) return totals_need_sort(plan, stream);
+  const Axis& row = plan.lanes.axes[0];
+  const int64_t fewest_lanes = std::max(kSmallList / plan.entries.extent, kFewSharers);
+  const bool sets = plan.options.reduce == Reduce::Set;
+  // Groups of floats take two axes of lanes at once, in the widest vectors if they are dense.
+  if (plan.entries.extent < kWideRow && is_floating(plan.dtype()) && !sets) {
+    const bool is_dense = row.stride[kTable] == 1 && std::abs(row.stride[kValues]) <= 1;
+    return plan.lanes.count() / plan.index_lanes() >= fewest_lanes &&
+           (is_dense || row.extent < 4 * kSmallBlock);
+  }
+  const int64_t size = size_of(plan.dtype());
+  const double bytes = static_cast<double>(plan.lanes.count()) * plan.entries.extent * size;
+  if (bytes < kSmallJob || row.stride[kTable] != 1 ||
+      plan.row_width() < std::max(fewest_lanes, kWideRow)) {
+    return false;
+  }
+  // Setting rows in order gains only by sharing them among many threads, and by prefetching them.
+  return !sets || task_count(stream, INT64_MAX, bytes) >= kThreadsPerSort ||
+         (bytes > limits().shared_cache / 2 && row.extent * size > kCacheLine);
+}
+
+void scatter_in_layout(const ScatterPlan& plan, const Start& start, const Stream& stream);
+
+// To leave out the old values takes a count for every bin. If there are few entries, it is cheaper
+// to overwrite those that they name with the value that a reduction starts from.
+bool overwrite_first(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  const Reduce reduce = plan.options.reduce;
+  if (plan.options.include_self || reduce == Reduce::Set || reduce == Reduce::Mean ||
+      !is_floating(plan.dtype()) || plan.entries.extent > plan.table.bound) {
+    return false;
+  }
+  ScatterPlan rest = plan;
+  rest.options.include_self = true;
+  ScatterPlan first{plan, {}};
+  const DType wide = wide_dtype(plan.dtype());
+  first.constant =
+      plan.sums() ? Value{} : convert_value(identity_of(reduce, wide), wide, plan.dtype());
+  first.lanes.operands[kValues].dtype = plan.dtype();
+  first.entries.stride[kValues] = 0;
+  for (Axis& axis : first.lanes.axes) axis.stride[kValues] = 0;
+  first.options.reduce = Reduce::Set;
+  const auto overwrite = [&] {
+    start();
+    scatter_directly(first, stream);
+  };
+  scatter_in_layout(rest, std::cref(overwrite), stream);
+  return true;
+}
+
+void scatter_in_layout(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  if (prefers_sort(plan, stream) ||
+      !(overwrite_first(plan, start, stream) || scatter_bins(plan, start, stream))) {
+    scatter_sorted(plan, start, stream);
+  }
+}
+
+// Whether a loop along the table's fastest axis would lose the values' cache lines before it came
+// back for the rest of each, and would not lose those of the index.
+bool values_cross_the_table(const ScatterPlan& plan) {
+  if (plan.constant || plan.lanes.count() == 1) return false;
+  Walk all = plan.lanes;
+  Axis entries = plan.entries;
+  entries.stride[kTable] = plan.table.stride;
+  all.add(entries);
+  const auto step = [](const Axis& axis, int k) { return std::abs(axis.stride[k]); };
+  const auto fastest = [&](int k) {
+    return std::ranges::min_element(all.axes, {}, [&](const Axis& axis) {
+      return step(axis, k) == 0 ? INT64_MAX : step(axis, k);
+    });
+  };
+  const Axis* const inner = fastest(kTable);
+  const Axis* const across = fastest(kValues);
+  if (inner == across || step(*across, kValues) != 1 || step(*inner, kValues) == 0 ||
+      (step(*inner, kIndex) != 0 && fastest(kIndex) != inner)) {
+    return false;
+  }
+  // The entries come before any second axis of the lanes.
+  const Axis* const last = all.axes.end() - 1;
+  const int64_t lines = inner->extent * (inner == last || across == last ? 1 : entries.extent);
+  const int64_t stride = step(*inner, kValues) * all.operands[kValues].size();
+  return stride >= kCacheLine && lines > kCachedValues / cache_share(stride);
+}
+
+// Packs the values in the table's order. All scratch comes before the first write, so only a direct
+// scatter can go in pieces.
+bool scatter_packed(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  if (!values_cross_the_table(plan)) return false;
+  const int size = plan.lanes.operands[kValues].size();
+  const int64_t lanes = std::min(kPackedBytes / size / plan.entries.extent, plan.lanes.count());
+  const bool is_whole = lanes == plan.lanes.count();
+  if (!is_whole && (needs_totals(plan) || lanes < 2 * kWideRow)) return false;
+  HostScratch scratch(lanes * plan.entries.extent * size, stream);
+  if (!is_whole) start();
+  for_each_piece(plan.lanes, lanes, [&](const Walk& piece) {
+    ScatterPlan packed = plan;
+    packed.lanes = piece;
+    pack_operand(packed, kValues, scratch.data(), stream);
+    is_whole ? scatter_in_layout(packed, start, stream) : scatter_directly(packed, stream);
+  });
+  return true;
 }
 
 // To set one slice is a copy, which has strategies for every layout.
@@ -72,6 +213,12 @@ bool has_documented_order(const ScatterPlan& plan) {
          plan.index_lanes() < plan.lanes.count();
 }
 
+bool needs_totals(const ScatterPlan& plan) {
+  // A lone real term is its own total.
+  const bool is_lone = plan.entries.extent == 1 && !is_complex(plan.dtype());
+  return plan.is_staged() || (has_documented_order(plan) && !is_lone);
+}
+
 Walk lanes_of(const ScatterPlan& plan) {
   Walk lanes = plan.lanes;
   if (plan.constant) lanes.operands[kValues].address = Operand(&*plan.constant, {}).address;
@@ -82,7 +229,7 @@ void follow_the_table(Walk& lanes) {
   Axis* const fastest = std::ranges::min_element(
       lanes.axes, {}, [](const Axis& axis) { return std::abs(axis.stride[kTable]); });
   if (fastest->extent >= 2 * kWideRow) std::rotate(lanes.axes.begin(), fastest, fastest + 1);
-  if (lanes.axes.size() < 3 || shape_of(lanes).area() >= kSmallList) return;
+  if (lanes.axes.size() < 3 || shape_of(lanes).area() >= kSmallBlock) return;
   Axis* const longest =
       std::ranges::max_element(lanes.axes.begin() + 1, lanes.axes.end(), {}, &Axis::extent);
   std::rotate(lanes.axes.begin() + 1, longest, longest + 1);
@@ -109,7 +256,7 @@ void Operators::scatter(const ScatterPlan& plan, const Start& start, const Strea
     });
   }
   if (copy_slice(plan, start, stream) || bincount_private(plan, start, stream)) return;
-  if (prefers_sort(plan) || !scatter_bins(plan, start, stream)) scatter_sorted(plan, start, stream);
+  if (!scatter_packed(plan, start, stream)) scatter_in_layout(plan, start, stream);
 }
 
 }  // namespace strew::cpu

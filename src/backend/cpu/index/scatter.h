@@ -34,8 +34,15 @@ inline int64_t table_bytes(int64_t cells, int size) {
 /// Whether the plan sums or multiplies rows, in the order that docs/semantics.md gives.
 bool has_documented_order(const ScatterPlan& plan);
 
+/// Whether entries must be reduced apart from the table, and the totals settled into it.
+bool needs_totals(const ScatterPlan& plan);
+
+/// Applies each entry to the table in turn, with no scratch. The plan must need no totals.
+void scatter_directly(const ScatterPlan& plan, const Stream& stream);
+
 /// Each of these two runs the plan if it suits, and returns whether it did.
 bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream& stream);
+/// For the documented order, every group must be shorter than `kShortLane`.
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream);
 
 /// Sorts the entries and reduces the groups, in the documented order.

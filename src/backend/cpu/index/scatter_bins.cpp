@@ -2,10 +2,11 @@
 //
 // Private bins cut each lane's entries into parts, which are merged in order. Where that order
 // could change the bits, the number of parts follows from the shape alone.
-#include "backend/backend.h"
 #include "backend/cpu/index/scatter.h"
 #include "backend/cpu/index/scatterer.h"
 #include "backend/cpu/kernels/folds.h"
+#include "backend/cpu/runtime/bands.h"
+#include "backend/cpu/runtime/scratch.h"
 #include "core/arithmetic.h"
 
 namespace strew::cpu {
@@ -18,10 +19,6 @@ constexpr int64_t kPartEntries = 32 << 10;
 constexpr int64_t kEntriesPerBin = 4;
 // With more bins than this for each entry, sorting is the cheaper way to stage.
 constexpr int64_t kBinsPerEntry = 32;
-// Comparing this many pairs of entries takes as long as clearing and settling a bin.
-constexpr int64_t kComparisonsPerBin = 8;
-// A search for an entry takes as long as clearing and settling this many bins.
-constexpr int64_t kBinsPerSearch = 8;
 // Interleaved lanes are taken at least a cache line at a time.
 constexpr int64_t kFewestLanes = 16;
 // Short lanes are taken together as a band, up to this many entries or bins.
@@ -36,13 +33,19 @@ double cost_of(const ScatterPlan& plan) {
   return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
 }
 
-// A run of lanes has a fixed cost. If it has little work, the next long axis goes first.
+// A run of lanes has a fixed cost. If it has little work, or uses little of each cache line that
+// its entries load, the next long axis goes first.
 void lengthen_runs(const ScatterPlan& plan, Walk& lanes) {
-  constexpr int64_t kShortRun = 128;
+  constexpr int64_t kShortRun = 96;
   const int64_t run = lanes.axes[0].extent;
   Axis* const longer = std::ranges::find_if(
       lanes.axes, [&](const Axis& axis) { return axis.extent >= std::max(kFewestLanes, 4 * run); });
-  if (longer == lanes.axes.end() || run * plan.entries.extent >= kShortRun) return;
+  const int64_t gap = std::abs(plan.entries.stride[kIndex]) * lanes.operands[kIndex].size();
+  const int64_t work =
+      plan.is_staged() ? plan.entries.extent + plan.table.bound : plan.entries.extent;
+  const bool is_short =
+      run * std::min(work, kShortRun) < kShortRun || (run < kWideRow && gap >= kLookahead);
+  if (longer == lanes.axes.end() || !is_short) return;
   std::rotate(lanes.axes.begin(), longer, longer + 1);
 }
 
@@ -62,8 +65,8 @@ Band band_in_order(const Walk& lanes, int64_t width, int64_t number) {
   return band_of(lanes, width, number - within + within % runs * in_a_run + within / runs);
 }
 
-void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
-                      const Stream& stream) {
+void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
+                  const Stream& stream) {
   const HostKernel kernel("scatter_directly");
   const int size = size_of(plan.dtype());
   const auto lines_at = [&](const Offsets& at) {
@@ -136,10 +139,12 @@ class PrivateBins {
         std::max<int64_t>(std::min({kMostJobs / bands_, entries / bins / kEntriesPerBin,
                                     entries / ceil_div(kPartEntries, width_), tables / bands_}),
                           1));
+    const bool is_in_order = has_documented_order(plan);
+    if (is_in_order) parts_ = 1;
     if (!plan.is_order_sensitive()) parts_ = std::min<int64_t>(parts_, concurrency(stream));
     // Replicas would change which of -0.0 and +0.0 wins as an extreme.
     const bool can_replicate = plan.is_order_sensitive() || is_integral(plan.dtype());
-    if (can_replicate && !scatterer.is_interleaved() &&
+    if (can_replicate && !is_in_order && !scatterer.is_interleaved() &&
         tables / kReplicas >= (parts_ > 1 ? bands_ * parts_ : 1)) {
       replicas_ = replicas_for(plan, entries / parts_, cell_bytes);
     }
@@ -152,8 +157,7 @@ class PrivateBins {
 
   void run(const Start& start) const {
     const int64_t part_bytes = replicas_ * (total_bytes_ + count_bytes_);
-    const Scratch scratch((parts_ > 1 ? bands_ * parts_ : tasks_) * part_bytes, stream_,
-                          backend()->runtime);
+    HostScratch scratch((parts_ > 1 ? bands_ * parts_ : tasks_) * part_bytes, stream_);
     start();
     const HostKernel kernel("scatter_bins");
     const int64_t bins = plan_.table.bound;
@@ -182,13 +186,17 @@ class PrivateBins {
  private:
   Band band_at(int64_t number) const { return band_in_order(lanes_, width_, number); }
 
-  // A table has the layout of the entries, with bins in their place.
+  // Whether a bin's lanes are neighbours in the private tables, as they are in the table itself.
+  bool lies_across(const Band& band) const {
+    return band.width > 1 && std::abs(lanes_.axes[0].stride[kTable]) < std::abs(plan_.table.stride);
+  }
+
   void fill_part(const Band& band, int64_t part, std::byte* tables) const {
     const int64_t bins = plan_.table.bound;
     const auto cleared = [&](std::byte* first, int64_t bytes, int size, const Value& identity) {
       move_2d({first, size, bytes}, broadcast_view(&identity), {band.width * bins, replicas_},
               size);
-      const bool across = scatterer_.is_interleaved();
+      const bool across = lies_across(band);
       return TableLines{scatterer_.starts_of(first, across ? size : bins * size),
                         across ? band.width * size : size, replicas_ > 1 ? bytes : 0};
     };
@@ -206,8 +214,9 @@ class PrivateBins {
 
   // Merges some bins of all the band's tables into the first, and settles them from there.
   void settle(const Band& band, Range bins, std::byte* tables) const {
-    const bool across = scatterer_.is_interleaved();
-    const Shape2d shape = scatterer_.shape_of(band.width, bins.size());
+    const bool across = lies_across(band);
+    const Shape2d shape =
+        across ? Shape2d{band.width, bins.size()} : Shape2d{bins.size(), band.width};
     const int64_t part_bytes = replicas_ * (total_bytes_ + count_bytes_);
     const auto merged = [&](std::byte* first, int64_t bytes, Reduce reduce, DType dtype) {
       const View2d all = dense_view(first, size_of(dtype), across ? band.width : plan_.table.bound);
@@ -256,18 +265,28 @@ class PrivateBins {
   int tasks_ = 1;
 };
 
+Walk ordered_lanes(const ScatterPlan& plan) {
+  Walk lanes = lanes_of(plan);
+  if (!needs_totals(plan) && plan.index_lanes() == 1) follow_the_table(lanes);
+  lengthen_runs(plan, lanes);
+  return lanes;
+}
+
 }  // namespace
 
+void scatter_directly(const ScatterPlan& plan, const Stream& stream) {
+  const Walk lanes = ordered_lanes(plan);
+  run_directly(plan, lanes, Scatterer(plan, lanes, false), stream);
+}
+
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream) {
-  // A short lane has one part and one replica, so staging it gives the documented order.
-  const bool stages = plan.is_staged() || has_documented_order(plan);
+  const bool stages = needs_totals(plan);
+  const Walk lanes = ordered_lanes(plan);
+  // A lookup in a hash table takes as long as clearing and settling this many bins.
+  constexpr int64_t kBinsPerLookup = 12;
   const int64_t entries = plan.entries.extent;
-  const bool is_sparse = entries < kShortLane && plan.table.bound > kBinsPerSearch * entries &&
-                         entries * entries / kComparisonsPerBin <= plan.table.bound;
-  Walk lanes = lanes_of(plan);
-  if (!stages && plan.index_lanes() == 1) follow_the_table(lanes);
-  lengthen_runs(plan, lanes);
-  const Scatterer scatterer(plan, lanes, stages && is_sparse);
+  const Scatterer scatterer(
+      plan, lanes, stages && entries <= kBlock && entries < plan.table.bound / kBinsPerLookup);
   if (!scatterer.settles()) {
     const PrivateBins bins(plan, lanes, scatterer, stream);
     if (stages ? bins.fits() : bins.is_worthwhile()) {
@@ -277,7 +296,7 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
     if (stages) return false;
   }
   start();
-  scatter_directly(plan, lanes, scatterer, stream);
+  run_directly(plan, lanes, scatterer, stream);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include "backend/cpu/index/scatter.h"
 #include "backend/cpu/kernels/folds.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/scratch.h"
 #include "core/arithmetic.h"
 #include "plan/staging.h"
 
@@ -31,8 +32,8 @@ class SortedScatter {
     const int64_t entries = reduction_.entries.extent = std::min(plan.entries.extent, kChunk);
     member_bytes_ = round_up(entries * sizeof(Member), kCacheLine);
     task_bytes_ = member_bytes_ + sort_bytes(entries);
-    const double row_bytes = static_cast<double>(shared.count()) * size_of(plan.dtype());
-    const double list_cost = plan.entries.extent * (row_bytes + 4 * kEntryCost);
+    const double list_cost =
+        plan.entries.extent * (cost_of_lanes(reduction_, shared.count()) + 4 * kEntryCost);
     const int alone = task_count(stream, INT64_MAX, list_cost);
     if (task_bytes_ <= kTaskScratch && (alone == 1 || lists_.count() >= kListsPerTask * alone)) {
       tasks_ = task_count(stream, lists_.count(), lists_.count() * list_cost);
@@ -104,8 +105,7 @@ void scatter_staged(const ScatterPlan& plan, const Start& start, const Stream& s
   const Staging staging(plan);
   const int64_t staged_bytes = round_up(staging.bytes(), kCacheLine);
   // A chunk's sort needs more scratch than its reduction, so this size suits every stage.
-  const Scratch scratch(staged_bytes + SortedScatter(plan, stream).bytes(), stream,
-                        backend()->runtime);
+  HostScratch scratch(staged_bytes + SortedScatter(plan, stream).bytes(), stream);
   start();
   const HostKernel kernel("scatter_sorted");
   const Settle settle = folds_for(plan.options.reduce, plan.dtype()).settle;
@@ -136,7 +136,7 @@ void scatter_staged(const ScatterPlan& plan, const Start& start, const Stream& s
 void scatter_sorted(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   if (plan.is_staged() && plan.entries.extent > kChunk) return scatter_staged(plan, start, stream);
   const SortedScatter sorted(plan, stream);
-  const Scratch scratch(sorted.bytes(), stream, backend()->runtime);
+  HostScratch scratch(sorted.bytes(), stream);
   start();
   const HostKernel kernel("scatter_sorted");
   sorted.run({0, plan.table.bound}, scratch.data());

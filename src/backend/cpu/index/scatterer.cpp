@@ -1,18 +1,27 @@
 #include "backend/cpu/index/scatterer.h"
 
 #include "backend/cpu/index/scatter.h"
+#include "backend/cpu/kernels/memory.h"
 
 namespace strew::cpu {
 namespace {
 
-// Whether memory runs across the lanes: that of the entries, or of rows in the table.
+// Whether memory runs across the lanes: that of rows in the table, or else that of the entries,
+// unless the lanes' lines of the table would evict each other.
 bool runs_across(const ScatterPlan& plan, const Walk& lanes) {
+  if (lanes.count() == 1 || plan.entries.extent == 1) return lanes.count() > 1;
   const Axis& across = lanes.axes[0];
-  const bool has_rows = across.stride[kIndex] == 0 && across.extent >= kWideRow &&
-                        std::abs(across.stride[kTable]) < std::abs(plan.table.stride);
+  const int64_t step = std::abs(across.stride[kTable]) * size_of(plan.dtype());
+  const int64_t slot = std::abs(plan.table.stride) * size_of(plan.dtype());
+  const bool shares = across.stride[kIndex] == 0;
+  if (shares && across.extent >= kWideRow && step < slot) return true;
+  if (slot < kCacheLine && cache_share(step) >= kNearRows && plan.entries.extent >= 2 * kWideRow &&
+      (shares || std::abs(plan.entries.stride[kIndex]) == 1)) {
+    return false;
+  }
   Axis located = plan.entries;
   located.stride[kTable] = plan.table.stride;
-  return lanes.count() > 1 && (plan.entries.extent == 1 || has_rows || lanes.place_of(located) > 0);
+  return lanes.place_of(located) > 0;
 }
 
 }  // namespace
@@ -98,7 +107,7 @@ void Scatterer::load_values(BlockBuffer& numbers, const Offsets& at, Shape2d blo
 void Scatterer::run(EntryKernel kernel, const Offsets& at, Shape2d shape, const View2d& values,
                     const View2d& index, const TableLines& lines) const {
   if (!kernel({shape, values, index, lines.starts, plan_.table, lines.stride, lines.replica_pitch,
-               plan_.options})) {
+               plan_.options, plan_.dtype()})) {
     reader_.check(at, inner_, outer_, shape);
   }
 }

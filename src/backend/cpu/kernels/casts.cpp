@@ -50,6 +50,26 @@ void cast_any(void* dst, const void* src, int64_t count) {
   }
 }
 
+// Between a float and an integer that is converted as an int64, for which AVX2 has no instruction.
+// Most numbers fit an int32, so a stretch goes through that, and is redone if one did not.
+template <typename To, typename From>
+void cast_through_int32(void* dst, const void* src, int64_t count) {
+  constexpr int64_t kStretch = 256;
+  for (int64_t first = 0; first < count; first += kStretch) {
+    auto* const to = static_cast<To*>(dst) + first;
+    const auto* const from = static_cast<const From*>(src) + first;
+    const int64_t length = std::min(kStretch, count - first);
+    Select<kNativeFloat<From>, u32, u64> misfits = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      const i32 narrow = convert<i32>(from[i]);
+      to[i] = static_cast<To>(narrow);
+      misfits |=
+          kNativeFloat<From> ? narrow == INT32_MIN : (convert<u64>(from[i]) - INT32_MIN) >> 32;
+    }
+    if (misfits != 0) cast_any<To, From>(to, from, length);
+  }
+}
+
 template <typename To, typename From>
 Cast cast_for(bool conjugate) {
   if constexpr (kComplex<To> && kComplex<From>) {
@@ -58,6 +78,9 @@ Cast cast_for(bool conjugate) {
   if constexpr ((kShortFloat<To> && kSame<From, float>) ||
                 (kShortFloat<From> && kSame<To, float>)) {
     return cast_floats<To, From>;
+  } else if constexpr ((kNativeFloat<To> && kSame<From, i64>) ||
+                       (kNativeFloat<From> && (kSame<To, i64> || kSame<To, u8>))) {
+    return cast_through_int32<To, From>;
   } else {
     return cast_any<To, From>;
   }
@@ -69,7 +92,7 @@ Casts casts_between(bool conjugate) {
   constexpr bool kNarrowInteger = !kShortFloat<From> && sizeof(From) < 4;
   using Via = Select<kShortFloat<To> || (kSame<To, float> && kNarrowInteger), float, Wide<From>>;
   if constexpr (kSame<Via, From> || kSame<Via, To> || kSame<To, From> ||
-                (kSame<To, i64> && kNarrowInteger)) {
+                (kNarrowInteger && (kSame<To, i64> || sizeof(To) == 1))) {
     return {nullptr, cast_for<To, From>(conjugate)};
   } else {
     return {cast_for<Via, From>(false), cast_for<To, Via>(conjugate)};

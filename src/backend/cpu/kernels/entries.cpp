@@ -2,10 +2,12 @@
 // lane.
 #include "backend/cpu/kernels/entries.h"
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <span>
 
+#include "backend/cpu/kernels/folds.h"
 #include "backend/cpu/kernels/memory.h"
 
 namespace strew::cpu {
@@ -16,8 +18,6 @@ constexpr int kUnroll = 8;
 // Entries from the prefetch of an element of the table to its use.
 constexpr int64_t kEntriesAhead = 32;
 constexpr int64_t kRowsAhead = 16;
-// Lines that are further apart, in bytes, may all fall into a few sets of the cache.
-constexpr int64_t kNearLines = 512;
 constexpr int64_t kRowsAsColumns = 64;
 
 // The unrolled part of a row with a dense index and one line of the table. Returns how many entries
@@ -89,6 +89,16 @@ bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
   return true;
 }
 
+// Whether indices in the middle of the first row ascend a cache line at a time or less, as a sorted
+// list's do. The processor prefetches those.
+template <typename Index>
+bool creeps(const Entries& entries) {
+  const auto* const middle = entries.index.row<const Index>(0) + entries.shape.columns / 2;
+  const u64 advance = static_cast<u64>(middle[kUnroll - 1]) - static_cast<u64>(middle[-kUnroll]);
+  return advance < static_cast<u64>(2 * kUnroll * kCacheLine /
+                                    std::max<int64_t>(std::abs(entries.stride), 1));
+}
+
 // The entries come by value, so that no store can alias them.
 template <typename Index, int kSize, typename Visit, typename Skip>
 bool visit_rows(const Entries entries, const Visit& visit, const Skip& skip) {
@@ -96,12 +106,17 @@ bool visit_rows(const Entries entries, const Visit& visit, const Skip& skip) {
     return visit_shared<Index, kSize>(entries, visit, skip);
   }
   const auto [count, rows] = entries.shape;
-  const bool unrolls =
-      entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= 2 * kUnroll;
-  // If the table's line exceeds the cache, each element is prefetched. A shorter line is prefetched
-  // whole during the row before, if its entries will touch most of it.
+  // If the table's line exceeds the cache, each element is prefetched, unless the index creeps
+  // along it. A shorter line is prefetched whole during the row before, if its entries will touch
+  // most of it.
   const int64_t line_bytes = entries.axis.bound * std::min(std::abs(entries.stride), kCacheLine);
-  const bool is_uncached = line_bytes > limits().core_cache || entries.stride != kSize;
+  const bool is_long =
+      entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= 2 * kUnroll;
+  const bool is_uncached =
+      is_long && (line_bytes > limits().core_cache
+                      ? !creeps<Index>(entries)
+                      : entries.stride != kSize && std::abs(entries.stride) >= kCacheLine);
+  const bool unrolls = is_uncached || (is_long && entries.stride == kSize);
   const bool fetches_lines = !is_uncached && line_bytes / kCacheLine <= count / kUnroll;
   for (int64_t row = 0; row < rows; ++row) {
     int64_t i = 0;
@@ -140,7 +155,7 @@ constexpr auto kIgnore = [](void* /*value*/) {};
 template <typename Index, int kSize, typename Visit, typename Skip = decltype(kIgnore)>
 bool for_each_entry(const Entries& entries, const Visit& visit, const Skip& skip = kIgnore) {
   const auto [count, rows] = entries.shape;
-  const bool is_near = std::abs(entries.table.pitch) < kNearLines;
+  const bool is_near = std::abs(entries.table.pitch) < kNearRows;
   const int64_t shortest = entries.index.pitch == 0 && is_near ? 2 * kUnroll : kUnroll / 2 + 1;
   const bool transposes = count < shortest && rows >= 2 * count && entries.index.step != 0;
   const int64_t step = !transposes ? rows : is_near ? kRowsAsColumns : kUnroll;
@@ -178,37 +193,83 @@ bool scatter_entries(const Entries& entries) {
   });
 }
 
-// Finds duplicate indices by linear search, so it touches only the elements that have an entry.
-template <typename Op, typename T, typename Index>
+// The distinct elements that a block of entries names, found through a hash table.
+template <typename W>
+class Targets {
+ public:
+  explicit Targets(int64_t entries) : bits_(std::bit_width<u64>(kSlotsPerEntry * entries - 1)) {
+    std::fill_n(slots_.begin(), 1 << bits_, 0);
+  }
+
+  template <typename Op>
+  void add(std::byte* element, W value) {
+    // An empty slot names a sentinel that matches, so only a collision takes a branch.
+    elements_[0] = element;
+    constexpr u64 kGoldenRatio = 0x9e3779b97f4a7c15;
+    u64 slot = reinterpret_cast<uintptr_t>(element) * kGoldenRatio >> (64 - bits_);
+    while (elements_[slots_[slot]] != element) slot = (slot + 1) & ((1 << bits_) - 1);
+    const int64_t next = found_ + 1;
+    elements_[next] = element;
+    counts_[next] = 0;
+    totals_[next] = Op::template identity<W>();
+    const int64_t is_new = slots_[slot] == 0 ? 1 : 0;
+    const int64_t own = slots_[slot] += is_new * next;
+    found_ += is_new;
+    ++counts_[own];
+    totals_[own] = Op::apply(totals_[own], value);
+  }
+
+  void settle(const Entries& entries) {
+    if (found_ == 0) return;
+    visit_word(size_of(entries.dtype), [&]<typename Word> {
+      const std::span elements(&elements_[1], found_);
+      std::array<Word, kBlock> cells;
+      auto next = cells.begin();
+      for (const std::byte* element : elements) std::memcpy(next++, element, sizeof(Word));
+      folds_for(entries.options.reduce, entries.dtype)
+          .settle({{found_},
+                   dense_view(&cells, sizeof(Word), found_),
+                   dense_view(&totals_[1], sizeof(W), found_),
+                   dense_view(&counts_[1], sizeof(i64), found_)},
+                  entries.options);
+      next = cells.begin();
+      for (std::byte* element : elements) std::memcpy(element, next++, sizeof(Word));
+    });
+  }
+
+ private:
+  static constexpr int64_t kSlotsPerEntry = 8;
+
+  int bits_;
+  int64_t found_ = 0;
+  std::array<u16, kSlotsPerEntry * kBlock> slots_;
+  // Each of these starts with the sentinel.
+  std::array<std::byte*, kBlock + 1> elements_;
+  std::array<i64, kBlock + 1> counts_;
+  std::array<W, kBlock + 1> totals_;
+};
+
+// It touches only the elements that have an entry.
+template <typename Op, typename W, typename Index>
 bool settle_entries(const Entries& shared) {
   const Entries entries = shared;  // A local copy, which no store can alias.
-  const bool mean = entries.options.reduce == Reduce::Mean;
-  std::array<int64_t, kShortLane> targets;
-  std::array<int64_t, kShortLane> counts;
-  std::array<Wide<T>, kShortLane> totals;
-  for (int64_t row = 0; row < entries.shape.rows; ++row) {
-    const View2d line{entries.table.row(row), entries.stride};
-    int64_t found = 0;
-    for (int64_t i = 0; i < entries.shape.columns; ++i) {
-      int64_t target = entries.index.at<Index>(i, row);
-      if (!entries.axis.admits(target)) [[unlikely]] {
-        if (target != entries.axis.padding) return false;
-        continue;
+  const auto [count, rows] = entries.shape;
+  for (int64_t first = 0; first < rows; first += kBlock / count) {
+    const int64_t end = std::min(first + kBlock / count, rows);
+    Targets<W> targets((end - first) * count);
+    for (int64_t row = first; row < end; ++row) {
+      for (int64_t i = 0; i < count; ++i) {
+        int64_t target = entries.index.at<Index>(i, row);
+        if (!entries.axis.admits(target)) [[unlikely]] {
+          if (target != entries.axis.padding) return false;
+          continue;
+        }
+        std::byte* const element = entries.table.row(row) + target * entries.stride;
+        prefetch(element);
+        targets.template add<Op>(element, entries.values.at<W>(i, row));
       }
-      targets[found] = target;
-      prefetch(line.data, target * line.step);
-      counts[found] = 0;
-      totals[found] = Op::template identity<Wide<T>>();
-      int64_t slot = 0;
-      while (targets[slot] != target) ++slot;
-      found = std::max(found, slot + 1);
-      ++counts[slot];
-      totals[slot] = Op::apply(totals[slot], entries.values.at<Wide<T>>(i, row));
     }
-    for (int64_t slot = 0; slot < found; ++slot) {
-      T& element = line.at<T>(targets[slot], 0);
-      element = settle<Op>(element, totals[slot], counts[slot], entries.options.include_self, mean);
-    }
+    targets.settle(entries);
   }
   return true;
 }
@@ -244,7 +305,7 @@ EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index) {
 EntryKernel settle_kernel(Reduce reduce, DType dtype, DType index) {
   return visit_dtype(dtype, [&]<typename T> {
     return visit_reducer<T>(reduce, [&]<typename Op>() -> EntryKernel {
-      return visit_index(index, []<typename Index> { return &settle_entries<Op, T, Index>; });
+      return visit_index(index, []<typename Index> { return &settle_entries<Op, Wide<T>, Index>; });
     });
   });
 }

@@ -29,7 +29,9 @@ struct Entries {
   int64_t stride;
   /// The bytes between the table's `kReplicas` replicas, or 0 if it has none.
   int64_t replica_pitch = 0;
+  /// These two are for a kernel that settles. The dtype is the table's.
   ScatterOptions options = {};
+  DType dtype = {};
 };
 
 /// Takes each lane's entries in order. Stops and returns false at a bad index.
@@ -39,7 +41,8 @@ using EntryKernel = bool (*)(const Entries& entries);
 /// unless they are only moved.
 EntryKernel gather_kernel(DType dtype, DType index);
 EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index);
-/// Each row is a whole short lane, whose wide values are settled into a table of `dtype`.
+/// Each row is a whole lane of up to `kBlock` entries, whose wide values are settled into a table
+/// of `dtype`.
 EntryKernel settle_kernel(Reduce reduce, DType dtype, DType index);
 /// Adds 1 to dense 32-bit counters. Its index may also be uint8.
 EntryKernel count_kernel(DType index);

@@ -1,6 +1,10 @@
 // The compiler vectorises these loops for each target, from the arithmetic that GPUs use too.
 #include "backend/cpu/kernels/folds.h"
 
+#include <bit>
+#include <cstring>
+
+#include "backend/cpu/kernels/casts.h"
 #include "backend/cpu/kernels/moves.h"
 #include "core/dtypes.h"
 
@@ -127,61 +131,39 @@ void fold(void* erased, u32* winners, const Terms& terms) {
   fold_batch<fold_columns<Op, T>>(totals, winners, terms);
 }
 
-// Whether one instruction stores some lanes of a vector, and leaves the others alone.
-template <typename T>
-constexpr bool kMasksStores = HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(T) > 2);
+// Cells whose flags make one word.
+constexpr int64_t kWordCells = 64;
 
-// Whole vectors of dense cells. A divisor of 0 marks one that had no entry, and without divisors a
-// total that is the identity does. Such a cell is rewritten unless `kMasksStores`.
+// Settles up to `kWordCells` dense cells into `after`, and returns a bit for each that had an
+// entry. A divisor of 0 marks one that had none, and without divisors a total that is the identity.
 template <typename Op, typename T>
-HWY_INLINE void settle_vectors(T* table, const Wide<T>* totals, const Wide<T>* divisors,
-                               int64_t count, const ScatterOptions options) {
-  using Bits = hwy::UnsignedFromSize<sizeof(T)>;
+HWY_INLINE u64 settle_word(T* after, const T* before, const Wide<T>* totals,
+                           const Wide<T>* divisors, int64_t count, const ScatterOptions options) {
   const Floats<T> d;
   const hn::RebindToUnsigned<Floats<T>> words;
-  const hn::Rebind<Bits, Floats<T>> narrow;
   const auto identity = hn::BitCast(words, hn::Set(d, Op::template identity<Wide<T>>()));
+  u64 idle = 0;
+#pragma GCC unroll 2
   for (int64_t i = 0; i < count; i += kLanes<T>) {
     const auto total = load(totals + i);
     const auto divisor = divisors != nullptr ? load(divisors + i) : total;
     const auto is_idle = divisors != nullptr
                              ? hn::Eq(divisor, hn::Zero(d))
                              : hn::RebindMask(d, hn::Eq(hn::BitCast(words, total), identity));
-    std::array<uint8_t, 8> lanes{};
-    hn::StoreMaskBits(d, hn::Not(is_idle), lanes.data());
-    const auto had_entry = hn::LoadMaskBits(narrow, lanes.data());
-    std::array<T, kLanes<T>> rounded;
-    store(settled<Op>(load(table + i), total, divisor, options), rounded.data());
-    const auto bits = hn::LoadU(narrow, reinterpret_cast<const Bits*>(rounded.data()));
-    auto* const cells = reinterpret_cast<Bits*>(table + i);
-    if constexpr (kMasksStores<T>) {
-      hn::BlendedStore(bits, had_entry, narrow, cells);
-    } else {
-      hn::StoreU(hn::IfThenElse(had_entry, bits, hn::LoadU(narrow, cells)), narrow, cells);
-    }
+    std::array<uint8_t, sizeof(u64)> flags{};
+    hn::StoreMaskBits(d, is_idle, flags.data());
+    idle |= u64{flags[0] + (kLanes<T> > 8 ? 256U * flags[1] : 0)} << i;
+    store(settled<Op>(load(before + i), total, divisor, options), after + i);
   }
+  return ~idle & (~u64{0} >> (kWordCells - count));
 }
 
-// Stores the elements that differ from what they were, with no branch.
-template <typename T>
-HWY_INLINE void write_changed(const View2d table, Shape2d block, const T* now, const T* before) {
-  using Bits = hwy::UnsignedFromSize<sizeof(T)>;
-  T unused;
-  for (int64_t row = 0; row < block.rows; ++row) {
-    for (int64_t c = 0; c < block.columns; ++c, ++now, ++before) {
-      const std::array<T*, 2> targets{&unused, &table.at<T>(c, row)};
-      *targets[bit_cast<Bits>(*now) != bit_cast<Bits>(*before) ? 1 : 0] = *now;
-    }
-  }
-}
-
-// Which cells had an entry cannot be predicted, so all are computed. What is not a run of whole
-// vectors goes through buffers.
+// Which cells had an entry cannot be predicted, so all are computed, and then those are written.
+// What is not a run of whole vectors is read through a buffer.
 template <typename Op, typename T>
 void settle_floats(const Cells& cells, const ScatterOptions& options) {
   constexpr size_t kRoom = kBlock + kLanes<T>;
-  std::array<T, kRoom> before;
-  std::array<T, kRoom> after;
+  std::array<T, kRoom> old;
   std::array<Wide<T>, kRoom> totals;
   std::array<Wide<T>, kRoom> divisors;
   std::array<i64, kRoom> counts;
@@ -190,31 +172,51 @@ void settle_floats(const Cells& cells, const ScatterOptions& options) {
   for_each_block(cells.shape, [&](int64_t column, int64_t row, Shape2d block) HWY_ATTR {
     const int64_t area = block.area();
     const auto is_run = [&](const View2d& all, int size) {
-      return block.rows == 1 && area % kLanes<T> == 0 && all.step == size;
+      return all.step == size && (block.rows == 1 || all.pitch == block.columns * size);
     };
-    const auto copied = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
+    const auto dense = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
+      if (is_run(all, sizeof(U)) && area % kLanes<T> == 0) return all.from(column, row).row<U>(0);
       std::fill_n(&buffer[area], kLanes<T>, U{});
       move_2d(dense_view(&buffer, sizeof(U), block.columns), all.from(column, row), block,
               sizeof(U));
       return buffer.data();
     };
-    const auto dense = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
-      return is_run(all, sizeof(U)) ? all.from(column, row).row<U>(0) : copied(all, buffer);
-    };
     if (has_counts) {
       const i64* const own = dense(cells.counts, counts);
-      std::fill_n(&divisors[area], kLanes<T>, 0);
 #pragma omp simd
-      for (int64_t i = 0; i < area; ++i) {
-        divisors[i] = static_cast<Wide<T>>(own[i] + std::min(own[i], self));
+      for (int64_t i = 0; i < area; ++i) counts[i] = own[i] + (-own[i] >> 63 & self);  // No branch.
+      std::fill_n(&divisors[area], kLanes<T>, 0);
+      casts_for(kSame<T, double> ? DType::Float64 : DType::Float32, DType::Int64, false)
+          .last(&divisors, &counts, area);
+    }
+    const T* const before = dense(cells.table, old);
+    const Wide<T>* const own_totals = dense(cells.totals, totals);
+    const View2d table = cells.table.from(column, row);
+    const int64_t gap = block.rows == 1 ? 0 : table.pitch - block.columns * table.step;
+    // Within a block, this multiplier and shift divide exactly.
+    constexpr int kShift = 20;
+    const int64_t per_row = gap == 0 ? 0 : ceil_div(int64_t{1} << kShift, block.columns);
+    for (int64_t first = 0; first < area; first += kWordCells) {
+      std::array<T, kWordCells> after;
+      u64 written = settle_word<Op>(after.data(), before + first, own_totals + first,
+                                    has_counts ? &divisors[first] : nullptr,
+                                    std::min(kWordCells, area - first), options);
+      if (gap == 0 && table.step == sizeof(T)) {
+        T* const run = table.row<T>(0) + first;
+        if (written == ~u64{0}) {
+          std::memcpy(run, &after, sizeof(after));
+          continue;
+        }
+        for (; written != 0; written &= written - 1) {
+          run[std::countr_zero(written)] = after[std::countr_zero(written)];
+        }
+      }
+      for (; written != 0; written &= written - 1) {
+        const int64_t i = first + std::countr_zero(written);
+        *reinterpret_cast<T*>(table.data + i * table.step + (i * per_row >> kShift) * gap) =
+            after[i - first];
       }
     }
-    const View2d table = cells.table.from(column, row);
-    const bool is_in_place = kMasksStores<T> && is_run(table, sizeof(T));
-    if (!is_in_place) std::copy_n(copied(cells.table, before), area + kLanes<T>, after.begin());
-    settle_vectors<Op>(is_in_place ? table.row<T>(0) : after.data(), dense(cells.totals, totals),
-                       has_counts ? divisors.data() : nullptr, area, options);
-    if (!is_in_place) write_changed(table, block, after.data(), before.data());
   });
 }
 

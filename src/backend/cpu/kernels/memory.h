@@ -31,6 +31,16 @@ auto visit_word(int bytes, Visitor&& visitor) {
 /// Streaming stores skip the caches, and so need not read the lines that they overwrite.
 enum class Stores : uint8_t { Cached, Streaming };
 
+/// Rows that are this many bytes apart, or more, may all fall into a few sets of the cache.
+inline constexpr int64_t kNearRows = 512;
+
+/// How much of a cache each of many elements occupies if they lie `stride` bytes apart. That is
+/// more than a line if the stride's factors of two leave some of the cache's sets unused.
+inline int64_t cache_share(int64_t stride) {
+  constexpr int64_t kPage = 4096;
+  return std::clamp(stride & -stride, kCacheLine, kPage);
+}
+
 /// The prefetch distance in bytes: twice what a core reads during one memory latency.
 inline constexpr int64_t kLookahead = 4096;
 

@@ -44,12 +44,15 @@ struct Strided {
   void fetch(int64_t row, int64_t offset) const { prefetch(view.row(row), offset); }
 };
 
+template <bool kIsCached>
 struct Indexed {
   View2d view;
   const int64_t* picks;
 
   const std::byte* at(int64_t row, int64_t offset) const { return view.row(picks[row]) + offset; }
-  void fetch(int64_t row, int64_t offset) const { prefetch(view.row(picks[row]), offset); }
+  void fetch(int64_t row, int64_t offset) const {
+    if constexpr (!kIsCached) prefetch(view.row(picks[row]), offset);
+  }
 };
 
 struct Broadcast {
@@ -72,9 +75,9 @@ void move_short_rows(View2d dst, const Source source, Shape2d bytes) {
     const int64_t later = std::min(row + kLookahead / kCacheLine, bytes.rows - 1);
     source.fetch(later, 0);
     source.fetch(later, bytes.columns - 1);
-    prefetch(dst.row(later));
+    prefetch(dst.row(row), kLookahead / kCacheLine * dst.pitch);
     move_bytes<kBytes>(dst.row(row), source.at(row, 0));
-    move_bytes<kBytes>(dst.row(row) + last, source.at(row, last));
+    if (last > 0) move_bytes<kBytes>(dst.row(row) + last, source.at(row, last));
   }
 }
 
@@ -129,9 +132,9 @@ void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool stre
   }
 }
 
-// memcpy has instructions that overwrite whole cache lines without reading them. They are slow to
-// start, and gain only within the caches.
-bool suits_memcpy(Shape2d bytes) {
+// memcpy and memset have instructions that overwrite whole cache lines without reading them. They
+// are slow to start, and gain only within the caches.
+bool suits_libc(Shape2d bytes) {
   constexpr int64_t kShortest = 4 << 10;
   return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / 8;
 }
@@ -141,7 +144,9 @@ void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const int64_t bytes = shape.columns * size;
   const bool joins = dst.pitch == bytes && src.pitch == bytes;
   const Shape2d runs = joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows};
-  if (kStreams || !suits_memcpy(runs)) return move_rows(dst, Strided{src}, runs, kStreams);
+  if (kStreams || !suits_libc(runs) || !limits().uses_memcpy) {
+    return move_rows(dst, Strided{src}, runs, kStreams);
+  }
   for (int64_t row = 0; row < runs.rows; ++row)
     std::memcpy(dst.row(row), src.row(row), runs.columns);
 }
@@ -169,7 +174,7 @@ void spread_rows(const View2d dst, const View2d src, Shape2d shape) {
 template <bool kStreams>
 void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const Shape2d bytes{shape.columns * size, src.pitch == 0 ? shape.rows : 1};
-  if (src.pitch != 0 && bytes.columns < kLookahead) {
+  if (src.pitch != 0 && bytes.columns < (kStreams ? kLookahead : 4 * kLookahead)) {
     switch (size) {
       case 1: return spread_rows<uint8_t>(dst, src, shape);
       case 2: return spread_rows<uint16_t>(dst, src, shape);
@@ -184,7 +189,14 @@ void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
       std::fill_n(reinterpret_cast<W*>(source.pattern.data()), source.pattern.size() / sizeof(W),
                   W{*src.row<W>(row)});
     });
-    move_rows(dst.from(0, row), source, bytes, kStreams);
+    const std::byte* const pattern = source.pattern.data();
+    if (kStreams || !suits_libc(bytes) || std::memcmp(pattern, pattern + 1, kWidestWord) != 0) {
+      move_rows(dst.from(0, row), source, bytes, kStreams);
+      continue;
+    }
+    for (int64_t r = row; r < row + bytes.rows; ++r) {
+      std::memset(dst.row(r), std::to_integer<int>(*pattern), bytes.columns);
+    }
   }
 }
 
@@ -225,11 +237,18 @@ void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size)
     // Short rows that follow each other are read forwards on the whole.
     const int64_t ahead = bytes < kLookahead && src.pitch > 0 ? 2 * kLookahead : -kLookahead;
     const auto shuffle = hn::Load(d, order.data());
-#pragma GCC unroll 4
-    for (; done + kBytes <= bytes; done += step) {
+    const auto reverse = [&](int64_t at) HWY_ATTR {
+      hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, end - at - kBytes), shuffle), d, to + at);
+    };
+    for (; done + 4 * kBytes <= bytes; done += 4 * step) {
       prefetch(to + done, kLookahead);
       prefetch(end - done, ahead);
-      hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, end - done - kBytes), shuffle), d, to + done);
+      for (int k = 0; k < 4; ++k) reverse(done + k * step);
+    }
+    for (; done + kBytes <= bytes; done += step) reverse(done);
+    if (done > 0 && done < bytes && step == kBytes) {
+      reverse(bytes - kBytes);
+      continue;
     }
 #endif
     for (; done < bytes; done += size) {
@@ -244,8 +263,9 @@ Move rows_for(bool repeats, bool streams) {
 }
 
 void gather_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
-                 bool streams) {
-  move_rows(dst, Indexed{src, picks}, bytes, streams);
+                 bool is_cached, bool streams) {
+  is_cached ? move_rows(dst, Indexed<true>{src, picks}, bytes, streams)
+            : move_rows(dst, Indexed<false>{src, picks}, bytes, streams);
 }
 
 }  // namespace
@@ -255,9 +275,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace strew::cpu {
 namespace {
-
-// In bytes. Most of a shorter row would be left to the loop that follows the vectors.
-constexpr int64_t kReversedRow = 32;
 
 template <typename W>
 void move_strided(const View2d& dst, const View2d& src, Shape2d shape, int /*size*/) {
@@ -308,10 +325,9 @@ Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Sto
     if (repeats || src.step == size) {
       return HWY_DYNAMIC_DISPATCH(rows_for)(repeats, stores == Stores::Streaming);
     }
-    if (src.step == -size && bytes >= kReversedRow) return HWY_DYNAMIC_DISPATCH(reverse_rows);
-    if (const Move move = src.pitch == size ? transpose_for(dst, src, shape, size) : nullptr) {
-      return move;
-    }
+    if (src.step == -size && bytes >= kWidestWord && shape.columns > kWidestWord)
+      return HWY_DYNAMIC_DISPATCH(reverse_rows);
+    if (const Move move = transpose_for(dst, src, shape, size)) return move;
   } else if (dst.pitch == size && shape.rows > 1) {
     return move_transposed;
   }
@@ -319,8 +335,8 @@ Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Sto
 }
 
 void pick_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
-               Stores stores) {
-  HWY_DYNAMIC_DISPATCH(gather_rows)(dst, src, picks, bytes, stores == Stores::Streaming);
+               bool is_cached, Stores stores) {
+  HWY_DYNAMIC_DISPATCH(gather_rows)(dst, src, picks, bytes, is_cached, stores == Stores::Streaming);
 }
 
 void finish_stores(Stores stores) {

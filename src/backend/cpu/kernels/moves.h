@@ -20,10 +20,12 @@ inline void move_2d(const View2d& dst, const View2d& src, Shape2d shape, int siz
 }
 
 /// Moves row `picks[r]` of `src` to row r of `dst`. Rows are dense, and `bytes.columns` bytes long.
+/// They are prefetched, unless `src` is cached.
 void pick_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
-               Stores stores);
+               bool is_cached, Stores stores);
 
-/// The kernel for dense rows in `dst` and dense columns in `src`. Null if `shape` fills no vector.
+/// The kernel for dense rows in `dst` and dense columns in `src`. Null if the views have none, or
+/// if `shape` fills no vector.
 Move transpose_for(const View2d& dst, const View2d& src, Shape2d shape, int size);
 
 /// A fence: makes this thread's streaming stores visible before it reports that it is done.

@@ -155,7 +155,8 @@ int64_t run(const ShortGroups& job) {
                                              : run_narrow<Op, T, kLanes<T>>(job);
   }
   ShortGroups along_longer = job;
-  if (job.block.columns < kVectors && job.block.rows > job.block.columns) {
+  if (job.block.columns < kVectors && job.block.rows > job.block.columns &&
+      std::abs(job.table.first.pitch) < kNearRows) {
     along_longer.block = job.block.transposed();
     along_longer.values.first = job.values.first.transposed();
     along_longer.table.first = job.table.first.transposed();

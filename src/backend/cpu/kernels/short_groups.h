@@ -9,16 +9,6 @@
 
 namespace strew::cpu {
 
-/// An operand's part of a block of lanes, in each of its slices along the indexed dimension.
-struct Slices {
-  View2d first;
-  int64_t spacing = 0;
-
-  View2d operator[](int64_t slice) const {
-    return {first.data + slice * spacing, first.step, first.pitch};
-  }
-};
-
 /// Members of whole groups. The values and the table have one dtype.
 struct ShortGroups {
   std::span<const Member> members;

@@ -11,24 +11,29 @@ namespace strew::cpu {
 
 /// The lanes of the widest vector of floats.
 inline constexpr int64_t kVectorLanes = 16;
+/// The most columns in a tile. Rows of so many are read at nearly full bandwidth.
+inline constexpr int64_t kStrip = 1024;
+
+/// The elements of `dtype` that the kernels take as one vector.
+int64_t vector_lanes(DType dtype);
 
 /// A line that spans several tiles takes two passes: each tile is summarised, and then its results
 /// are emitted from the merged summaries.
 enum class Pass : uint8_t { Whole, Summarise, Emit };
 
 struct SoftmaxTile {
-  /// Rows are dense, and have at least `kVectorLanes` elements. If lines are columns, all views
-  /// have one pitch, and their number is a multiple of `kVectorLanes` unless the pass is `Whole`
-  /// and not in place.
+  /// Of each layer. Rows are dense, and fill a vector or more.
   Shape2d shape;
+  int64_t layers;
   Pass pass;
   /// By `kOut`, `kInput` and `kSaved`. The first may be one of the others.
-  std::array<View2d, 3> views;
-  /// The inputs' prefetch distance, in elements.
-  int64_t ahead;
-  /// For a forward pass over whole rows: room for a wide row, unless the output is wide.
-  void* exponentials;
-  /// What `Summarise` writes and `Emit` reads, wide and padded like the rows. In a forward pass
+  std::array<Slices, 3> views;
+  /// Each view's prefetch distance, in bytes. If all are 0, a backward pass prefetches nothing.
+  std::array<int64_t, 3> ahead;
+  /// For a whole forward pass, room in the wide dtype: for one row if lines are rows and the output
+  /// is not wide, and for a layer if they are columns. Its rows are padded to whole vectors.
+  View2d exponentials;
+  /// What `Summarise` writes and `Emit` reads, which take one layer. In a forward pass
   /// they are each line's maximum and its sum of exp(x - maximum). A backward pass has only a sum.
   void* peaks;
   void* totals;
@@ -68,7 +73,6 @@ struct TileSummaries {
 
 using SoftmaxKernel = void (*)(const SoftmaxTile& tile);
 
-/// For lines that are columns, both dtypes must be the same, and in a forward pass wide.
 SoftmaxKernel softmax_kernel(SoftmaxForm form, bool has_rows, DType out, DType in);
 
 }  // namespace strew::cpu

@@ -167,6 +167,7 @@ namespace strew::cpu {
 HWY_EXPORT(choose);
 
 Move transpose_for(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  if (dst.step != size || src.pitch != size) return nullptr;
   return HWY_DYNAMIC_DISPATCH(choose)(dst, src, shape, size);
 }
 

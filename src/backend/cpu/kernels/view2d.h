@@ -36,6 +36,16 @@ struct View2d {
   View2d transposed() const { return {data, pitch, step}; }
 };
 
+/// Like views that lie `spacing` bytes apart along a third axis.
+struct Slices {
+  View2d first;
+  int64_t spacing = 0;
+
+  View2d operator[](int64_t slice) const {
+    return {first.data + slice * spacing, first.step, first.pitch};
+  }
+};
+
 /// Rows of `count` elements of `size` bytes, with no gaps.
 inline View2d dense_view(void* data, int64_t size, int64_t count) {
   return {static_cast<std::byte*>(data), size, count * size};
@@ -84,24 +94,6 @@ void for_each_2d(const Walk& walk, int64_t begin, int64_t end, const Visit& visi
     });
     begin += count * rows;
   }
-}
-
-/// Consecutive steps along the first axis of a walk.
-struct Band {
-  Offsets at;
-  int64_t width;
-};
-
-/// How many bands of at most `width` steps cover `walk`.
-inline int64_t band_count(const Walk& walk, int64_t width) {
-  return ceil_div(walk.axes[0].extent, width) * (walk.count() / walk.axes[0].extent);
-}
-
-inline Band band_of(const Walk& walk, int64_t width, int64_t number) {
-  const int64_t extent = walk.axes[0].extent;
-  const int64_t per_run = ceil_div(extent, width);
-  const int64_t first = number % per_run * width;
-  return {offsets_of(walk, number / per_run * extent + first), std::min(width, extent - first)};
 }
 
 /// Elements in a block. A few buffers for blocks of the widest dtype fit in the L1 cache.

@@ -35,6 +35,17 @@ bool streams_slowly() {
 #endif
 }
 
+// On Zen 3 and Zen 4, the instruction behind glibc's memcpy is several times slower at some
+// distances between the source and the destination.
+bool has_erratic_memcpy() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
 // Zero or less if the system does not tell.
 int64_t last_cache_bytes() {
 #ifdef _SC_LEVEL3_CACHE_SIZE
@@ -47,7 +58,8 @@ int64_t last_cache_bytes() {
 Limits machine_limits() noexcept {
   // A process can count on about a quarter of a very large last-level cache.
   const int64_t share = std::max(Limits().shared_cache, last_cache_bytes() / 4);
-  return {.cached_traffic = streams_slowly() ? INT64_MAX : share};
+  return {.cached_traffic = streams_slowly() ? INT64_MAX : share,
+          .uses_memcpy = !has_erratic_memcpy()};
 }
 
 Limits current_limits = machine_limits();
@@ -73,7 +85,11 @@ bool strew::detail::drop_cpu_target() {
 
 void strew::detail::shrink_cpu(int64_t factor) {
   const cpu::Limits usual;
-  cpu::current_limits = {usual.core_cache / factor, usual.shared_cache / factor,
-                         usual.cached_traffic / factor, usual.task_bytes / factor};
+  for (const auto size : {&cpu::Limits::core_cache, &cpu::Limits::shared_cache,
+                          &cpu::Limits::cached_traffic, &cpu::Limits::task_bytes}) {
+    cpu::current_limits.*size = usual.*size / factor;
+  }
 }
+
+void strew::detail::ignore_cpu_stalls() { cpu::current_limits.heeds_stalls = false; }
 #endif

@@ -23,6 +23,9 @@ struct Limits {
   int64_t cached_traffic = shared_cache;
   /// Waking a thread takes some microseconds, in which one core moves about this many bytes.
   int64_t task_bytes = int64_t{192} << 10;
+  bool uses_memcpy = true;
+  /// Whether threads that were slow to wake are left asleep for a while.
+  bool heeds_stalls = true;
 };
 
 const Limits& limits();

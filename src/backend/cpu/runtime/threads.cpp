@@ -9,10 +9,18 @@
 #include <mutex>
 
 #include "backend/cpu/runtime/machine.h"
+#include "backend/cpu/runtime/stalls.h"
 #include "core/fork.h"
 
 namespace strew::cpu {
 namespace {
+
+using Clock = Stalls::Clock;
+
+// About what one core moves.
+constexpr double kBytesPerNanosecond = 10;
+
+constinit thread_local Stalls stalls;
 
 // Keeps exceptions out of the executor, which may belong to the host application.
 struct Jobs {
@@ -20,6 +28,7 @@ struct Jobs {
   const void* context;
   int64_t count;
   std::atomic<int64_t> next;
+  std::atomic<Clock::rep> worked = 0;
   std::mutex mutex = {};
   std::exception_ptr failure = nullptr;
   int64_t failed_job = 0;
@@ -30,7 +39,9 @@ struct Jobs {
     Jobs& jobs = *static_cast<Jobs*>(self);
     int64_t job = task;
     try {
+      const Clock::time_point start = Clock::now();
       for (; job < jobs.count; job = jobs.next++) jobs.body(jobs.context, job);
+      jobs.worked += (Clock::now() - start).count();
     } catch (...) {
       const std::lock_guard lock(jobs.mutex);
       if (jobs.failure && jobs.failed_job < job) return;
@@ -77,7 +88,10 @@ Stream without_threads(const Stream& stream) {
 
 int task_count(const Stream& stream, int64_t units, double bytes) {
   const double useful = std::min<double>(units, bytes / limits().task_bytes);
-  return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, concurrency(stream)));
+  if (useful < 2) return 1;
+  const std::chrono::duration<double, std::nano> alone(bytes / kBytesPerNanosecond);
+  if (stalls.outlasts(Clock::now(), alone)) return 1;
+  return static_cast<int>(std::min<double>(useful, concurrency(stream)));
 }
 
 void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(const void*, int64_t),
@@ -88,12 +102,15 @@ void run_erased(const Stream& stream, int tasks, int64_t jobs, void (*body)(cons
     return;
   }
   Jobs shared{body, context, jobs, tasks};
+  const Clock::time_point start = Clock::now();
   if (stream.executor() != nullptr) {
     stream.executor()->run(tasks, Jobs::run, &shared);
   } else {
     run_on_default_pool(tasks, shared);
   }
   if (shared.failure) std::rethrow_exception(shared.failure);
+  const Clock::time_point end = Clock::now();
+  if (limits().heeds_stalls) stalls.record(end, end - start - Clock::duration(shared.worked));
 }
 
 }  // namespace strew::cpu

@@ -22,6 +22,7 @@ int concurrency(const Stream& stream);
 Stream without_threads(const Stream& stream);
 
 /// How many tasks to give `units` independent pieces that together take as long as moving `bytes`.
+/// On a busy machine, the answer may change from one call to the next.
 int task_count(const Stream& stream, int64_t units, double bytes);
 
 struct Range {

@@ -2,7 +2,9 @@
 // are longer than a tile are summarised first and emitted afterwards. If there are too few bands
 // for all the tasks, each is cut into segments.
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/bands.h"
 #include "backend/cpu/runtime/pages.h"
+#include "backend/cpu/runtime/scratch.h"
 #include "backend/cpu/softmax/tiling.h"
 #include "core/arithmetic.h"
 
@@ -12,7 +14,7 @@ namespace {
 // Enough for the cores of one socket. It is fixed, since the result's bits depend on the segments.
 constexpr int64_t kFewestJobs = 64;
 // A tile of fewer elements costs more to set up than to run.
-constexpr int64_t kTinyTile = 64;
+constexpr int64_t kTinyTile = 1024;
 
 using Summaries = std::array<Summary, kMostCutLines>;
 
@@ -23,22 +25,25 @@ class TiledSoftmax {
       : plan_(plan),
         stream_(stream),
         tiling_(plan),
-        bands_(band_count(plan.lines, tiling_.lines)),
-        segments_(std::min(ceil_div(kFewestJobs, bands_), tiling_.cuts)) {}
+        bands_(plan.lines, tiling_.lines),
+        segments_(std::min(ceil_div(kFewestJobs, bands_.count()), tiling_.cuts)) {}
 
   void run() {
-    const int64_t jobs = bands_ * segments_;
+    const int64_t jobs = bands_.count() * segments_;
     const double elements = static_cast<double>(plan_.lines.count()) * plan_.along.extent;
     tasks_ = task_count(stream_, jobs, elements * kSoftmaxCost);
-    const int64_t summary_bytes = segments_ > 1 ? jobs * tiling_.lines * sizeof(Summary) : 0;
-    const Scratch scratch(tasks_ * tiling_.bytes + summary_bytes, stream_, backend()->runtime);
+    const int64_t summary_bytes =
+        segments_ > 1 ? jobs * tiling_.lines.columns * sizeof(Summary) : 0;
+    HostScratch scratch(tasks_ * tiling_.bytes + summary_bytes, stream_);
     scratch_ = scratch.data();
-    prepare(elements);
+    prepare();
 
     if (tiling_.cuts == 1) {
-      return for_each_job([&](const TileRunner& runner, int64_t job) {
-        const Band band = band_at(job);
-        runner.run(Pass::Whole, band.at, band.width, {0, plan_.along.extent});
+      return run_parts(stream_, tasks_, jobs, [&](int64_t task, Range bands) {
+        const TileRunner runner = runner_of(task);
+        bands_.for_each(bands, [&](const Offsets& at, Shape2d lines) {
+          runner.run(Pass::Whole, at, lines, {0, plan_.along.extent});
+        });
       });
     }
     if (segments_ == 1) {
@@ -49,7 +54,7 @@ class TiledSoftmax {
       });
     }
     auto* const all = reinterpret_cast<Summary*>(scratch_ + tasks_ * tiling_.bytes);
-    const auto summaries_of = [&](int64_t job) { return all + job * tiling_.lines; };
+    const auto summaries_of = [&](int64_t job) { return all + job * tiling_.lines.columns; };
     for_each_job(
         [&](const TileRunner& runner, int64_t job) { summarise(runner, job, summaries_of(job)); });
     for (int64_t job = 0; job < jobs; ++job) {
@@ -64,26 +69,27 @@ class TiledSoftmax {
   }
 
  private:
-  void prepare(double elements) {
+  void prepare() {
     Walk all = plan_.lines;
     all.add(plan_.along);
-    const int inputs = plan_.form.backward ? 2 : 1;
-    const double traffic =
-        elements * (all.operands[kOut].size() + inputs * all.operands[kInput].size());
     const Writers writers = plan_.has_rows() ? Writers::Disjoint : Writers::Interleaved;
-    stores_ = output_.emplace(all, traffic, writers, stream_).stores();
+    output_.emplace(all, 0, writers, stream_);
+  }
+
+  TileRunner runner_of(int64_t task) const {
+    return {plan_, tiling_, scratch_ + task * tiling_.bytes};
   }
 
   template <typename Body>
   void for_each_job(const Body& body) const {
-    run_parts(stream_, tasks_, bands_ * segments_, [&](int64_t task, Range jobs) {
-      const TileRunner runner(plan_, tiling_, stores_, scratch_ + task * tiling_.bytes);
+    run_parts(stream_, tasks_, bands_.count() * segments_, [&](int64_t task, Range jobs) {
+      const TileRunner runner = runner_of(task);
       for (int64_t job = jobs.begin; job < jobs.end; ++job) body(runner, job);
-      finish_stores(stores_);
     });
   }
 
-  Band band_at(int64_t number) const { return band_of(plan_.lines, tiling_.lines, number); }
+  // Lines that are cut have one layer.
+  Band band_at(int64_t number) const { return band_of(plan_.lines, tiling_.lines.columns, number); }
 
   template <typename Visit>
   void for_each_span(int64_t job, const Visit& visit) const {
@@ -98,7 +104,7 @@ class TiledSoftmax {
     std::fill_n(summaries, band.width, Summary{});
     TileSummaries<W, kMostCutLines> tile;
     for_each_span(job, [&](Range span) {
-      runner.run(Pass::Summarise, band.at, band.width, span, &tile.peaks, &tile.totals);
+      runner.run(Pass::Summarise, band.at, {band.width}, span, &tile.peaks, &tile.totals);
       tile.merge_into(summaries, band.width);
     });
   }
@@ -108,28 +114,26 @@ class TiledSoftmax {
     TileSummaries<W, kMostCutLines> tile;
     tile.assign(summaries, band.width);
     for_each_span(job, [&](Range span) {
-      runner.run(Pass::Emit, band.at, band.width, span, &tile.peaks, &tile.totals);
+      runner.run(Pass::Emit, band.at, {band.width}, span, &tile.peaks, &tile.totals);
     });
   }
 
   const SoftmaxPlan& plan_;
   const Stream& stream_;
   Tiling tiling_;
-  int64_t bands_;
+  LaneBlocks bands_;
   int64_t segments_;
   int tasks_ = 1;
   std::optional<OutputPages> output_;
-  Stores stores_ = Stores::Cached;
   std::byte* scratch_ = nullptr;
 };
 
-// A tile spans the first axis of the lines. If that makes it tiny, the longest axis goes first.
+// A tile spans the first two axes of the lines. If that makes it tiny, the longest is the second.
 SoftmaxPlan with_wide_bands(const SoftmaxPlan& given) {
   SoftmaxPlan plan = given;
-  const int64_t lines = given.lines.axes[0].extent;
-  if (lines < kVectorLanes && lines * given.along.extent < kTinyTile) {
-    auto& axes = plan.lines.axes;
-    std::swap(axes[0], *std::ranges::max_element(axes, {}, &Axis::extent));
+  auto& axes = plan.lines.axes;
+  if (axes.size() > 2 && shape_of(plan.lines).area() < kTinyTile / plan.along.extent) {
+    std::swap(axes[1], *std::ranges::max_element(axes.begin() + 1, axes.end(), {}, &Axis::extent));
   }
   return plan;
 }

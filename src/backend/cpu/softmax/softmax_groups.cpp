@@ -25,8 +25,8 @@ class GroupTileRunner {
   GroupTileRunner(const GroupSoftmaxPlan& plan, const Offsets& at, int64_t width)
       : plan_(plan),
         width_(width),
-        pitch_(round_up(width, kVectorLanes)),
-        rows_(std::ssize(buffer_) / pitch_ / (plan.form.backward ? 2 : 1)),
+        pitch_(round_up(width, vector_lanes(kWide))),
+        rows_(std::ssize(buffer_) / round_up(width, kVectorLanes) / (plan.form.backward ? 2 : 1)),
         read_(kWide, plan.dtype()),
         write_(plan.dtype(), kWide),
         kernel_(softmax_kernel(plan.form, false, kWide, kWide)) {
@@ -118,7 +118,15 @@ class GroupTileRunner {
       }
     }
     auto& [peaks, totals] = summaries_;
-    kernel_({{pitch_, members.size()}, pass, views, 0, nullptr, &peaks, &totals, plan_.form.safe});
+    kernel_({.shape = {pitch_, members.size()},
+             .layers = 1,
+             .pass = pass,
+             .views = {{{views[kOut]}, {views[kInput]}, {views[kSaved]}}},
+             .ahead = {},
+             .exponentials = views[kOut],
+             .peaks = &peaks,
+             .totals = &totals,
+             .safe = plan_.form.safe});
     if (pass == Pass::Summarise) return;
     for (int64_t i = members.begin; i < members.end; ++i) {
       prefetch_row(kOut, i);

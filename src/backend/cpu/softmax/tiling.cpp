@@ -1,52 +1,46 @@
 #include "backend/cpu/softmax/tiling.h"
 
-#include <cstdlib>
-
+#include "backend/cpu/copy/tiles.h"
+#include "backend/cpu/kernels/moves.h"
 #include "core/arithmetic.h"
 #include "core/dtypes.h"
 
 namespace strew::cpu {
 namespace {
 
-// For a shorter row, reducing across SIMD lanes costs more than transposing it into a column. A
-// backward pass reduces only once, so it halves this length.
-constexpr int64_t kShortRow = 2 * kVectorLanes;
 // Rows up to this long stay in the cache between the passes.
 constexpr int64_t kLongRow = 1 << 18;
 // Fewer rows than this are cut as soon as they are worth several tasks each.
 constexpr int64_t kFewRows = 4;
 constexpr int64_t kSharedRow = 1 << 16;
 constexpr int64_t kLongColumn = 4096;
+// Fewer neighbouring columns than this are transposed into rows, if those fill a vector.
+constexpr int64_t kFewColumns = 4;
 // Elements in a tile that stays in the L1 cache, and in one that stays in the L2.
 constexpr int64_t kSmallTile = 4096;
 constexpr int64_t kLargeTile = 1 << 16;
-// A strip of this many columns is read at nearly full bandwidth.
-constexpr int64_t kStrip = 1024;
 
 // A pitch of an odd number of vectors spreads a column over the sets of the cache.
 int64_t padded(int64_t count) { return round_up(count, kVectorLanes) | kVectorLanes; }
 
-// Whether columns are dense, and so close together that they stay in the cache where they are.
-// Staging them would give the same bits.
-bool has_near_columns(const SoftmaxPlan& plan) {
-  const auto& [out, input, saved, unused] = plan.lines.operands;
-  const Axis& across = plan.lines.axes[0];
-  const int64_t pitch = plan.along.stride[kOut];
-  return across.stride == Offsets{1, 1, 1} && across.extent >= kVectorLanes &&
-         plan.along.stride == Offsets{pitch, pitch, pitch} && plan.along.extent <= kLongColumn &&
-         std::abs(pitch) * input.size() <= limits().core_cache / 2 / plan.along.extent &&
-         out.dtype == input.dtype && (plan.form.backward || wide_dtype(out.dtype) == out.dtype) &&
-         out.address != input.address && out.address != saved.address;
+// Whether a kernel can take operand `k` where it is, if a tile's rows fill a vector.
+bool has_vectors(const SoftmaxPlan& plan, bool has_rows, int k) {
+  return (has_rows ? plan.along : plan.lines.axes[0]).stride[k] == 1;
 }
 
 }  // namespace
 
-Tiling::Tiling(const SoftmaxPlan& plan) {
+Tiling::Tiling(const SoftmaxPlan& plan) : lanes(vector_lanes(plan.lines.operands[kInput].dtype)) {
   const int64_t length = plan.along.extent;
-  const int64_t neighbours = plan.lines.axes[0].extent;
-  has_rows = (length >= (plan.form.backward ? kVectorLanes : kShortRow) && plan.has_rows()) ||
-             (length >= kVectorLanes && neighbours < kVectorLanes / 4);
-  is_staged = has_rows ? plan.along.stride != Offsets{1, 1, 1} : !has_near_columns(plan);
+  const Shape2d all = shape_of(plan.lines);
+  const bool layers_adjoin = second_axis(plan.lines).stride[kOut] == all.columns;
+  const int64_t neighbours = layers_adjoin ? all.area() : all.columns;
+  // For a shorter row, reducing across SIMD lanes costs more than transposing it into a column. A
+  // forward pass reduces twice, and a row's logarithm takes as long as those of a vector of
+  // columns.
+  const int64_t short_row = (plan.form.backward ? 1 : plan.form.log ? 4 : 2) * lanes;
+  has_rows = (length >= short_row && plan.has_rows()) ||
+             (length >= kVectorLanes && neighbours < std::min(kFewColumns, lanes));
   if (has_rows) {
     const bool is_cut =
         length > kLongRow || (length >= kSharedRow && plan.lines.count() < kFewRows);
@@ -56,80 +50,115 @@ Tiling::Tiling(const SoftmaxPlan& plan) {
   }
 
   const int64_t span = ceil_div(length, cuts);
+  const auto is_dense = [&](int k) { return has_vectors(plan, has_rows, k); };
+  int64_t most = kSmallTile / span;
   if (has_rows) {
     // Strided rows are taken together, so that each cache line is read once.
-    lines =
-        std::max(kSmallTile / span, plan.has_rows() ? 1 : std::min(kLongRow / span, kVectorLanes));
+    const bool are_dense = is_dense(kOut) && is_dense(kInput);
+    most = std::max(most, are_dense ? 1 : std::min(kLongRow / span, kVectorLanes));
   } else {
-    const int64_t strip = plan.has_rows() ? 0 : std::min(kLargeTile / span, kStrip);
-    lines = round_up(std::max(kSmallTile / span, strip), kVectorLanes);
+    most = std::max(most, plan.has_rows() ? 0 : kLargeTile / span);
+    most = std::min(round_up(most, kVectorLanes), cuts > 1 ? kMostCutLines : kStrip);
   }
-  // Unstaged columns form one band, so that no band is narrower than a vector.
-  lines = has_rows || is_staged ? std::min(lines, neighbours) : neighbours;
+  lines = {std::min(most, all.columns)};
+  if (cuts == 1)
+    lines.rows =
+        std::clamp(std::min(most, kSmallTile / span) / lines.columns, int64_t{1}, all.rows);
 
-  const int size = size_of(wide_dtype(plan.lines.operands[kInput].dtype));
-  if (is_staged) {
-    bytes = (has_rows ? padded(span) * lines : padded(lines) * span) * size *
-            (plan.form.backward ? 2 : 1);
-  } else {
-    const bool keeps = !plan.form.backward && !plan.form.log && cuts == 1;
-    bytes = keeps && plan.lines.operands[kOut].size() < size ? padded(span) * size : 0;
-  }
+  const int64_t area = has_rows ? padded(span) * lines.area() : padded(lines.area()) * span;
+  const auto size = [&](int k) { return plan.lines.operands[k].size(); };
+  const int wide_size = std::max<int>(size(kInput), sizeof(float));
+  const bool keeps =
+      !plan.form.backward && !plan.form.log && cuts == 1 && (!has_rows || size(kOut) < wide_size);
+  bytes = !keeps ? 0 : (has_rows ? padded(span) : area) * wide_size;
+  const int64_t last_width = (all.columns - 1) % lines.columns + 1;
+  const auto is_staged = [&](int k) { return !is_dense(k) || (!has_rows && last_width < lanes); };
+  const auto reserve = [&](int k) {
+    return std::exchange(bytes, bytes + (is_staged(k) ? round_up(area * size(k), kCacheLine) : 0));
+  };
+  buffers[kInput] = reserve(kInput);
+  buffers[kSaved] = plan.form.backward ? reserve(kSaved) : 0;
+  const bool shares = is_staged(kInput) && size(kOut) == size(kInput);
+  buffers[kOut] = shares ? buffers[kInput] : reserve(kOut);
 }
 
-TileRunner::TileRunner(const SoftmaxPlan& plan, const Tiling& tiling, Stores stores,
-                       std::byte* scratch)
+TileRunner::TileRunner(const SoftmaxPlan& plan, const Tiling& tiling, std::byte* scratch)
     : plan_(plan),
       tiling_(tiling),
       scratch_(scratch),
-      wide_(wide_dtype(plan.lines.operands[kInput].dtype)),
-      read_(wide_, plan.lines.operands[kInput].dtype),
-      write_(plan.lines.operands[kOut].dtype, wide_, false, stores),
-      kernel_(tiling.is_staged
-                  ? softmax_kernel(plan.form, tiling.has_rows, wide_, wide_)
-                  : softmax_kernel(plan.form, tiling.has_rows, plan.lines.operands[kOut].dtype,
-                                   plan.lines.operands[kInput].dtype)) {}
+      is_cached_(plan.lines.count() * plan.along.extent <=
+                 limits().core_cache / plan.lines.operands[kInput].size()),
+      kernel_(softmax_kernel(plan.form, tiling.has_rows, plan.lines.operands[kOut].dtype,
+                             plan.lines.operands[kInput].dtype)) {}
 
-void TileRunner::run(Pass pass, const Offsets& at, int64_t lines, Range span, void* peaks,
+// While a pass computes on what is cached, it prefetches a later row, or else what follows its own.
+int64_t TileRunner::ahead_of(int k, const View2d& view, Shape2d shape, Pass pass) const {
+  if (is_cached_) return 0;
+  const int64_t row_bytes = shape.columns * view.step;
+  // A backward pass has two inputs, and too little arithmetic to hide a row that evicts its own.
+  const int64_t longest = plan_.form.backward ? limits().core_cache / 8 : INT64_MAX;
+  if (tiling_.has_rows && row_bytes > longest) return kLookahead;
+  const bool has_whole_rows = tiling_.has_rows
+                                  ? pass == Pass::Whole
+                                  : k == kOut || shape.columns == plan_.lines.axes[0].extent;
+  return has_whole_rows ? rows_ahead(row_bytes, kLookahead) * view.pitch : row_bytes;
+}
+
+void TileRunner::run(Pass pass, const Offsets& at, Shape2d lines, Range span, void* peaks,
                      void* totals) const {
-  const Axis& across = plan_.lines.axes[0];
-  const Offsets first = advanced(at, plan_.along, span.begin);
-  const auto oriented = [&](const auto& rows) {
-    return tiling_.has_rows ? rows : rows.transposed();
-  };
-  SoftmaxTile tile{
-      oriented(Shape2d{span.size(), lines}), pass, {}, 0, scratch_, peaks, totals, plan_.form.safe};
-  for (const int k : {kOut, kInput, kSaved}) {
-    tile.views[k] = oriented(view_of(plan_.lines, k, first, plan_.along, across));
-  }
-  if (!tiling_.is_staged && !tiling_.has_rows) {
-    tile.ahead = plan_.lines.axes.size() > 1 ? plan_.lines.axes[1].stride[kInput] : 0;
-    return kernel_(tile);
-  }
-  if (!tiling_.is_staged) {
-    // The passes over one row prefetch a later row, or the next part of this one.
-    const int64_t later = 1 + kLookahead / (span.size() * tile.views[kInput].step);
-    tile.ahead = pass == Pass::Whole ? later * across.stride[kInput] : span.size();
-    return kernel_(tile);
-  }
+  // The tile's axes: along the vectors, down the rows, and through the layers.
+  std::array axes{Axis{span.size(), plan_.along.stride},
+                  Axis{lines.columns, plan_.lines.axes[0].stride},
+                  Axis{lines.rows, second_axis(plan_.lines).stride}};
+  if (!tiling_.has_rows) std::swap(axes[0], axes[1]);
+  const Shape2d shape{axes[0].extent, axes[1].extent};
+  // In a buffer, layers of columns lie side by side. If all are staged, they can go as one.
+  const int64_t pitch = padded(tiling_.has_rows ? shape.columns : lines.area());
+  const std::array<int64_t, 3> staged{1, pitch,
+                                      tiling_.has_rows ? pitch * shape.rows : shape.columns};
+  const bool is_narrow = shape.columns < tiling_.lanes;
 
-  const std::array memory = tile.views;
-  const int64_t width = padded(tile.shape.columns);
-  const View2d buffer = dense_view(scratch_, size_of(wide_), width);
-  const auto stage = [&](int k, const View2d& view) {
-    read_(tile.views[k] = view, memory[k], tile.shape);
-    if (tiling_.has_rows || lines % kVectorLanes == 0) return;
-    constexpr Value kZero{};
-    move_2d(view.from(lines, 0), broadcast_view(&kZero),
-            {kVectorLanes - lines % kVectorLanes, tile.shape.rows}, size_of(wide_));
+  const Offsets first = advanced(at, plan_.along, span.begin);
+  const auto is_staged = [&](int k) { return is_narrow || axes[0].stride[k] != 1; };
+  const auto to_buffer = [&](int k) {
+    Walk walk;
+    const Operand& memory = plan_.lines.operands[k];
+    walk.operands = {Operand(scratch_ + tiling_.buffers[k], memory.dtype),
+                     {memory.at(first[k]), memory.dtype}};
+    for (int d = 0; d < 3; ++d) walk.add({axes[d].extent, {staged[d], axes[d].stride[k]}});
+    return walk;
   };
-  stage(kInput, buffer);
-  if (plan_.form.backward) stage(kSaved, buffer.from(0, tile.shape.rows));
-  tile.views[kOut] = buffer;
-  const Shape2d shape = tile.shape;
-  if (!tiling_.has_rows) tile.shape.columns = round_up(lines, kVectorLanes);
+
+  const int wide_size = std::max<int>(plan_.lines.operands[kInput].size(), sizeof(float));
+  SoftmaxTile tile{
+      .shape = is_narrow ? Shape2d{round_up(lines.area(), tiling_.lanes), shape.rows} : shape,
+      .layers = is_narrow ? 1 : lines.rows,
+      .pass = pass,
+      .views = {},
+      .ahead = {},
+      .exponentials = dense_view(scratch_, wide_size, is_narrow ? pitch : padded(shape.columns)),
+      .peaks = peaks,
+      .totals = totals,
+      .safe = plan_.form.safe};
+  for (int k = kOut; k <= (plan_.form.backward ? kSaved : kInput); ++k) {
+    const int size = plan_.lines.operands[k].size();
+    if (!is_staged(k)) {
+      tile.views[k] = {view_of(plan_.lines, k, first, axes[0], axes[1]), axes[2].stride[k] * size};
+      tile.ahead[k] = ahead_of(k, tile.views[k].first, shape, pass);
+      continue;
+    }
+    tile.views[k] = {dense_view(scratch_ + tiling_.buffers[k], size, pitch), staged[2] * size};
+    if (k == kOut) continue;
+    // Stale subnormals in the spare lanes would be slow to compute with.
+    if (const int64_t spare = is_narrow ? tile.shape.columns - lines.area() : 0; spare > 0) {
+      constexpr Value kZero{};
+      move_2d(tile.views[k].first.from(lines.area(), 0), broadcast_view(&kZero),
+              {spare, shape.rows}, size);
+    }
+    move_cached(to_buffer(k));
+  }
   kernel_(tile);
-  if (pass != Pass::Summarise) write_(memory[kOut], buffer, shape);
+  if (pass != Pass::Summarise && is_staged(kOut)) move_cached(to_buffer(kOut).pair(kSrc, kDst));
 }
 
 }  // namespace strew::cpu

@@ -1,45 +1,48 @@
 #pragma once
 
-#include "backend/cpu/copy/convert.h"
 #include "backend/cpu/kernels/softmax.h"
+#include "backend/cpu/runtime/threads.h"
 
 namespace strew::cpu {
 
 /// The most lines in a tile that holds only a part of each.
 inline constexpr int64_t kMostCutLines = 256;
 
-/// How a softmax is cut into tiles. It follows from the shape and the layout alone.
+/// How a softmax is cut into tiles. Whether lines are rows, and where they are cut, follows from
+/// the shape, the layout and the width of a vector alone. Nothing else affects the result's bits.
 struct Tiling {
   explicit Tiling(const SoftmaxPlan& plan);
 
   /// Whether vectors run along a line. Otherwise each SIMD lane holds a line of its own.
   bool has_rows;
-  /// Whether tiles are copied to a buffer in the wide dtype. Dense rows and near columns are not.
-  bool is_staged;
-  /// The most neighbouring lines in a tile.
-  int64_t lines;
+  /// Of a vector.
+  int64_t lanes;
+  /// The most lines in a tile, along their first axis and their second, which gives its layers.
+  Shape2d lines;
   /// How many tiles a line is cut into.
   int64_t cuts;
-  /// The scratch for one task, in whole cache lines.
+  /// Where in a task's scratch each operand is staged, if its vectors do not lie in memory.
+  std::array<int64_t, 3> buffers;
+  /// The scratch for one task, in whole cache lines. It starts with the exponentials.
   int64_t bytes;
 };
 
 /// Runs tiles for one task.
 class TileRunner {
  public:
-  TileRunner(const SoftmaxPlan& plan, const Tiling& tiling, Stores stores, std::byte* scratch);
+  TileRunner(const SoftmaxPlan& plan, const Tiling& tiling, std::byte* scratch);
 
-  /// Runs a pass over the part `span` of `lines` lines from `at` on.
-  void run(Pass pass, const Offsets& at, int64_t lines, Range span, void* peaks = nullptr,
+  /// Runs a pass over the part `span` of some lines from `at` on.
+  void run(Pass pass, const Offsets& at, Shape2d lines, Range span, void* peaks = nullptr,
            void* totals = nullptr) const;
 
  private:
+  int64_t ahead_of(int k, const View2d& view, Shape2d shape, Pass pass) const;
+
   const SoftmaxPlan& plan_;
   const Tiling& tiling_;
   std::byte* scratch_;
-  DType wide_;
-  Converter read_;
-  Converter write_;
+  bool is_cached_;
   SoftmaxKernel kernel_;
 };
 
