@@ -1,4 +1,4 @@
-"""Looks for calls on which strew is slower than PyTorch, among seeded random ones of any layout.
+"""Looks for calls on which strew is slower than its peer, among seeded random ones of any layout.
 
 The slowest are printed as source, to paste into a profile.
 """
@@ -10,7 +10,9 @@ import statistics
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -120,7 +122,8 @@ def embedding_gradient(d: Draw) -> str:
 
 
 Kind = Callable[[Draw], str]
-"""Gives statements, of which the last is the call."""
+"""Gives statements, of which the last is the call. On arrays it is NumPy's, `OR`, and strew's."""
+OR = "  # or "
 
 KERNELS: list[Kind] = [
     lambda d: f"{d.read(d.dtype)}; y = {d.tensor(d.shape, d.dtype, True)}; y.copy_(x)",
@@ -152,27 +155,85 @@ SPELLINGS: list[Kind] = [
 ]
 
 
+def array_bincount(d: Draw) -> str:
+    set_up = bincount(d).rsplit("; ", 1)[0]
+    return f"{set_up}; np.bincount(i, w){OR}strew.bincount(i, w)"
+
+
+def array_softmax(d: Draw) -> str:
+    dim = d.line()
+    return f"{d.read(d.real)}; softmax(x, {dim}){OR}strew.softmax(x, {dim})"
+
+
+def array_fill(d: Draw) -> str:
+    return f"x = {d.tensor(d.shape, d.dtype, True)}; x.fill(1){OR}strew.fill(x, 1)"
+
+
+def array_copy(d: Draw) -> str:
+    target = d.tensor(d.shape, d.choice([d.dtype, d.real]), True)
+    return f"{d.read(d.dtype)}; y = {target}; np.copyto(y, x, 'unsafe'){OR}strew.copy(y, x)"
+
+
+def array_gather(d: Draw) -> str:
+    calls = f"np.take_along_axis(x, i, {d.dim}){OR}strew.gather(x, {d.dim}, i)"
+    return f"{d.read(d.dtype)}; {d.full()}; {calls}"
+
+
+def array_select(d: Draw) -> str:
+    calls = f"x.take(i, {d.dim}){OR}strew.index_select(x, {d.dim}, i)"
+    return f"{d.read(d.dtype)}; {d.listed()}; {calls}"
+
+
+def array_scatter(d: Draw) -> str:
+    calls = f"np.put_along_axis(x, i, y, {d.dim}){OR}strew.scatter(x, {d.dim}, i, y)"
+    return f"{d.write(d.dtype)}; {d.full()}; {calls}"
+
+
+def array_add(d: Draw) -> str:
+    calls = f"np.add.at(x, np.s_[{d.subscript}], y){OR}strew.index_add(x, {d.dim}, i, y)"
+    return f"{d.write(d.real)}; {d.listed()}; {calls}"
+
+
+ARRAYS: list[Kind] = [
+    *(array_copy, array_fill, array_gather, array_select),
+    *(array_scatter, array_add, array_softmax, array_bincount),
+]
+
+
+def softmax(x: np.ndarray, axis: int) -> np.ndarray:
+    y: np.ndarray = np.exp(x - x.max(axis, keepdims=True))
+    y /= y.sum(axis, keepdims=True)
+    return y
+
+
 @dataclass
 class Timed:
     source: str
-    eager_us: float
+    peer_us: float
     strew_us: float
 
     def speedup(self) -> float:
-        return self.eager_us / self.strew_us
+        return self.peer_us / self.strew_us
 
     def is_slow(self) -> bool:
-        return self.strew_us > max(1.25 * self.eager_us, self.eager_us + 0.5)
+        return self.strew_us > max(1.25 * self.peer_us, self.peer_us + 0.5)
 
 
 def time_call(source: str, device: torch.device) -> Timed:
     """A call that seems slow is timed again, for longer."""
+    on_arrays = OR in source
+    if on_arrays:  # NumPy has no bfloat16.
+        source = source.replace("bfloat16", "float16")
     set_up, call = source.rsplit("; ", 1)
-    names = {"torch": torch, "aten": torch.ops.aten, "values": values}
+    names: dict[str, Any] = {"torch": torch, "aten": torch.ops.aten, "values": values}
     with device:
-        exec(f"{set_up}\ndef call(): {call}", names)
-    run: Callable[[], object] = names["call"]  # type: ignore[assignment]
-    runners = [Runner(run), Runner(run, context=strew.torch.enabled)]
+        exec(set_up, names)
+    if on_arrays:
+        names |= {name: x.numpy() for name, x in names.items() if isinstance(x, Tensor)}
+        names |= {"np": np, "strew": strew, "softmax": softmax}
+    theirs, ours = call.split(OR) if on_arrays else (call, call)
+    exec(f"def theirs(): {theirs}\ndef ours(): {ours}", names)
+    runners = [Runner(names["theirs"]), Runner(names["ours"], context=strew.torch.enabled)]
     for runner in runners:
         runner.seconds_a_call(1, device)
     timed = Timed(source, *median_times(runners, device, 3e-4))
@@ -182,27 +243,31 @@ def time_call(source: str, device: torch.device) -> Timed:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"])
-    parser.add_argument("--indexing", action="store_true", help="draw x[i], cat and their kin")
+    drawn = parser.add_mutually_exclusive_group()
+    drawn.add_argument("--indexing", action="store_true", help="draw x[i], cat and their kin")
+    drawn.add_argument("--arrays", action="store_true", help="draw array functions, beside NumPy")
     parser.add_argument("--calls", type=int, default=1500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=int, default=1, help="multiplies the 10^2 to 10^6 elements")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="PyTorch's")
     arguments = parser.parse_args()
     if min(arguments.calls, arguments.scale, arguments.threads) < 1:
         parser.error("--calls, --scale and --threads must be at least 1")
+    if arguments.arrays and arguments.device == "cuda":
+        parser.error("--arrays runs on the CPU")
     warnings.simplefilter("ignore")
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(arguments.seed)
-    device = choose_device(arguments.device)
+    device = choose_device("cpu" if arguments.arrays else arguments.device)
     announce(device)
 
-    kinds = SPELLINGS if arguments.indexing else KERNELS
+    kinds = ARRAYS if arguments.arrays else SPELLINGS if arguments.indexing else KERNELS
     draws = (Draw(f"{arguments.seed} {n}", arguments.scale) for n in range(arguments.calls))
     calls = sorted((time_call(d.choice(kinds)(d), device) for d in draws), key=Timed.speedup)
     slow = [call for call in calls if call.is_slow()]
-    table = Table("Speedup", 7, {"eager us": "{:.1f}", "strew us": "{:.1f}", "Slow call": "{}"})
+    table = Table("Speedup", 7, {"peer us": "{:.1f}", "strew us": "{:.1f}", "Slow call": "{}"})
     for call in slow[:20]:
-        table.add(f"{call.speedup():.2f}x", call.eager_us, call.strew_us, call.source)
+        table.add(f"{call.speedup():.2f}x", call.peer_us, call.strew_us, call.source)
     mean = statistics.geometric_mean(map(Timed.speedup, calls))
     print(f"\n{len(slow) / len(calls):.1%} of the calls are slow. The mean speedup is {mean:.2f}x.")
 

@@ -151,33 +151,15 @@ void run_words(const WordPlan& plan, Stores stores, const Stream& stream) {
   if (rest > 0) run_stretches(along.extent - rest, rest, 1);
 }
 
-// If an index that all lanes share reads strided slices often enough, they are first made dense, in
-// the output's order and some lanes at a time. Returns whether it gathered them.
+// Packs the table in the output's order, if there is scratch for that. Returns whether it gathered.
 bool gather_packed(const IndexPlan& plan, Stores stores, const Stream& stream) {
-  constexpr int64_t kFewLanes = 16;
-  const Operand& table = plan.lanes.operands[kTable];
-  const int64_t bound = plan.table.bound;
-  const int place = plan.lanes.place_of(plan.entries);
-  // The output's fastest axis, as the table has it.
-  const Axis row = place > 0 ? plan.lanes.axes[0] : plan.table.reach();
-  const int64_t step = std::abs(row.stride[kTable]);
-  const bool is_far = step * table.size() >= kCacheLine;
-  if (step == 1 || plan.table.has_gaps || bound == 0 || plan.index_lanes() > 1 ||
-      plan.entries.extent / (is_far ? 1 : 2) < bound) {
-    return false;
-  }
-  // Packing gains if it makes long rows, or saves reading a cache line for each element.
-  int64_t width = 1;
-  for (int d = 0; d < place; ++d) width *= plan.lanes.axes[d].extent;
-  if (place > 0 ? width < kFewLanes || (step == 0 && row.extent >= kFewLanes)
-                : !is_far || plan.lanes.count() < kFewLanes) {
-    return false;
-  }
-  const int64_t lanes = std::min(kPackedBytes / table.size() / bound, plan.lanes.count());
-  if (lanes < std::min(kFewLanes, plan.lanes.count())) return false;
+  if (!table_crosses_the_values(plan)) return false;
+  const int64_t lane_bytes = plan.table.bound * plan.lanes.operands[kTable].size();
+  const int64_t lanes = lanes_to_pack(plan, lane_bytes);
+  if (lanes == 0) return false;
   std::optional<HostScratch> scratch;
   try {
-    scratch.emplace(lanes * bound * table.size(), stream);
+    scratch.emplace(lanes * lane_bytes, stream);
   } catch (const MemoryError&) {
     return false;
   }

@@ -4,7 +4,6 @@
 
 #include "backend/cpu/index/packed.h"
 #include "backend/cpu/kernels/entries.h"
-#include "backend/cpu/kernels/memory.h"
 #include "backend/cpu/operators.h"
 #include "backend/cpu/runtime/scratch.h"
 #include "plan/staging.h"
@@ -23,8 +22,6 @@ constexpr double kSmallJob = 256 << 10;
 constexpr int64_t kFewSharers = 4;
 // A sort takes as long as this many passes over the entries, but threads can share it.
 constexpr int kThreadsPerSort = 4;
-// So many bytes of values stay in the L2 cache, beside the table.
-constexpr int64_t kCachedValues = 256 << 10;
 // All the replicas of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
 // A replica is cleared and merged, so it should see several entries for each bin.
@@ -80,6 +77,7 @@ bool totals_need_sort(const ScatterPlan& plan, const Stream& stream) {
     return std::abs(axis.stride[kTable]) > std::abs(plan.table.stride);
   });
   const bool is_shared = sharing >= std::max(kSmallList / entries, kFewSharers);
+  // Settling a strided line costs more for each bin.
   const int64_t bins_per_entry = plan.table.stride == 1 || !has_lines ? 4 : 1;
   const bool suits_bins = (has_lines ? entries >= kShortLane / 2 : sharing < kWideRow) &&
                           plan.table.bound / bins_per_entry <= entries;
@@ -96,7 +94,7 @@ bool prefers_sort(const ScatterPlan& plan, const Stream& stream) {
   if (plan.entries.extent < kWideRow && is_floating(plan.dtype()) && !sets) {
     const bool is_dense = row.stride[kTable] == 1 && std::abs(row.stride[kValues]) <= 1;
     return plan.lanes.count() / plan.index_lanes() >= fewest_lanes &&
-           (is_dense || row.extent < 4 * kSmallBlock);
+           (is_dense || row.extent < kSmallList);
   }
   const int64_t size = size_of(plan.dtype());
   const double bytes = static_cast<double>(plan.lanes.count()) * plan.entries.extent * size;
@@ -109,7 +107,9 @@ bool prefers_sort(const ScatterPlan& plan, const Stream& stream) {
          (bytes > limits().shared_cache / 2 && row.extent * size > kCacheLine);
 }
 
-void scatter_in_layout(const ScatterPlan& plan, const Start& start, const Stream& stream);
+void scatter_by_entry(const ScatterPlan& plan, const Start& start, const Stream& stream) {
+  if (!scatter_bins(plan, start, stream)) scatter_sorted(plan, start, stream);
+}
 
 // To leave out the old values takes a count for every bin. If there are few entries, it is cheaper
 // to overwrite those that they name with the value that a reduction starts from.
@@ -121,54 +121,24 @@ bool overwrite_first(const ScatterPlan& plan, const Start& start, const Stream& 
   }
   ScatterPlan rest = plan;
   rest.options.include_self = true;
-  ScatterPlan first{plan, {}};
+  ScatterPlan first{plan, {.reduce = Reduce::Set}};
   const DType wide = wide_dtype(plan.dtype());
   first.constant =
       plan.sums() ? Value{} : convert_value(identity_of(reduce, wide), wide, plan.dtype());
   first.lanes.operands[kValues].dtype = plan.dtype();
   first.entries.stride[kValues] = 0;
   for (Axis& axis : first.lanes.axes) axis.stride[kValues] = 0;
-  first.options.reduce = Reduce::Set;
   const auto overwrite = [&] {
     start();
     scatter_directly(first, stream);
   };
-  scatter_in_layout(rest, std::cref(overwrite), stream);
+  scatter_by_entry(rest, std::cref(overwrite), stream);
   return true;
 }
 
 void scatter_in_layout(const ScatterPlan& plan, const Start& start, const Stream& stream) {
-  if (prefers_sort(plan, stream) ||
-      !(overwrite_first(plan, start, stream) || scatter_bins(plan, start, stream))) {
-    scatter_sorted(plan, start, stream);
-  }
-}
-
-// Whether a loop along the table's fastest axis would lose the values' cache lines before it came
-// back for the rest of each, and would not lose those of the index.
-bool values_cross_the_table(const ScatterPlan& plan) {
-  if (plan.constant || plan.lanes.count() == 1) return false;
-  Walk all = plan.lanes;
-  Axis entries = plan.entries;
-  entries.stride[kTable] = plan.table.stride;
-  all.add(entries);
-  const auto step = [](const Axis& axis, int k) { return std::abs(axis.stride[k]); };
-  const auto fastest = [&](int k) {
-    return std::ranges::min_element(all.axes, {}, [&](const Axis& axis) {
-      return step(axis, k) == 0 ? INT64_MAX : step(axis, k);
-    });
-  };
-  const Axis* const inner = fastest(kTable);
-  const Axis* const across = fastest(kValues);
-  if (inner == across || step(*across, kValues) != 1 || step(*inner, kValues) == 0 ||
-      (step(*inner, kIndex) != 0 && fastest(kIndex) != inner)) {
-    return false;
-  }
-  // The entries come before any second axis of the lanes.
-  const Axis* const last = all.axes.end() - 1;
-  const int64_t lines = inner->extent * (inner == last || across == last ? 1 : entries.extent);
-  const int64_t stride = step(*inner, kValues) * all.operands[kValues].size();
-  return stride >= kCacheLine && lines > kCachedValues / cache_share(stride);
+  if (prefers_sort(plan, stream)) return scatter_sorted(plan, start, stream);
+  if (!overwrite_first(plan, start, stream)) scatter_by_entry(plan, start, stream);
 }
 
 // Packs the values in the table's order. All scratch comes before the first write, so only a direct
@@ -176,9 +146,9 @@ bool values_cross_the_table(const ScatterPlan& plan) {
 bool scatter_packed(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   if (!values_cross_the_table(plan)) return false;
   const int size = plan.lanes.operands[kValues].size();
-  const int64_t lanes = std::min(kPackedBytes / size / plan.entries.extent, plan.lanes.count());
+  const int64_t lanes = lanes_to_pack(plan, plan.entries.extent * size);
   const bool is_whole = lanes == plan.lanes.count();
-  if (!is_whole && (needs_totals(plan) || lanes < 2 * kWideRow)) return false;
+  if (lanes == 0 || (!is_whole && needs_totals(plan))) return false;
   HostScratch scratch(lanes * plan.entries.extent * size, stream);
   if (!is_whole) start();
   for_each_piece(plan.lanes, lanes, [&](const Walk& piece) {

@@ -59,10 +59,15 @@ template <typename Index, int kStride, bool kUncached, typename Visit, typename 
   return i;
 }
 
-// For rows whose entries have one index.
-template <typename Index, int kSize, typename Visit, typename Skip>
+// For rows whose entries have one index. `kColumns` is their length, or 0 if that is not constant.
+template <typename Index, int kSize, int kColumns = 0, typename Visit, typename Skip>
 bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
-  const int64_t count = entries.shape.columns;
+  // A loop over the coordinates of a point would cost more than they do.
+  if constexpr (kColumns == 0 && (kSize == 4 || kSize == 8)) {
+    if (entries.shape.columns == 2) return visit_shared<Index, kSize, 2>(entries, visit, skip);
+    if (entries.shape.columns == 3) return visit_shared<Index, kSize, 3>(entries, visit, skip);
+  }
+  const int64_t count = kColumns != 0 ? kColumns : entries.shape.columns;
   const int64_t rows = entries.shape.rows;
   const bool is_dense = entries.table.step == kSize && entries.values.step == kSize;
   for (int64_t row = 0; row < rows; ++row) {
@@ -76,7 +81,7 @@ bool visit_shared(const Entries entries, const Visit& visit, const Skip& skip) {
       continue;
     }
     std::byte* const table = entries.table.row(row) + target * entries.stride;
-    if (is_dense) {
+    if (kColumns == 0 && is_dense) {
 #pragma omp simd
       for (int64_t i = 0; i < count; ++i) visit(table + i * kSize, values + i * kSize);
     } else {

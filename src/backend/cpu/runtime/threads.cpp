@@ -87,7 +87,9 @@ Stream without_threads(const Stream& stream) {
 }
 
 int task_count(const Stream& stream, int64_t units, double bytes) {
-  const double useful = std::min<double>(units, bytes / limits().task_bytes);
+  // A host's pool has usually just run, and is still spinning. The default one must be woken.
+  const int64_t least = limits().task_bytes * (stream.executor() != nullptr ? 1 : 3);
+  const double useful = std::min<double>(units, bytes / least);
   if (useful < 2) return 1;
   const std::chrono::duration<double, std::nano> alone(bytes / kBytesPerNanosecond);
   if (stalls.outlasts(Clock::now(), alone)) return 1;

@@ -23,51 +23,57 @@ constexpr int64_t kLargeTile = 1 << 16;
 // A pitch of an odd number of vectors spreads a column over the sets of the cache.
 int64_t padded(int64_t count) { return round_up(count, kVectorLanes) | kVectorLanes; }
 
-// Whether a kernel can take operand `k` where it is, if a tile's rows fill a vector.
-bool has_vectors(const SoftmaxPlan& plan, bool has_rows, int k) {
-  return (has_rows ? plan.along : plan.lines.axes[0]).stride[k] == 1;
+int wide_size_of(const SoftmaxPlan& plan) {
+  return size_of(wide_dtype(plan.lines.operands[kInput].dtype));
 }
 
-}  // namespace
-
-Tiling::Tiling(const SoftmaxPlan& plan) : lanes(vector_lanes(plan.lines.operands[kInput].dtype)) {
-  const int64_t length = plan.along.extent;
+bool suits_rows(const SoftmaxPlan& plan, int64_t lanes) {
   const Shape2d all = shape_of(plan.lines);
   const bool layers_adjoin = second_axis(plan.lines).stride[kOut] == all.columns;
   const int64_t neighbours = layers_adjoin ? all.area() : all.columns;
   // For a shorter row, reducing across SIMD lanes costs more than transposing it into a column. A
-  // forward pass reduces twice, and a row's logarithm takes as long as those of a vector of
-  // columns.
+  // forward pass reduces twice, and a row's logarithm takes as long as those of many columns.
   const int64_t short_row = (plan.form.backward ? 1 : plan.form.log ? 4 : 2) * lanes;
-  has_rows = (length >= short_row && plan.has_rows()) ||
-             (length >= kVectorLanes && neighbours < std::min(kFewColumns, lanes));
-  if (has_rows) {
-    const bool is_cut =
-        length > kLongRow || (length >= kSharedRow && plan.lines.count() < kFewRows);
-    cuts = is_cut ? length / kSmallTile : 1;
-  } else {
-    cuts = length > kLongColumn ? length / (kLargeTile / kMostCutLines) : 1;
-  }
+  return (plan.along.extent >= short_row && plan.has_rows()) ||
+         (plan.along.extent >= kVectorLanes && neighbours < std::min(kFewColumns, lanes));
+}
 
-  const int64_t span = ceil_div(length, cuts);
-  const auto is_dense = [&](int k) { return has_vectors(plan, has_rows, k); };
+int64_t cuts_of(const SoftmaxPlan& plan, bool has_rows) {
+  const int64_t length = plan.along.extent;
+  if (!has_rows) return length > kLongColumn ? length / (kLargeTile / kMostCutLines) : 1;
+  const bool is_cut = length > kLongRow || (length >= kSharedRow && plan.lines.count() < kFewRows);
+  return is_cut ? length / kSmallTile : 1;
+}
+
+}  // namespace
+
+Tiling::Tiling(const SoftmaxPlan& plan)
+    : lanes(vector_lanes(plan.lines.operands[kInput].dtype)),
+      has_rows(suits_rows(plan, lanes)),
+      cuts(cuts_of(plan, has_rows)) {
+  const Shape2d all = shape_of(plan.lines);
+  const int64_t span = ceil_div(plan.along.extent, cuts);
+  const auto is_dense = [&](int k) {
+    return (has_rows ? plan.along : plan.lines.axes[0]).stride[k] == 1;
+  };
   int64_t most = kSmallTile / span;
   if (has_rows) {
     // Strided rows are taken together, so that each cache line is read once.
-    const bool are_dense = is_dense(kOut) && is_dense(kInput);
+    const bool are_dense = is_dense(kOut) && is_dense(kInput) && is_dense(kSaved);
     most = std::max(most, are_dense ? 1 : std::min(kLongRow / span, kVectorLanes));
   } else {
     most = std::max(most, plan.has_rows() ? 0 : kLargeTile / span);
     most = std::min(round_up(most, kVectorLanes), cuts > 1 ? kMostCutLines : kStrip);
   }
   lines = {std::min(most, all.columns)};
-  if (cuts == 1)
+  if (cuts == 1) {
     lines.rows =
         std::clamp(std::min(most, kSmallTile / span) / lines.columns, int64_t{1}, all.rows);
+  }
 
   const int64_t area = has_rows ? padded(span) * lines.area() : padded(lines.area()) * span;
   const auto size = [&](int k) { return plan.lines.operands[k].size(); };
-  const int wide_size = std::max<int>(size(kInput), sizeof(float));
+  const int wide_size = wide_size_of(plan);
   const bool keeps =
       !plan.form.backward && !plan.form.log && cuts == 1 && (!has_rows || size(kOut) < wide_size);
   bytes = !keeps ? 0 : (has_rows ? padded(span) : area) * wide_size;
@@ -129,14 +135,14 @@ void TileRunner::run(Pass pass, const Offsets& at, Shape2d lines, Range span, vo
     return walk;
   };
 
-  const int wide_size = std::max<int>(plan_.lines.operands[kInput].size(), sizeof(float));
   SoftmaxTile tile{
       .shape = is_narrow ? Shape2d{round_up(lines.area(), tiling_.lanes), shape.rows} : shape,
       .layers = is_narrow ? 1 : lines.rows,
       .pass = pass,
       .views = {},
       .ahead = {},
-      .exponentials = dense_view(scratch_, wide_size, is_narrow ? pitch : padded(shape.columns)),
+      .exponentials =
+          dense_view(scratch_, wide_size_of(plan_), is_narrow ? pitch : padded(shape.columns)),
       .peaks = peaks,
       .totals = totals,
       .safe = plan_.form.safe};

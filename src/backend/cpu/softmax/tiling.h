@@ -13,14 +13,14 @@ inline constexpr int64_t kMostCutLines = 256;
 struct Tiling {
   explicit Tiling(const SoftmaxPlan& plan);
 
-  /// Whether vectors run along a line. Otherwise each SIMD lane holds a line of its own.
-  bool has_rows;
   /// Of a vector.
   int64_t lanes;
-  /// The most lines in a tile, along their first axis and their second, which gives its layers.
-  Shape2d lines;
+  /// Whether vectors run along a line. Otherwise each SIMD lane holds a line of its own.
+  bool has_rows;
   /// How many tiles a line is cut into.
   int64_t cuts;
+  /// The most lines in a tile, along their first axis and their second, which gives its layers.
+  Shape2d lines;
   /// Where in a task's scratch each operand is staged, if its vectors do not lie in memory.
   std::array<int64_t, 3> buffers;
   /// The scratch for one task, in whole cache lines. It starts with the exponentials.
