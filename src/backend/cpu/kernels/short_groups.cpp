@@ -111,7 +111,7 @@ class Tiles {
     const bool fetches = !kIsPlain && job.ahead != 0;
     const auto* const factors = kIsPlain ? nullptr : static_cast<const Wide<T>*>(job.factors);
     const ScatterOptions options = kIsPlain ? ScatterOptions{} : job.options;
-    std::array<V, kVectors> totals;
+    std::array<V, kVectors> totals{};
     totals.fill(hn::Set(d, Op::template identity<Wide<T>>()));
     if (fetches) fetch(table + group.later, tile.table);
     int64_t i = group.begin;

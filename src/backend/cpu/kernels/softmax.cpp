@@ -37,6 +37,9 @@ class Row {
   };
   struct Tail : Body {};
   struct PerLine {
+    // An implicit constructor would be compiled for the baseline, which has no NEON vectors.
+    HWY_INLINE PerLine() : all(hn::Zero(Floats<In>())) {}
+
     V all;
     HWY_INLINE V operator[](Body /*at*/) const { return all; }
   };
