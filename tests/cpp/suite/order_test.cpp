@@ -83,8 +83,6 @@ TEST_P(Order, ShortListsOfRowsTakeTheOldValueLast) {
   }
 }
 
-// The CPU takes a row in overlapping vectors of 1 to 16 lanes, four at a time. It leaves a wide
-// row's group to another kernel from 25 entries on.
 // The CPU sums narrow rows without a sort, unless it finds a group that is cut into pieces.
 TEST_P(Order, NarrowRowsHaveTheSameBitsWithAndWithoutALongGroup) {
   constexpr int64_t kSize = 2000;
@@ -102,6 +100,8 @@ TEST_P(Order, NarrowRowsHaveTheSameBitsWithAndWithoutALongGroup) {
   }
 }
 
+// The CPU takes a row in overlapping vectors of 1 to 16 lanes, four at a time. It leaves a wide
+// row's group to another kernel from 25 entries on.
 TEST_P(Order, RowsOfEveryWidthAddEachLaneOnce) {
   if (!on_cpu()) GTEST_SKIP() << "these are the CPU's tiles";
   std::vector<Number> groups;

@@ -218,8 +218,8 @@ TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
 
 // Around where the CPU hashes a lane's entries, and where it overwrites the old values first.
 TEST_P(Scatter, ReducesSparseLinesWithDuplicates) {
-  for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{9, 119},
-                                      {9, 120},
+  for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{9, 108},
+                                      {9, 109},
                                       {512, 7000},
                                       {513, 7000},
                                       {300, 300},

@@ -23,20 +23,6 @@ constexpr int kDstBuffer = 3;
 // In the walk over the tiles, the same two operands count the steps along the axes that are cut.
 constexpr std::array kCounters{2, 3};
 
-// Gives operand `k` dense strides in the order of operand `like`.
-void pack_like(Walk& walk, int k, int like) {
-  AxisList order;
-  for (int d = 0; d < walk.axes.size(); ++d) order.push_back(d);
-  std::ranges::sort(order, {},
-                    [&](int d) { return std::pair(std::abs(walk.axes[d].stride[like]), d); });
-  int64_t count = 1;
-  for (const int d : order) {
-    Axis& axis = walk.axes[d];
-    axis.stride[k] = axis.stride[like] == 0 ? 0 : count;
-    if (axis.stride[k] != 0) count *= axis.extent;
-  }
-}
-
 // A copy between two operands of a tile, in the order of the one written.
 Walk stage_of(const Walk& tile, int to, int from) {
   Walk stage = tile.pair(to, from);
@@ -118,7 +104,7 @@ class TiledCopy {
   void cut_tiles() {
     // Gaps and reversals are handled as a tile is read and written, so they do not shape it.
     Walk dense = plan_.walk;
-    pack_like(dense, kSrcBuffer, kSrc);
+    pack_like(dense, kSrcBuffer, kSrc, kSrc);
     for (Axis& axis : dense.axes) axis.stride[kSrc] = axis.stride[kSrcBuffer];
     dense.pack(kDst, kDst);
     dense.operands = {tile_.operands[kSrcBuffer], tile_.operands[kSrcBuffer]};
@@ -135,7 +121,7 @@ class TiledCopy {
       axis.extent = extents.span(d);
     }
     tiles_.merge();
-    pack_like(tile_, kSrcBuffer, kSrc);
+    pack_like(tile_, kSrcBuffer, kSrc, kSrc);
     tile_.pack(kDstBuffer, kDst);
   }
 
@@ -219,6 +205,19 @@ class TiledCopy {
 };
 
 }  // namespace
+
+void pack_like(Walk& walk, int k, int like, int repeating) {
+  AxisList order;
+  for (int d = 0; d < walk.axes.size(); ++d) order.push_back(d);
+  std::ranges::sort(order, {},
+                    [&](int d) { return std::pair(std::abs(walk.axes[d].stride[like]), d); });
+  int64_t count = 1;
+  for (const int d : order) {
+    Axis& axis = walk.axes[d];
+    axis.stride[k] = axis.stride[repeating] == 0 ? 0 : count;
+    if (axis.stride[k] != 0) count *= axis.extent;
+  }
+}
 
 void move_cached(const Walk& walk) { move_walk(permute_stage_of(walk, kDst, kSrc)); }
 

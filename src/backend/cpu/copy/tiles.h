@@ -8,6 +8,10 @@ namespace strew::cpu {
 /// The bytes that a copy reads and writes.
 double traffic_of(const Walk& walk);
 
+/// Gives operand `k` dense strides in the order of operand `like`, or zero wherever operand
+/// `repeating` stays put.
+void pack_like(Walk& walk, int k, int like, int repeating);
+
 /// Moves elements unchanged from `kSrc` to `kDst` on the calling thread, in any layout. They should
 /// be few enough to stay in the cache.
 void move_cached(const Walk& walk);

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "backend/cpu/copy/tiles.h"
 #include "backend/cpu/kernels/memory.h"
 #include "backend/cpu/operators.h"
 
@@ -76,17 +77,9 @@ void pack_operand(IndexPlan& plan, int k, std::byte* buffer, const Stream& strea
 
   Walk packing = all.pair(k, k);
   const Operand packed = packing.operands[kDst] = {buffer, all.operands[k].dtype};
-  detail::InlineVector<int, kMaxRank> order;
-  for (int d = 0; d < all.axes.size(); ++d) order.push_back(d);
-  const int other = k == kValues ? kTable : kValues;
-  std::ranges::sort(order, {},
-                    [&](int d) { return std::pair(std::abs(all.axes[d].stride[other]), d); });
-  for (int64_t count = 1; const int d : order) {
-    // A table's repeats are written out, so that its rows are dense.
-    const bool repeats = k == kValues && all.axes[d].stride[k] == 0;
-    all.axes[d].stride[k] = packing.axes[d].stride[kDst] = repeats ? 0 : count;
-    if (!repeats) count *= all.axes[d].extent;
-  }
+  // A table's repeats are written out, so that its rows are dense.
+  pack_like(all, k, k == kValues ? kTable : kValues, kValues);
+  for (int d = 0; d < all.axes.size(); ++d) packing.axes[d].stride[kDst] = all.axes[d].stride[k];
   Operators().copy(plan_copy(packing), stream);
 
   (k == kTable ? plan.table.stride : plan.entries.stride[k]) = along.stride[k];

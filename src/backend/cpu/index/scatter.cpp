@@ -142,7 +142,7 @@ void scatter_in_layout(const ScatterPlan& plan, const Start& start, const Stream
 }
 
 // Packs the values in the table's order. All scratch comes before the first write, so only a direct
-// scatter can go in pieces.
+// scatter can go in pieces. It cannot do without scratch, since the layout may affect the bits.
 bool scatter_packed(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   if (!values_cross_the_table(plan)) return false;
   const int size = plan.lanes.operands[kValues].size();

@@ -286,7 +286,7 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
   constexpr int64_t kBinsPerLookup = 12;
   const int64_t entries = plan.entries.extent;
   const Scatterer scatterer(
-      plan, lanes, stages && entries <= kBlock && entries < plan.table.bound / kBinsPerLookup);
+      plan, lanes, stages && entries <= kBlock && entries * kBinsPerLookup < plan.table.bound);
   if (!scatterer.settles()) {
     const PrivateBins bins(plan, lanes, scatterer, stream);
     if (stages ? bins.fits() : bins.is_worthwhile()) {

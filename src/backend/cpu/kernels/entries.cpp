@@ -117,10 +117,11 @@ bool visit_rows(const Entries entries, const Visit& visit, const Skip& skip) {
   const int64_t line_bytes = entries.axis.bound * std::min(std::abs(entries.stride), kCacheLine);
   const bool is_long =
       entries.index.step == sizeof(Index) && entries.table.step == 0 && count >= 2 * kUnroll;
+  // Only the unrolled loop uses replicas, and for a strided line it prefetches.
+  const bool is_far = std::abs(entries.stride) >= kCacheLine || entries.replica_pitch != 0;
   const bool is_uncached =
-      is_long && (line_bytes > limits().core_cache
-                      ? !creeps<Index>(entries)
-                      : entries.stride != kSize && std::abs(entries.stride) >= kCacheLine);
+      is_long && (line_bytes > limits().core_cache ? !creeps<Index>(entries)
+                                                   : entries.stride != kSize && is_far);
   const bool unrolls = is_uncached || (is_long && entries.stride == kSize);
   const bool fetches_lines = !is_uncached && line_bytes / kCacheLine <= count / kUnroll;
   for (int64_t row = 0; row < rows; ++row) {

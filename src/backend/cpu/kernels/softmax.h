@@ -28,7 +28,7 @@ struct SoftmaxTile {
   Pass pass;
   /// By `kOut`, `kInput` and `kSaved`. The first may be one of the others.
   std::array<Slices, 3> views;
-  /// Each view's prefetch distance, in bytes. If all are 0, a backward pass prefetches nothing.
+  /// Each view's prefetch distance, in bytes. All are 0 for a job that is cached.
   std::array<int64_t, 3> ahead;
   /// For a whole forward pass, room in the wide dtype: for one row if lines are rows and the output
   /// is not wide, and for a layer if they are columns. Its rows are padded to whole vectors.

@@ -59,7 +59,8 @@ class TiledSoftmax {
         [&](const TileRunner& runner, int64_t job) { summarise(runner, job, summaries_of(job)); });
     for (int64_t job = 0; job < jobs; ++job) {
       if (job % segments_ == 0) continue;
-      for (int64_t line = 0; line < band_at(job / segments_).width; ++line) {
+      const int64_t width = band_at(job / segments_).width;
+      for (int64_t line = 0; line < width; ++line) {
         summaries_of(job - job % segments_)[line].merge(summaries_of(job)[line]);
       }
     }
@@ -89,7 +90,12 @@ class TiledSoftmax {
   }
 
   // Lines that are cut have one layer.
-  Band band_at(int64_t number) const { return band_of(plan_.lines, tiling_.lines.columns, number); }
+  Band band_at(int64_t number) const {
+    Band band{};
+    bands_.for_each({number, number + 1},
+                    [&](const Offsets& at, Shape2d lines) { band = {at, lines.columns}; });
+    return band;
+  }
 
   template <typename Visit>
   void for_each_span(int64_t job, const Visit& visit) const {

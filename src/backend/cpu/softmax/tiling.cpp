@@ -53,13 +53,10 @@ Tiling::Tiling(const SoftmaxPlan& plan)
       cuts(cuts_of(plan, has_rows)) {
   const Shape2d all = shape_of(plan.lines);
   const int64_t span = ceil_div(plan.along.extent, cuts);
-  const auto is_dense = [&](int k) {
-    return (has_rows ? plan.along : plan.lines.axes[0]).stride[k] == 1;
-  };
   int64_t most = kSmallTile / span;
   if (has_rows) {
     // Strided rows are taken together, so that each cache line is read once.
-    const bool are_dense = is_dense(kOut) && is_dense(kInput) && is_dense(kSaved);
+    const bool are_dense = plan.along.stride == Offsets{1, 1, 1};
     most = std::max(most, are_dense ? 1 : std::min(kLongRow / span, kVectorLanes));
   } else {
     most = std::max(most, plan.has_rows() ? 0 : kLargeTile / span);
@@ -78,13 +75,14 @@ Tiling::Tiling(const SoftmaxPlan& plan)
       !plan.form.backward && !plan.form.log && cuts == 1 && (!has_rows || size(kOut) < wide_size);
   bytes = !keeps ? 0 : (has_rows ? padded(span) : area) * wide_size;
   const int64_t last_width = (all.columns - 1) % lines.columns + 1;
-  const auto is_staged = [&](int k) { return !is_dense(k) || (!has_rows && last_width < lanes); };
+  const auto needs_buffer = [&](int k) { return is_staged(plan, k, last_width); };
   const auto reserve = [&](int k) {
-    return std::exchange(bytes, bytes + (is_staged(k) ? round_up(area * size(k), kCacheLine) : 0));
+    return std::exchange(bytes,
+                         bytes + (needs_buffer(k) ? round_up(area * size(k), kCacheLine) : 0));
   };
   buffers[kInput] = reserve(kInput);
   buffers[kSaved] = plan.form.backward ? reserve(kSaved) : 0;
-  const bool shares = is_staged(kInput) && size(kOut) == size(kInput);
+  const bool shares = needs_buffer(kInput) && size(kOut) == size(kInput);
   buffers[kOut] = shares ? buffers[kInput] : reserve(kOut);
 }
 
@@ -125,7 +123,7 @@ void TileRunner::run(Pass pass, const Offsets& at, Shape2d lines, Range span, vo
   const bool is_narrow = shape.columns < tiling_.lanes;
 
   const Offsets first = advanced(at, plan_.along, span.begin);
-  const auto is_staged = [&](int k) { return is_narrow || axes[0].stride[k] != 1; };
+  const auto is_staged = [&](int k) { return tiling_.is_staged(plan_, k, lines.columns); };
   const auto to_buffer = [&](int k) {
     Walk walk;
     const Operand& memory = plan_.lines.operands[k];

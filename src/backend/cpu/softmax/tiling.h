@@ -8,10 +8,16 @@ namespace strew::cpu {
 /// The most lines in a tile that holds only a part of each.
 inline constexpr int64_t kMostCutLines = 256;
 
-/// How a softmax is cut into tiles. Whether lines are rows, and where they are cut, follows from
-/// the shape, the layout and the width of a vector alone. Nothing else affects the result's bits.
+/// How a softmax is cut into tiles. The bits of its result depend on that, so it follows from the
+/// shape, the layout and the width of a vector alone.
 struct Tiling {
   explicit Tiling(const SoftmaxPlan& plan);
+
+  /// Whether operand `k` goes through a buffer, in a tile of so many neighbouring lines.
+  bool is_staged(const SoftmaxPlan& plan, int k, int64_t neighbours) const {
+    return has_rows ? plan.along.stride[k] != 1
+                    : plan.lines.axes[0].stride[k] != 1 || neighbours < lanes;
+  }
 
   /// Of a vector.
   int64_t lanes;
@@ -21,7 +27,7 @@ struct Tiling {
   int64_t cuts;
   /// The most lines in a tile, along their first axis and their second, which gives its layers.
   Shape2d lines;
-  /// Where in a task's scratch each operand is staged, if its vectors do not lie in memory.
+  /// Where in a task's scratch each operand is staged.
   std::array<int64_t, 3> buffers;
   /// The scratch for one task, in whole cache lines. It starts with the exponentials.
   int64_t bytes;
