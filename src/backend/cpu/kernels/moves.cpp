@@ -200,24 +200,25 @@ void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   }
 }
 
-// Whole vectors of a row that runs backwards from `end`. Returns how many bytes it wrote.
+// Rows that fill a vector, and whose source runs backwards. Returns whether they do fill one.
 template <typename Bits>
-int64_t reverse_vectors(uint8_t* to, const uint8_t* end, int64_t bytes) {
+bool reverse_vectors(const View2d dst, const View2d src, Shape2d shape) {
   const hn::ScalableTag<Bits> d;
-  const int64_t step = hn::Lanes(d) * sizeof(Bits);
-  if (bytes < step) return 0;
-  const auto reverse = [&](int64_t done) HWY_ATTR {
-    const auto v = hn::LoadU(d, reinterpret_cast<const Bits*>(end - done - step));
-    hn::StoreU(hn::Reverse(d, v), d, reinterpret_cast<Bits*>(to + done));
-  };
-  for (int64_t done = 0; done < bytes - step; done += step) reverse(done);
-  reverse(bytes - step);
-  return bytes;
+  const int64_t last = shape.columns - hn::Lanes(d);
+  for (int64_t row = 0; row < shape.rows && last >= 0; ++row) {
+    const auto reverse = [&](int64_t i) HWY_ATTR {
+      const auto v = hn::LoadU(d, src.row<Bits>(row) + 1 - i - hn::Lanes(d));
+      hn::StoreU(hn::Reverse(d, v), d, dst.row<Bits>(row) + i);
+    };
+    for (int64_t i = 0; i < last; i += hn::Lanes(d)) reverse(i);
+    reverse(last);
+  }
+  return last >= 0;
 }
 
-// For dense rows whose source runs backwards. The elements may have any size up to 16 bytes, so
-// that a pixel can be one.
-void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+// The same by shuffles of 16 bytes, for elements of any size up to that, so that a pixel can be
+// one.
+void reverse_bytes(const View2d dst, const View2d src, Shape2d shape, int size) {
   constexpr int kBytes = 16;
   const int step = kBytes / size * size;
   alignas(kBytes) std::array<uint8_t, kBytes> order{};
@@ -225,17 +226,15 @@ void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size)
     for (int i = 0; i < size; ++i) order[first + i] = kBytes - size - first + i;
   }
   const int64_t bytes = shape.columns * size;
+  // Short rows that follow each other are read forwards on the whole.
+  [[maybe_unused]] const int64_t ahead =
+      bytes < kLookahead && src.pitch > 0 ? 2 * kLookahead : -kLookahead;
   for (int64_t row = 0; row < shape.rows; ++row) {
     uint8_t* const to = dst.row<uint8_t>(row);
     const uint8_t* const end = src.row<uint8_t>(row) + size;
-    int64_t done = size == 2   ? reverse_vectors<uint16_t>(to, end, bytes)
-                   : size == 4 ? reverse_vectors<uint32_t>(to, end, bytes)
-                   : size == 8 ? reverse_vectors<uint64_t>(to, end, bytes)
-                               : 0;
+    int64_t done = 0;
 #if HWY_TARGET != HWY_SCALAR
     const hn::Full128<uint8_t> d;
-    // Short rows that follow each other are read forwards on the whole.
-    const int64_t ahead = bytes < kLookahead && src.pitch > 0 ? 2 * kLookahead : -kLookahead;
     const auto shuffle = hn::Load(d, order.data());
     const auto reverse = [&](int64_t at) HWY_ATTR {
       hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, end - at - kBytes), shuffle), d, to + at);
@@ -255,6 +254,14 @@ void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size)
       for (int i = 0; i < size; ++i) to[done + i] = end[i - done - size];
     }
   }
+}
+
+// For dense rows whose source runs backwards.
+void reverse_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
+  const bool is_done = (size == 2 && reverse_vectors<uint16_t>(dst, src, shape)) ||
+                       (size == 4 && reverse_vectors<uint32_t>(dst, src, shape)) ||
+                       (size == 8 && reverse_vectors<uint64_t>(dst, src, shape));
+  if (!is_done) reverse_bytes(dst, src, shape, size);
 }
 
 Move rows_for(bool repeats, bool streams) {
@@ -325,7 +332,7 @@ Move move_for(const View2d& dst, const View2d& src, Shape2d shape, int size, Sto
     if (repeats || src.step == size) {
       return HWY_DYNAMIC_DISPATCH(rows_for)(repeats, stores == Stores::Streaming);
     }
-    if (src.step == -size && bytes >= kWidestWord && shape.columns > kWidestWord)
+    if (src.step == -size && bytes >= kWidestWord && shape.columns > 2)
       return HWY_DYNAMIC_DISPATCH(reverse_rows);
     if (const Move move = transpose_for(dst, src, shape, size)) return move;
   } else if (dst.pitch == size && shape.rows > 1) {
