@@ -30,9 +30,7 @@ int64_t reduction_bytes(const ReductionPlan& plan);
 inline double cost_of_lanes(const ReductionPlan& plan, int64_t lanes) {
   const Axis& row = plan.lanes.axes[0];
   const bool is_dense = std::abs(row.stride[kValues]) <= 1 && row.stride[kTable] == 1;
-  // With few entries, most also read and write a slice of the table.
-  const int passes = plan.entries.extent / 2 < plan.table.bound ? 3 : 1;
-  return static_cast<double>(lanes) * (is_dense ? passes * size_of(plan.dtype()) : kEntryCost);
+  return static_cast<double>(lanes) * (is_dense ? size_of(plan.dtype()) : kEntryCost);
 }
 
 /// The members that have a group. The ones to skip follow them.
