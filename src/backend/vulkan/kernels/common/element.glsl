@@ -109,7 +109,11 @@ uvec4 convert_real(uint to, uint from, uvec4 bits) {
     if (to == kBool) return pack_of((bits.x | bits.y << 1) != 0 ? 1u : 0u);
     if (is_integral(to)) return TRUNCATED(x, to);
     const double units = abs(x) * kTwoTo149;
-    single = units < 8388608.0 ? uint(roundEven(units)) | (bits.y & kSign) : bits_of(float(x));
+    // Without AVX-512, the roundEven of lavapipe 22.3 rounds a float64 tie towards zero.
+    const uint whole = uint(min(units, 8388608.0));
+    const double rest = units - double(whole);
+    const uint nearest = whole + (rest > 0.5 || (rest == 0.5 && (whole & 1) != 0) ? 1u : 0u);
+    single = units < 8388608.0 ? nearest | (bits.y & kSign) : bits_of(float(x));
 #endif
   } else {
     single = widen_float(from, bits.x);
