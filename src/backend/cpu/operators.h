@@ -10,7 +10,7 @@ class Operators final : public strew::Operators {
   void copy(const CopyPlan& plan, const Stream& stream) override;
   void fill(const FillPlan& plan, const Stream& stream) override;
   void join(const JoinPlan& plan, const Stream& stream) override;
-  void gather(const IndexPlan& elements, const Stream& stream) override;
+  void gather(const IndexPlan& plan, const Stream& stream) override;
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override;
   std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                      const Stream& stream) override;

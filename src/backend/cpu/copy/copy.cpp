@@ -20,7 +20,7 @@ bool needs_tiles(const CopyPlan& plan) {
   const int64_t run = walk.axes[0].extent * walk.operands[kSrc].size();
   if (walk.axes.size() < 3 || run >= kLongRun) return false;
   // From the cache, a whole line is long enough.
-  if (run >= kCacheLine && traffic_of(walk) <= limits().shared_cache / 4) return false;
+  if (run >= kCacheLine && 4 * traffic_of(walk) <= limits().shared_cache) return false;
   return std::any_of(walk.axes.begin() + 2, walk.axes.end(), [&](const Axis& axis) {
     return axis.stride[kSrc] != 0 &&
            std::abs(axis.stride[kSrc]) < std::abs(walk.axes[1].stride[kSrc]);

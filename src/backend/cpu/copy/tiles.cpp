@@ -41,7 +41,7 @@ bool has_vectors(const Walk& stage) {
 // what cannot be transposed in vectors is faster in the order written, unless that gives short
 // calls.
 Walk permute_stage_of(const Walk& tile, int to, int from) {
-  const Walk written = stage_of(tile, to, from);
+  Walk written = stage_of(tile, to, from);
   const int d = fastest_source_axis(written);
   if (d <= 1) return written;
   Walk permute = written;

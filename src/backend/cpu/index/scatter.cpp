@@ -104,7 +104,7 @@ bool prefers_sort(const ScatterPlan& plan, const Stream& stream) {
   }
   // Setting rows in order gains only by sharing them among many threads, and by prefetching them.
   return !sets || task_count(stream, INT64_MAX, bytes) >= kThreadsPerSort ||
-         (bytes > limits().shared_cache / 2 && row.extent * size > kCacheLine);
+         (2 * bytes > limits().shared_cache && row.extent * size > kCacheLine);
 }
 
 void scatter_by_entry(const ScatterPlan& plan, const Start& start, const Stream& stream) {

@@ -12,6 +12,8 @@ class Stalls {
  public:
   using Clock = std::chrono::steady_clock;
 
+  constexpr Stalls() noexcept : last_(), calm_() {}
+
   /// `lost` is how much longer some tasks took together than they would have one after another.
   void record(Clock::time_point now, Clock::duration lost) {
     if (lost < kShortest) return;
@@ -33,7 +35,7 @@ class Stalls {
   static constexpr Clock::duration kLongest = std::chrono::milliseconds(30);
   static constexpr int kPatience = 32;
 
-  Clock::duration last_{};
+  Clock::duration last_;
   Clock::time_point calm_;
 };
 
