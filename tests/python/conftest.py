@@ -53,9 +53,9 @@ def vk():
     return module
 
 
-@pytest.fixture(params=["cpu", pytest.param("vk", marks=pytest.mark.vk)])
+@pytest.fixture(params=["cpu", "cuda", pytest.param("vk", marks=pytest.mark.vk)])
 def place(request):
-    """The devices on which strew takes even the operators that it leaves to PyTorch on CUDA."""
-    if request.param == "vk":
-        request.getfixturevalue("vk")
+    """As `device`, with "vk" too."""
+    if request.param != "cpu":
+        request.getfixturevalue(request.param)
     return request.param

@@ -252,12 +252,12 @@ Tensor run_segment_backward(Call& call, const Tensor& grad, const Tensor& /*resu
 }
 
 const Rows group_rows{
-    row<run_bag<false>>("_embedding_bag", kCpuAndVk),
-    row<run_bag<true>>("_embedding_bag_forward_only", kCpuAndVk),
-    row<run_bag_backward>("_embedding_bag_backward", kCpuAndVk),
-    row<run_bag_weights_backward>("_embedding_bag_per_sample_weights_backward", kCpuAndVk),
-    row<run_segment_reduce>("segment_reduce", kCpuAndVk),
-    row<run_segment_backward>("_segment_reduce_backward", kCpuAndVk),
+    row<run_bag<false>>("_embedding_bag", kEveryDevice),
+    row<run_bag<true>>("_embedding_bag_forward_only", kEveryDevice),
+    row<run_bag_backward>("_embedding_bag_backward", kEveryDevice),
+    row<run_bag_weights_backward>("_embedding_bag_per_sample_weights_backward", kEveryDevice),
+    row<run_segment_reduce>("segment_reduce", kEveryDevice),
+    row<run_segment_backward>("_segment_reduce_backward", kEveryDevice),
 };
 
 }  // namespace

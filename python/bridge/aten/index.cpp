@@ -250,16 +250,16 @@ const Rows index_rows{
     row<run_index_add>("index_add", kEveryDevice),
     row<run_index_add, Form::InPlace>("index_add_", kEveryDevice),
     row<run_index_add, Form::Out>("index_add.out", kEveryDevice),
-    row<run_index_copy>("index_copy", kCpuAndVk, kUploads),
-    row<run_index_copy, Form::InPlace>("index_copy_", kCpuAndVk, kUploads),
-    row<run_index_copy, Form::Out>("index_copy.out", kCpuAndVk, kUploads),
-    row<run_index_reduce>("index_reduce", kCpuAndVk, kUploads),
-    row<run_index_reduce, Form::InPlace>("index_reduce_", kCpuAndVk, kUploads),
-    row<run_index_reduce, Form::Out>("index_reduce.out", kCpuAndVk, kUploads),
-    row<run_embedding_backward>("embedding_dense_backward", kCpuAndVk, kUploads),
+    row<run_index_copy>("index_copy", kEveryDevice, kUploads),
+    row<run_index_copy, Form::InPlace>("index_copy_", kEveryDevice, kUploads),
+    row<run_index_copy, Form::Out>("index_copy.out", kEveryDevice, kUploads),
+    row<run_index_reduce>("index_reduce", kEveryDevice, kUploads),
+    row<run_index_reduce, Form::InPlace>("index_reduce_", kEveryDevice, kUploads),
+    row<run_index_reduce, Form::Out>("index_reduce.out", kEveryDevice, kUploads),
+    row<run_embedding_backward>("embedding_dense_backward", kEveryDevice, kUploads),
     row<run_bincount>("bincount", kEveryDevice),  // PyTorch's `out=` form calls this one.
-    row<run_histc>("histc", kCpuAndVk),
-    row<run_histc, Form::Out>("histc.out", kCpuAndVk),
+    row<run_histc>("histc", kEveryDevice),
+    row<run_histc, Form::Out>("histc.out", kEveryDevice),
 };
 
 }  // namespace

@@ -264,25 +264,25 @@ constexpr PadMode kReplicate = PadMode::Replicate;
 
 const Rows join_rows{
     // `stack` and its kin call these.
-    row<run_cat>("cat", kCpuAndVk, {Reason::Devices}),
-    row<run_cat, Form::Out>("cat.out", kCpuAndVk, {Reason::Devices}),
-    row<run_flip>("flip", kCpuAndVk),
-    row<run_roll>("roll", kCpuAndVk),
-    row<run_repeat>("repeat_interleave.Tensor", kCpuAndVk),
-    row<run_constant_pad>("constant_pad_nd", kCpuAndVk),
-    row<run_pad<kReflect, 1>>("reflection_pad1d", kCpuAndVk),
-    row<run_pad<kReflect, 2>>("reflection_pad2d", kCpuAndVk),
-    row<run_pad<kReflect, 3>>("reflection_pad3d", kCpuAndVk),
-    row<run_pad<kReplicate, 1>>("replication_pad1d", kCpuAndVk),
-    row<run_pad<kReplicate, 2>>("replication_pad2d", kCpuAndVk),
-    row<run_pad<kReplicate, 3>>("replication_pad3d", kCpuAndVk),
+    row<run_cat>("cat", kEveryDevice, {Reason::Devices}),
+    row<run_cat, Form::Out>("cat.out", kEveryDevice, {Reason::Devices}),
+    row<run_flip>("flip", kEveryDevice),
+    row<run_roll>("roll", kEveryDevice),
+    row<run_repeat>("repeat_interleave.Tensor", kEveryDevice),
+    row<run_constant_pad>("constant_pad_nd", kEveryDevice),
+    row<run_pad<kReflect, 1>>("reflection_pad1d", kEveryDevice),
+    row<run_pad<kReflect, 2>>("reflection_pad2d", kEveryDevice),
+    row<run_pad<kReflect, 3>>("reflection_pad3d", kEveryDevice),
+    row<run_pad<kReplicate, 1>>("replication_pad1d", kEveryDevice),
+    row<run_pad<kReplicate, 2>>("replication_pad2d", kEveryDevice),
+    row<run_pad<kReplicate, 3>>("replication_pad3d", kEveryDevice),
     // On the CPU, adding the short rows of a small image's sides is slower than PyTorch's kernel.
-    row<run_pad_backward<kReflect, 1>>("reflection_pad1d_backward", kVk),
-    row<run_pad_backward<kReflect, 2>>("reflection_pad2d_backward", kVk),
-    row<run_pad_backward<kReflect, 3>>("reflection_pad3d_backward", kVk),
-    row<run_pad_backward<kReplicate, 1>>("replication_pad1d_backward", kVk),
-    row<run_pad_backward<kReplicate, 2>>("replication_pad2d_backward", kVk),
-    row<run_pad_backward<kReplicate, 3>>("replication_pad3d_backward", kVk),
+    row<run_pad_backward<kReflect, 1>>("reflection_pad1d_backward", kGpus),
+    row<run_pad_backward<kReflect, 2>>("reflection_pad2d_backward", kGpus),
+    row<run_pad_backward<kReflect, 3>>("reflection_pad3d_backward", kGpus),
+    row<run_pad_backward<kReplicate, 1>>("replication_pad1d_backward", kGpus),
+    row<run_pad_backward<kReplicate, 2>>("replication_pad2d_backward", kGpus),
+    row<run_pad_backward<kReplicate, 3>>("replication_pad3d_backward", kGpus),
 };
 
 }  // namespace

@@ -65,10 +65,10 @@ const Tensor& run_loss_backward(Call& call, const Tensor& grad, const Tensor& se
 }
 
 const Rows loss_rows{
-    row<run_loss<2>>("nll_loss_forward", kCpuAndVk),
-    row<run_loss<4>>("nll_loss2d_forward", kCpuAndVk),
-    row<run_loss_backward<2>>("nll_loss_backward", kCpuAndVk),
-    row<run_loss_backward<4>>("nll_loss2d_backward", kCpuAndVk),
+    row<run_loss<2>>("nll_loss_forward", kEveryDevice),
+    row<run_loss<4>>("nll_loss2d_forward", kEveryDevice),
+    row<run_loss_backward<2>>("nll_loss_backward", kEveryDevice),
+    row<run_loss_backward<4>>("nll_loss2d_backward", kEveryDevice),
 };
 
 }  // namespace

@@ -38,13 +38,13 @@ void run_masked_fill(Call& call, const Tensor& self, const Tensor& mask, const a
 }
 
 const Rows mask_rows{
-    row<run_nonzero>("nonzero", kCpuAndVk),
-    row<run_nonzero, Form::Out>("nonzero.out", kCpuAndVk),
-    row<run_masked_select>("masked_select", kCpuAndVk, kUploads),
-    row<run_masked_select, Form::Out>("masked_select.out", kCpuAndVk, kUploads),
-    row<run_masked_scatter, Form::InPlace>("masked_scatter_", kCpuAndVk, kUploads),
-    row<run_masked_fill, Form::InPlace>("masked_fill_.Scalar", kCpuAndVk, kUploads),
-    row<run_masked_fill_from, Form::InPlace>("masked_fill_.Tensor", kCpuAndVk, kUploads),
+    row<run_nonzero>("nonzero", kEveryDevice),
+    row<run_nonzero, Form::Out>("nonzero.out", kEveryDevice),
+    row<run_masked_select>("masked_select", kEveryDevice, kUploads),
+    row<run_masked_select, Form::Out>("masked_select.out", kEveryDevice, kUploads),
+    row<run_masked_scatter, Form::InPlace>("masked_scatter_", kEveryDevice, kUploads),
+    row<run_masked_fill, Form::InPlace>("masked_fill_.Scalar", kEveryDevice, kUploads),
+    row<run_masked_fill_from, Form::InPlace>("masked_fill_.Tensor", kEveryDevice, kUploads),
 };
 
 }  // namespace

@@ -238,15 +238,15 @@ void run_index_fill_from(Call& call, const Tensor& self, int64_t dim, const Tens
 }
 
 const Rows subscript_rows{
-    row<run_index>("index.Tensor", kCpuAndVk, kUploads),
-    row<run_index, Form::Out>("index.Tensor_out", kCpuAndVk, kUploads),
+    row<run_index>("index.Tensor", kEveryDevice, kUploads),
+    row<run_index, Form::Out>("index.Tensor_out", kEveryDevice, kUploads),
     // Every form of index_put calls this one.
-    row<run_index_put, Form::InPlace>("_index_put_impl_", kCpuAndVk, kUploads),
-    row<run_take>("take", kCpuAndVk, kUploads),
-    row<run_take, Form::Out>("take.out", kCpuAndVk, kUploads),
-    row<run_put, Form::InPlace>("put_", kCpuAndVk, kUploads),
-    row<run_index_fill, Form::InPlace>("index_fill_.int_Scalar", kCpuAndVk, kUploads),
-    row<run_index_fill_from, Form::InPlace>("index_fill_.int_Tensor", kCpuAndVk, kUploads),
+    row<run_index_put, Form::InPlace>("_index_put_impl_", kEveryDevice, kUploads),
+    row<run_take>("take", kEveryDevice, kUploads),
+    row<run_take, Form::Out>("take.out", kEveryDevice, kUploads),
+    row<run_put, Form::InPlace>("put_", kEveryDevice, kUploads),
+    row<run_index_fill, Form::InPlace>("index_fill_.int_Scalar", kEveryDevice, kUploads),
+    row<run_index_fill_from, Form::InPlace>("index_fill_.int_Tensor", kEveryDevice, kUploads),
 };
 
 }  // namespace

@@ -18,8 +18,7 @@ namespace strew::bridge {
 inline constexpr c10::DispatchKeySet kCpuAndCuda{c10::DispatchKey::CPU, c10::DispatchKey::CUDA};
 inline constexpr c10::DispatchKeySet kVk{c10::DispatchKey::PrivateUse1};
 inline constexpr c10::DispatchKeySet kEveryDevice = kCpuAndCuda | kVk;
-/// For handlers that have been neither tested nor timed on CUDA, where PyTorch's kernels stay.
-inline constexpr c10::DispatchKeySet kCpuAndVk = kVk | c10::DispatchKeySet(c10::DispatchKey::CPU);
+inline constexpr c10::DispatchKeySet kGpus = kVk | c10::DispatchKeySet(c10::DispatchKey::CUDA);
 
 /// For handlers that read every tensor but the first by `Call::read_here` or `read_uploaded`.
 inline constexpr Reasons kUploads{Reason::HostInput};

@@ -17,7 +17,7 @@ def narrowed(draw, shape):
 
 
 def wrapping(draw, shape, bound, dtypes=(torch.int64,)):
-    beyond = draw.misbehaves()
+    beyond = draw.device == "cpu" and draw.misbehaves()
     values = draw.whole(-bound * draw.one_in(2) - beyond, max(bound - 1 + beyond, 0))
     return draw.tensor(shape, draw.choice(dtypes), values, aliases=False)
 

@@ -3,7 +3,7 @@ import torch
 
 import strew.torch
 from bridge.cases import CASES
-from support.watching import counted, skip_on_cuda, taking, watched
+from support.watching import counted, taking, watched
 
 
 def name_of(case):
@@ -38,7 +38,6 @@ def assert_right(case, actual):
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.error], ids=name_of)
 def test_case_gives_the_right_values(case, device, request):
-    skip_on_cuda(device, not case.on_cuda)
     if case.big:
         request.getfixturevalue("big")
     before = strew.torch.report()
@@ -50,7 +49,6 @@ def test_case_gives_the_right_values(case, device, request):
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.error], ids=name_of)
 def test_case_raises(case, device):
-    skip_on_cuda(device, not case.on_cuda)
     with watched() as calls, pytest.raises(RuntimeError, match=case.error):
         case.run(device)
     if case.error == "out of bounds":

@@ -6,12 +6,12 @@ from collections import Counter
 import pytest
 import torch
 
-from bridge import random_counts, random_groups, random_joins, random_subscripts
-from bridge.random_calls import FAMILIES, Draw
-from support.watching import skip_on_cuda, watched
+from bridge import random_calls, random_counts, random_groups, random_joins, random_subscripts
+from bridge.random_calls import Draw
+from support.watching import watched
 
-OFF_CUDA = random_subscripts.FAMILIES + random_joins.FAMILIES + random_groups.FAMILIES
-OFF_CUDA += random_counts.FAMILIES
+MODULES = [random_calls, random_subscripts, random_joins, random_groups, random_counts]
+FAMILIES = [family for module in MODULES for family in module.FAMILIES]
 
 
 class Trial:
@@ -88,9 +88,8 @@ def compare(family, seed, device):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("family", FAMILIES + OFF_CUDA)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_calls_end_as_in_stock_pytorch(family, device, pytestconfig):
-    skip_on_cuda(device, family in OFF_CUDA)
     first, count = pytestconfig.getoption("fuzz_first"), pytestconfig.getoption("fuzz_count")
     outcomes = Counter()
     for seed in range(first, first + count):

@@ -6,7 +6,6 @@ import torch
 from support.opinfo import (
     COMPUTABLE,
     GROUPED,
-    OFF_CUDA,
     OPERATORS,
     OPS,
     assert_right,
@@ -15,7 +14,7 @@ from support.opinfo import (
     name_of,
     samples_of,
 )
-from support.watching import skip_on_cuda, watched
+from support.watching import watched
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to warn.
 
@@ -49,7 +48,6 @@ def check_sample(op, dtype, sample):
 
 @pytest.mark.parametrize("op", OPS, ids=name_of)
 def test_samples_give_pytorchs_results(op, device):
-    skip_on_cuda(device, op.name in OFF_CUDA)
     for dtype in sorted(op.supported_dtypes(device), key=str):
         taken = set()
         # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
@@ -60,7 +58,6 @@ def test_samples_give_pytorchs_results(op, device):
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.error_inputs_func], ids=name_of)
 def test_error_inputs_give_pytorchs_errors(op, device):
-    skip_on_cuda(device, op.name in OFF_CUDA)
     for bad in op.error_inputs(device):
         with watched(), pytest.raises(bad.error_type, match=bad.error_regex):
             call(op.op, bad.sample_input)

@@ -6,33 +6,25 @@ from torch.utils._pytree import tree_map_only
 
 # How the name of an operator starts that each OpInfo must lead to in its functional form.
 OPERATORS = {
-    "_softmax_backward_data": "_softmax_backward_data",
-    "bincount": "bincount",
-    "clone": "copy_",
-    "contiguous": "copy_",
-    "fill": "fill_",
-    "gather": "gather",
-    "index_add": "index_add",
-    "index_select": "index_select",
-    "log_softmax": "_log_softmax",
-    "scatter": "scatter",
-    "scatter_add": "scatter_add",
-    "scatter_reduce": "scatter_reduce",
-    "softmax": "_softmax",
-    "zero_": "zero_",
-}
-# The same for the operators that strew does not take on CUDA.
-OFF_CUDA = {
     "__getitem__": "index",
     "_segment_reduce": "segment_reduce",
+    "_softmax_backward_data": "_softmax_backward_data",
+    "bincount": "bincount",
     "cat": "cat",
+    "clone": "copy_",
     "constant_pad_nd": "constant_pad_nd",
+    "contiguous": "copy_",
+    "fill": "fill_",
     "flip": "flip",
+    "gather": "gather",
     "histc": "histc",
+    "index_add": "index_add",
     "index_copy": "index_copy",
     "index_fill": "index_fill_",
     "index_put": "_index_put_impl_",
     "index_reduce": "index_reduce",
+    "index_select": "index_select",
+    "log_softmax": "_log_softmax",
     "masked_fill": "masked_fill_",
     "masked_scatter": "masked_scatter_",
     "masked_select": "masked_select",
@@ -43,15 +35,22 @@ OFF_CUDA = {
     "put": "put_",
     "repeat_interleave": "repeat_interleave",
     "roll": "roll",
+    "scatter": "scatter",
+    "scatter_add": "scatter_add",
+    "scatter_reduce": "scatter_reduce",
+    "softmax": "_softmax",
     "stack": "cat",
     "take": "take",
+    "zero_": "zero_",
 }
-OPERATORS |= OFF_CUDA
 OPS = [op for op in op_db if op.name in OPERATORS and op.variant_test_name != "circular"]
 # strew leaves some of their forms to PyTorch, and on "vk" some arithmetic on their lists.
 GROUPED = {"_segment_reduce", "nn.functional.embedding_bag"}
-MOVES = {"clone", "contiguous", "fill", "gather", "index_select", "zero_"}
-MOVES |= OFF_CUDA.keys() - {"index_put", "index_reduce", "put", "nn.functional.nll_loss"} - GROUPED
+# These round, so float64 judges them. The others must equal stock PyTorch.
+ROUNDING = GROUPED | {
+    *("_softmax_backward_data", "log_softmax", "softmax", "nn.functional.nll_loss", "bincount"),
+    *("index_add", "index_put", "index_reduce", "put", "scatter", "scatter_add", "scatter_reduce"),
+}
 COMPUTABLE = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
@@ -93,7 +92,7 @@ def assert_right(op, actual, stock, sample):
     if op.name == "histc" and stock.itemsize == 2:  # Stock PyTorch finds the bins in 16 bits.
         ends = [stock.new_tensor(sample.kwargs[end]).item() for end in ("min", "max")]
         stock = torch.histc(sample.input.float(), len(stock), *ends).to(stock.dtype)
-    if op.name in MOVES or not (stock.is_floating_point() or stock.is_complex()):
+    if op.name not in ROUNDING or not (stock.is_floating_point() or stock.is_complex()):
         torch.testing.assert_close(actual, stock, rtol=0, atol=0, equal_nan=True)
         return
     # Stock PyTorch sums 16-bit floats in 16 bits on a GPU, so float64 is the judge.

@@ -7,7 +7,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pytest
 import torch
 
 import strew.torch
@@ -36,11 +35,6 @@ def taking(*operators, declined=()):
         yield
     assert set(operators) <= set(calls.taken), calls
     assert set(calls.declined) - {("copy_", "between devices")} == set(declined), calls
-
-
-def skip_on_cuda(device, applies=True):
-    if applies and device == "cuda":
-        pytest.skip("strew leaves these operators to PyTorch on CUDA")
 
 
 def is_on():

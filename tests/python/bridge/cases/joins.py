@@ -5,11 +5,8 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.cases import support
 from bridge.cases.subscripts import gradient
-from bridge.cases.support import const, i64, ints, ramp, tensor, u8
-
-case = partial(support.case, on_cuda=False)
+from bridge.cases.support import case, const, i64, ints, ramp, tensor, u8
 
 
 def channels_last(x):

@@ -5,10 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.cases import support
-from bridge.cases.support import INF, NAN, bf16, const, i32, i64, ints, ramp, tensor
-
-case = partial(support.case, on_cuda=False)
+from bridge.cases.support import INF, NAN, bf16, case, const, i32, i64, ints, ramp, tensor
 
 
 def coins(dev, seed, *shape):

@@ -21,8 +21,6 @@ class Case:
     big: bool = False
     """Whether it needs gigabytes, up to 9."""
     declined: tuple = ()
-    on_cuda: bool = True
-    """Whether strew takes its operators there."""
 
 
 CASES = []
