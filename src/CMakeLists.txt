@@ -18,7 +18,8 @@ target_compile_options(strew_objects PUBLIC
 if(STREW_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
     backend/gpu/kernels/* backend/cuda/kernels/*/*)
-  list(APPEND kernels core/buckets.h core/element.h core/reducers.h plan/members.h plan/operands.h)
+  list(APPEND kernels core/buckets.h core/element.h core/reducers.h plan/members.h plan/operands.h
+    plan/padded.h plan/repeats.h)
   set(embed "${PROJECT_SOURCE_DIR}/cmake/embed_sources.cmake")
   add_custom_command(
     OUTPUT kernel_sources.cpp

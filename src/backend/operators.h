@@ -24,6 +24,7 @@ class Operators {
   virtual void copy(const CopyPlan& plan, const Stream& stream) = 0;
   virtual void fill(const FillPlan& plan, const Stream& stream) = 0;
   virtual void join(const JoinPlan& plan, const Stream& stream) = 0;
+  virtual void pad_gradient(const PadGradientPlan& plan, const Stream& stream) = 0;
   virtual void gather(const IndexPlan& plan, const Stream& stream) = 0;
   /// Also serves bincount, whose index may have any integer dtype.
   virtual void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) = 0;
@@ -31,8 +32,6 @@ class Operators {
   /// table unspecified and returns what `largest` would. Waits for the stream.
   virtual std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                              const Stream& stream) = 0;
-  /// Whether those three honour `TableAxis::wraps`. `ravel` always does.
-  virtual bool wraps_indices() const = 0;
   virtual void ravel(const RavelPlan& plan, const Stream& stream) = 0;
   virtual void bucket(const BucketPlan& plan, const Stream& stream) = 0;
   virtual void count(const MaskPlan& plan, const Stream& stream) = 0;
@@ -41,6 +40,8 @@ class Operators {
   virtual void scan(const ScanPlan& plan, const Stream& stream) = 0;
   virtual void group(const GroupPlan& plan, const Stream& stream) = 0;
   virtual void reduce(const ReductionPlan& plan, const Stream& stream) = 0;
+  /// Returns whether it ran the plan, which a grouping and a reduction can otherwise do.
+  virtual bool try_reduce_bags(const BagPlan& /*plan*/, const Stream& /*stream*/) { return false; }
   virtual void dot(const DotPlan& plan, const Stream& stream) = 0;
   virtual void softmax(const SoftmaxPlan& plan, const Stream& stream) = 0;
   virtual void softmax_groups(const GroupSoftmaxPlan& plan, const Stream& stream) = 0;

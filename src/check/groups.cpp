@@ -1,5 +1,6 @@
 // Samples of the operators that take a `Grouping`, but for the softmax.
 #include "check/samples.h"
+#include "strew/detail/grouping.h"
 
 namespace strew::check {
 namespace {
@@ -22,6 +23,14 @@ struct Graph {
   Array reduced(const Array& terms, Reduce reduce) const {
     const Array zeros = Array::full(terms.dtype, features.shape, 0);
     return reference::scatter(zeros, 0, by_edge(targets), terms, {reduce, false});
+  }
+  // Sorts the targets, and returns their offsets.
+  Array sort() {
+    std::ranges::sort(targets.values, {}, [](Number x) { return x.real(); });
+    return Array::of(Int32, {kNodes + 1}, [&](int64_t group) {
+      return static_cast<Real>(std::ranges::count_if(
+          targets.values, [&](Number x) { return x.real() < static_cast<Real>(group); }));
+    });
   }
   Grouping grouping(Rig& rig) const {
     return Grouping::of_index(rig.place(targets), kNodes, {}, rig.stream);
@@ -47,11 +56,7 @@ Difference weighted_sum(Rig& rig) {
 
 Difference maxima_by_offsets(Rig& rig) {
   Graph graph(rig, Float16);
-  std::ranges::sort(graph.targets.values, {}, [](Number x) { return x.real(); });
-  const Array offsets = Array::of(Int64, {kNodes + 1}, [&](int64_t group) {
-    return static_cast<Real>(std::ranges::count_if(
-        graph.targets.values, [&](Number x) { return x.real() < static_cast<Real>(group); }));
-  });
+  const Array offsets = graph.sort();
   const Array terms = graph.messages();
   Array first = Array::full(Int64, graph.features.shape, -1);
   const Guarded out = rig.place(Array::full(Float16, first.shape, 0));
@@ -70,6 +75,23 @@ Difference maxima_by_offsets(Rig& rig) {
   }
   const Difference wrong = reference::judge(out.read(), maxima, Reduce::Amax);
   return wrong ? wrong : compare(winners.read(), first);
+}
+
+Difference bags(Rig& rig) {
+  Graph graph(rig, Float32);
+  const Guarded offsets = rig.place(graph.sort());
+  const Guarded rows = rig.place(graph.sources);
+  const Guarded table = rig.place(graph.features);
+  const Guarded out = rig.place(Array::full(Float32, graph.features.shape, 0));
+  const Guarded labels = rig.poisoned(Int32, {kEdges});
+  const Guarded sizes = rig.poisoned(Int32, {kNodes + 1});
+  if (!detail::try_reduce_bags(
+          out, table, {rows, offsets, Reduce::Sum, {}, {}, labels, sizes, sizes.slice(0, 0, 0)},
+          rig.stream)) {
+    reduce_groups(out, 0, Grouping::of_offsets(offsets, kEdges, rig.stream), table, {.rows = rows},
+                  rig.stream);
+  }
+  return reference::judge(out.read(), graph.reduced(graph.messages(), Reduce::Sum), Reduce::Sum);
 }
 
 Difference dots(Rig& rig, DType dtype) {
@@ -93,6 +115,7 @@ void add_groups(Samples& samples) {
   samples.insert(
       samples.end(),
       {{"groups of an index: a weighted sum of float32 rows", Float32, weighted_sum},
+       {"groups of offsets: bags of float32 rows", Float32, bags},
        {"groups of offsets: float16 maxima and their positions", Float16, maxima_by_offsets}});
   for (const DType dtype : {Float32, Float64}) {
     samples.push_back({"groups of an index: dot products of " + std::string(name_of(dtype)), dtype,

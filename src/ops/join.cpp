@@ -3,7 +3,6 @@
 
 #include "ops/checks.h"
 #include "plan/broadcast.h"
-#include "strew/detail/indexing.h"
 
 namespace strew {
 namespace {
@@ -64,34 +63,6 @@ void check_padding(const Checks& check, Named padded, Named x, Ints before, PadM
   }
 }
 
-// Adds `terms` to `sums`, which has their shape, and repeats where several of them meet.
-void add_box(const View& sums, const ConstView& terms, const ConstView& zero, bool deterministic,
-             const Stream& stream) {
-  // As a put, the repeats are entries that all name the one slot of a new first dimension.
-  Extents table_shape({1});
-  Extents table_strides({0});
-  Extents shape;
-  Extents strides;
-  Extents entries;
-  for (int d = 0; d < sums.rank(); ++d) {
-    if (sums.size(d) == 1) continue;
-    const int place = sums.stride(d) == 0 ? entries.size() : shape.size();
-    shape.insert(place, terms.size(d));
-    strides.insert(place, terms.stride(d));
-    (sums.stride(d) == 0 ? entries : table_shape).push_back(sums.size(d));
-    if (sums.stride(d) != 0) table_strides.push_back(sums.stride(d));
-  }
-  constexpr std::array<int64_t, kMaxRank> kRepeats{};
-  const Layout everywhere(entries.ints(), {kRepeats.data(), entries.ints().size()});
-  const std::optional index = ConstView(zero.data(), zero.dtype(), everywhere, zero.device());
-  const ConstView src(terms.data(), terms.dtype(), {shape.ints(), strides.ints()}, terms.device(),
-                      terms.is_conjugate());
-  detail::put({sums.data(), sums.dtype(), Layout(table_shape.ints(), table_strides.ints()),
-               sums.device(), sums.is_conjugate()},
-              {"pad_backward", {&index, 1}}, &src, 0,
-              {.reduce = Reduce::Sum, .deterministic = deterministic}, stream);
-}
-
 }  // namespace
 
 void detail::concatenate(const View& out, size_t count, const PartAt& part_at, int dim,
@@ -149,28 +120,34 @@ void pad(const View& out, const ConstView& x, Ints before, const PadOptions& opt
 }
 
 void detail::pad_backward(const View& out, const ConstView& grad, Ints before, PadMode mode,
-                          bool deterministic, const Stream& stream) {
+                          const Stream& stream) {
+  constexpr int64_t kLongest = 1 << 29;
+  // One thread takes a whole sum.
+  constexpr int64_t kMostTerms = 1 << 14;
   const Checks check{"pad_backward", stream};
   check_padding(check, {"grad", grad}, {"out", out}, before, mode);
-  check.reduction(out, Reduce::Sum);
+  if (!is_complex(out.dtype())) check.floating({"out", out});
   check.no_self_overlap({"out", out});
   check.disjoint({"out", out}, {"grad", grad});
-  bool is_cropped = false;
+  if (out.empty() || grad.empty()) return zero(out, stream);
+  bool suits = mode == PadMode::Reflect || mode == PadMode::Replicate;
   for (int d = 0; d < out.rank(); ++d) {
-    is_cropped |= before[d] < 0 || before[d] > grad.size(d) - out.size(d);
+    if (before[d] == 0 && grad.size(d) == out.size(d)) continue;
+    suits &= d >= out.rank() - kPaddedAxes &&
+             std::max({std::abs(before[d]), grad.size(d), out.size(d)}) < kLongest;
   }
-  if (is_cropped) zero(out, stream);
-  if (grad.empty()) return;
-
-  const Temporary slot(DType::Int32, {}, stream);
-  zero(slot, stream);
-  for_each_box(grad.shape(), out.shape(), before, mode, [&](const Box& box) {
-    if (!box.is_padding) {
-      copy(box.source_in(out), box.within(grad), stream);
-    } else if (mode != PadMode::Constant) {
-      add_box(box.source_in(out), box.within(grad), slot, deterministic, stream);
-    }
-  });
+  if (!suits) {
+    fail<UnsupportedError>(
+        "pad_backward: it reflects or replicates only the last three dimensions, of under 2^29 "
+        "elements");
+  }
+  const PadGradientPlan plan = plan_pad_gradient(out, grad, before, mode == PadMode::Reflect);
+  if (plan.terms > kMostTerms) {
+    fail<UnsupportedError>("pad_backward: an element is repeated more than 2^14 times");
+  }
+  Operators& operators = operators_of(stream);
+  operators.pad_gradient(noted(plan), stream);
+  if (conjugates(out, grad)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
 }
 
 }  // namespace strew

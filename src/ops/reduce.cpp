@@ -124,6 +124,24 @@ void reduce_groups(const View& out, int dim, const Grouping& grouping, const Con
   operators_of(stream).reduce(noted(plan), stream);
 }
 
+bool detail::try_reduce_bags(const View& out, const ConstView& table, const Bags& bags,
+                             const Stream& stream) {
+  const Checks check{"embedding_bag", stream};
+  check.usable({"table", table});
+  check.floating({"table", table});
+  check.list({"rows", bags.rows});
+  check.list({"offsets", bags.offsets});
+  if (bags.weights) {
+    check.usable({"weights", *bags.weights});
+    check.same_shape({"weights", *bags.weights}, {"rows", bags.rows});
+  }
+  if (out.empty() || bags.rows.empty()) return false;
+  const BagPlan plan = plan_bags(out, table, bags);
+  if (!operators_of(stream).try_reduce_bags(plan, stream)) return false;
+  profile::note(plan);
+  return true;
+}
+
 void dot_groups(const View& out, const Grouping& grouping, const ConstView& table,
                 const ConstView& src, const ConstView& rows, const Stream& stream) {
   const Checks check{"dot_groups", stream};

@@ -28,11 +28,10 @@ Selection select(const Checks& check, const Subscripts& subscripts, const Layout
 // Calls `run` with the plan. Unless `may_follow`, the indices are first made offsets in scratch.
 void with_plan(const IndexedLine& line, const Selection& selection, const ConstView& values,
                bool may_follow, const Stream& stream, const auto& run) {
-  Operators& operators = operators_of(stream);
-  if (may_follow && operators.wraps_indices()) return run(line.plan_direct(values));
+  if (may_follow) return run(line.plan_direct(values));
   const Temporary offsets(line.offset_dtype(), selection.entries, stream);
   for (int pass = 0; pass < line.passes(); ++pass) {
-    operators.ravel(noted(line.plan_ravel(pass, offsets)), stream);
+    operators_of(stream).ravel(noted(line.plan_ravel(pass, offsets)), stream);
   }
   run(line.plan_raveled(values, offsets));
 }

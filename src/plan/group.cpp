@@ -68,6 +68,24 @@ ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Gro
   return plan;
 }
 
+BagPlan plan_bags(const View& out, const ConstView& table, const detail::Bags& bags) {
+  Walk columns;
+  columns.operands = {Operand(table), Operand(), Operand(out)};
+  columns.axes.push_back({out.size(1), {stride_of(table, 1), 0, 1}});
+  return {.columns = columns,
+          .bags = out.size(0),
+          .entries = bags.rows.count(),
+          .reduce = bags.reduce,
+          .rows = EntryList::of(bags.rows),
+          .source = {table.size(0), stride_of(table, 0), "embedding_bag", 0, bags.padding},
+          .offsets = EntryList::of(bags.offsets),
+          .has_last_offset = bags.offsets.count() > out.size(0),
+          .weights = EntryList::of(bags.weights),
+          .labels = bags.labels.data(),
+          .sizes = bags.sizes.data(),
+          .winners = bags.winners.data()};
+}
+
 DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& table,
                  const ConstView& src, const ConstView& rows) {
   Walk columns;

@@ -103,6 +103,26 @@ struct DotPlan {
   DType dtype() const { return out.data.dtype; }
 };
 
+/// As in `detail::Bags`.
+struct BagPlan {
+  /// One axis, along the rows of `kValues` and of the result, which is `kTable`.
+  Walk columns;
+  int64_t bags;
+  int64_t entries;
+  Reduce reduce;
+  /// `source` bounds and strides the rows, and has the padding.
+  EntryList rows;
+  TableAxis source;
+  EntryList offsets;
+  bool has_last_offset;
+  EntryList weights;
+  void* labels;
+  void* sizes;
+  void* winners;
+
+  DType dtype() const { return columns.operands[kTable].dtype; }
+};
+
 GroupPlan plan_groups(const ConstView& list, bool holds_offsets, int64_t size,
                       std::optional<int64_t> padding, const detail::GroupingMemory& memory);
 
@@ -111,6 +131,8 @@ ScanPlan plan_scan(const char* op, const View& offsets, const ConstView& lengths
 
 ReductionPlan plan_reduction(const char* op, const View& out, int dim, const Grouping& grouping,
                              const ConstView& src, const ReduceGroupsOptions& options);
+
+BagPlan plan_bags(const View& out, const ConstView& table, const detail::Bags& bags);
 
 DotPlan plan_dot(const View& out, const Grouping& grouping, const ConstView& table,
                  const ConstView& src, const ConstView& rows);

@@ -82,4 +82,15 @@ bool ScatterPlan::needs_order() const {
   return options.reduce == Reduce::Set ? !constant : is_order_sensitive();
 }
 
+ScatterPlan ScatterPlan::blanking() const {
+  const DType wide = wide_dtype(dtype());
+  ScatterPlan blank{*this, {.reduce = Reduce::Set}};
+  blank.constant =
+      sums() ? Value{} : convert_value(identity_of(options.reduce, wide), wide, dtype());
+  blank.lanes.operands[kValues] = {nullptr, dtype()};
+  blank.entries.stride[kValues] = 0;
+  for (Axis& axis : blank.lanes.axes) axis.stride[kValues] = 0;
+  return blank;
+}
+
 }  // namespace strew

@@ -23,12 +23,14 @@ struct TableAxis {
   int dim;
   /// An index to skip without complaint. Only a sort takes one that lies within the bound.
   std::optional<int64_t> padding = std::nullopt;
-  /// Whether a negative index counts from the end. See `Operators::wraps_indices`.
+  /// Whether a negative index counts from the end.
   bool wraps = false;
   /// Whether the slots that no index names may belong to other lanes, or lie outside the table. A
   /// scatter must then write no other.
   bool has_gaps = false;
 
+  /// Whether an index outside the bound may be good.
+  bool is_lenient() const { return padding || wraps; }
   /// Whether `index` names a slot, once it has been wrapped if need be.
   bool admits(int64_t& index) const {
     if (static_cast<uint64_t>(index) < static_cast<uint64_t>(bound)) [[likely]]
@@ -94,6 +96,10 @@ struct ScatterPlan : IndexPlan {
   bool is_order_sensitive() const;
   /// Whether the result must be repeatable, and the order of the entries could change it.
   bool needs_order() const;
+
+  /// Sets the elements that the entries name to what a reduction starts from. After that, a plan
+  /// that is no mean may include the old values.
+  ScatterPlan blanking() const;
 };
 
 /// Gives each value its bin in a histogram, as `bucket_of` does.

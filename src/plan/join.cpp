@@ -107,4 +107,45 @@ void for_each_box(Ints padded, Ints shape, Ints before, PadMode mode,
   extend(extend, false);
 }
 
+PadGradientPlan plan_pad_gradient(const View& out, const ConstView& grad, Ints before,
+                                  bool reflects) {
+  const int parts = is_complex(out.dtype()) ? 2 : 1;
+  const int size = size_of(out.dtype()) / parts;
+  const DType part = size == 2 ? DType::Float16 : (size == 4 ? DType::Float32 : DType::Float64);
+  const DType real = parts == 2 ? part : out.dtype();
+  PadGradientPlan plan{.walk = {}, .axes = {}, .terms = 1};
+  plan.axes.fill({0, 1, 1, 0, 0, 0, 0, 1, 0});
+  plan.walk.operands = {Operand(out.data(), real), Operand(grad.data(), real)};
+  plan.walk.add({parts, {1, 1}});
+  for (int d = out.rank() - 1, k = 0, shift = 0; d >= 0; --d, ++k) {
+    const int64_t extent = out.size(d);
+    const int64_t after = grad.size(d) - before[d] - extent;
+    Axis axis{extent, {parts * stride_of(out, d), parts * stride_of(grad, d)}};
+    if (before[d] != 0 || after != 0) {
+      const auto repeated = [&](int64_t added) {
+        return added <= 0 ? -added : (reflects ? added + 1 : 1);
+      };
+      plan.axes.at(k) = {.stride = axis.stride[kSrc],
+                         .extent = static_cast<i32>(extent),
+                         .padded = static_cast<i32>(grad.size(d)),
+                         .before = static_cast<i32>(before[d]),
+                         .shift = shift,
+                         .mask = static_cast<i32>(ceil_pow2(extent) - 1),
+                         .plain = static_cast<i32>(repeated(before[d])),
+                         .plain_end = static_cast<i32>(extent - repeated(after)),
+                         .reflects = reflects ? 1 : 0};
+      axis.stride[kCoordinates] = int64_t{1} << shift;
+      shift += floor_log2(ceil_pow2(extent));
+      plan.walk.advance({0, before[d] * axis.stride[kSrc]});
+      const auto [fewer, more] =
+          std::minmax({std::max<int64_t>(before[d], 0), std::max<int64_t>(after, 0)});
+      plan.terms = std::min<int64_t>(
+          plan.terms * (reflects ? 3 : 1 + more + (extent == 1 ? fewer : 0)), INT32_MAX);
+    }
+    plan.walk.add(axis);
+  }
+  plan.walk.simplify();
+  return plan;
+}
+
 }  // namespace strew

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "plan/copy.h"
+#include "plan/padded.h"
 #include "strew/join.h"
 
 namespace strew {
@@ -66,5 +67,20 @@ struct Box {
 /// comes first. Constant padding has no source.
 void for_each_box(Ints padded, Ints shape, Ints before, PadMode mode,
                   const std::function<void(const Box&)>& visit);
+
+/// Gives each element the sum of the gradient at every place where a pad has put it.
+struct PadGradientPlan {
+  /// Over the real numbers of the result, `kDst`, their own places in `kSrc`, and `kCoordinates`.
+  Walk walk;
+  std::array<PaddedAxis, kPaddedAxes> axes;
+  /// The most in one sum.
+  int64_t terms;
+
+  DType dtype() const { return walk.operands[kDst].dtype; }
+};
+
+/// Only the last `kPaddedAxes` dimensions are padded, and those have under 2^29 elements.
+PadGradientPlan plan_pad_gradient(const View& out, const ConstView& grad, Ints before,
+                                  bool reflects);
 
 }  // namespace strew

@@ -81,6 +81,13 @@ Summary summary_of(const JoinPlan& plan) {
           tally.bytes};
 }
 
+Summary summary_of(const PadGradientPlan& plan) {
+  int64_t read = bytes_of(plan.walk, kDst);
+  for (const PaddedAxis& axis : plan.axes) read = read / axis.extent * axis.padded;
+  return {fmt::format("{} {}", extents_of(plan.walk), plan.dtype()),
+          bytes_of(plan.walk, kDst) + read};
+}
+
 Summary summary_of(const IndexPlan& plan) {
   return {fmt::format("take {} from {}, {}", plan.entries.extent, plan.table.bound, lanes_of(plan)),
           bytes_of(plan.lanes, kValues, plan.entries) + bytes_of(plan.lanes, kIndex, plan.entries) +
@@ -149,6 +156,14 @@ Summary summary_of(const ReductionPlan& plan) {
       bytes_of(plan.lanes, kValues, {rows, plan.entries.stride}) +
           entries * int64_t{sizeof(Member)} + bytes_of(plan.rows, entries) +
           bytes_of(plan.weights, entries) * plan.index_lanes() + updated_bytes(plan) + winners};
+}
+
+Summary summary_of(const BagPlan& plan) {
+  return {fmt::format("{} {} into {} bags of {} {}", verb_for(plan.reduce), plan.entries, plan.bags,
+                      plan.columns.count(), plan.dtype()),
+          (std::min(plan.entries, plan.source.bound) + plan.bags) * bytes_of(plan.columns, kTable) +
+              2 * (plan.entries + plan.bags) * plan.rows.data.size() +
+              bytes_of(plan.weights, plan.entries)};
 }
 
 Summary summary_of(const DotPlan& plan) {

@@ -19,6 +19,7 @@ struct Summary {
 Summary summary_of(const CopyPlan& plan);
 Summary summary_of(const FillPlan& plan);
 Summary summary_of(const JoinPlan& plan);
+Summary summary_of(const PadGradientPlan& plan);
 /// Of a gather.
 Summary summary_of(const IndexPlan& plan);
 Summary summary_of(const ScatterPlan& plan);
@@ -30,6 +31,7 @@ Summary summary_of(const MaskedFillPlan& plan);
 Summary summary_of(const ScanPlan& plan);
 Summary summary_of(const GroupPlan& plan);
 Summary summary_of(const ReductionPlan& plan);
+Summary summary_of(const BagPlan& plan);
 Summary summary_of(const DotPlan& plan);
 Summary summary_of(const SoftmaxPlan& plan);
 Summary summary_of(const GroupSoftmaxPlan& plan);

@@ -22,7 +22,10 @@ void __assertfail(const char*, const char*, unsigned, const char*, unsigned long
 int printf(const char*, ...);
 bool __any_sync(unsigned, bool);
 unsigned __ballot_sync(unsigned, bool);
+int __clz(unsigned);
 int __ffs(unsigned);
+int __ffsll(unsigned long long);
+int __popcll(unsigned long long);
 int __popc(unsigned);
 float __fmul_rn(float, float);
 double __dmul_rn(double, double);

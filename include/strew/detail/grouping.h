@@ -33,4 +33,29 @@ struct STREW_API GroupingAccess {
 STREW_API void scan_lengths(const char* op, const View& offsets, const ConstView& lengths,
                             std::optional<int64_t> total, const Stream& stream);
 
+/// Bags of a table's rows, as PyTorch's `embedding_bag` has them. The lists hold one dtype, int32
+/// or int64.
+struct Bags {
+  ConstView rows;
+  /// Where each bag starts among the rows, from 0. The last ends at one more offset if there is
+  /// one, and otherwise with the rows.
+  ConstView offsets;
+  /// `Sum`, `Mean` or `Amax`.
+  Reduce reduce;
+  std::optional<ConstView> weights;
+  /// A row to leave out.
+  std::optional<int64_t> padding;
+
+  /// These are dense, and get each entry's bag or `kPadding`, the rows in the bag that each offset
+  /// starts, and for `Amax` the row that gave each element of the result, or `kPadding`.
+  View labels;
+  View sizes;
+  View winners;
+};
+
+/// Reduces each bag into a row of the row-major `out`, in one launch, if the device has a kernel
+/// for that and the bags suit it. Returns whether it did. An empty bag gives zeros.
+STREW_API bool try_reduce_bags(const View& out, const ConstView& table, const Bags& bags,
+                               const Stream& stream);
+
 }  // namespace strew::detail

@@ -28,7 +28,7 @@ struct ScatterCall {
   /// Whether `index` is a list of slices, as in index_add.
   bool whole_slices = false;
   ScatterOptions options = {};
-  /// Whether the CPU must reduce rows in the documented order, and not just in a repeatable one.
+  /// Whether rows must be reduced in the documented order, and not just in a repeatable one.
   bool promises_order = true;
 };
 STREW_API void scatter(const ScatterCall& call, const Stream& stream);

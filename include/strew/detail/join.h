@@ -14,9 +14,9 @@ using PartAt = std::function<ConstView(size_t i)>;
 STREW_API void concatenate(const View& out, size_t count, const PartAt& part_at, int dim,
                            const Stream& stream);
 
-/// The gradient of `x` in `pad`, from that of its result. It rounds after adding each side and
-/// corner, and may have written `out` if it runs out of memory.
+/// The gradient of `x` in a `pad` that reflects or replicates, from that of its result. It is
+/// repeatable, and rounds once.
 STREW_API void pad_backward(const View& out, const ConstView& grad, Ints before, PadMode mode,
-                            bool deterministic, const Stream& stream);
+                            const Stream& stream);
 
 }  // namespace strew::detail

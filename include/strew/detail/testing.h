@@ -9,8 +9,8 @@
 namespace strew::detail {
 
 /// Makes every GPU act as one of at most this compute capability (75 for 7.5) and this much shared
-/// memory a block, so that a new GPU can test the strategies of an old one. Too late once one is in
-/// use.
+/// memory a block, so that a new GPU can test the strategies of an old one. A small scatter then
+/// takes those of a large one. Too late once a GPU is in use.
 STREW_API void cap_gpus(int architecture, int shared_bytes);
 
 /// Makes every GPU act as a virtual one that has no memory pools. Too late once one is in use.

@@ -40,16 +40,19 @@ Tensor divided(const Tensor& grad, const Tensor& sizes) {
   return grad.to(c10::promoteTypes(dtype, at::kFloat)).div(sizes.view(shape)).to(dtype);
 }
 
-/// The last bag ends at a last offset if there is one for that, and otherwise with the indices.
-TensorGrouping bags_of(Call& call, const Tensor& table, const Tensor& indices,
-                       const Tensor& offsets, int64_t bags) {
-  call.blame("embedding_bag's offsets");
+void check_bags(const Call& call, const Tensor& table, const Tensor& indices, const Tensor& offsets,
+                int64_t bags) {
   check_floating(call, table);
   check_list(call, "indices", indices);
   check_list(call, "offsets", offsets);
   if (table.dim() != 2 || bags < 1 || (offsets.numel() != bags && offsets.numel() != bags + 1)) {
     call.reject(Reason::Unsupported, "strew takes a matrix, and at least one bag");
   }
+}
+
+/// The last bag ends at a last offset if there is one for that, and otherwise with the indices.
+TensorGrouping bags_of(Call& call, const Tensor& indices, const Tensor& offsets, int64_t bags) {
+  call.blame("embedding_bag's offsets");
   const Tensor bounds = call.empty({bags + 1}, offsets.scalar_type());
   pad(write(bounds), read(offsets), {0}, {.value = indices.numel()}, call.stream());
   // The first must be 0, which is the only good index into a list of one.
@@ -95,20 +98,38 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> run_bag(Call& call, const Tensor& tab
                               .rows = read(indices),
                               .weights = weights_of(call, weights, table, mode)};
   options.reduce = std::array{Reduce::Sum, Reduce::Mean, Reduce::Amax}.at(mode);
-  const TensorGrouping all = bags_of(call, table, indices, offsets, bags);
+  check_bags(call, table, indices, offsets, bags);
+  const Stream& stream = call.stream();
+  const at::ScalarType dtype = c10::promoteTypes(indices.scalar_type(), offsets.scalar_type());
+  const Tensor out = call.empty({bags, table.size(1)}, table.scalar_type());
+  if (table.is_cuda() && indices.scalar_type() == offsets.scalar_type()) {
+    const Tensor labels = call.empty(indices.sizes(), dtype);
+    const Tensor sizes = call.empty(offsets.sizes(), dtype);
+    const Tensor rows = mode == kMax ? call.empty(out.sizes(), dtype) : call.empty({0}, dtype);
+    const detail::Bags whole{read(indices),
+                             read(offsets),
+                             options.reduce,
+                             options.weights,
+                             padding < 0 ? std::nullopt : std::optional(padding),
+                             write(labels),
+                             write(sizes),
+                             write(rows)};
+    if (detail::try_reduce_bags(write(out), read(table), whole, stream))
+      return {out, labels, sizes, rows};
+  }
+
+  const TensorGrouping all = bags_of(call, indices, offsets, bags);
   const TensorGrouping kept =
       padding < 0 ? all
                   : TensorGrouping::of_index(
                         call, read(all.labels().masked_fill(indices.eq(padding), kPadding)), bags,
                         kPadding);
 
-  const Stream& stream = call.stream();
-  const Tensor out = zeros(call, {bags, table.size(1)}, table.scalar_type());
+  zero(write(out), stream);
   const Tensor winners = mode == kMax ? call.empty(out.sizes(), at::kLong) : Tensor();
   if (mode == kMax) fill(options.winners.emplace(write(winners)), kPadding, stream);
   reduce_groups(write(out), 0, kept.borrowed(), read(table), options, stream);
 
-  const at::ScalarType dtype = c10::promoteTypes(indices.scalar_type(), offsets.scalar_type());
   const bool is_cpu = table.is_cpu();
   const Tensor sizes = zeros(call, {is_cpu && !kIsForwardOnly ? bags : offsets.numel()}, at::kLong);
   if (mode != kSum) bincount(write(sizes), read(kept.labels()), {.skip_padding = true}, stream);
@@ -116,13 +137,15 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> run_bag(Call& call, const Tensor& tab
                                    : zeros(call, {is_cpu ? bags : 0}, dtype);
   if (mode == kMax) {
     index_select(write(rows.view(-1)), read(indices), 0, read(winners.view(-1)), {true}, stream);
+    // That is how PyTorch's own backward pass knows an empty bag there.
+    if (table.is_cuda()) rows.masked_fill_(winners.eq(kPadding), kPadding);
   }
   return {out, all.labels().to(dtype), sizes.to(dtype), rows.to(dtype)};
 }
 
 /// Always repeatable, as it is in PyTorch on a GPU for a sum or a mean.
 Tensor run_bag_backward(Call& call, const Tensor& grad, const Tensor& indices,
-                        const Tensor& offsets, const Tensor& /*bag_of_entry*/, const Tensor& sizes,
+                        const Tensor& offsets, const Tensor& bag_of_entry, const Tensor& sizes,
                         const Tensor& max_rows, int64_t rows, bool scales_by_count, int64_t mode,
                         bool sparse, const OptionalTensor& weights, int64_t padding) {
   if (sparse || grad.dim() != 2 || (scales_by_count && mode == kMax)) {
@@ -135,15 +158,20 @@ Tensor run_bag_backward(Call& call, const Tensor& grad, const Tensor& indices,
   const int64_t bags = grad.size(0);
   Tensor out = zeros(call, {rows, grad.size(1)}, grad.scalar_type());
   if (bags == 0) return out;
-  Tensor labels = bags_of(call, grad, indices, offsets, bags).labels();
+  check_bags(call, grad, indices, offsets, bags);
+  call.blame("embedding_bag");
   if (mode == kMax) {
     const Tensor is_empty = sizes.narrow(0, 0, bags).eq(0).unsqueeze(1);
     scatter(write(out), 0, read(max_rows.masked_fill(is_empty, kPadding)), read(grad),
             {.reduce = Reduce::Sum, .deterministic = true, .skip_padding = true}, call.stream());
     return out;
   }
+  // PyTorch's forward pass may label no entry on the CPU, and labels none after the last bag.
+  const bool may_trail = offsets.numel() > bags;
+  const bool is_labelled = !may_trail && !grad.is_cpu() && bag_of_entry.sizes() == indices.sizes();
+  const Tensor labels = is_labelled ? bag_of_entry : bags_of(call, indices, offsets, bags).labels();
   Tensor entries = indices;
-  if (offsets.numel() > bags) {  // Entries may follow the last bag.
+  if (may_trail) {
     const Tensor is_unused = labels.eq(kPadding);
     entries = indices.masked_fill(is_unused, padding);
     labels.masked_fill_(is_unused, 0);
@@ -160,7 +188,8 @@ Tensor run_bag_weights_backward(Call& call, const Tensor& grad, const Tensor& ta
                                 const Tensor& indices, const Tensor& offsets,
                                 const Tensor& /*bag_of_entry*/, int64_t mode, int64_t padding) {
   if (mode != kSum || grad.dim() != 2) call.reject(Reason::Unsupported, "only a sum has weights");
-  const TensorGrouping bags = bags_of(call, table, indices, offsets, grad.size(0));
+  check_bags(call, table, indices, offsets, grad.size(0));
+  const TensorGrouping bags = bags_of(call, indices, offsets, grad.size(0));
   Tensor out = call.empty(indices.sizes(), grad.scalar_type());
   dot_groups(write(out), bags.borrowed(), read(grad), read(table), read(indices), call.stream());
   return padding < 0 ? out : out.masked_fill_(indices.eq(padding), 0);

@@ -101,10 +101,11 @@ const Tensor& run_flip(Call& call, const Tensor& self, at::IntArrayRef dims) {
   return out;
 }
 
-/// PyTorch rolls along one dimension after another, each time by a `cat` of two slices.
+/// Except on CUDA, PyTorch rolls along one dimension after another, by a `cat` of two slices.
 std::vector<int64_t> rolled_strides(const Tensor& self,
                                     std::span<const std::array<int64_t, 2>> by) {
   std::vector<int64_t> strides;
+  if (self.is_cuda()) return strides;
   at::IntArrayRef input = self.strides();
   for (const auto [dim, shift] : by) {
     const auto format_of_slice = [&, dim = dim](int64_t length) {
@@ -126,7 +127,8 @@ Tensor run_roll(Call& call, const Tensor& self, at::IntArrayRef shifts, at::IntA
     call.reject(Reason::Shape, "shifts is ", shifts, " and dims is ", dims, "; they must align");
   }
   if (dims.empty()) return run_roll(call, self.reshape(-1), shifts, {0}).view(self.sizes());
-  if (self.numel() == 0) return result_like(call, self);
+  if (self.numel() == 0)
+    return self.is_cuda() ? call.result(self.sizes(), self.scalar_type()) : result_like(call, self);
   if (self.dim() == 0)
     call.reject(Reason::Dimension, "a tensor of rank 0 has no dimension to roll");
   at::DimVector before(self.dim(), 0);
@@ -216,10 +218,16 @@ Padding edge_padding(const Call& call, const Tensor& self, at::IntArrayRef width
   return padding;
 }
 
+/// PyTorch's CUDA kernels for these pads know no other format than row-major.
+const Tensor& edge_result(Call& call, const Tensor& self, at::IntArrayRef shape) {
+  return self.is_cuda() ? call.result(shape, self.scalar_type())
+                        : result_in_format_of(call, self, shape);
+}
+
 template <PadMode kMode, int kDims>
 const Tensor& run_pad(Call& call, const Tensor& self, at::IntArrayRef widths) {
   const Padding padding = edge_padding(call, self, widths, kDims);
-  const Tensor& out = result_in_format_of(call, self, padding.shape);
+  const Tensor& out = edge_result(call, self, padding.shape);
   const View target = write(out);
   pad(target, read(self), ints_of(padding.before), {kMode}, call.stream());
   return out;
@@ -236,10 +244,9 @@ const Tensor& run_pad_backward(Call& call, const Tensor& grad, const Tensor& sel
   if (!self.is_floating_point() && !self.is_complex()) {
     call.reject(Reason::DType, self.scalar_type(), " has no gradient");
   }
-  const Tensor& out = result_in_format_of(call, self, self.sizes());
+  const Tensor& out = edge_result(call, self, self.sizes());
   const View target = write(out);
-  detail::pad_backward(target, read(grad), ints_of(padding.before), kMode, is_deterministic(),
-                       call.stream());
+  detail::pad_backward(target, read(grad), ints_of(padding.before), kMode, call.stream());
   return out;
 }
 
@@ -276,7 +283,7 @@ const Rows join_rows{
     row<run_pad<kReplicate, 1>>("replication_pad1d", kEveryDevice),
     row<run_pad<kReplicate, 2>>("replication_pad2d", kEveryDevice),
     row<run_pad<kReplicate, 3>>("replication_pad3d", kEveryDevice),
-    // On the CPU, adding the short rows of a small image's sides is slower than PyTorch's kernel.
+    // On the CPU, finding each element's repeats is slower than PyTorch's kernel.
     row<run_pad_backward<kReflect, 1>>("reflection_pad1d_backward", kGpus),
     row<run_pad_backward<kReflect, 2>>("reflection_pad2d_backward", kGpus),
     row<run_pad_backward<kReflect, 3>>("reflection_pad3d_backward", kGpus),

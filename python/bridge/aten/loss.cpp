@@ -23,6 +23,11 @@ struct Likelihood {
     options.reduction = static_cast<LossReduction>(reduction);
     // PyTorch gives even a lone loss its total weight.
     if (is_row && options.reduction == LossReduction::None) options.reduction = LossReduction::Sum;
+    // On CUDA the mean of a lone ignored label is 0, as its sum is.
+    if (is_row && self.is_cuda() && options.reduction == LossReduction::Mean) {
+      if (is_given(weight)) call.reject(Reason::Unsupported, "strew weighs only a batch here");
+      options.reduction = LossReduction::Sum;
+    }
     if (is_given(weight)) {
       call.check_same_dtype("self", self, "weight", *weight);
       options.weights = read(*weight);

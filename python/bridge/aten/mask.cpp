@@ -17,7 +17,8 @@ ConstView read_mask(Call& call, const Tensor& mask) {
 const Tensor& run_nonzero(Call& call, const Tensor& self) {
   const Tensor* out = nullptr;
   const auto allocate = [&](int64_t length) {
-    return write(*(out = &call.result({length, self.dim()}, at::kLong, {1, length})));
+    const int64_t pitch = self.is_cuda() ? std::max<int64_t>(length, 1) : length;
+    return write(*(out = &call.result({length, self.dim()}, at::kLong, {1, pitch})));
   };
   call.check_no_overlap(self);
   detail::nonzero(read(self), std::cref(allocate), call.stream());

@@ -1,6 +1,8 @@
 // PyTorch's x[i] and x[i] = v, and the other operators whose indices wrap.
 #include <ATen/ExpandUtils.h>
+#include <ATen/TensorGeometry.h>
 #include <ATen/TensorUtils.h>
+#include <c10/util/strides.h>
 
 #include "aten/copy.h"
 #include "aten/mask.h"
@@ -82,7 +84,9 @@ class IndexViews {
     }
     for (int64_t d = 0; d < std::ssize(views_) && !selection_->entries.empty(); ++d) {
       if (!views_[d] || self.size(d) != 0) continue;
-      call.reject(Reason::Dimension, "index is out of bounds for dimension with size 0");
+      constexpr const char* kWords = "index is out of bounds for dimension with size 0";
+      TORCH_CHECK_INDEX(!self.is_cuda(), op, ": ", kWords);  // PyTorch's own sum would assert.
+      call.reject(Reason::Dimension, kWords);
     }
   }
 
@@ -90,20 +94,39 @@ class IndexViews {
   at::IntArrayRef shape() const { return sizes_of(selection_->layout.shape()); }
 
   /// PyTorch orders a result's dimensions as `self` does its own, and then as each index does.
+  /// None means row-major.
   at::DimVector result_strides(const Tensor& self) const {
+    if (views_.size() == 1 && self.is_contiguous() && views_[0]->is_contiguous() &&
+        !shape().empty() && std::ranges::min(shape()) > 1)
+      return {};
     c10::SmallVector<at::DimVector, 3> operands(1);
     for (int64_t d = 0; d < self.dim(); ++d) {
       if (d >= std::ssize(views_) || !views_[d]) operands[0].push_back(self.stride(d));
     }
     operands[0].insert(operands[0].begin() + selection_->first, selection_->entries.rank(), 0);
+    at::DimVector lifted(shape());
+    for (int d = 0; d < std::ssize(lifted); ++d) {
+      if (!selection_->is_indexed(d)) lifted[d] = 1;
+    }
     for (const std::optional<ConstView>& index : views_) {
-      if (index) operands.push_back(strides_in_result(*index));
+      if (index) operands.push_back(lifted_strides(*index, lifted));
+    }
+    const std::span indices = std::span(operands.data(), operands.size()).subspan(1);
+    // Its CUDA kernel needs them all alike, and otherwise gets them row-major.
+    const bool differ =
+        self.is_cuda() && std::ranges::count(indices, indices[0]) < std::ssize(indices);
+    for (at::DimVector& strides : indices) {
+      if (differ && !at::geometry_is_contiguous(lifted, strides))
+        strides = c10::contiguous_strides(lifted);
+      for (int d = 0; d < std::ssize(lifted); ++d) {
+        if (lifted[d] != shape()[d]) strides[d] = 0;
+      }
     }
     return strides_ordered_like(shape(), operands);
   }
 
  private:
-  at::DimVector strides_in_result(const ConstView& index) const {
+  at::DimVector lifted_strides(const ConstView& index, const at::DimVector& lifted) const {
     const at::IntArrayRef entries = sizes_of(selection_->entries.shape());
     at::DimVector strides = at::inferExpandGeometry_dimvector(sizes_of(index.shape()),
                                                               sizes_of(index.strides()), entries)
@@ -112,13 +135,7 @@ class IndexViews {
       const std::vector<int64_t> dense = at::infer_dense_strides(entries, strides);
       strides.assign(dense.begin(), dense.end());
     }
-    at::DimVector lifted(shape());
-    for (int d = 0; d < std::ssize(lifted); ++d)
-      lifted[d] = selection_->is_indexed(d) ? lifted[d] : 1;
-    strides = *at::detail::computeStride(entries, strides, lifted);
-    for (int d = 0; d < std::ssize(lifted); ++d)
-      strides[d] = lifted[d] == shape()[d] ? strides[d] : 0;
-    return strides;
+    return *at::detail::computeStride(entries, strides, lifted);
   }
 
   const char* op_;
@@ -161,6 +178,10 @@ void run_index_put(Call& call, const Tensor& self, const OptionalTensors& indice
   for (const auto& [index, dim] : given.found) call.check_no_overlap(*index);
   const View target = write(self);
   const IndexViews views(call, "index_put_", self, given);
+  if (values.dim() == 0 && values.device() != self.device()) {  // An upload would wait.
+    return detail::put(target, views.subscripts(), nullptr, scalar_of(values.item()),
+                       put_options(accumulate), call.stream());
+  }
   const ConstView src = call.read_here(values);
   detail::put(target, views.subscripts(), &src, 0, put_options(accumulate), call.stream());
 }
@@ -174,6 +195,12 @@ std::optional<ConstView> read_long(Call& call, const Tensor& index, Reason other
   return call.read_here(index);
 }
 
+/// A GPU would find that out only later.
+void check_has_elements(const Call& call, const Tensor& self, const Tensor& index) {
+  if (self.numel() > 0 || index.numel() == 0) return;
+  call.reject(Reason::Dimension, "every index is out of bounds for an empty tensor");
+}
+
 const Tensor& run_take(Call& call, const Tensor& self, const Tensor& index) {
   // An `out` that PyTorch resizes follows the index, and a new result is row-major.
   const at::DimVector strides =
@@ -183,6 +210,7 @@ const Tensor& run_take(Call& call, const Tensor& self, const Tensor& index) {
   const Tensor& out = call.result(index.sizes(), self.scalar_type(), strides);
   const View target = write(out);
   const auto positions = read_long(call, index, Reason::WrongDType);
+  check_has_elements(call, self, index);
   detail::take(target, read(self), {"take", {&positions, 1}, true}, call.stream());
   return out;
 }
@@ -197,6 +225,7 @@ void run_put(Call& call, const Tensor& self, const Tensor& index, const Tensor& 
                 "; they must have as many elements");
   }
   call.check_no_overlap(source);
+  check_has_elements(call, self, index);
   const Tensor shaped = source.reshape(index.sizes());
   const ConstView src = call.read_here(shaped);
   detail::put(target, {"put_", {&positions, 1}, true}, &src, 0, put_options(accumulate),

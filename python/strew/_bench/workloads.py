@@ -119,6 +119,8 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "loss/vocab50257_f32": lambda m: counts.cross_entropy(m, (4096, 50257), f32),
     "loss/pixels21_f32": lambda m: counts.cross_entropy(m, (16, 21, 512, 512), f32),
     "count/histc_f32": lambda m: counts.histogram(m, 64 * M, 2048, f32),
+    "small/add_10k_rows_bf16": lambda m: m.update(10 * K, (M, 16), bf16),
+    "small/add_4k_tokens_bf16": lambda m: m.update(4 * K, (16 * K, 1024), bf16),
     "small/index_rows_f32": lambda m: indexing.rows(m, (2 * K, 64), 512, f32),
     "small/sum_rows_f32": lambda m: indexing.accumulate(m, (2 * K, 64), (512,), f32),
     # Odd extents, rare dtypes and skewed indices.

@@ -10,11 +10,11 @@ class Operators final : public strew::Operators {
   void copy(const CopyPlan& plan, const Stream& stream) override;
   void fill(const FillPlan& plan, const Stream& stream) override;
   void join(const JoinPlan& plan, const Stream& stream) override;
+  void pad_gradient(const PadGradientPlan& plan, const Stream& stream) override;
   void gather(const IndexPlan& plan, const Stream& stream) override;
   void scatter(const ScatterPlan& plan, const Start& start, const Stream& stream) override;
   std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start,
                                      const Stream& stream) override;
-  bool wraps_indices() const override { return true; }
   void ravel(const RavelPlan& plan, const Stream& stream) override;
   void bucket(const BucketPlan& plan, const Stream& stream) override;
   void count(const MaskPlan& plan, const Stream& stream) override;

@@ -51,7 +51,8 @@ void Strategies::scatter_atomic(const ScatterPlan& plan, gpu::Window window, Que
   const int64_t blocks = queue.limits().multiprocessors * kBlocksPerMultiprocessor;
   const int64_t rounds = std::min(ceil_div(grid.blocks, blocks), kMostRounds);
   const int slot_bytes = (sets ? 0 : operands[kTable].size() * width) + offset_bytes_of(steps);
-  const int64_t all = ceil_pow2(plan.lanes.count() / width * steps.inner.extent);
+  const int64_t all = ceil_pow2(plan.lanes.count() / width * steps.inner.extent *
+                                (gpu::band_stride(plan) != 0 ? kernels::kBands : 1));
   const bool all_fit = all <= queue.limits().shared_bytes / 3 / slot_bytes;
   const int64_t slots = floor_pow2(
       std::min(all_fit ? std::max<int64_t>(all, kernels::kWarp) : kSlotBytes / slot_bytes,
@@ -62,6 +63,7 @@ void Strategies::scatter_atomic(const ScatterPlan& plan, gpu::Window window, Que
   const kernels::HotScatterArgs args{
       .table = table_args(table, window, queue),
       .values = gpu::value_args(plan),
+      .band_stride = gpu::band_stride(plan),
       .rounds = static_cast<int>(rounds),
       .slots_log2 = floor_log2(slots),
       .may_crowd = plan.row_width() / width <= kernels::kWarp / kernels::kCrowd,

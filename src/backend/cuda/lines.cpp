@@ -13,6 +13,9 @@ using kernels::kWarp;
 // For a gather, the L1 cache does as well with a line of fewer elements.
 constexpr int64_t kShortestLine = 512;
 
+// A warp of a scatter needs a few entries for each thread to hide its waits.
+constexpr int64_t kFewestEntries = 128;
+
 // A count for each destination of a mean, and otherwise a bit, in a power of two of words.
 int64_t mark_words(const ScatterPlan& plan) {
   const int64_t bound = plan.table.bound;
@@ -34,6 +37,13 @@ bool suits_scatter(const ScatterPlan& plan, const Limits& limits) {
       entries > INT32_MAX / 2 ||
       plan.table.bound > std::min<int64_t>(8 * entries, limits.shared_bytes) ||
       plan.lanes.place_of(plan.entries) != 0 || line_bytes(plan) > limits.shared_bytes) {
+    return false;
+  }
+  // Where plain atomics would do, they are faster for a short line, and for one that lies across
+  // rows.
+  if (!plan.is_staged() &&
+      (entries < kFewestEntries ||
+       std::abs(plan.table.stride) * size_of(plan.dtype()) >= gpu::kSectorBytes)) {
     return false;
   }
   // A line gets one block, so few lanes are worth it only while they take less time than a launch.

@@ -30,6 +30,8 @@ class Strategies final : public gpu::Strategies {
   bool gather_lines(const IndexPlan& plan, Queue& queue) const override;
   bool scatter_lines(const ScatterPlan& plan, const Start& start, Queue& queue) const override;
   bool gather_rows(const WordPlan& plan, Queue& queue) const override;
+  bool scatter_at_once(const ScatterPlan& plan, bool would_sort, const Start& start,
+                       Queue& queue) const override;
   bool has_atomic(const ScatterPlan& plan, const Limits& limits) const override;
   void scatter_atomic(const ScatterPlan& plan, gpu::Window window, Queue& queue) const override;
   bool bincount_shared(const ScatterPlan& plan, Queue& queue) const override;
@@ -38,6 +40,7 @@ class Strategies final : public gpu::Strategies {
                         Queue& queue) const override;
   void sort(const gpu::SortPlan& plan, std::byte* scratch, Queue& queue) const override;
   int64_t sort_bytes(int64_t lists, int64_t entries, const Limits& limits) const override;
+  bool reduce_bags(const BagPlan& plan, Queue& queue) const override;
   bool softmax_short(const SoftmaxPlan& plan, Queue& queue) const override;
   gpu::SoftmaxTeams shape_teams(const SoftmaxPlan& plan, const Limits& limits) const override;
 

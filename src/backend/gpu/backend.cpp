@@ -13,6 +13,9 @@ class GpuOperators final : public Operators {
   void copy(const CopyPlan& plan, const Stream& stream) override { run(stream, gpu::copy, plan); }
   void fill(const FillPlan& plan, const Stream& stream) override { run(stream, gpu::fill, plan); }
   void join(const JoinPlan& plan, const Stream& stream) override { run(stream, gpu::join, plan); }
+  void pad_gradient(const PadGradientPlan& plan, const Stream& stream) override {
+    run(stream, gpu::pad_gradient, plan);
+  }
   void gather(const IndexPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::gather, plan);
   }
@@ -25,7 +28,6 @@ class GpuOperators final : public Operators {
     run(stream, [&](Queue& queue) { found = gpu::try_scatter(plan, start, queue); });
     return found;
   }
-  bool wraps_indices() const override { return false; }
   void ravel(const RavelPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::ravel, plan);
   }
@@ -47,6 +49,11 @@ class GpuOperators final : public Operators {
   }
   void reduce(const ReductionPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::reduce, plan);
+  }
+  bool try_reduce_bags(const BagPlan& plan, const Stream& stream) override {
+    bool ran = false;
+    run_indexed(stream, [&](Queue& queue) { ran = queue.strategies().reduce_bags(plan, queue); });
+    return ran;
   }
   void dot(const DotPlan& plan, const Stream& stream) override {
     run_indexed(stream, gpu::dot, plan);

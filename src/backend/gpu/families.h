@@ -9,6 +9,7 @@ namespace strew::gpu {
 void copy(const CopyPlan& plan, Queue& queue);
 void fill(const FillPlan& plan, Queue& queue);
 void join(const JoinPlan& plan, Queue& queue);
+void pad_gradient(const PadGradientPlan& plan, Queue& queue);
 void gather(const IndexPlan& plan, Queue& queue);
 void scatter(const ScatterPlan& plan, const Start& start, Queue& queue);
 std::optional<int64_t> try_scatter(const ScatterPlan& plan, const Start& start, Queue& queue);

@@ -42,7 +42,7 @@ inline Grid grid_for(const Walk& walk, int unroll) {
 }
 
 inline constexpr int kMostConstants = 14;
-inline constexpr size_t kMostArgumentBytes = 2048;
+inline constexpr size_t kMostArgumentBytes = 2304;
 
 /// The fields of a struct that has only constants.
 template <typename Constants>

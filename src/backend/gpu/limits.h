@@ -34,6 +34,9 @@ struct Limits {
   /// and its driver compiles each load slowly, so its threads are given less to do at once.
   bool is_emulated = false;
 
+  /// Whether a small scatter goes in one launch. Tests clear it, to reach the other strategies.
+  bool saves_launches = true;
+
   /// Steps that a thread loads before it uses any, so that a multiprocessor has the 32 KB or more
   /// in flight that hide the latency of memory.
   int unroll_for(int bytes_per_step) const {

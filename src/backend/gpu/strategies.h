@@ -38,6 +38,12 @@ class Strategies {
   /// Shifts aligned words into place, where rows are not whole words.
   virtual bool gather_rows(const WordPlan& /*plan*/, Queue& /*queue*/) const { return false; }
 
+  /// In one launch and in the documented order, for a small plan that would otherwise take several.
+  virtual bool scatter_at_once(const ScatterPlan& /*plan*/, bool /*would_sort*/,
+                               const Start& /*start*/, Queue& /*queue*/) const {
+    return false;
+  }
+
   /// Whether atomics can reduce the plan's wide totals.
   virtual bool has_atomic(const ScatterPlan& plan, const Limits& limits) const = 0;
   /// Reduces straight into the table, whose dtype is wide unless the plan only sets. Of the
@@ -56,6 +62,9 @@ class Strategies {
   /// A stable sort, whose scratch has `sort_bytes` for that many lists and entries in each.
   virtual void sort(const SortPlan& plan, std::byte* scratch, Queue& queue) const = 0;
   virtual int64_t sort_bytes(int64_t lists, int64_t entries, const Limits& limits) const = 0;
+
+  /// With a thread for each pack of each bag, however long that is.
+  virtual bool reduce_bags(const BagPlan& /*plan*/, Queue& /*queue*/) const { return false; }
 
   /// Many short lines at a time, in shared memory.
   virtual bool softmax_short(const SoftmaxPlan& /*plan*/, Queue& /*queue*/) const { return false; }

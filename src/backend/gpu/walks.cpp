@@ -4,7 +4,12 @@
 
 namespace strew::gpu {
 
-// The multiplier is Granlund and Montgomery's, exact for numerators below 2^(bits - 1).
+// Granlund and Montgomery's, exact for numerators below 2^(bits - 1).
+uint64_t multiplier_for(int64_t extent, int bits) {
+  if (extent == 1) return 0;  // It is the slowest axis, so its quotient is zero.
+  return static_cast<uint64_t>((__uint128_t{1} << (bits + floor_log2(extent - 1))) / extent) + 1;
+}
+
 void encode_axes(const Walk& walk, int bits, bool in_bytes, kernels::DeviceAxis* encoded) {
   Axis faster = kUnitAxis;
   for (int d = 0; d < std::max(walk.axes.size(), 2); ++d) {
@@ -15,10 +20,8 @@ void encode_axes(const Walk& walk, int bits, bool in_bytes, kernels::DeviceAxis*
                            (in_bytes ? walk.operands[k].size() : 1);
     }
     faster = axis;
-    if (axis.extent == 1) continue;  // It is the slowest axis, so its quotient is zero.
-    encoded[d].shift = floor_log2(axis.extent - 1);
-    encoded[d].multiplier =
-        static_cast<u64>((__uint128_t{1} << (bits + encoded[d].shift)) / axis.extent) + 1;
+    encoded[d].shift = floor_log2((axis.extent - 1) | 1);
+    encoded[d].multiplier = multiplier_for(axis.extent, bits);
   }
 }
 

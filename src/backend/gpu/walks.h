@@ -6,6 +6,9 @@
 
 namespace strew::gpu {
 
+/// That of `DeviceAxis`, for steps that are counted in `bits`.
+uint64_t multiplier_for(int64_t extent, int bits);
+
 /// Writes the axes of a merged walk, and at least two, for steps that are counted in `bits`.
 /// Offsets count elements, unless they are `in_bytes`.
 void encode_axes(const Walk& walk, int bits, bool in_bytes, kernels::DeviceAxis* encoded);

@@ -6,13 +6,13 @@ endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
 set(kernels_with_float64
-  bincount_exact copy_rows copy_tiles dot_rows index_bucket loss_gradient loss_terms loss_total probe
-  reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
+  bincount_exact copy_rows copy_tiles dot_rows index_bucket loss_gradient loss_terms loss_total
+  pad_gradient probe reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
 set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
 
 # Shaders take their arguments, enums and constants from the host's own headers.
 set(enum_headers include/strew/dtype.h include/strew/ops.h)
-set(headers src/plan/operands.h src/plan/members.h)
+set(headers src/plan/operands.h src/plan/members.h src/plan/padded.h)
 foreach(family bad_index common copy index mask groups softmax loss)
   list(APPEND headers src/backend/gpu/kernels/${family}.h)
 endforeach()

@@ -66,13 +66,13 @@ void Strategies::scatter_atomic(const ScatterPlan& plan, gpu::Window window, Que
                                         .may_crowd = plan.sums() && plan.row_width() == 1,
                                         .bins = bins,
                                         .unroll = unroll,
-                                        .may_pad = plan.table.padding.has_value(),
+                                        .lenient = plan.table.is_lenient(),
                                         .variant = atomic_variant(plan)};
     const Grid grid{.blocks = ceil_div(walk.count(), rounds * unroll * threads),
                     .threads = threads,
                     .depth = rounds * unroll};
     const kernels::ScatterArgs args{table_args(table.axis, window, queue), gpu::value_args(plan),
-                                    static_cast<u32>(rounds)};
+                                    static_cast<u32>(rounds), gpu::band_stride(plan)};
     queue.launch({kernel, grid, args, steps});
   });
 }

@@ -59,7 +59,7 @@ class List {
                                    : kernels::Access::Aligned,
         .count = count_,
         .unroll = kUnroll,
-        .may_pad = static_cast<bool>(args.table.has_padding)};
+        .lenient = args.table.has_padding || args.table.wrap != 0};
     const Grid grid{.blocks = workgroups(),
                     .threads = queue.limits().threads,
                     .depth = std::max<int64_t>(rounds_, 1) * kUnroll * count_};

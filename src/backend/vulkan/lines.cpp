@@ -42,7 +42,7 @@ void launch_lines(const IndexPlan& plan, Queue& queue) {
                        .index_type = operands[kIndex].dtype,
                        .held = kHeld,
                        .window = window,
-                       .may_pad = plan.table.padding.has_value()}};
+                       .lenient = plan.table.is_lenient()}};
   for_each_launch(plan.lanes, queue, [&](const Walk& lanes) {
     const Grid grid{.blocks = lanes.count(),
                     .threads = threads,

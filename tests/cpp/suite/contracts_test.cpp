@@ -18,20 +18,22 @@ TEST_P(Contracts, ScratchFollowsTheEntriesAndNotTheTable) {
   const Tensor table = Tensor::allocate({1'000'000, 8}, Float16, GetParam());
   zero(table, stream);
   Lender lender(SIZE_MAX);
-  const int64_t rows = on_cpu() ? 1000 : 100;  // The CPU has room for fewer on its stack.
+  // The CPU has room for fewer on its stack, and CUDA on chip.
+  const int64_t rows = on_cpu() ? 1000 : 20'000;
   scatter(table, 0, place(random.indices(Int64, {rows, 1}, 1'000'000)).expand({rows, 8}),
           place(Array::full(Float16, {rows, 8}, 1)), {Reduce::Mean}, stream.with(lender));
-  EXPECT_THAT(lender.largest, testing::AllOf(testing::Gt(0), testing::Lt(64 << 10)));
+  EXPECT_THAT(lender.largest, testing::AllOf(testing::Gt(0), testing::Lt(64 * rows)));
   EXPECT_EQ(lender.outstanding, 0);
 }
 
 TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
   EXPECT_ERROR(MemoryError, "out of memory",
                Tensor::allocate({int64_t{1} << 48}, UInt8, GetParam()));
-  // Its bins are too many for the CPU's stack.
+  // Its bins are too many for the CPU's stack, and its entries for one launch on a GPU.
+  const int64_t entries = on_cpu() ? 255 : 20'000;
   Array table = Array::full(Float16, {1000}, 2);
   const Guarded out = place(table);
-  const Guarded index = place(Array::full(Int64, {255}, 1));
+  const Guarded index = place(Array::full(Int64, {entries}, 1));
   const Guarded other = place(Array::full(Float16, table.shape, 7));
   Lender broke(0);
   EXPECT_ERROR(
@@ -42,17 +44,17 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
                scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
-  table.values[1] = 3 - 1.0 / 256;
-  EXPECT_TRUE(identical(out.read(), table));
+  table.values[1] = 3 - 1.0 / static_cast<double>(entries + 1);
+  EXPECT_TRUE(identical(out.read(), table.to(Float16)));
 }
 
 TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
   if (on_cpu()) GTEST_SKIP() << "the CPU sums so few weights without scratch";
   const Guarded out = poisoned(Float32, {2});
   Lender broke(0);
-  EXPECT_ERROR(
-      MemoryError, "out of memory",
-      bincount(out, list(Int64, {1, 1}), {list(Float32, {1, 2}), true}, stream.with(broke)));
+  EXPECT_ERROR(MemoryError, "out of memory",
+               bincount(out, list(Int64, {1}).expand({5000}),
+                        {list(Float32, {1}).expand({5000}), true}, stream.with(broke)));
   EXPECT_TRUE(out.is_untouched());
 }
 

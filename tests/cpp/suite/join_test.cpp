@@ -79,9 +79,9 @@ TEST_P(Join, LosesNothingBetweenBatchesWindowsAndThreads) {
   }
 }
 
-// A GPU takes 32 small parts in a launch, and gives one of over 2^20 words its own.
+// A GPU takes 28 parts in a launch, or 188 that are runs.
 TEST_P(Join, LosesNothingBetweenLaunches) {
-  for (const int count : {32, 33, 170}) {
+  for (const int count : {28, 29, 170}) {
     std::vector<Array> arrays;
     arrays.reserve(count);
     for (int i = 0; i < count; ++i) {
@@ -90,9 +90,44 @@ TEST_P(Join, LosesNothingBetweenLaunches) {
     }
     expect_concatenation(UInt8, arrays, 1, Style::Offset);
   }
+  for (const int count : {188, 189, 400}) {
+    std::vector<Array> arrays;
+    std::vector<Guarded> runs;
+    runs.reserve(count);
+    for (int i = 0; i < count; ++i) {
+      arrays.push_back(random.values(UInt8, {1 + random.size(i % 9)}));
+      runs.push_back(
+          place(arrays.back(), count == 400 && i == 250 ? Style::Scrambled : Style::Offset));
+    }
+    const Array expected = reference::concatenate(UInt8, arrays, 0);
+    const Guarded out = poisoned(UInt8, expected.shape, Style::Offset);
+    concatenate(out, std::vector<ConstView>(runs.begin(), runs.end()), 0, stream);
+    EXPECT_TRUE(identical(out.read(), expected)) << count;
+  }
   const Array small = random.values(UInt8, {5});
   expect_concatenation(UInt8, {small, random.values(UInt8, {(1 << 20) + 1}), small}, 0,
                        Style::Dense);
+}
+
+// A GPU puts tiles of 4 KiB or more together, and reads 16 bytes at once where rows start on those.
+TEST_P(Join, LosesNothingWhereWordsRowsAndTilesCutOneAnother) {
+  for (const DType dtype : kWidths) {
+    for (const int64_t width : {1, 16, 17, 48}) {
+      const Array rows = random.values(dtype, {700, 48});
+      const Guarded whole = place(rows);
+      const Array odd = random.values(dtype, {700, 1});
+      const Array cut = Array::of(dtype, {700, width},
+                                  [&](int64_t i) { return rows.at({i / width, i % width}); });
+      const Guarded out =
+          poisoned(dtype, {700, 2 * width + 1}, width == 17 ? Style::Offset : Style::Dense);
+      const Guarded between = place(odd);
+      const ConstView part = whole.slice(1, 0, width);
+      concatenate(out, std::array<ConstView, 3>{part, between, part}, 1, stream);
+      EXPECT_TRUE(identical(out.read(), reference::concatenate(dtype, {cut, odd, cut}, 1)))
+          << describe(out);
+    }
+    expect_concatenation(dtype, std::vector(3, random.values(dtype, {20'001})), 0, Style::Dense);
+  }
 }
 
 TEST_P(Join, ConvertsEachPart) {
@@ -128,15 +163,28 @@ TEST_P(Join, TheBackwardOfAPadSumsWhatRepeatedEachElement) {
   for (int trial = 0; trial < trials(200); ++trial) {
     const Shape shape = random.shape(random.between(1, 3), 500);
     const auto [padded, before] = padded_and_before(shape, 5);
-    const auto mode = static_cast<PadMode>(1 + trial % 3);
-    const Array grad = random.exact_values(Float32, padded, Reduce::Sum);
-    const Guarded out = poisoned(Float32, shape, any_style());
-    detail::pad_backward(out, place(grad, any_style()), before, mode, random.coin(), stream);
+    const auto mode = static_cast<PadMode>(1 + trial % 2);
+    const DType dtype = std::array{Float32, BFloat16, Complex64}.at(trial % 3);
+    const Array grad = random.exact_values(dtype, padded, Reduce::Sum);
+    const Guarded out = poisoned(dtype, shape, any_style());
+    detail::pad_backward(out, place(grad, any_style()), before, mode, stream);
     const Array sums = reference::put(
-        Array::full(Float32, shape, 0),
+        Array::full(dtype, shape, 0),
         reference::padded_positions(padded, shape, before, mode).value(), grad, {Reduce::Sum});
     EXPECT_TRUE(reference::agree(out.read(), sums, Reduce::Sum)) << describe(out);
   }
+}
+
+TEST_P(Join, TheBackwardOfAPadSumsUpToItsLimit) {
+  const Guarded out = poisoned(Float16, {2});
+  const auto sum = [&](int64_t before) {
+    const Guarded one = place(Array::full(Float16, {1}, 1));
+    detail::pad_backward(out, one.expand({before + 2}), {before}, Replicate, stream);
+  };
+  EXPECT_ERROR(UnsupportedError, "2^14", sum(1 << 14));
+  EXPECT_TRUE(out.is_untouched());
+  sum((1 << 14) - 1);
+  EXPECT_TRUE(identical(out.read(), Array::list(Float16, {1 << 14, 1})));
 }
 
 TEST_P(Join, RejectsBadArgumentsBeforeWriting) {

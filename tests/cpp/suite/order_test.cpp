@@ -1,4 +1,5 @@
 // The bits of repeatable sums, against the order that docs/semantics.md states.
+#include "strew/indexing.h"
 #include "support/backend.h"
 
 namespace strew::test {
@@ -64,6 +65,28 @@ TEST_P(Order, GroupsOfEveryLengthAreAddedInPieces) {
       EXPECT_TRUE(identical(scaled.read(), ordered_sums(before, index, src, 0.3F)));
     }
     random.shuffle(groups);
+  }
+}
+
+// CUDA takes a list in one launch: of up to 64 entries by comparing them, and up to 2^14 by sorting
+// them on chip, where more than 256 take another sort.
+TEST_P(Order, AListThatFitsOnChipHasTheSameBits) {
+  const std::vector<std::vector<int>> lists{
+      {64},      {65},         {30, 1, 33}, {256}, {257}, {63, 64, 127, 128, 129, 191, 192},
+      {8191, 5}, {8192, 8192}, {16'385}};
+  for (const std::vector<int>& lengths : lists) {
+    std::vector<Number> groups;
+    for (size_t i = 0; i < lengths.size(); ++i)
+      groups.insert(groups.end(), lengths[i], Real(3 * i));
+    random.shuffle(groups);
+    const Array index = Array::list(Int64, groups);
+    for (const auto& [dtype, width] : {std::pair{Float32, 19}, {BFloat16, 8}}) {
+      const Array before = random.values(dtype, {20, width});
+      const Array src = random.values(dtype, {index.count(), width});
+      const Guarded out = place(before);
+      index_add(out, 0, place(index), place(src), {0.3, true}, stream);
+      EXPECT_TRUE(identical(out.read(), ordered_sums(before, index, src, 0.3F))) << lengths[0];
+    }
   }
 }
 
@@ -204,6 +227,56 @@ TEST_P(Order, AListIntoFewBinsIsSummedExactlyOnAGpu) {
       EXPECT_TRUE(
           identical(out.read(), bins == 1489 ? sums.to(Float32) : ordered_sums(zeros, index, src)));
     }
+  }
+}
+
+TEST_P(Order, ALongListIntoManyBinsIsSummedExactlyOnAGpu) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU rounds after each addition";
+  constexpr int64_t kEntries = 1 << 18;
+  constexpr int64_t kBins = 3000;
+  const Real largest = std::numeric_limits<float>::max();
+  const Real tiny = tiniest_of(Float32);
+  const std::vector<std::pair<std::vector<Real>, Real>> cases{
+      {{1e30, 1, -1e30}, 1},
+      {{largest, largest, -largest, tiny, -largest, tiny}, 2 * tiny},
+      {{-largest, -largest}, -kInf},
+      {{0x1p24, 1}, 0x1p24},
+      {{0x1p24, 1, tiny}, 0x1p24 + 2},
+      {{-0x1p24, -3, tiny}, -0x1p24 - 2},
+      {{kInf, -largest}, kInf},
+      {{-kInf, 1}, -kInf},
+      {{kInf, -kInf}, kNan},
+      {{kNan, 1}, kNan}};
+  // A put may also sum narrow rows so.
+  for (const int64_t width : {1, 3}) {
+    Array index = random.indices(Int64, {kEntries}, kBins, Pattern::Zipf);
+    // A bin's values have few enough bits between them for the reference to sum them exactly.
+    Array src = Array::of(Float32, {kEntries, width}, [&](int64_t i) {
+      const auto exponent = static_cast<int>(index.values[i / width].real()) % 220 - 149;
+      return std::ldexp(static_cast<Real>(random.between(-(1L << 40), 1L << 40)), exponent);
+    });
+    Array sums = Array::full(Float32, {kBins + std::ssize(cases), width}, 0);
+    int64_t entry = 0;
+    for (int64_t bin = kBins; const auto& [values, sum] : cases) {
+      for (const Real value : values) {
+        std::fill_n(src.values.begin() + entry * width, width, static_cast<float>(value));
+        index.values[entry++] = static_cast<Real>(bin);
+      }
+      std::fill_n(sums.values.begin() + bin++ * width, width, sum);
+    }
+    for (int64_t i = entry * width; i < src.count(); ++i) {
+      sums.values[static_cast<int64_t>(index.values[i / width].real()) * width + i % width] +=
+          src.values[i];
+    }
+    const Guarded out = place(Array::full(Float32, sums.shape, 0), any_style());
+    const Guarded where = place(index);
+    const std::array<std::optional<ConstView>, 1> subscripts{where};
+    if (width == 1) {
+      index_add(out, 0, where, place(src), {.deterministic = true}, stream);
+    } else {
+      put(out, subscripts, place(src), {Sum, true, true}, stream);
+    }
+    EXPECT_TRUE(identical(out.read(), sums.to(Float32))) << describe(out);
   }
 }
 

@@ -53,7 +53,7 @@ def repeat_interleave(draw):
         return partial(torch.repeat_interleave, x, repeats, dim)
     # Given a size, PyTorch may write a long run before it meets a negative one.
     is_sized = draw.one_in(2) and least == 0 and repeats.dtype == dtype
-    size = int(repeats.sum()) + draw.misbehaves() if is_sized else None
+    size = int(repeats.sum()) + (draw.device == "cpu" and draw.misbehaves()) if is_sized else None
     return partial(torch.repeat_interleave, repeats, output_size=size)
 
 

@@ -70,7 +70,8 @@ def index(draw):
 def index_put(draw):
     x = draw.tensor(draw.shape(70), draw.choice(NUMBERS), draw.whole(-2, 2), written=True)
     indices, shape, are_distinct = subscripts(draw, x)
-    accumulate = draw.one_in(2)
+    # On a GPU, PyTorch's sum into a dimension of size 0 asserts.
+    accumulate = draw.one_in(2) and (draw.device == "cpu" or x.numel() > 0)
     src = source(draw, narrowed(draw, shape), x.dtype, accumulate or are_distinct)
     return partial(aten.index_put_, x, indices, src, accumulate)
 
@@ -101,8 +102,9 @@ def by_slices(draw):
     if name == "index_fill":
         slices = wrapping(draw, [length_of(shape, dim)], length_of(x.shape, dim))
         return partial(function, x, dim, slices, fill_value(draw, dtype))
-    src = draw.tensor(shape, dtype, draw.signs)
     slices = draw.index([length_of(shape, dim)], x, dim)
+    is_settled = name == "index_reduce" or draw.device == "cpu" or is_distinct(slices)
+    src = draw.tensor(shape, dtype, draw.signs) if is_settled else source(draw, shape, dtype, False)
     if name == "index_reduce":
         options |= {"reduce": draw.choice(["prod", "mean", "amin", "amax"])}
         options |= {"include_self": draw.one_in(2)}
@@ -129,16 +131,18 @@ def masked(draw):
     mask = mask_of(draw, narrowed(draw, shape))
     if kind == 2:
         return partial(torch.Tensor.masked_fill_, x, mask, fill_value(draw, dtype))
-    return partial(
-        torch.Tensor.masked_scatter_, x, mask, draw.tensor(shape, dtype, draw.whole(0, 9))
-    )
+    draw.is_hostile &= draw.device == "cpu"  # On a GPU, PyTorch asserts that there is enough.
+    src = draw.tensor(list(x.shape), dtype, draw.whole(0, 9))
+    return partial(torch.Tensor.masked_scatter_, x, mask, src)
 
 
 def embedding_backward(draw):
     shape, rows, dtype = draw.shape(9)[:2], draw.randint(1, 300), draw.choice(FLOATS)
     draw.is_hostile = False  # PyTorch skips a bad index here, or writes outside its counts.
+    least = int(draw.device != "cpu")  # On a GPU, PyTorch's kernels fail if there is nothing to do.
+    shape = [max(n, least) for n in shape]
     tokens = draw.tensor(shape, draw.choice([torch.int32, torch.int64]), draw.whole(0, rows - 1))
-    grad = draw.tensor([*shape, draw.randint(0, 70)], dtype, draw.whole(-2, 2))
+    grad = draw.tensor([*shape, draw.randint(least, 70)], dtype, draw.whole(-2, 2))
     scales = draw.one_in(3)
     draw.tolerance, draw.scale = (16 * torch.finfo(dtype).eps, 2) if scales else (0, 0)
     return partial(

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from support.watching import watched
+from support.watching import taking, watched
 
 
 @pytest.mark.parametrize("shape", [(3, 4), (3, 4, 1, 1)])
@@ -17,6 +17,13 @@ def test_a_bad_label_is_named_and_work_goes_on(shape, bad, place):
             functional.cross_entropy(x, wrong).item()
         assert functional.nll_loss(x.fill_(-2), good).item() == 2
     assert not calls.declined
+
+
+def test_the_mean_of_a_lone_ignored_label_is_what_pytorch_gives_on_the_device(device):
+    x, label = torch.ones(3, device=device), torch.tensor(-100, device=device)
+    with taking("nll_loss_forward"):
+        actual = functional.nll_loss(x, label)
+    torch.testing.assert_close(actual, functional.nll_loss(x, label), equal_nan=True)
 
 
 @pytest.mark.parametrize(

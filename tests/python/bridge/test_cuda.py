@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.nn import functional
 
 from strew._bench.inputs import ids
 from strew._bench.measure import determinism
@@ -83,6 +84,32 @@ def test_a_graph_replays_every_operator_from_a_process_that_has_run_none():
         print(len(calls.taken), len(calls.declined))
     """)
     assert out == "13 0\n"
+
+
+def test_a_graph_replays_indexing_joins_and_losses_since_none_waits(cuda):
+    def step(table, i, mask):
+        rows = table[i].masked_fill(mask, 2)
+        rows[i[:7] % 9, 3] = 5.0
+        joined = functional.pad(
+            torch.cat([rows, table[i - 30].flip(1)], 1)[None], (2, 1), "reflect"
+        )
+        bags = functional.embedding_bag(i.view(-1, 4), table, mode="sum")
+        loss = functional.nll_loss(joined[0].roll(1, 0), i % 9, reduction="sum") + bags.sum()
+        return loss, *torch.autograd.grad(loss + functional.embedding(i, table).sum(), table)
+
+    table = torch.zeros(30, 8, device=cuda, requires_grad=True)
+    i, mask = torch.zeros(400, dtype=torch.long, device=cuda), torch.arange(8, device=cuda) > 5
+    graph = torch.cuda.CUDAGraph()
+    operators = ["index", "_index_put_impl_", "cat", "_embedding_bag", "nll_loss_backward"]
+    with taking(*operators, "reflection_pad1d_backward"), torch.cuda.graph(graph):
+        actual = step(table, i, mask)
+    for _ in range(2):
+        table.detach().random_(9)
+        i.random_(30)
+        graph.replay()
+        torch.testing.assert_close(
+            actual, step(table.detach().requires_grad_(), i, mask), rtol=0, atol=0
+        )
 
 
 def test_a_graph_replays_a_sort_of_whatever_the_index_then_holds(cuda):

@@ -121,16 +121,9 @@ bool overwrite_first(const ScatterPlan& plan, const Start& start, const Stream& 
   }
   ScatterPlan rest = plan;
   rest.options.include_self = true;
-  ScatterPlan first{plan, {.reduce = Reduce::Set}};
-  const DType wide = wide_dtype(plan.dtype());
-  first.constant =
-      plan.sums() ? Value{} : convert_value(identity_of(reduce, wide), wide, plan.dtype());
-  first.lanes.operands[kValues].dtype = plan.dtype();
-  first.entries.stride[kValues] = 0;
-  for (Axis& axis : first.lanes.axes) axis.stride[kValues] = 0;
   const auto overwrite = [&] {
     start();
-    scatter_directly(first, stream);
+    scatter_directly(plan.blanking(), stream);
   };
   scatter_by_entry(rest, std::cref(overwrite), stream);
   return true;

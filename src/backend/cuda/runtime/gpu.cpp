@@ -45,7 +45,8 @@ Limits limits_of(const Driver& driver, CUdevice handle) {
   return {.shared_bytes = std::min<int>(shared_bytes, most_shared_bytes),
           .multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .cache_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .architecture = std::min<int>(architecture_of(driver, handle), most_architecture)};
+          .architecture = std::min<int>(architecture_of(driver, handle), most_architecture),
+          .saves_launches = most_shared_bytes == INT_MAX};
 }
 
 void print_unraised_errors() {

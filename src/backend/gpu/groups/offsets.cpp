@@ -30,8 +30,9 @@ void group_offsets(const GroupPlan& plan, Queue& queue) {
                                        .members = plan.members,
                                        .labels = plan.labels.at(),
                                        .count = plan.count};
-  const Grid grid{ceil_div(std::max(plan.count, plan.list.count()), kernels::kThreads)};
-  queue.launch({kernels::GroupOffsets{offsets.dtype, plan.labels.dtype}, grid, args});
+  const int unroll = queue.limits().unroll_for(sizeof(Member));
+  const Grid grid{ceil_div(std::max(plan.count, plan.list.count()), kernels::kThreads * unroll)};
+  queue.launch({kernels::GroupOffsets{offsets.dtype, plan.labels.dtype, unroll}, grid, args});
 }
 
 }  // namespace strew::gpu

@@ -21,18 +21,6 @@ int64_t span_for(int64_t packs, int64_t members, int multiprocessors) {
   return std::clamp<int64_t>(share + 1, kShortestSpan, kPiece);
 }
 
-// Eight totals and their winners already take a good part of a thread's registers.
-int pack_width(const ReductionPlan& plan, Walk slab) {
-  constexpr int kWidest = 8;
-  slab.axes[0].stride[kWinners] = 0;
-  if (plan.constant) {
-    slab.operands[kValues] = slab.operands[kTable];
-    slab.axes[0].stride[kValues] = 1;
-  }
-  return std::min(kWidest, slab.widest_vector({kValues, kTable},
-                                              plan.table.stride | plan.entries.stride[kValues]));
-}
-
 kernels::ReducePieces kernel_for(const ReductionPlan& plan, TermSource source, int width,
                                  const Limits& limits) {
   const bool is_first = source != TermSource::Pieces;
@@ -45,9 +33,9 @@ kernels::ReducePieces kernel_for(const ReductionPlan& plan, TermSource source, i
           .count = width,
           .source = source,
           .ranked = plan.has_winners(),
-          .scales = is_first && plan.alpha,
-          .weighs = is_first && plan.weights,
           .rows_type = is_first && plan.rows ? plan.rows.data.dtype : DType::Bits8,
+          .weighs = is_first && plan.weights,
+          .scales = is_first && plan.alpha,
           .unroll = term_bytes > kWidestWord ? 2 : limits.unroll_for(term_bytes),
           .variant = variant_for(plan, limits)};
 }
@@ -64,7 +52,9 @@ void reduce_slab(const ReductionPlan& plan, TermSource first_source, const Level
       .weights_stride = plan.weights.stride,
       .winner_stride = plan.winner_stride,
       .winner_column_stride = lanes.axes[0].stride[kWinners]};
-  const int width = std::min(pack_width(plan, lanes), widest_pack(queue.limits()));
+  Walk columns = lanes;
+  columns.axes[0].stride[kWinners] = 0;
+  const int width = std::min(pack_width(plan, columns), widest_pack(queue.limits()));
   lanes.vectorise(width);
   lanes.merge();
   const auto launch = [&](const kernels::PieceArgs& pieces, const Grid& grid) {
@@ -81,6 +71,17 @@ void reduce_slab(const ReductionPlan& plan, TermSource first_source, const Level
 }
 
 }  // namespace
+
+int pack_width(const ScatterPlan& plan, Walk lanes) {
+  // Eight totals and their winners already take a good part of a thread's registers.
+  constexpr int kWidest = 8;
+  if (plan.constant) {
+    lanes.operands[kValues] = lanes.operands[kTable];
+    lanes.axes[0].stride[kValues] = 1;
+  }
+  return std::min(kWidest, lanes.widest_vector({kValues, kTable},
+                                               plan.table.stride | plan.entries.stride[kValues]));
+}
 
 Levels::Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners)
     : Levels(total_size(plan) * (has_winners ? 2 : 1), plan.lanes.count(), lists, entries) {}

@@ -31,6 +31,9 @@ struct Levels {
   int64_t entries_;
 };
 
+/// How many of these lanes of the plan a thread can take as one aligned pack.
+int pack_width(const ScatterPlan& plan, Walk lanes);
+
 /// The most lanes that one thread takes through their groups.
 inline int widest_pack(const Limits& limits) { return limits.is_emulated ? 2 : kWidestWord; }
 

@@ -11,18 +11,6 @@ using kernels::kLane;
 // The bits of a sorted member's `group` that tell the `groups` apart, and the one to skip.
 int group_bits(int64_t groups) { return floor_log2(std::max<int64_t>(groups, 1)) + 1; }
 
-// So that a piece of the walk holds all the lanes that share an index.
-Walk sharing_axes_first(Walk lanes) {
-  const auto axes = lanes.axes;
-  lanes.axes.truncate(0);
-  for (const bool shares : {true, false}) {
-    for (const Axis& axis : axes) {
-      if ((axis.stride[kIndex] == 0) == shares) lanes.axes.push_back(axis);
-    }
-  }
-  return lanes;
-}
-
 SortPlan sort_of(const ScatterPlan& part, Window window, Member* members) {
   SortPlan sort{part, window};
   sort.lanes.drop_repeats(kIndex);
@@ -55,6 +43,17 @@ void group_index(const GroupPlan& plan, Queue& queue) {
 }
 
 }  // namespace
+
+Walk sharing_axes_first(Walk lanes) {
+  const auto axes = lanes.axes;
+  lanes.axes.truncate(0);
+  for (const bool shares : {true, false}) {
+    for (const Axis& axis : axes) {
+      if ((axis.stride[kIndex] == 0) == shares) lanes.axes.push_back(axis);
+    }
+  }
+  return lanes;
+}
 
 Walk SortPlan::entry_walk(bool lane_after_lane) const {
   Walk walk = lanes;

@@ -28,6 +28,9 @@ struct SortPlan : IndexPlan {
   kernels::KeyArgs key_args(const Queue& queue) const;
 };
 
+/// So that the lanes that share an index are consecutive steps.
+Walk sharing_axes_first(Walk lanes);
+
 /// How much of a scatter is sorted at once: `lists` lanes' own indices, and `entries` of each.
 struct SortBatch {
   explicit SortBatch(const ScatterPlan& plan);

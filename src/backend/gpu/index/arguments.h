@@ -15,6 +15,7 @@ inline kernels::TableArgs table_args(const TableAxis& table, Window window, cons
           .window = window,
           .record = queue.record(),
           .op = queue.blamed(table.op),
+          .wrap = table.wraps ? table.bound : 0,
           .padding = table.padding.value_or(0),
           .has_padding = table.padding.has_value(),
           .dim = table.dim};
@@ -45,9 +46,32 @@ inline int total_size(const ScatterPlan& plan) {
   return std::max(size_of(wide_dtype(plan.dtype())), 4);
 }
 
-/// One walk over every entry, in the widest words if the plan only moves them.
+/// From one band to the next, if the plan sums floats into those, and otherwise 0. All of them lie
+/// within 32 bits.
+inline u32 band_stride(const ScatterPlan& plan) {
+  const bool is_banded =
+      plan.dtype() == DType::Int64 && is_floating(plan.lanes.operands[kValues].dtype);
+  return is_banded ? static_cast<u32>(plan.lanes.count() * plan.table.bound) : 0;
+}
+
+/// One walk over every entry, in the widest words if the plan only moves them. Scattered reads cost
+/// less than scattered writes, so it runs along the table's rows even if the values cross them.
 inline WordPlan flattened(const ScatterPlan& plan) {
-  return plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
+  WordPlan flat = plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
+  auto& axes = flat.walk.axes;
+  const int64_t sector = kSectorBytes / flat.walk.operands[kTable].size();
+  const int64_t own = axes[0].stride[kTable];
+  if (std::abs(own != 0 ? own : flat.table.stride) < sector) return flat;
+  const auto* const row = std::ranges::find_if(axes, [&](const Axis& axis) {
+    const int64_t step = std::abs(axis.stride[kTable]);
+    return axis.stride[kIndex] == 0 && step != 0 && step < sector && axis.extent * step >= sector;
+  });
+  if (row != axes.end()) {
+    const Axis first = *row;
+    axes.erase(static_cast<int>(row - axes.begin()));
+    axes.insert(0, first);
+  }
+  return flat;
 }
 
 /// Whether the first axis of a gather runs along a row of the table and of the output.

@@ -26,7 +26,7 @@ void gather_words(const Walk& words, const TableAxis& table, Queue& queue) {
   const kernels::GatherWords kernel{.type = bits_dtype(size),
                                     .index_type = words.operands[kIndex].dtype,
                                     .unroll = unroll,
-                                    .may_pad = table.padding.has_value()};
+                                    .lenient = table.is_lenient()};
   for_each_launch(words, queue, [&](const Walk& walk) {
     queue.launch({kernel, grid_for(walk, unroll), table_args(table, queue), {walk, table.reach()}});
   });

@@ -11,7 +11,12 @@ namespace {
 constexpr int64_t kLongestMask = int64_t{1} << 30;
 
 kernels::Stretches stretches_of(const MaskPlan& plan) {
-  return {reinterpret_cast<i64*>(plan.counts), plan.stretch()};
+  Walk mask = plan.walk.pair(kMask, kMask);
+  mask.merge();
+  return {.counts = reinterpret_cast<i64*>(plan.counts),
+          .steps = plan.stretch(),
+          .in_words = mask.axes.size() == 1 && mask.axes[0].stride[0] == 1 &&
+                      mask.operands[0].address % kWidestWord == 0};
 }
 
 Grid grid_of(const MaskPlan& plan) {
@@ -26,16 +31,13 @@ void count(const MaskPlan& plan, Queue& queue) {
     fail<UnsupportedError>("a mask of {} elements is more than a GPU's limit of 2^30",
                            plan.walk.count());
   }
-  queue.launch({kernels::MaskCount{.unroll = queue.limits().unroll_for(1)},
-                grid_of(plan),
-                stretches_of(plan),
-                {plan.walk}});
+  queue.launch({kernels::MaskCount{}, grid_of(plan), stretches_of(plan), {plan.walk}});
 }
 
 void compact(const CompactionPlan& plan, Queue& queue) {
   const int size = plan.list.size();
   const kernels::MaskCompact kernel{.type = bits_dtype(size),
-                                    .unroll = queue.limits().unroll_for(size),
+                                    .unroll = queue.limits().unroll_for(size / 2),
                                     .lists_offsets = plan.job == Compaction::Locate,
                                     .scatters = plan.job == Compaction::Scatter};
   queue.launch({kernel,

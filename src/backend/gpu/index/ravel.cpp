@@ -9,9 +9,10 @@ void ravel(const RavelPlan& plan, Queue& queue) {
   const kernels::IndexRavel kernel{.offset_type = plan.walk.operands[kValues].dtype,
                                    .index_type = index.dtype,
                                    .unroll = unroll,
+                                   .adds = !plan.origin,
                                    .divides = plan.divides()};
   const kernels::RavelArgs args{.axis = table_args(plan.axis, queue),
-                                .origin = plan.origin.value_or(kernels::kNoOrigin),
+                                .origin = plan.origin.value_or(0),
                                 .divisor = plan.divisor,
                                 .extent = plan.extent};
   for_each_launch(plan.walk, queue, [&](const Walk& walk) {

@@ -9,7 +9,7 @@
 namespace strew::gpu {
 namespace {
 
-enum class Method : uint8_t { Atomic, Exact, Sorted };
+enum class Method : uint8_t { Atomic, Exact, Banded, Sorted };
 
 // Costs are in the bytes that memory moves in the same time, as measured on an H100.
 constexpr double kSortLaunches = 100e6;
@@ -73,13 +73,39 @@ bool sums_exactly(const ScatterPlan& plan) {
          plan.table.bound <= kMostBins && plan.entries.extent >= kFewestEntries;
 }
 
+// The same holds for these. A band takes an atomic for each element, where a sort is shared by the
+// whole row, and each cell's bands must be cleared, and stay in the cache.
+bool sums_in_bands(const ScatterPlan& plan) {
+  constexpr int64_t kFewestEntries = 1 << 18;
+  // They cannot overflow a band.
+  constexpr int64_t kMostEntries = 1 << 27;
+  constexpr int64_t kMostCells = 1 << 21;
+  constexpr int64_t kEntriesPerCell = 8;
+  const int64_t widest = plan.promises_order ? 1 : 3;
+  const int64_t entries = plan.entries.extent;
+  const int64_t lanes = plan.lanes.count();
+  const DType values = plan.lanes.operands[kValues].dtype;
+  return plan.sums() && !plan.alpha && !plan.constant && !plan.table.has_gaps &&
+         wide_dtype(plan.dtype()) == DType::Float32 && wide_dtype(values) == DType::Float32 &&
+         lanes <= widest && entries >= kFewestEntries && entries <= kMostEntries &&
+         plan.table.bound <= std::min(kMostCells, entries / kEntriesPerCell) / lanes;
+}
+
+// Whether only the old values keep atomics from reducing straight into the table.
+bool needs_only_blanks(const ScatterPlan& plan) {
+  return !plan.options.include_self && plan.options.reduce != Reduce::Mean &&
+         wide_dtype(plan.dtype()) == plan.dtype() && !is_complex(plan.dtype());
+}
+
 Method method_for(const ScatterPlan& plan, const Queue& queue) {
   if (plan.needs_order() || !queue.strategies().has_atomic(plan, queue.limits())) {
-    return sums_exactly(plan) ? Method::Exact : Method::Sorted;
+    if (sums_exactly(plan)) return Method::Exact;
+    return sums_in_bands(plan) ? Method::Banded : Method::Sorted;
   }
   const Tuning& tuning = queue.strategies().tuning;
-  const bool sorts = sorting_pays(plan, tuning.caches_atomics ? queue.limits().cache_bytes : 0) ||
-                     (plan.is_staged() && !staging_pays(plan, tuning.short_list));
+  const bool sorts =
+      sorting_pays(plan, tuning.caches_atomics ? queue.limits().cache_bytes : 0) ||
+      (plan.is_staged() && !needs_only_blanks(plan) && !staging_pays(plan, tuning.short_list));
   return sorts ? Method::Sorted : Method::Atomic;
 }
 
@@ -92,6 +118,13 @@ void scatter_atomic(const ScatterPlan& plan, Window window, Queue& queue) {
   queue.strategies().scatter_atomic(plan, window, queue);
 }
 
+void scatter_over_blanks(const ScatterPlan& plan, Queue& queue) {
+  ScatterPlan rest = plan;
+  rest.options.include_self = true;
+  for (const ScatterPlan& pass : {plan.blanking(), rest})
+    scatter_atomic(pass, {0, plan.table.bound}, queue);
+}
+
 // For a table with no destinations. Every index is bad, so any dtype will do to report it.
 void report_index(const ScatterPlan& plan, Queue& queue) {
   ScatterPlan check{plan, {.reduce = Reduce::Sum}, Value{}};
@@ -99,20 +132,34 @@ void report_index(const ScatterPlan& plan, Queue& queue) {
   scatter_atomic(check, {0, 0}, queue);
 }
 
-int64_t exact_bytes(const ScatterPlan& plan) {
-  return plan.table.bound * kernels::kExactWords * sizeof(i64);
+int64_t exact_bytes(const ScatterPlan& plan, bool is_banded) {
+  const int words = is_banded ? kernels::kBands + 1 : kernels::kExactWords;
+  return plan.lanes.count() * plan.table.bound * words * sizeof(i64);
 }
 
 // Sums exactly in scratch, and rounds each sum once.
-void scatter_exactly(const ScatterPlan& plan, std::byte* scratch, Queue& queue) {
-  fill_bytes(scratch, 0, exact_bytes(plan), queue);
+void scatter_exactly(const ScatterPlan& plan, bool is_banded, std::byte* scratch, Queue& queue) {
+  fill_bytes(scratch, 0, exact_bytes(plan, is_banded), queue);
+  const Axis& row = plan.lanes.axes[0];
   ScatterPlan sums = plan;
+  sums.options = {.reduce = Reduce::Sum};
   sums.lanes.operands[kTable] = {scratch, DType::Int64};
-  queue.strategies().bincount_exact(sums, queue);
-  const kernels::RoundArgs args{reinterpret_cast<i64*>(scratch),
-                                static_cast<float*>(plan.lanes.operands[kTable].at()),
-                                plan.table.stride, plan.table.bound};
-  queue.launch({kernels::BincountRound{}, {ceil_div(args.bins, kernels::kThreads)}, args});
+  if (is_banded) {
+    sums.lanes.axes[0].stride[kTable] = 1;
+    sums.table.stride = row.extent;
+    queue.strategies().scatter_atomic(sums, {0, plan.table.bound}, queue);
+  } else {
+    queue.strategies().bincount_exact(sums, queue);
+  }
+  const kernels::RoundArgs args{.sums = reinterpret_cast<i64*>(scratch),
+                                .table = static_cast<float*>(plan.lanes.operands[kTable].at()),
+                                .stride = plan.table.stride,
+                                .bins = plan.table.bound,
+                                .lanes = row.extent,
+                                .lane_stride = row.stride[kTable]};
+  queue.launch({kernels::BincountRound{is_banded},
+                {ceil_div(args.bins * args.lanes, kernels::kThreads)},
+                args});
 }
 
 // It suffices for any part of the plan too.
@@ -181,16 +228,26 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
   const Method method = method_for(plan, queue);
   const bool sorts = method == Method::Sorted;
   const bool stages = plan.is_staged() && (!sorts || plan.entries.extent > kChunk);
-  const int64_t own_bytes = round_up(
-      sorts ? sorted_bytes(plan, queue) : (method == Method::Exact ? exact_bytes(plan) : 0),
-      kWidestWord);
+  if ((sorts || stages) && method != Method::Exact &&
+      queue.strategies().scatter_at_once(plan, sorts, start, queue))
+    return;
+  if (method == Method::Atomic && stages && needs_only_blanks(plan)) {
+    start();
+    return scatter_over_blanks(plan, queue);
+  }
+  const bool is_banded = method == Method::Banded;
+  const int64_t own_bytes =
+      method == Method::Atomic
+          ? 0
+          : round_up(sorts ? sorted_bytes(plan, queue) : exact_bytes(plan, is_banded), kWidestWord);
   const Scratch scratch = queue.scratch(own_bytes + (stages ? Staging(plan).bytes() : 0));
   start();
 
   const auto accumulate = [&](const ScatterPlan& part, Window window) {
     switch (method) {
       case Method::Atomic: return scatter_atomic(part, window, queue);
-      case Method::Exact: return scatter_exactly(part, scratch.data(), queue);
+      case Method::Exact:
+      case Method::Banded: return scatter_exactly(part, is_banded, scratch.data(), queue);
       case Method::Sorted: return scatter_sorted(part, window, scratch.data(), queue);
     }
   };

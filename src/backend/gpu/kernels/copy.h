@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/gpu/kernels/common.h"
+#include "plan/padded.h"
 
 namespace strew::kernels {
 
@@ -56,32 +57,81 @@ struct CopyRows {
   ShaderConstant<Variant> variant;
 };
 
-inline constexpr int kPartAxes = 3;
-/// A power of two of them that fit among a kernel's arguments.
-inline constexpr int kMostParts = 32;
+inline constexpr int kPartAxes = 4;
+/// As many as fit among a kernel's arguments.
+inline constexpr int kMostParts = 28;
 
-/// A part of a join. It is a fill if it has no source.
+/// A part of a join, which is a fill if it has no source. A step moves one word or, if the part is
+/// packed, as many as lie in 16 aligned bytes of the source.
 struct PartArgs {
   void* dst;
   const void* src;
-  u32 first_block;
+  /// The words along each axis.
   u32 extent[kPartAxes];
+  /// From one step to the next, in words. Each of the destination's exceeds the faster axes' reach.
   i32 dst_stride[kPartAxes];
   i32 src_stride[kPartAxes];
+  /// As in `DeviceAxis`, for the steps along all axes but the last.
+  u32 multiplier[kPartAxes - 1];
+  /// The size of a word as a power of two, plus `kPacked`.
+  u32 form;
 };
+
+inline constexpr u32 kPacked = 8;
 
 struct PartsArgs {
   Bits pattern;
+  /// The destination's bytes that the parts lie in. A block takes a tile of them, and the first
+  /// tile starts at the word that holds the first byte.
+  Bounds bounds;
   PartArgs parts[kMostParts];
   u32 count;
+  u32 tile_bytes;
 };
 
 struct CopyParts {
   static constexpr char kName[] = "copy_parts";
   using Arguments = PartsArgs;
 
+  /// Whether a tile is put together in shared memory. The parts must then cover their bounds.
+  Constant<bool> staged;
+  /// The most that any part has, and at least 2.
+  Constant<int> axes;
+  /// Room for it, with a word to spare at either end.
+  ShaderConstant<int> staged_words;
+  ShaderConstant<int> unroll;
+};
+
+/// As many as fit among a kernel's arguments.
+inline constexpr int kMostRuns = 188;
+
+/// Runs of bytes, which follow one another in the destination.
+struct RunsArgs {
+  void* dst;
+  const void* src[kMostRuns];
+  /// In the destination, where the last is below 2^31.
+  u32 ends[kMostRuns];
+  u32 count;
+};
+
+struct CopyRuns {
+  static constexpr char kName[] = "copy_runs";
+  using Arguments = RunsArgs;
+
+  Constant<int> unroll;
+};
+
+struct PadGradientArgs {
+  PaddedAxis axes[kPaddedAxes];
+};
+
+struct PadGradient {
+  static constexpr char kName[] = "pad_gradient";
+  using Arguments = PadGradientArgs;
+
   Constant<DType> type;
   Constant<int> unroll;
+  ShaderConstant<Variant> variant;
 };
 
 }  // namespace strew::kernels

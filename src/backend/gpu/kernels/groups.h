@@ -37,6 +37,7 @@ struct GroupOffsets {
 
   Constant<DType> index_type;
   Constant<DType> label_type;
+  Constant<int> unroll;
 };
 
 /// The lengths that a thread takes at once.
@@ -131,11 +132,11 @@ struct ReducePieces {
   Constant<TermSource> source;
   /// Whether it keeps the position of each column's winner.
   Constant<bool> ranked;
-  /// Whether values are multiplied by alpha, or else by their weights.
-  ShaderConstant<bool> scales;
-  ShaderConstant<bool> weighs;
   /// Opaque, if there is no second index.
-  ShaderConstant<DType> rows_type;
+  Constant<DType> rows_type;
+  /// Whether values are multiplied by their weights, or else by alpha.
+  Constant<bool> weighs;
+  ShaderConstant<bool> scales;
   /// The terms that a thread loads at once.
   ShaderConstant<int> unroll;
   ShaderConstant<Variant> variant;

@@ -20,6 +20,8 @@ struct TableArgs {
   BadIndex* record;
   /// A host address, only ever copied.
   const char* op;
+  /// What a negative index has added to it: the bound if it wraps, and otherwise 0.
+  i64 wrap;
   i64 padding;
   Flag has_padding;
   i32 dim;
@@ -32,10 +34,8 @@ struct GatherWords {
   Constant<DType> type;
   Constant<DType> index_type;
   Constant<int> unroll;
-  ShaderConstant<bool> may_pad;
+  ShaderConstant<bool> lenient;
 };
-
-inline constexpr int kNoOrigin = -1;
 
 /// As in `RavelPlan`.
 struct RavelArgs {
@@ -52,6 +52,8 @@ struct IndexRavel {
   Constant<DType> offset_type;
   Constant<DType> index_type;
   Constant<int> unroll;
+  /// Whether it adds to what the offsets hold, rather than to the origin.
+  Constant<bool> adds;
   Constant<bool> divides;
 };
 
@@ -106,16 +108,27 @@ inline constexpr u32 kNotNegativeZero = 1;
 inline constexpr u32 kPositiveInfinity = 2;
 inline constexpr u32 kNegativeInfinity = 4;
 
+/// A sum in global memory can afford only one atomic for each term. So it is kept in bands: int64
+/// counts of 2^(kBandBits * b - 149), of which a term adds under 2^36 to the one that its exponent
+/// lies in. One more counts the infinities, with the negative ones in its upper half.
+inline constexpr int kBandBits = 13;
+inline constexpr int kBands = 20;
+
 struct RoundArgs {
+  /// In bands, each has a number for every lane of every bin.
   const i64* sums;
   float* table;
   i64 stride;
   i64 bins;
+  i64 lanes;
+  i64 lane_stride;
 };
 
 struct BincountRound {
   static constexpr char kName[] = "bincount_round";
   using Arguments = RoundArgs;
+
+  Constant<bool> banded;
 };
 
 }  // namespace strew::kernels

@@ -5,17 +5,21 @@
 
 namespace strew::kernels {
 
+/// In a round, each thread of a block tests so many neighbouring steps of a mask.
+inline constexpr int kTruthsEach = 16;
+inline constexpr int kMaskRound = kThreads * kTruthsEach;
+
 /// A block takes a stretch of so many steps.
 struct Stretches {
   i64* counts;
   i64 steps;
+  /// Whether the mask is one run of bytes, which starts on a word.
+  Flag in_words;
 };
 
 struct MaskCount {
   static constexpr char kName[] = "mask_count";
   using Arguments = Stretches;
-
-  Constant<int> unroll;
 };
 
 struct CompactArgs {

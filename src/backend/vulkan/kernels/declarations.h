@@ -91,7 +91,7 @@ struct LineConstants {
   /// The entries that a thread holds, and the elements of a line that are in shared memory at once.
   Constant<int> held;
   Constant<int> window;
-  Constant<bool> may_pad;
+  Constant<bool> lenient;
 };
 
 struct GatherLines {
@@ -112,6 +112,7 @@ struct ScatterArgs {
   TableArgs table;
   ValueArgs values;
   u32 rounds;
+  u32 band_stride;
 };
 
 struct ScatterAtomic {
@@ -130,7 +131,7 @@ struct ScatterAtomic {
   /// 1 stands for none.
   Constant<int> bins;
   Constant<int> unroll;
-  Constant<bool> may_pad;
+  Constant<bool> lenient;
   Constant<Variant> variant;
 };
 
@@ -158,7 +159,7 @@ struct ListConstants {
   /// The entries in a pack, and the packs that a thread loads at once.
   Constant<int> count;
   Constant<int> unroll;
-  Constant<bool> may_pad;
+  Constant<bool> lenient;
 };
 
 struct BincountShared {

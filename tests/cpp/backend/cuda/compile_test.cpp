@@ -28,8 +28,18 @@ void expect_all_compile(const Recorder& gpu) {
 }
 
 TEST(CudaCompile, EveryKernelForEveryDType) {
-  Recorder gpu;
-  for (const DType dtype : kDTypes) use_every_strategy(gpu, dtype, 2);
+  gpu::Limits limits = kHopper;
+  Recorder gpu(limits);
+  for (int turn = 0; const DType dtype : kDTypes) {
+    limits.saves_launches = false;
+    use_every_strategy(gpu, dtype, 2);
+    limits.saves_launches = true;
+    for (const int64_t entries : {9, 999}) {
+      gpu.scatter(
+          imagined(dtype, {9, 8}), imagined(Int64, {entries}), imagined(dtype, {entries, 8}),
+          {std::array{Reduce::Mean, Reduce::Set, Reduce::Prod}.at(turn++ % 3), false, true});
+    }
+  }
   gpu.launch({kernels::IndexAssert{}, {1}, {}});
   expect_all_compile(gpu);
 
@@ -65,7 +75,7 @@ TEST(CudaCompile, ACappedGpuGetsTheOlderInstructions) {
 
 // KernelCaches runs it in processes whose cache is in trouble.
 TEST(CudaCompile, AKernelIsMachineCodeForItsGpu) {
-  const cuda::Binary binary = compiler().build({"bincount_round", {}}, 90);
+  const cuda::Binary binary = compiler().build({"group_sort", {}}, 90);
   EXPECT_THAT(binary.image,
               testing::AllOf(testing::StartsWith("\177ELF"), testing::HasSubstr(binary.symbol)));
 }
@@ -89,7 +99,7 @@ TEST(CudaCompile, AnOldGpuGetsAnNvrtcThatKnowsIt) {
   if (!exists(older)) GTEST_SKIP() << "there is no NVRTC 12";
   detail::add_compiler_folder(older);
   const auto found = cuda::Compiler::find(kAnyVersion, {90, 70, 61});
-  EXPECT_THAT(found->build({"bincount_round", {}}, 70).image, testing::StartsWith("\177ELF"));
+  EXPECT_THAT(found->build({"group_sort", {}}, 70).image, testing::StartsWith("\177ELF"));
   EXPECT_THAT(found->obstacle(61), testing::Optional(testing::HasSubstr("needs sm_70")));
   EXPECT_EQ(cuda::Compiler::find(kAnyVersion, {90, 61})->name(), compiler().name());
 }

@@ -129,8 +129,16 @@ TEST(CudaStrategy, TheBitsOfARepeatableSumDoNotDependOnTheDevice) {
     Recorder gpu(*limits);
     const ScatterOptions ordered{Reduce::Sum, true, true};
     EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1489, ordered), HasSubstr("bincount_exact"));
-    EXPECT_THAT(add_rows(gpu, Float32, 4096, 1, 1489, ordered), HasSubstr("reduce_pieces"));
-    EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1490, ordered), HasSubstr("reduce_pieces"));
+    EXPECT_THAT(add_rows(gpu, Float32, 4096, 1, 1489, ordered), StartsWith("scatter_owned"));
+    EXPECT_THAT(add_rows(gpu, Float32, 4097, 1, 1490, ordered), StartsWith("scatter_owned"));
+    const auto in_bands = HasSubstr("bincount_round<true>");
+    EXPECT_THAT(add_rows(gpu, Float32, 1 << 18, 1, 1 << 15, ordered), in_bands);
+    EXPECT_THAT(add_rows(gpu, Float32, (1 << 18) - 1, 1, 1490, ordered), Not(in_bands));
+    EXPECT_THAT(add_rows(gpu, Float32, 1 << 18, 1, (1 << 15) + 1, ordered), Not(in_bands));
+    EXPECT_THAT(add_rows(gpu, Float32, 1 << 18, 2, 1490, ordered), Not(in_bands));
+    EXPECT_THAT(add_rows(gpu, Float32, 1 << 27, 1, 1 << 21, ordered), in_bands);
+    EXPECT_THAT(add_rows(gpu, Float32, 1 << 27, 1, (1 << 21) + 1, ordered), Not(in_bands));
+    EXPECT_THAT(add_rows(gpu, Float32, (1 << 27) + 1, 1, 1490, ordered), Not(in_bands));
     EXPECT_THAT(add_rows(gpu, Int32, 4097, 1, 1490, ordered), StartsWith("scatter_atomic"));
   }
 }
@@ -146,14 +154,55 @@ TEST(CudaStrategy, LinesStayOnChipWhileTheyFitAndFillTheDevice) {
   EXPECT_THAT(set(66, 56'064, 56'065), Not(on_chip));
   EXPECT_THAT(set(65, 4097, 4097), Not(on_chip));
   EXPECT_THAT(set(65, 4096, 4097), on_chip);
-  EXPECT_THAT(set(999, 32, 256), on_chip);
-  EXPECT_THAT(set(999, 32, 257), Not(on_chip));
-  EXPECT_THAT(set(999, 31, 31), Not(on_chip));
-  EXPECT_THAT(set(999, 32, 32, true), StartsWith("group_tiles"));
+  EXPECT_THAT(set(999, 128, 1024), on_chip);
+  EXPECT_THAT(set(999, 128, 1025), Not(on_chip));
+  EXPECT_THAT(set(999, 127, 127), Not(on_chip));
+  EXPECT_THAT(set(99, 128, 128, true), StartsWith("scatter_owned"));
+  const auto mean = [](int64_t entries) {
+    const View x = imagined(Float32, {999, entries});
+    return Recorder().scatter(x, imagined(Int64, {999, entries}), x, {Reduce::Mean}, {}, 1);
+  };
+  EXPECT_THAT(mean(32), on_chip);
+  EXPECT_THAT(mean(31), Not(on_chip));
+}
+
+TEST(CudaStrategy, ASmallScatterThatNeedsWholeTotalsIsOneLaunch) {
+  const auto launches = [](int64_t entries, int64_t width, const gpu::Limits& limits = kHopper) {
+    Recorder gpu(limits);
+    const std::string log = add_rows(gpu, Float16, entries, width, 1 << 20);
+    EXPECT_TRUE(log.find('\n') != std::string::npos || gpu.most_scratch == 0);
+    return log.find('\n') == std::string::npos ? log.substr(0, log.find('<')) : "several";
+  };
+  EXPECT_EQ(launches(64, 64), "scatter_short");
+  EXPECT_EQ(launches(65, 64), "scatter_owned");
+  EXPECT_EQ(launches(64, 1 << 16), "scatter_owned");
+  EXPECT_EQ(launches(4, 1 << 23), "scatter_short");
+  EXPECT_EQ(launches(5, 1 << 23), "several");
+  EXPECT_EQ(launches(1 << 14, 8), "scatter_owned");
+  EXPECT_EQ(launches((1 << 14) + 1, 8), "several");
+  EXPECT_EQ(launches(1 << 14, 8, kTuring), "several");
+  EXPECT_EQ(launches(1 << 12, 2048), "scatter_owned");
+  EXPECT_EQ(launches(1 << 12, 2056), "several");
+}
+
+TEST(CudaStrategy, AtomicsKeepTheLongGroupsAndOverwriteOldValues) {
+  Recorder gpu;
+  EXPECT_THAT(add_rows(gpu, Float16, 3231, 8, 100), StartsWith("scatter_owned"));
+  EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100), HasSubstr("scatter_settle"));
+  EXPECT_THAT(add_rows(gpu, Float32, 1 << 20, 1, 1 << 30, {Reduce::Amax, false}),
+              testing::MatchesRegex("scatter_atomic<Set[^\n]*\nscatter_atomic<Max[^\n]*"));
+}
+
+TEST(CudaStrategy, ABagGetsAThreadUnlessBagsAreLong) {
+  const auto bags = [](int64_t entries) {
+    return Recorder().bags(imagined(Float32, {99, 8}), imagined(Int64, {entries}), 10, Reduce::Sum);
+  };
+  EXPECT_THAT(bags(2569), StartsWith("reduce_bags"));
+  EXPECT_EQ(bags(2570), "");
 }
 
 TEST(CudaStrategy, OnlyATableAsSmallAsItsEntriesIsStaged) {
-  Recorder gpu;
+  Recorder gpu(kPatientHopper);
   const auto stages = HasSubstr("scatter_settle");
   EXPECT_THAT(add_rows(gpu, Float16, 100, 64, 4096), stages);
   EXPECT_THAT(add_rows(gpu, Float16, 100, 64, 4097), Not(stages));

@@ -24,6 +24,13 @@ inline constexpr gpu::Limits kAmpere = cuda_gpu(80, 108, 163, 40);
 inline constexpr gpu::Limits kBlackwell = cuda_gpu(120, 170, 99, 96);
 inline constexpr gpu::Limits kTuring = cuda_gpu(75, 40, 64, 4);
 
+/// Its small scatters take the strategies of large ones.
+inline constexpr gpu::Limits kPatientHopper = [] {
+  gpu::Limits limits = kHopper;
+  limits.saves_launches = false;
+  return limits;
+}();
+
 class Recorder : public Calls {
  public:
   explicit Recorder(const gpu::Limits& limits = kHopper) : Calls(limits, cuda::strategies()) {}

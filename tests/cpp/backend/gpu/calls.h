@@ -32,12 +32,25 @@ class Calls : public gpu::Queue, private Allocator {
     gpu::fill(plan_fill(x, value), *this);
     return take();
   }
-  /// Of `parts` copies of `src` to `dst`.
-  std::string join(const View& dst, const View& src, int parts) {
+  /// Of `parts` copies of `src`: to `dst`, and then each `step` elements further.
+  std::string join(const View& dst, const View& src, int parts, int64_t step) {
     const auto write = [&](PartWriter& writer) {
-      for (int i = 0; i < parts; ++i) writer.copy(plan_copy(walk_of(dst, src)));
+      Walk walk = walk_of(dst, src);
+      for (int i = 0; i < parts; ++i, walk.advance({step})) writer.copy(plan_copy(walk));
     };
     gpu::join({walk_of(dst, dst), write}, *this);
+    return take();
+  }
+  std::string pad_gradient(const View& out, const View& grad) {
+    gpu::pad_gradient(plan_pad_gradient(out, grad, Shape(out.rank(), 0), true), *this);
+    return take();
+  }
+  std::string bags(const View& table, const View& rows, int64_t count, Reduce reduce) {
+    const View offsets = imagined(rows.dtype(), {count});
+    const View out = imagined(table.dtype(), {count, table.size(1)});
+    detail::Bags all{rows, offsets, reduce, {}, {}, rows, offsets, out};
+    if (reduce == Reduce::Sum) all.weights.emplace(imagined(table.dtype(), shape_of(rows)));
+    strategies().reduce_bags(plan_bags(out, table, all), *this);
     return take();
   }
   std::string gather(const View& out, const View& x, int dim, const View& index) {
@@ -178,7 +191,8 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
   gpu.copy(imagined(narrow, {99'999, 3}),
            imagined(dtype, {99'999, 3}, {1, int64_t{1} << (15 + rank)}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
-  gpu.join(imagined(dtype, {99}), imagined(dtype, {99}), 2);
+  gpu.join(imagined(dtype, {99}), imagined(dtype, {99}), 2, size_of(dtype) == 2 ? 99 : 100);
+  gpu.join(imagined(dtype, {99}, {2}), imagined(dtype, {99}), 2, 1);
   gpu.gather(x, x, 0, index);
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 0, imagined(Int32, {99}));
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 1, imagined(Int64, {999}));
@@ -208,6 +222,10 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
     gpu.scatter(imagined(dtype, {9}), list, imagined(dtype, {5000}),
                 {Reduce::Sum, true, deterministic});
   }
+  if (is_floating(dtype)) {
+    gpu.scatter(imagined(dtype, {5000}), imagined(Int32, {1 << 18}), imagined(dtype, {1 << 18}),
+                {Reduce::Sum, true, true});
+  }
   if (is_integral(dtype)) {
     gpu.count(9, imagined(dtype, {999}));
     gpu.largest(imagined(dtype, {99}));
@@ -222,6 +240,8 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
   gpu.repeat(turn % 2 == 0 ? list : imagined(Int64, {5000}), Int64);
   if (!is_floating(dtype)) return;
   gpu.dot(table, rows, list);
+  gpu.bags(table, list, 99, std::array{Reduce::Sum, Reduce::Mean, Reduce::Amax}.at(turn % 3));
+  gpu.pad_gradient(table, imagined(dtype, {9, 10}));
   gpu.bucket(gappy(size_of(dtype) == 2 ? UInt8 : Int32), x);
   gpu.loss(imagined(dtype, {3, 1 << 16}), imagined(Int64, {1 << 16}), LossReduction::Mean);
   gpu.loss(imagined(dtype, {3, 99}), imagined(Int32, {99}), LossReduction::None);

@@ -23,7 +23,7 @@ static_assert(!kDeclares<DType, DType, DType, bool>, "and a dtype is no number")
 
 TEST(Launch, ListsAKernelsConstantsInOrder) {
   const GatherWords kernel{
-      .type = DType::Bits32, .index_type = DType::Int64, .unroll = 8, .may_pad = true};
+      .type = DType::Bits32, .index_type = DType::Int64, .unroll = 8, .lenient = true};
   using Kind = kernels::AnyConstant::Kind;
   using testing::FieldsAre;
   const auto constants = gpu::constants_of(kernel);

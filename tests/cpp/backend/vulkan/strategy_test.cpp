@@ -76,18 +76,23 @@ TEST(VulkanStrategy, LargePermutationsGoInTiles) {
   }
 }
 
-TEST(VulkanStrategy, SmallPartsOfAJoinShareLaunches) {
+TEST(VulkanStrategy, PartsOfAJoinShareLaunchesUnlessTheyConvertOrTurn) {
   Launches gpu;
-  const auto dense = [&](int64_t bytes, int parts, DType from = UInt8) {
-    return gpu.join(target(UInt8, {bytes}), imagined(from, {bytes}), parts);
+  const auto apart = [&](int64_t gap, int parts, DType from = UInt8) {
+    return gpu.join(target(UInt8, {99}), imagined(from, {99}), parts, 99 + gap);
   };
-  EXPECT_EQ(dense(99, 32), "copy_parts");
-  EXPECT_EQ(dense(99, 33), "copy_parts\ncopy_parts");
-  EXPECT_EQ(dense(16 << 20, 2), "copy_parts");
-  EXPECT_EQ(dense((1 << 20) + 1, 2), "copy_tiles\ncopy_tiles");
-  EXPECT_EQ(dense(99, 2, Int16), "copy_rows\ncopy_rows");
-  EXPECT_EQ(gpu.join(target(Float32, {256, 256}), turned(Float32, 256, 256), 1), "copy_parts");
-  EXPECT_EQ(gpu.join(target(Float32, {256, 257}), turned(Float32, 256, 257), 1), "copy_tiles");
+  EXPECT_EQ(apart(1, 28), "copy_parts");
+  EXPECT_EQ(apart(1, 30), "copy_parts\ncopy_parts");
+  EXPECT_EQ(apart(0, 188), "copy_runs");
+  EXPECT_EQ(apart(0, 189), "copy_runs\ncopy_runs");
+  EXPECT_EQ(apart(0, 2, Int16), "copy_rows\ncopy_rows");
+  const auto turn = [&](int64_t rows, int64_t columns) {
+    return gpu.join(target(Float32, {rows, columns}), turned(Float32, rows, columns), 1, 0);
+  };
+  EXPECT_EQ(turn(1024, 512), "copy_parts");
+  EXPECT_EQ(turn(1024, 513), "copy_tiles");
+  EXPECT_EQ(turn(1 << 20, 7), "copy_parts");
+  EXPECT_EQ(turn(1 << 20, 8), "copy_tiles");
 }
 
 TEST(VulkanStrategy, AWalkOfOverABillionStepsIsCut) {
@@ -121,7 +126,7 @@ TEST(VulkanStrategy, AListIsSummedAsItsBinsAndOrderAllow) {
   EXPECT_EQ(gpu.list(Float64, 1 << 20, 1000, {Sum}), "bincount_shared");
   EXPECT_EQ(gpu.list(Float32, 1 << 20, 1489, {Sum, true, true}),
             "fill_rows\nbincount_exact\nbincount_round");
-  EXPECT_THAT(gpu.list(Float32, 1 << 20, 1490, {Sum, true, true}), StartsWith("group_count"));
+  EXPECT_THAT(gpu.list(Float32, 1 << 17, 1490, {Sum, true, true}), StartsWith("group_count"));
   EXPECT_THAT(gpu.list(Float32, 256, 9, {Prod}), StartsWith("group_short"));
   EXPECT_THAT(gpu.list(Float32, 257, 9, {Prod}),
               StartsWith("group_count\ngroup_scan\ngroup_place"));
@@ -130,7 +135,7 @@ TEST(VulkanStrategy, AListIsSummedAsItsBinsAndOrderAllow) {
 TEST(VulkanStrategy, ADeviceWithoutFloatAtomicsSumsExactlyOrSorts) {
   Launches gpu(kModest);
   EXPECT_THAT(gpu.list(Float32, 1 << 20, 100, {Sum}), EndsWith("bincount_round"));
-  EXPECT_THAT(gpu.list(BFloat16, 1 << 20, 1 << 16, {Mean}), EndsWith("reduce_pieces"));
+  EXPECT_THAT(gpu.list(BFloat16, 1 << 17, 1 << 16, {Mean}), EndsWith("reduce_pieces"));
   EXPECT_EQ(gpu.list(Float32, 1 << 20, 1 << 16, {Amax}), "scatter_atomic");
   EXPECT_EQ(gpu.list(Int64, 1 << 20, 1 << 16, {Sum}), "scatter_atomic");
 }

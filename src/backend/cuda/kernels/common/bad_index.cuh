@@ -29,6 +29,15 @@ inline void report_bad_index(const TableArgs& table, i64 index, i64 position) {
   publish(&record.state, kRecordWritten);
 }
 
+/// Reports offset number `i` unless it lies between 0 and the `next`, among `count` entries.
+inline void check_offset(const TableArgs& offsets, i64 i, i64 offset, i64 next, i64 count) {
+  const i64 most = next >= 0 && next < count ? next : count;
+  if (offset >= 0 && offset <= most) return;
+  TableArgs table = offsets;
+  table.bound = (offset < 0 || offset > count ? count : most) + 1;
+  report_bad_index(table, offset, i);
+}
+
 /// Checks a thread's indices. A valid one costs a comparison: only the step of a bad one is kept,
 /// and `report` works out the rest.
 template <typename Index, typename Walk, bool kMayPad = true>
@@ -42,7 +51,9 @@ class IndexGuard {
     return convert<i64>(operand<Index>(walk_, kIndex)[at[kIndex]]);
   }
 
-  bool admits(i64 index, Offset step) {
+  /// Wraps the index first.
+  bool admits(i64& index, Offset step) {
+    if (index < 0) index += table_.wrap;
     const bool valid = static_cast<u64>(index) < static_cast<u64>(table_.bound);
     if (!valid && !(kMayPad && pads(table_, index))) bad_step_ = step;
     return valid;

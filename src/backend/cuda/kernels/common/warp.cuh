@@ -19,40 +19,48 @@ T shuffle(const T& value, int lane) {
   return bit_cast<T>(words);
 }
 
-/// Sums over a block, of a number that each warp has. It lies in shared memory.
+/// Of a number that each lane has: over this lane and the earlier ones, and over all.
 template <typename T>
-class WarpSums {
+T sum_through_lane(T n) {
+#pragma unroll
+  for (int distance = 1; distance < kWarp; distance *= 2) {
+    const T earlier = __shfl_up_sync(kWholeWarp, n, distance);
+    if (lane_number() >= distance) n += earlier;
+  }
+  return n;
+}
+
+template <typename T>
+T sum_in_warp(T n) {
+  return __shfl_sync(kWholeWarp, sum_through_lane(n), kWarp - 1);
+}
+
+/// Sums over a block, of a number that each thread has. It lies in shared memory.
+template <typename T>
+class BlockSums {
  public:
   struct Sums {
     T before;
     T total;
   };
 
-  /// Over the earlier warps, and over all. Every thread calls it.
-  Sums add(T of_warp) {
+  /// Over the earlier threads, and over all. Every thread calls it, and it is a barrier.
+  Sums scan(T own) {
+    const T through = sum_through_lane(own);
     __syncthreads();
-    if (lane_number() == 0) own_[threadIdx.x / kWarp] = of_warp;
+    if (lane_number() == kWarp - 1) of_warp_[threadIdx.x / kWarp] = through;
     __syncthreads();
-    Sums sums{};
+    Sums sums{through - own, 0};
 #pragma unroll
     for (u32 w = 0; w < kThreads / kWarp; ++w) {
-      sums.before += w < threadIdx.x / kWarp ? own_[w] : 0;
-      sums.total += own_[w];
+      sums.before += w < threadIdx.x / kWarp ? of_warp_[w] : 0;
+      sums.total += of_warp_[w];
     }
     return sums;
   }
 
-  /// The total of a number that each thread has.
-  T total(T n) {
-#pragma unroll
-    for (int distance = 1; distance < kWarp; distance *= 2) {
-      n += __shfl_xor_sync(kWholeWarp, n, distance);
-    }
-    return add(n).total;
-  }
-
  private:
-  T own_[kThreads / kWarp];
+  T of_warp_[kThreads / kWarp];
 };
 
 /// Atomics on one address take turns. So where many lanes have one key, their values are reduced in

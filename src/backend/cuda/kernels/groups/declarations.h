@@ -79,4 +79,34 @@ struct GroupTiles {
   KeyConstants keys;
 };
 
+/// In a walk over bags, `kIndex` counts those and this counts the packs of each.
+inline constexpr int kPack = 3;
+
+/// As in `BagPlan`. The offsets' bound is the number of bags.
+struct BagArgs {
+  RowList rows;
+  RowList offsets;
+  const void* weights;
+  i64 weights_stride;
+  void* labels;
+  void* sizes;
+  void* winners;
+  u32 entries;
+  i64 packs;
+  Flag has_last_offset;
+  Flag mean;
+};
+
+struct ReduceBags {
+  static constexpr char kName[] = "reduce_bags";
+  using Arguments = BagArgs;
+
+  Constant<Reduce> reduce;
+  Constant<DType> type;
+  Constant<DType> index_type;
+  /// The columns that a thread takes.
+  Constant<int> count;
+  Constant<bool> weighs;
+};
+
 }  // namespace strew::kernels

@@ -5,11 +5,16 @@
 
 namespace strew::kernels {
 
+inline constexpr u32 kNoPosition = ~0U;
+
 /// Reduces one pack of values into the table, for `fold_pieces`.
-template <typename Op, typename T, typename Value, int kCount, TermSource kSource, bool kRanked>
+template <typename Op, typename T, typename Value, int kCount, TermSource kSource, bool kRanked,
+          typename Row, bool kWeighs>
 struct Reduction {
   using Total = Totals<Op, Wide<T>, kCount, kRanked>;
-  using Term = kernels::Term<kSource, Value, kCount, Total>;
+  using Term =
+      Select<kSource == TermSource::PickedRows, PickedTerm<Value, kCount, Total, Row, kWeighs>,
+             kernels::Term<kSource, Value, kCount, Total>>;
   using Elements = Pack<T, kCount>;
   /// With a second index, a bad row might drop out.
   static constexpr bool kLastOnly = kSame<Op, Set> && kSource == TermSource::Rows;
@@ -20,9 +25,9 @@ struct Reduction {
   void open(u32 group) {
     if (reads_self()) self = load_streaming(target(group));
   }
-  Term term_at(u32 position) const {
+  Term term_at(u32 position) {
     if constexpr (kSource == TermSource::PickedRows) {
-      return {args, values, weights, position};
+      return {args, values, weights, position, bad_position};
     } else {
       return {args, values, position};
     }
@@ -40,7 +45,8 @@ struct Reduction {
   const Value* weights;
   T* table;
   i64* winners;
-  Elements self;
+  Elements self = {};
+  u32 bad_position = kNoPosition;
 };
 
 // reduce_pieces: one level of the reduction of sorted members.
@@ -48,24 +54,24 @@ struct Reduction {
 // Work:      `fold_pieces`, with kCount columns to a thread.
 // Requires:  packs above 1 are aligned in the values and the table. Fewer than 2^32 threads.
 // Result:    fixed by the members alone. Elements of an empty group are not written.
-// Compiled:  per reducer, types, kCount, source, kRanked and class of walk.
+// Compiled:  per reducer, types, kCount, source, kRanked, kWeighs and class of walk.
 template <typename Op, typename T, typename Value, int kCount, int kSource, bool kRanked,
-          typename Walk>
+          typename Row, bool kWeighs, typename Walk>
 __global__ void __launch_bounds__(kThreads, kRanked ? 2 : 4)
     reduce_pieces(const __grid_constant__ ReduceArgs args, const __grid_constant__ Walk lanes) {
   const auto at = own_lane(lanes);
   // As in `ReductionPlan`: the number of the lane's list, or else its offset into the weights.
   const i64 counter = reinterpret_cast<i64>(lanes.data[kIndex]) + at[kIndex];
-  Reduction<Op, T, Value, kCount, TermSource{kSource}, kRanked> reduction{
-      args,
-      pinned(operand<Value>(lanes, kValues) + at[kValues]),
+  Reduction<Op, T, Value, kCount, TermSource{kSource}, kRanked, Row, kWeighs> reduction{
+      args, pinned(operand<Value>(lanes, kValues) + at[kValues]),
       static_cast<const Value*>(args.weights) + counter,
-      pinned(operand<T>(lanes, kTable) + at[kTable]),
-      operand<i64>(lanes, kWinners) + at[kWinners],
-      {}};
+      pinned(operand<T>(lanes, kTable) + at[kTable]), operand<i64>(lanes, kWinners) + at[kWinners]};
   fold_pieces<TermSource{kSource} == TermSource::Pieces>(
       args.pieces, static_cast<u32>(lanes.count),
       args.weights != nullptr ? 0 : static_cast<u32>(counter), reduction);
+  if (const u32 bad = reduction.bad_position; bad != kNoPosition) {
+    report_bad_index(args.rows.source, row_in(args.rows, bad), bad);
+  }
 }
 
 }  // namespace strew::kernels

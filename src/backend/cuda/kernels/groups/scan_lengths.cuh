@@ -14,10 +14,10 @@ namespace strew::kernels {
 // Compiled:  per Index.
 template <typename Index, bool kWrites>
 __global__ void __launch_bounds__(kThreads) scan_lengths(const __grid_constant__ ScanArgs args) {
-  __shared__ WarpSums<i64> sums;
+  __shared__ BlockSums<i64> sums;
   i64 earlier = 0;
   for (u32 s = threadIdx.x; kWrites && s < blockIdx.x; s += kThreads) earlier += args.sums[s];
-  earlier = sums.total(earlier);
+  earlier = sums.scan(earlier).total;
 
   const i64 end = min((blockIdx.x + 1) * args.stretch, args.count);
   for (i64 round = blockIdx.x * args.stretch; round < end; round += i64{kThreads} * kLengthsEach) {
@@ -31,17 +31,11 @@ __global__ void __launch_bounds__(kThreads) scan_lengths(const __grid_constant__
       if (kWrites && length < 0) report_bad_index(args.table, length, i);
       through[u] = own += min(max(length, i64{0}), i64{kLongestLength});
     }
-    i64 in_warp = own;
-#pragma unroll
-    for (int distance = 1; distance < kWarp; distance *= 2) {
-      const i64 other = __shfl_up_sync(kWholeWarp, in_warp, distance);
-      if (lane_number() >= distance) in_warp += other;
-    }
-    const auto [before, total] = sums.add(__shfl_sync(kWholeWarp, in_warp, kWarp - 1));
+    const auto [before, total] = sums.scan(own);
 #pragma unroll
     for (int u = 0; u < kLengthsEach; ++u) {
       if (!kWrites || first + u >= end) continue;
-      args.offsets[first + u + 1] = earlier + before + in_warp - own + through[u];
+      args.offsets[first + u + 1] = earlier + before + through[u];
     }
     earlier += total;
   }

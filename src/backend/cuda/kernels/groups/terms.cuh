@@ -13,7 +13,7 @@ T* row_of(const void* first, Row row, i64 pitch) {
   return reinterpret_cast<T*>(reinterpret_cast<u64>(first) + row * pitch);
 }
 
-inline i64 row_in(const RowList& rows, u32 position) {
+inline i64 row_in(const RowList& rows, i64 position) {
   const i64 place = position * rows.stride;
   return rows.is_long ? load_constant(static_cast<const i64*>(rows.data) + place)
                       : load_constant(static_cast<const i32*>(rows.data) + place);
@@ -43,29 +43,32 @@ class Term<TermSource::Rows, Value, kCount, Total> {
   u32 position_;
 };
 
-template <typename Value, int kCount, typename Total>
-class Term<TermSource::PickedRows, Value, kCount, Total> {
+/// For `TermSource::PickedRows`. `Row` is the type of the second index, or u8 if there is none.
+template <typename Value, int kCount, typename Total, typename Row, bool kWeighs>
+class PickedTerm {
  public:
-  Term() = default;
-  Term(const ReduceArgs& args, const Value* values, const Value* weights, u32 position)
-      : row_(position), position_(position) {
-    if (args.rows.data != nullptr) row_ = row_in(args.rows, position);
-    if (args.weights != nullptr) weight_ = load_constant(weights + position * args.weights_stride);
-    if (!is_valid(args)) return;
-    pack_ = load_constant(row_of<const Values>(values, row_, args.row_pitch));
+  PickedTerm() = default;
+  /// If the row is a bad index, `bad_position` gets its position.
+  PickedTerm(const ReduceArgs& args, const Value* values, const Value* weights, u32 position,
+             u32& bad_position)
+      : position_(position) {
+    i64 row = position;
+    if constexpr (!kSame<Row, u8>) {
+      row = load_constant(static_cast<const Row*>(args.rows.data) + position * args.rows.stride);
+      is_valid_ = static_cast<u64>(row) < static_cast<u64>(args.rows.source.bound);
+      if (!is_valid_) bad_position = position;
+    }
+    if (kWeighs) weight_ = load_constant(weights + position * args.weights_stride);
+    if (is_valid_) pack_ = load_constant(row_of<const Values>(values, row, args.row_pitch));
   }
 
   u32 add_to(Total& total, const ReduceArgs& args) const {
-    using Op = typename Total::Op;
     using Number = typename Total::Number;
-    if (!is_valid(args)) {
-      report_bad_index(args.rows.source, row_, position_);
-      return 0;
-    }
-    auto numbers = prepared<Op, Number>(args.values, pack_);
-    if constexpr (!kSame<Op, Set>) {
-      if (args.weights != nullptr) numbers = numbers.times(convert<Number>(weight_));
-    }
+    if (!is_valid_) return 0;
+    auto numbers = Numbers<Number, kCount>::of([&](int i) {
+      return convert<Number>(conjugate_if<Number>(args.values.conjugate, pack_[i]));
+    });
+    if constexpr (kWeighs) numbers = numbers.times(convert<Number>(weight_));
     total.add(numbers, position_);
     return 1;
   }
@@ -73,14 +76,10 @@ class Term<TermSource::PickedRows, Value, kCount, Total> {
  private:
   using Values = Pack<Value, kCount>;
 
-  bool is_valid(const ReduceArgs& args) const {
-    return static_cast<u64>(row_) < static_cast<u64>(args.rows.source.bound);
-  }
-
   Values pack_;
-  i64 row_;
   u32 position_;
   Value weight_;
+  bool is_valid_ = true;
 };
 
 template <typename Value, int kCount, typename Total>

@@ -15,6 +15,20 @@ inline u32 held_place(int i, int held = kMembersPerThread) {
   return (threadIdx.x / kWarp * held + i) * kWarp + lane_number();
 }
 
+/// How many of the warp's members so far have this digit, which `counts` keeps track of. Votes find
+/// the lanes that share it in a fixed time, where the match instruction takes longer for each
+/// distinct value. Only the lanes in `peers` have a member, and they come first.
+template <typename Count>
+u32 rank_in_warp(Count* counts, u32 digit, u32 peers = kWholeWarp) {
+#pragma unroll
+  for (int bit = 0; bit < kDigitBits; ++bit) peers &= lanes_that_agree(digit, 1U << bit);
+  const u32 rank = counts[digit] + __popc(peers & lanes_before());
+  __syncwarp();
+  if (peers >> lane_number() == 1) counts[digit] = rank + 1;
+  __syncwarp();
+  return rank;
+}
+
 /// It lives in shared memory, and the whole block must call each method.
 class TileSort {
  public:
@@ -65,12 +79,7 @@ class TileSort {
 
   /// The sum of the earlier threads' values. A barrier must come before the next call.
   u32 sum_before(u32 value) {
-    u32 sum = value;
-#pragma unroll
-    for (int distance = 1; distance < kWarp; distance *= 2) {
-      const u32 earlier = __shfl_up_sync(kWholeWarp, sum, distance);
-      if (lane_number() >= distance) sum += earlier;
-    }
+    u32 sum = sum_through_lane(value);
     if (lane_number() == kWarp - 1) warp_sums_[threadIdx.x / kWarp] = sum;
     __syncthreads();
 #pragma unroll
@@ -80,19 +89,6 @@ class TileSort {
 
  private:
   static constexpr int kWarps = kThreads / kWarp;
-
-  /// How many of the warp's members so far have this digit. Votes find the lanes that share it in a
-  /// fixed time, where the match instruction takes longer for each distinct value.
-  static u32 rank_in_warp(u32* counts, u32 digit) {
-    u32 peers = kWholeWarp;
-#pragma unroll
-    for (int bit = 0; bit < kDigitBits; ++bit) peers &= lanes_that_agree(digit, 1U << bit);
-    const u32 rank = counts[digit] + __popc(peers & lanes_before());
-    __syncwarp();
-    if (peers >> lane_number() == 1) counts[digit] = rank + 1;
-    __syncwarp();
-    return rank;
-  }
 
   Member sorted_[kTile];
   u32 counts_[kWarps][kRadix];

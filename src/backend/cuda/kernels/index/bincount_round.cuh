@@ -5,15 +5,20 @@
 
 namespace strew::kernels {
 
-// bincount_round: rounds the sums of bincount_exact, and adds them to a float32 table.
+// bincount_round: rounds exact sums, in limbs or in bands, and adds them to a float32 table.
 //
-// Result:    bins that no entry named are not written.
-// Compiled:  once.
+// Result:    bins that no entry named are not written, nor in bands those whose sum is zero.
+// Compiled:  per kBanded.
+template <bool kBanded>
 __global__ void __launch_bounds__(kThreads) bincount_round(const RoundArgs args) {
-  const i64 bin = blockIdx.x * kThreads + threadIdx.x;
-  if (bin >= args.bins) return;
-  const float sum = round_exactly(args.sums + bin * kExactWords);
-  if (!is_identity<Sum>(sum)) args.table[bin * args.stride] += sum;
+  const u32 cell = blockIdx.x * kThreads + threadIdx.x;
+  const auto lanes = static_cast<u32>(args.lanes);
+  if (cell >= args.bins * lanes) return;
+  i64 words[kExactWords] = {};
+  if (kBanded) add_bands(words, args.sums + cell, args.bins * lanes);
+  const float sum = round_exactly(kBanded ? words : args.sums + i64{cell} * kExactWords);
+  if (is_identity<Sum>(sum)) return;
+  args.table[cell / lanes * args.stride + cell % lanes * args.lane_stride] += sum;
 }
 
 }  // namespace strew::kernels

@@ -60,12 +60,67 @@ struct ScatterLines {
   Constant<bool> mean;
 };
 
+/// The entries of each lane of a scatter.
+struct EntryArgs {
+  TableArgs table;
+  ValueArgs values;
+  i64 stride[kOperands];
+  i32 count;
+};
+
+/// How a kernel reduces whole groups, a pack of `count` lanes at a time.
+struct TotalConstants {
+  Constant<Reduce> reduce;
+  Constant<DType> table_type;
+  Constant<DType> value_type;
+  Constant<DType> index_type;
+  Constant<int> count;
+};
+
+/// The most entries in a lane of `scatter_short`, which has a bit for each.
+inline constexpr int kShortLane = 64;
+
+struct ScatterShortArgs {
+  EntryArgs entries;
+  /// The lanes that threads go through before the next entry.
+  u32 faster_lanes;
+};
+
+struct ScatterShort {
+  static constexpr char kName[] = "scatter_short";
+  using Arguments = ScatterShortArgs;
+
+  TotalConstants totals;
+};
+
+/// The most entries that a thread of `scatter_owned` reads.
+inline constexpr int kOwnedEach = 16;
+
+struct ScatterOwnedArgs {
+  EntryArgs entries;
+  /// The steps that share an index, and the slabs that they are cut into.
+  u32 packs;
+  u32 slabs;
+  i32 slab_log2;
+  /// In shared memory, the warps' counters follow the list, and the pieces' totals follow those.
+  i32 list_bytes;
+  i32 key_bits;
+};
+
+struct ScatterOwned {
+  static constexpr char kName[] = "scatter_owned";
+  using Arguments = ScatterOwnedArgs;
+
+  TotalConstants totals;
+};
+
 /// The blocks of a scatter that take turns along one stretch of its walk.
 inline constexpr int kTurns = 8;
 
 struct HotScatterArgs {
   TableArgs table;
   ValueArgs values;
+  u32 band_stride;
   /// How many times a thread takes `unroll` steps.
   i32 rounds;
   i32 slots_log2;

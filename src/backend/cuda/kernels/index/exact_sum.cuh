@@ -6,23 +6,65 @@
 
 namespace strew::kernels {
 
+/// A finite float32 is `digits` * 2^(shift - 149).
+struct Digits {
+  explicit Digits(float value) {
+    const auto bits = bit_cast<u32>(value);
+    const u32 exponent = (bits >> 23) & 0xff;
+    const auto magnitude = static_cast<i32>((bits & 0x7fffff) | (exponent != 0 ? 1U << 23 : 0));
+    is_finite = exponent != 0xff;
+    shift = max(exponent, 1U) - 1;
+    digits = value < 0 ? -magnitude : magnitude;
+  }
+
+  bool is_finite;
+  u32 shift;
+  i64 digits;
+};
+
+/// What a value adds, and to which band.
+struct BandTerm {
+  explicit BandTerm(float value) {
+    const Digits x(value);
+    band = x.is_finite ? x.shift / kBandBits : kBands;
+    const i64 infinities = (value < 0 ? 0 : 1) + (value > 0 ? 0 : i64{1} << 32);
+    count = x.is_finite ? x.digits << (x.shift % kBandBits) : infinities;
+  }
+
+  u32 band;
+  i64 count;
+};
+
+/// Adds bands that lie `stride` apart to `kExactWords` zeros.
+inline void add_bands(i64* words, const i64* bands, i64 stride) {
+#pragma unroll
+  for (int band = 0; band < kBands; ++band) {
+    const i64 count = bands[band * stride];
+    const int shift = band * kBandBits % 32;
+    const u64 low = u64{static_cast<u32>(count)} << shift;
+    i64* const limb = words + band * kBandBits / 32;
+    limb[0] += static_cast<u32>(low);
+    limb[1] += static_cast<i64>(low >> 32) + (count >> 32 << shift);
+  }
+  const i64 infinities = bands[kBands * stride];
+  words[kLimbs] = (static_cast<u32>(infinities) != 0 ? kPositiveInfinity : 0) |
+                  (infinities >> 32 != 0 ? kNegativeInfinity : 0);
+}
+
 /// Adds to a sum in shared memory, whose words are `stride` apart.
 inline void add_exactly(u32* words, u32 stride, float value) {
-  const auto bits = bit_cast<u32>(value);
-  const u32 exponent = (bits >> 23) & 0xff;
-  u32 flags = bits != 1U << 31 ? kNotNegativeZero : 0;
-  if (exponent == 0xff) {
+  const Digits x(value);
+  u32 flags = bit_cast<u32>(value) != 1U << 31 ? kNotNegativeZero : 0;
+  if (!x.is_finite) {
     flags = (value < 0 ? 0 : kPositiveInfinity) | (value > 0 ? 0 : kNegativeInfinity);
   }
   u32* const known = words + kLimbs * stride;
   if ((flags & ~load_fresh(known)) != 0) atomicOr(known, flags);
-  if (exponent == 0xff) return;
+  if (!x.is_finite) return;
 
-  const u32 shift = max(exponent, 1U) - 1;
-  const auto digits = static_cast<i32>((bits & 0x7fffff) | (exponent != 0 ? 1U << 23 : 0));
-  i64 rest = i64{value < 0 ? -digits : digits} << (shift % 32);
+  i64 rest = x.digits << (x.shift % 32);
   // The top limb has room for 2^41 of the largest values, so a carry never passes it.
-  for (u32* limb = words + shift / 32 * stride; rest != 0; limb += stride) {
+  for (u32* limb = words + x.shift / 32 * stride; rest != 0; limb += stride) {
     const auto low = static_cast<u32>(rest);
     rest = (rest >> 32) + (atomicAdd(limb, low) + low < low ? 1 : 0);
   }

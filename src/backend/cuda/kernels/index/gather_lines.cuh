@@ -43,8 +43,9 @@ __global__ void __launch_bounds__(kMostThreads)
     for (int u = 0; u < kLineUnroll; ++u) {
       const Offset entry = first + u * threads;
       if (entry >= end) break;
+      i64 slot = index[u];
       store_streaming(line.template at<T>(kValues, entry),
-                      guard.admits(index[u], entry) ? staged[static_cast<int>(index[u])] : T{});
+                      guard.admits(slot, entry) ? staged[static_cast<int>(slot)] : T{});
     }
   }
   guard.report();

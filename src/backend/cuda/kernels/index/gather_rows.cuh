@@ -6,42 +6,6 @@
 
 namespace strew::kernels {
 
-/// 16 bytes at any address, held as the two aligned words that they lie in.
-class Straddle {
- public:
-  /// Only bytes [begin, end) are wanted, and only they are sure to be in `bounds`.
-  void load(const u8* address, int begin, int end, const Bounds& bounds) {
-    shift_ = misalignment<16>(address);
-    const auto* const words = reinterpret_cast<const Word128*>(address - shift_);
-    if (within(bounds, words, words + 2)) {
-      if (shift_ + begin < 16) low_ = load_constant(words);
-      if (shift_ + end > 16) high_ = load_constant(words + 1);
-    } else {
-      low_ = load_clipped(words, bounds);
-      high_ = load_clipped(words + 1, bounds);
-    }
-  }
-
-  Word128 bytes() const {
-    u32 parts[8];
-#pragma unroll
-    for (int i = 0; i < 8; ++i) parts[i] = (i < 4 ? low_ : high_).parts[i % 4];
-#pragma unroll
-    for (int i = 0; i < 6; ++i) parts[i] = (shift_ & 8) != 0 ? parts[i + 2] : parts[i];
-#pragma unroll
-    for (int i = 0; i < 5; ++i) parts[i] = (shift_ & 4) != 0 ? parts[i + 1] : parts[i];
-    Word128 word;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) word.parts[i] = __funnelshift_r(parts[i], parts[i + 1], 8 * shift_);
-    return word;
-  }
-
- private:
-  Word128 low_ = {};
-  Word128 high_ = {};
-  int shift_ = 0;
-};
-
 /// The first `count` bytes of `a`, and then the rest of `b`.
 inline Word128 spliced(Word128 a, const Word128& b, int count) {
 #pragma unroll

@@ -23,10 +23,10 @@ __global__ void __launch_bounds__(kThreads, 4)  // Grants the registers to load 
 #pragma unroll
   for (int u = 0; u < kUnroll; ++u) {
     const Place<Offset>& at = share[u];
-    const i64 index = guard.read(at);
+    i64 index = guard.read(at);
+    valid[u] = guard.admits(index, at.step);
     const auto row = static_cast<Word<sizeof(Offset)>>(static_cast<u64>(index) * table.stride);
     from[u] = pinned(operand<T>(walk, kTable) + static_cast<Offset>(at.offset[kTable] + row));
-    valid[u] = guard.admits(index, at.step);
   }
   T word[kUnroll];
 #pragma unroll

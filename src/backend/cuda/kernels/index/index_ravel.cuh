@@ -9,7 +9,7 @@ namespace strew::kernels {
 // Work:      a thread loads several indices and offsets, and then stores the sums.
 // Result:    -1, which is padding, for a bad index in this launch or an earlier one.
 // Compiled:  per type of offset, Index and class of walk.
-template <typename Slot, typename Index, int kUnroll, bool kDivides, typename Walk>
+template <typename Slot, typename Index, int kUnroll, bool kAdds, bool kDivides, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     index_ravel(const RavelArgs args, const __grid_constant__ Walk walk) {
   IndexGuard<Index, Walk, /*kMayPad=*/false> guard(args.axis, walk);
@@ -20,10 +20,10 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
   for (int u = 0; u < kUnroll; ++u) {
     index[u] = guard.read(share[u]);
-    before[u] = args.origin != kNoOrigin ? args.origin : offsets[share[u][kValues]];
+    before[u] = kAdds ? offsets[share[u][kValues]] : args.origin;
   }
   share.for_each([&](int u, const Place<typename Walk::Offset>& at) {
-    i64 coordinate = index[u] + (index[u] < 0 ? args.axis.bound : 0);
+    i64 coordinate = index[u];
     const bool valid = guard.admits(coordinate, at.step) && before[u] != -1;
     if constexpr (kDivides) coordinate = coordinate / args.divisor % args.extent;
     offsets[at[kValues]] =

@@ -8,16 +8,16 @@ namespace strew::kernels {
 //
 // Work:      a block to a stretch.
 // Compiled:  per class of walk.
-template <int kUnroll, typename Walk>
+template <typename Walk>
 __global__ void __launch_bounds__(kThreads)
     mask_count(const Stretches stretches, const __grid_constant__ Walk walk) {
-  __shared__ WarpSums<u32> sums;
+  __shared__ BlockSums<u32> sums;
   u32 count = 0;
-  for_each_round<kUnroll>(stretches, walk, [&](const auto& /*places*/, const auto& truths) {
-#pragma unroll
-    for (const bool truth : truths) count += truth ? 1 : 0;
-  });
-  count = sums.total(count);
+  const Stretch stretch(stretches, walk);
+  for (auto first = stretch.begin; first < stretch.end; first += kMaskRound) {
+    count += __popc(stretch.truths(first));
+  }
+  count = sums.scan(count).total;
   if (threadIdx.x == 0) stretches.counts[blockIdx.x] = count;
 }
 

@@ -2,6 +2,7 @@
 
 #include "backend/cuda/kernels/common/bad_index.cuh"
 #include "backend/cuda/kernels/index/declarations.h"
+#include "backend/cuda/kernels/index/exact_sum.cuh"
 #include "backend/cuda/kernels/index/hot_slots.cuh"
 
 namespace strew::kernels {
@@ -11,6 +12,7 @@ namespace strew::kernels {
 // Work:      a step is kCount neighbouring values with one index, converted to T and reduced into
 //            the table by one atomic operation. `Set` stores words instead. Values for one
 //            destination are first combined in a thread, in a warp, and in a block's hot slots.
+//            Floats go into a table of int64 as bands.
 // Requires:  T is a wide type, or anything for `Set`. Packs above 1 are aligned on both sides.
 //            Shared memory for the slots, and a multiple of kTurns blocks.
 // Result:    depends on the order of arrival, unless the reduction commutes exactly.
@@ -72,7 +74,13 @@ __global__ void __launch_bounds__(kThreads)
     Numbers<T, kCount> values[kUnroll];
 #pragma unroll
     for (int u = kUnroll - 1; u >= 0; --u) {
-      values[u] = prepared<Op, T>(args.values, pack[u]);
+      if constexpr (kSame<T, i64> && kSame<Wide<Value>, float>) {
+        const BandTerm term(convert<float>(pack[u][0]));
+        values[u] = {term.count};
+        if (offset[u] != nowhere) offset[u] += static_cast<Offset>(term.band * args.band_stride);
+      } else {
+        values[u] = prepared<Op, T>(args.values, pack[u]);
+      }
       if (u + 1 == kUnroll || offset[u] != offset[u + 1]) continue;
       values[u] = values[u].template reduced<Op>(values[u + 1]);
       offset[u + 1] = nowhere;

@@ -7,27 +7,44 @@
 
 namespace strew::kernels {
 
-/// Calls `visit(places, truths)` on each round of the stretch. In a round a warp takes `kUnroll`
-/// steps a lane, which lie in the order of (warp, u, lane). Those past the end are false.
-template <int kUnroll, typename Walk, typename Visit>
-void for_each_round(const Stretches& stretches, const Walk& walk, const Visit& visit) {
+template <typename Walk>
+struct Stretch {
   using Offset = typename Walk::Offset;
-  const auto begin = static_cast<Offset>(blockIdx.x * stretches.steps);
-  const auto end = static_cast<Offset>(min(begin + stretches.steps, walk.count));
-  const int own = static_cast<int>(threadIdx.x / kWarp) * kWarp * kUnroll + lane_number();
-  for (Offset first = begin; first < end; first += kThreads * kUnroll) {
-    Place<Offset> places[kUnroll];
-    bool truths[kUnroll];
+
+  Stretch(const Stretches& stretches, const Walk& steps)
+      : walk(steps),
+        begin(static_cast<Offset>(blockIdx.x * stretches.steps)),
+        end(static_cast<Offset>(min(begin + stretches.steps, walk.count))),
+        in_words(stretches.in_words) {}
+
+  /// A bit for each of this thread's steps in the round that starts at `first`.
+  u32 truths(Offset first) const {
+    const u8* const mask = operand<u8>(walk, kMask);
+    first += static_cast<int>(threadIdx.x) * kTruthsEach;
+    u32 bits = 0;
+    if (in_words && first + kTruthsEach <= end) {
+      const Word128 word = load_constant(reinterpret_cast<const Word128*>(mask + first));
 #pragma unroll
-    for (int u = 0; u < kUnroll; ++u) places[u] = {min(first + own + u * kWarp, end - 1), {}};
-    locate(walk, places);
+      for (int i = 0; i < 4; ++i) bits |= nonzero_bytes(word.parts[i]) << (4 * i);
+    } else if (first < end) {
 #pragma unroll
-    for (int u = 0; u < kUnroll; ++u) {
-      const u8 byte = operand<u8>(walk, kMask)[places[u][kMask]];
-      truths[u] = byte != 0 && first + own + u * kWarp < end;
+      for (int i = 0; i < kTruthsEach; ++i) {
+        const u8 byte = mask[locate(walk, min(first + i, end - 1))[kMask]];
+        bits |= byte != 0 && first + i < end ? 1U << i : 0;
+      }
     }
-    visit(places, truths);
+    return bits;
   }
-}
+
+  /// Each byte's top bit is set unless it is zero, and the product collects those four.
+  static u32 nonzero_bytes(u32 word) {
+    return ((((word & 0x7f7f7f7fU) + 0x7f7f7f7fU) | word) & 0x80808080U) * 0x00204081U >> 28;
+  }
+
+  const Walk& walk;
+  Offset begin;
+  Offset end;
+  bool in_words;
+};
 
 }  // namespace strew::kernels

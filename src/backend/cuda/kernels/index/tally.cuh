@@ -24,8 +24,8 @@ void tally_counts(const TableArgs& table, const List& list, const Count& count) 
     }
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      if (!slot.holds(i) || !guard.admits(convert<i64>(index[i]), slot.first + i)) continue;
-      count(convert<u32>(index[i]));
+      auto bin = convert<i64>(index[i]);
+      if (slot.holds(i) && guard.admits(bin, slot.first + i)) count(static_cast<u32>(bin));
     }
   });
   guard.report();
@@ -47,7 +47,7 @@ void tally_weights(const TableArgs& table, const List& list, const Add& add) {
   stream_list<kCount, Index>(list, kIndex, fetch, [&](const auto& slot, const Entries& entries) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      const auto index = convert<i64>(entries.index[i]);
+      auto index = convert<i64>(entries.index[i]);
       const bool valid = slot.holds(i) && guard.admits(index, slot.first + i);
       add(valid ? static_cast<int>(index) : ~lane_number(), entries.weights[i]);
     }

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kThreads)
   const TableArgs& classes = args.classes;
   IndexGuard<Index, Walk> guard(classes, walk);
   Share<1, Walk>(walk).for_each([&](int /*u*/, const Place<typename Walk::Offset>& at) {
-    const i64 label = guard.read(at);
+    i64 label = guard.read(at);
     const bool counts = guard.admits(label, at.step) && !pads(classes, label);
     auto grad = convert<Wide<T>>(operand<T>(walk, kValues)[at[kValues]]);
     if (args.is_mean) {

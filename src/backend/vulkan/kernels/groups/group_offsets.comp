@@ -1,7 +1,8 @@
 #version 460
 // group_offsets: turns each group's first position into each position's group.
 //
-// Work:      thread i checks offset i, and finds the group of entry i by bisection.
+// Work:      a thread checks some offsets, and finds the groups of some entries by bisection. It
+//            first brackets those of its whole workgroup.
 // Result:    valid members even from bad offsets, since a bisection's result never falls as its
 //            target rises.
 #include "backend/vulkan/kernels/common/prelude.glsl"
@@ -22,23 +23,38 @@ void check(uint i, uint groups) {
   report(table, own, int64_t(i));
 }
 
-void main() {
-  const uint i = own_step(0, 1);
-  const uint groups = uint(args.table.bound);
-  if (i <= groups) check(i, groups);
-  if (i >= args.count) return;
+/// One step of a bisection for the first offset that is past `entry`, or else for `high`.
+void narrow(inout uint after, uint leap, uint high, uint entry) {
+  const uint next = after + min(leap, high - after);
+  if (offset(max(next, 1) - 1) <= int64_t(entry)) after = next;
+}
 
-  uint after = 0;
-  for (uint end = groups + 1; after < end;) {
-    const uint middle = after + (end - after) / 2;
-    if (offset(middle) > int64_t(i)) {
-      end = middle;
-    } else {
-      after = middle + 1;
-    }
+void main() {
+  const uint groups = uint(args.table.bound);
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    if (own_step(u, kUnroll) <= groups) check(own_step(u, kUnroll), groups);
   }
-  const uint group = after == 0 ? groups : after - 1;
-  if (args.members != 0) store_member(args.members, i, uvec2(group, i));
-  store(args.labels + int64_t(i) * SIZE_OF(kLabelType), SIZE_OF(kLabelType),
-        pack_of(group < groups ? int64_t(group) : int64_t(kNoLabel)));
+  const uint first = workgroup() * kUnroll * kWorkgroupSize;
+  if (first >= args.count) return;
+
+  uint low = 0;
+  uint high = 0;
+  ROLLED for (uint leap = 1u << findMSB(groups + 1); leap > 0; leap /= 2) {
+    narrow(low, leap, groups + 1, first);
+    narrow(high, leap, groups + 1, first + kUnroll * kWorkgroupSize);
+  }
+  uint after[kUnroll];
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) after[u] = low;
+  ROLLED for (uint leap = 1u << findMSB(high - low | 1); leap > 0; leap /= 2) {
+    UNROLLED for (uint u = 0; u < kUnroll; ++u) narrow(after[u], leap, high, own_step(u, kUnroll));
+  }
+
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+    const uint i = own_step(u, kUnroll);
+    const uint group = after[u] == 0 ? groups : after[u] - 1;
+    if (i >= args.count) continue;
+    if (args.members != 0) store_member(args.members, i, uvec2(group, i));
+    store(args.labels + int64_t(i) * SIZE_OF(kLabelType), SIZE_OF(kLabelType),
+          pack_of(group < groups ? int64_t(group) : int64_t(kNoLabel)));
+  }
 }

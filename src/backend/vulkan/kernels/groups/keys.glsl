@@ -1,6 +1,6 @@
 // From an index to members whose group is the whole key.
-const bool kMayPad = true;
-#include "backend/vulkan/kernels/common/padding.glsl"
+const bool kLenient = true;
+#include "backend/vulkan/kernels/common/lenient.glsl"
 #include "backend/vulkan/kernels/groups/members.glsl"
 
 /// One step of a walk over entries, as it comes from memory.
@@ -18,6 +18,7 @@ Entry load_entry(uint step, uint index_dtype, uint carried) {
 }
 
 uvec2 member_of(KeyArgs keys, Entry entry, uint step, inout uint bad_step) {
+  entry.index = wrapped(keys.table, entry.index);
   if (is_bad(keys.table, entry.index)) bad_step = step;
   const int64_t slot = entry.index - keys.table.window.start;
   const int64_t size = keys.table.window.size;

@@ -4,7 +4,7 @@
 // Work:      a thread loads several indices, then their words, and then stores those.
 // Result:    zero for a bad index.
 #include "backend/vulkan/kernels/common/prelude.glsl"
-#include "backend/vulkan/kernels/common/padding.glsl"
+#include "backend/vulkan/kernels/common/lenient.glsl"
 
 const uint kSize = SIZE_OF(kType);
 
@@ -13,7 +13,7 @@ void main() {
   int64_t indices[kUnroll];
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     at[u] = locate(min(own_step(u, kUnroll), walk.count - 1));
-    indices[u] = load_integer(at[u][kIndex], kIndexType);
+    indices[u] = wrapped(args, load_integer(at[u][kIndex], kIndexType));
   }
 
   uvec4 words[kUnroll];
@@ -29,7 +29,7 @@ void main() {
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
     if (own_step(u, kUnroll) < walk.count) store(at[u][kValues], kSize, words[u]);
   }
-  if (kMayPad) {
+  if (kLenient) {
     bad_step = kNoStep;
     UNROLLED for (uint u = 0; u < kUnroll; ++u) {
       if (is_bad(args, indices[u])) bad_step = min(own_step(u, kUnroll), walk.count - 1);

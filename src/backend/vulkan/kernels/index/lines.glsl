@@ -1,6 +1,6 @@
 // A gather or a scatter along lines of the table, a window of which is in shared memory. A thread
 // holds kHeld entries in registers for all the windows, so the index is read once.
-#include "backend/vulkan/kernels/common/padding.glsl"
+#include "backend/vulkan/kernels/common/lenient.glsl"
 
 shared uint window[kWindow];
 
@@ -25,7 +25,7 @@ void load_indices() {
   first_entry = workgroup() % args.parts * kHeld * kWorkgroupSize + gl_LocalInvocationIndex;
   UNROLLED for (uint h = 0; h < kHeld; ++h) {
     const uint entry = min(entry_of(h), args.entries - 1);
-    const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
+    const int64_t index = wrapped(args.table, load_integer(address_of(kIndex, entry), kIndexType));
     indices[h] = entry == entry_of(h) && is_below(index, args.table.bound) ? uint(index) : kNowhere;
     if (pads(args.table, index)) indices[h] = kPadded;
   }

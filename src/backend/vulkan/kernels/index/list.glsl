@@ -1,5 +1,5 @@
 // Streams through one list of entries, a pack of kCount at a step.
-#include "backend/vulkan/kernels/common/padding.glsl"
+#include "backend/vulkan/kernels/common/lenient.glsl"
 
 const bool kWeighted = kWeightType != kBits8;
 
@@ -31,7 +31,7 @@ void take_one(int64_t entry) {
   const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
   const uvec4 weight =
       kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
-  if (!take(index, weight) && !pads(args.table, index))
+  if (!take(wrapped(args.table, index), weight) && !pads(args.table, index))
     report(args.table, index, address_of(kPosition, entry));
 }
 
@@ -40,7 +40,7 @@ void report_pack(uint step) {
   int64_t index;
   ROLLED for (uint i = 0; i < kCount; ++i, ++entry) {
     index = load_integer(address_of(kIndex, entry), kIndexType);
-    if (is_bad(args.table, index)) break;
+    if (is_bad(args.table, wrapped(args.table, index))) break;
   }
   report(args.table, index, address_of(kPosition, entry));
 }
@@ -75,7 +75,8 @@ void take_list() {
       if (step >= args.packs) continue;
       UNROLLED for (uint i = 0; i < kCount; ++i) {
         const int64_t index = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
-        const bool taken = take(index, element(weights[u], SIZE_OF(kWeightType), i));
+        const bool taken =
+            take(wrapped(args.table, index), element(weights[u], SIZE_OF(kWeightType), i));
         if (!taken && !pads(args.table, index)) bad_step = step;
       }
     }

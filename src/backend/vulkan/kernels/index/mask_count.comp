@@ -8,9 +8,8 @@
 void main() {
   const uint end = stretch_end(args);
   uint count = 0;
-  ROLLED for (uint first = stretch_begin(args); first < end; first += kRound) {
-    int64_t element;
-    UNROLLED for (uint u = 0; u < kUnroll; ++u) count += is_true(first, u, end, element) ? 1 : 0;
+  ROLLED for (uint first = stretch_begin(args); first < end; first += kMaskRound) {
+    count += bitCount(truths_from(args, first));
   }
   uint total;
   sum_before(count, total);
