@@ -16,7 +16,11 @@ std::string describe(const std::string& op, int dim, int64_t index, int64_t posi
         "index){}",
         op, index, dim, bound, position, op == kOffsetsOp ? kOffsetsRule : "");
   }
-  if (index >= 0) return fmt::format("{}: the lengths sum to {} rather than {}", op, index, bound);
+  if (index >= 0) {
+    // A length beyond 2^31 counts as that.
+    return fmt::format("{}: the lengths sum to {}{} rather than {}", op,
+                       index > INT32_MAX ? "at least " : "", index, bound);
+  }
   return fmt::format("{}: length {} is negative (at position {})", op, index, position);
 }
 

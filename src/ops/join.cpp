@@ -63,6 +63,44 @@ void check_padding(const Checks& check, Named padded, Named x, Ints before, PadM
   }
 }
 
+// One thread takes a whole sum. So wide corners are summed along one dimension after another, in
+// the wide dtype.
+void sum_repeats(const View& out, const ConstView& grad, Ints before, bool reflects,
+                 const Stream& stream) {
+  constexpr int64_t kManyTerms = 1 << 9;
+  constexpr int64_t kMostTerms = 1 << 14;
+  const PadGradientPlan plan = plan_pad_gradient(out, grad, before, reflects);
+  Extents padded;
+  for (int d = 0; d < out.rank(); ++d) {
+    if (before[d] != 0 || grad.size(d) != out.size(d)) padded.push_back(d);
+  }
+  Operators& operators = operators_of(stream);
+  if (plan.terms <= kManyTerms || padded.size() == 1) {
+    if (plan.terms > kMostTerms) {
+      fail<UnsupportedError>("pad_backward: an end of a dimension has 2^14 elements or more added");
+    }
+    operators.pad_gradient(noted(plan), stream);
+    if (conjugates(out, grad)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+  } else if (const DType wide = wide_dtype(out.dtype()); wide != out.dtype()) {
+    const Temporary terms(wide, Layout(grad.shape()), stream);
+    const Temporary sums(wide, Layout(out.shape()), stream);
+    copy(terms, grad, stream);
+    sum_repeats(sums, terms, before, reflects, stream);
+    copy(out, sums, stream);
+  } else {
+    const auto d = static_cast<int>(padded[0]);
+    Extents shape(grad.shape());
+    Extents rest(before);
+    Extents own(before);
+    shape[d] = out.size(d);
+    std::ranges::fill(own, 0);
+    std::swap(own[d], rest[d]);
+    const Temporary sums(wide, Layout(shape.ints()), stream);
+    sum_repeats(sums, grad, own.ints(), reflects, stream);
+    sum_repeats(out, sums, rest.ints(), reflects, stream);
+  }
+}
+
 }  // namespace
 
 void detail::concatenate(const View& out, size_t count, const PartAt& part_at, int dim,
@@ -122,8 +160,6 @@ void pad(const View& out, const ConstView& x, Ints before, const PadOptions& opt
 void detail::pad_backward(const View& out, const ConstView& grad, Ints before, PadMode mode,
                           const Stream& stream) {
   constexpr int64_t kLongest = 1 << 29;
-  // One thread takes a whole sum.
-  constexpr int64_t kMostTerms = 1 << 14;
   const Checks check{"pad_backward", stream};
   check_padding(check, {"grad", grad}, {"out", out}, before, mode);
   if (!is_complex(out.dtype())) check.floating({"out", out});
@@ -141,13 +177,7 @@ void detail::pad_backward(const View& out, const ConstView& grad, Ints before, P
         "pad_backward: it reflects or replicates only the last three dimensions, of under 2^29 "
         "elements");
   }
-  const PadGradientPlan plan = plan_pad_gradient(out, grad, before, mode == PadMode::Reflect);
-  if (plan.terms > kMostTerms) {
-    fail<UnsupportedError>("pad_backward: an element is repeated more than 2^14 times");
-  }
-  Operators& operators = operators_of(stream);
-  operators.pad_gradient(noted(plan), stream);
-  if (conjugates(out, grad)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+  sum_repeats(out, grad, before, mode == PadMode::Reflect, stream);
 }
 
 }  // namespace strew

@@ -103,6 +103,7 @@ void detail::put(const View& out, const Subscripts& subscripts, const ConstView*
 
   const IndexedLine line(subscripts, selection, out);
   const ConstView* index = line.sole_index();
+  plan.has_own_bound = subscripts.is_flat ? out.rank() <= 1 : index != nullptr;
   const bool may_follow = index != nullptr && !overlaps(out, *index) &&
                           lists_entries(*index, entries, 0, entries.rank());
   with_plan(line, selection, values, may_follow, stream, [&](const IndexPlan& located) {

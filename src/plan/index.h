@@ -85,6 +85,9 @@ struct ScatterPlan : IndexPlan {
   bool is_histogram = false;
   /// As in `detail::ScatterCall`.
   bool promises_order = true;
+  /// Whether the bound is an extent, rather than the span of several in memory. If not, it must not
+  /// decide the bits of a repeatable result.
+  bool has_own_bound = true;
 
   DType dtype() const { return lanes.operands[kTable].dtype; }
   bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }

@@ -9,11 +9,12 @@
 namespace strew::detail {
 
 /// Makes every GPU act as one of at most this compute capability (75 for 7.5) and this much shared
-/// memory a block, so that a new GPU can test the strategies of an old one. A small scatter then
-/// takes those of a large one. Too late once a GPU is in use.
+/// memory a block, so that a new GPU can test the strategies of an old one. Too late once one is in
+/// use.
 STREW_API void cap_gpus(int architecture, int shared_bytes);
 
-/// Makes every GPU act as a virtual one that has no memory pools. Too late once one is in use.
+/// Makes every GPU act as a virtual one that has no memory pools, and whose small scatters take the
+/// strategies of large ones, which need scratch. Too late once one is in use.
 STREW_API void hide_memory_pools();
 
 /// From now on, every GPU acts as one too small for clusters of more blocks.

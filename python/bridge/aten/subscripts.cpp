@@ -178,7 +178,8 @@ void run_index_put(Call& call, const Tensor& self, const OptionalTensors& indice
   for (const auto& [index, dim] : given.found) call.check_no_overlap(*index);
   const View target = write(self);
   const IndexViews views(call, "index_put_", self, given);
-  if (values.dim() == 0 && values.device() != self.device()) {  // An upload would wait.
+  // An upload would wait.
+  if (values.dim() == 0 && values.device() != self.device() && !is_opaque(values)) {
     return detail::put(target, views.subscripts(), nullptr, scalar_of(values.item()),
                        put_options(accumulate), call.stream());
   }
@@ -246,6 +247,7 @@ void fill_slices(Call& call, const Tensor& self, int64_t dim, const Tensor& inde
   if (index.dim() > 1) {
     call.reject(Reason::Shape, "index is ", index.sizes(), "; its rank must be 0 or 1");
   }
+  if (self.dim() > 0 && self.size(dim) == 0) check_has_elements(call, self, index);
   const auto value = src != nullptr ? std::optional(read(*src)) : std::nullopt;
   detail::put(target, {"index_fill_", {indices.data(), indices.size()}, self.dim() == 0},
               value ? &*value : nullptr, number, {}, call.stream());

@@ -11,10 +11,10 @@ namespace {
 using kernels::kMostThreads;
 using kernels::kThreads;
 
-// A plan's lanes as packs, of which those that share an index are neighbours.
+// A plan's lanes, in steps of one pack.
 struct Packs {
-  explicit Packs(const ScatterPlan& plan)
-      : walk(gpu::sharing_axes_first(plan.lanes)), width(gpu::pack_width(plan, walk)) {
+  Packs(const ScatterPlan& plan, const Walk& lanes)
+      : walk(lanes), width(gpu::pack_width(plan, walk)) {
     walk.vectorise(width);
     walk.merge();
   }
@@ -46,10 +46,7 @@ bool scatter_short(const ScatterPlan& plan, const Start& start, Queue& queue) {
   constexpr int64_t kPerPack = 4;
   const int64_t entries = plan.entries.extent;
   if (entries > kernels::kShortLane) return false;
-  Walk lanes = plan.lanes;
-  const int width = gpu::pack_width(plan, lanes);
-  lanes.vectorise(width);
-  lanes.merge();
+  const auto [lanes, width] = Packs(plan, plan.lanes);
   const int64_t steps = lanes.count() * entries;
   if (steps > INT32_MAX || steps * (entries - kPerPack) > kPerLaunch) return false;
 
@@ -75,7 +72,7 @@ bool scatter_owned(const ScatterPlan& plan, const Start& start, Queue& queue) {
   const Limits& limits = queue.limits();
   const int64_t entries = plan.entries.extent;
   if (entries > kMostEntries || plan.table.bound > kMostGroups) return false;
-  const auto [lanes, width] = Packs(plan);
+  const auto [lanes, width] = Packs(plan, gpu::sharing_axes_first(plan.lanes));
   if (lanes.count() > kMostSteps / entries) return false;
 
   // Slabs of columns come before owners, since a popular destination is all one owner's.

@@ -7,7 +7,8 @@ bool Strategies::reduce_bags(const BagPlan& plan, Queue& queue) const {
   // A thread gets through about so many rows while the launches of a grouping are made.
   constexpr int64_t kLongestMean = 256;
   constexpr int kWidestPack = 8;
-  if (plan.entries / plan.bags > kLongestMean || plan.entries > INT32_MAX) return false;
+  if (plan.entries / plan.bags > kLongestMean || std::max(plan.entries, plan.bags) > INT32_MAX)
+    return false;
   Walk walk = plan.columns;
   const int64_t width = walk.count();
   const int count =

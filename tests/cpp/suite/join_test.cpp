@@ -175,6 +175,22 @@ TEST_P(Join, TheBackwardOfAPadSumsWhatRepeatedEachElement) {
   }
 }
 
+// From 512 terms on, it sums one dimension after another.
+TEST_P(Join, TheBackwardOfAPadRoundsAWideCornerOnce) {
+  for (const Shape& before : {Shape{0, 15, 31}, Shape{0, 15, 32}, Shape{9, 130, 20}}) {
+    const Shape shape{2, 3, 4};
+    const Shape padded{2 + before[0], 2 + before[1], 5 + before[2]};
+    const Array grad =
+        Array::of(BFloat16, padded, [&](int64_t /*i*/) { return random.between(0, 9); });
+    const Guarded out = poisoned(BFloat16, shape, any_style());
+    detail::pad_backward(out, place(grad), before, Replicate, stream);
+    const Array positions = reference::padded_positions(padded, shape, before, Replicate).value();
+    const Array sums =
+        reference::put(Array::full(Float32, shape, 0), positions, grad.to(Float32), {Reduce::Sum});
+    EXPECT_TRUE(identical(out.read(), sums.to(BFloat16))) << before[2];
+  }
+}
+
 TEST_P(Join, TheBackwardOfAPadSumsUpToItsLimit) {
   const Guarded out = poisoned(Float16, {2});
   const auto sum = [&](int64_t before) {

@@ -280,6 +280,25 @@ TEST_P(Order, ALongListIntoManyBinsIsSummedExactlyOnAGpu) {
   }
 }
 
+TEST_P(Order, ASumOfZeroHasItsSignInALongList) {
+  constexpr int64_t kEntries = 1 << 18;
+  constexpr int64_t kBins = 2048;
+  const Array index = Array::of(Int32, {kEntries}, [](int64_t i) { return i % kBins; });
+  const Guarded where = place(index);
+  for (const DType dtype : {Float32, BFloat16}) {
+    // A bin has only -0.0, a single +0.0, or terms that cancel. The last has none.
+    const Array src = Array::of(dtype, {kEntries}, [](int64_t i) {
+      const int64_t turn = i / kBins;
+      return std::array{-0.0L, turn == 77 ? 0.0L : -0.0L,
+                        turn % 2 == 0 ? 1.0L : -1.0L}[i % kBins % 3];
+    });
+    const Array before = Array::full(dtype, {kBins + 1}, -0.0);
+    const Guarded out = place(before, any_style());
+    index_add(out, 0, where, place(src), {.deterministic = true}, stream);
+    EXPECT_TRUE(identical(out.read(), reference::scatter(before, 0, index, src, {Sum})));
+  }
+}
+
 TEST_P(Order, AnOldNaNKeepsItsBitsOnEveryRoute) {
   constexpr int32_t kPayload = 0x7fc01234;
   for (const Shape& shape : {Shape{1, 8}, Shape{1, 64}, Shape{1, 5000}}) {

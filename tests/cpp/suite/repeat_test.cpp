@@ -40,9 +40,9 @@ TEST_P(Repeat, AWrongSumIsNamedHoweverLarge) {
     const Guarded repeats = place(Array::full(Int64, {4100}, Real(each)));
     const auto error = bad_index_of([&] { repeat_interleave(out, repeats, stream); });
     ASSERT_TRUE(error);
+    const std::string sum = (each > 3 ? "at least " : "") + std::to_string(4100 * each);
     EXPECT_THAT(error->what(),
-                testing::EndsWith("the lengths sum to " + std::to_string(4100 * each) +
-                                  " rather than 5000"));
+                testing::EndsWith("the lengths sum to " + sum + " rather than 5000"));
     EXPECT_NO_THROW(out.read());
   }
 }

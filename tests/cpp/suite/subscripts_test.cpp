@@ -52,6 +52,21 @@ class Subscripts : public OnEachBackend {
 };
 STREW_INSTANTIATE(Subscripts);
 
+TEST_P(Subscripts, ARepeatableSumIntoSeveralDimensionsHasTheSameBitsInAnyLayout) {
+  if (on_cpu()) GTEST_SKIP() << "the CPU's order follows the layout";
+  for (const auto& [side, entries] : {std::pair{30, 5000}, {64, 1 << 18}}) {
+    const Indices indices =
+        placed({random.indices(Int32, {entries}, side), random.indices(Int32, {entries}, side)});
+    const Guarded src = place(random.values(Float32, {entries}));
+    const auto sums = [&](Style style) {
+      const Guarded out = place(Array::full(Float32, {side, side}, 0), style);
+      put(out, indices, src, {Sum, true, true}, stream);
+      return out.read();
+    };
+    EXPECT_TRUE(identical(sums(Style::Dense), sums(Style::Padded))) << entries;
+  }
+}
+
 TEST_P(Subscripts, FollowNumPysRules) {
   const Guarded x = place(Array::of(Int16, {2, 3, 4}, [](int64_t i) { return Real(i); }));
   const Array pair = Array::list(Int32, {-1, 0});

@@ -33,6 +33,7 @@ def test_the_mean_of_a_lone_ignored_label_is_what_pytorch_gives_on_the_device(de
         ([2, -1, 3], 4, "length -1 is negative"),
         ([2, 3], 4, "sum to 5 rather than 4"),
         ([2, 3], 6, "sum to 5 rather than 6"),
+        ([2, 2**32 + 1], 6, "sum to at least 2147483650 rather than 6"),
     ],
 )
 def test_bad_repeats_are_named_and_work_goes_on(repeats, size, words, place):

@@ -35,7 +35,7 @@ def test_a_bad_index_is_named_and_work_goes_on(name, bad, place):
     assert torch.equal(actual, BAD[name](x, torch.tensor([1, 3])))
 
 
-@pytest.mark.parametrize("name", ["index", "index_put_ that sums", "take", "put_"])
+@pytest.mark.parametrize("name", ["index", "index_put_ that sums", "index_fill_", "take", "put_"])
 def test_every_index_into_an_empty_tensor_raises_in_the_call(name, place):
     x, i = torch.ones(4, 0).to(place), torch.tensor([0, 0]).to(place)
     with watched(), pytest.raises(IndexError):
@@ -57,6 +57,13 @@ def test_sums_on_a_gpu_take_the_documented_order_by_default():
     grad, i = terms.to("vk"), rows.to("vk")
     assert torch.equal(grad.new_zeros(7, 3).index_put_((i,), grad, accumulate=True).cpu(), ordered)
     assert torch.equal(aten.embedding_dense_backward(grad, i, 7, -1, False).cpu(), ordered)
+
+
+@pytest.mark.usefixtures("vk")
+def test_a_number_on_the_host_may_have_a_dtype_that_strew_only_moves():
+    x = torch.zeros(3, dtype=torch.uint16).to("vk")
+    x.index_put_((torch.tensor([-1]),), torch.tensor(60_000, dtype=torch.uint16))
+    assert x.cpu().tolist() == [0, 0, 60_000]
 
 
 @pytest.mark.usefixtures("vk")

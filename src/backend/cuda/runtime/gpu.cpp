@@ -46,7 +46,7 @@ Limits limits_of(const Driver& driver, CUdevice handle) {
           .multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .cache_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .architecture = std::min<int>(architecture_of(driver, handle), most_architecture),
-          .saves_launches = most_shared_bytes == INT_MAX};
+          .saves_launches = !hides_pools};
 }
 
 void print_unraised_errors() {

@@ -13,7 +13,9 @@ void pad_gradient(const PadGradientPlan& plan, Queue& queue) {
   kernels::PadGradientArgs args{};
   std::ranges::copy(plan.axes, args.axes);
   for_each_launch(plan.walk, queue, [&](const Walk& walk) {
-    queue.launch({kernel, grid_for(walk, unroll), args, {walk}});
+    Grid grid = grid_for(walk, unroll);
+    for (const PaddedAxis& axis : plan.axes) grid.depth *= std::max(axis.padded / axis.extent, 1);
+    queue.launch({kernel, grid, args, {walk}});
   });
 }
 

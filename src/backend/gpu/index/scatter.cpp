@@ -69,8 +69,9 @@ bool sums_one_list(const ScatterPlan& plan) {
 bool sums_exactly(const ScatterPlan& plan) {
   constexpr int64_t kMostBins = (64 << 10) / (kernels::kExactWords * 4);
   constexpr int64_t kFewestEntries = 4097;
-  return sums_one_list(plan) && !plan.constant && wide_dtype(plan.dtype()) == DType::Float32 &&
-         plan.table.bound <= kMostBins && plan.entries.extent >= kFewestEntries;
+  return sums_one_list(plan) && plan.has_own_bound && !plan.constant &&
+         wide_dtype(plan.dtype()) == DType::Float32 && plan.table.bound <= kMostBins &&
+         plan.entries.extent >= kFewestEntries;
 }
 
 // The same holds for these. A band takes an atomic for each element, where a sort is shared by the
@@ -85,7 +86,7 @@ bool sums_in_bands(const ScatterPlan& plan) {
   const int64_t entries = plan.entries.extent;
   const int64_t lanes = plan.lanes.count();
   const DType values = plan.lanes.operands[kValues].dtype;
-  return plan.sums() && !plan.alpha && !plan.constant && !plan.table.has_gaps &&
+  return plan.sums() && !plan.alpha && !plan.constant && plan.has_own_bound &&
          wide_dtype(plan.dtype()) == DType::Float32 && wide_dtype(values) == DType::Float32 &&
          lanes <= widest && entries >= kFewestEntries && entries <= kMostEntries &&
          plan.table.bound <= std::min(kMostCells, entries / kEntriesPerCell) / lanes;
@@ -132,14 +133,34 @@ void report_index(const ScatterPlan& plan, Queue& queue) {
   scatter_atomic(check, {0, 0}, queue);
 }
 
+// Bands are followed by `RoundArgs::in_doubt`.
 int64_t exact_bytes(const ScatterPlan& plan, bool is_banded) {
-  const int words = is_banded ? kernels::kBands + 1 : kernels::kExactWords;
-  return plan.lanes.count() * plan.table.bound * words * sizeof(i64);
+  const int64_t cells = plan.lanes.count() * plan.table.bound;
+  const int64_t words =
+      is_banded ? cells * (kernels::kBands + 1) + 2 : cells * kernels::kExactWords;
+  return words * int64_t{sizeof(i64)};
+}
+
+// It seldom has work, so it launches few blocks.
+void scatter_zeros(const ScatterPlan& plan, const u32* in_doubt, Queue& queue) {
+  constexpr int64_t kBlocks = 1024;
+  constexpr int64_t kMostSteps = 256;
+  const kernels::ScatterZeros kernel{.value_type = plan.lanes.operands[kValues].dtype,
+                                     .index_type = plan.lanes.operands[kIndex].dtype,
+                                     .lenient = plan.table.is_lenient()};
+  for_each_launch(plan.flatten(), queue, [&](const Walk& walk) {
+    const int64_t steps = std::min(ceil_div(walk.count(), kBlocks * kernels::kThreads), kMostSteps);
+    queue.launch({kernel,
+                  {.blocks = grid_for(walk, static_cast<int>(steps)).blocks, .depth = 2 * steps},
+                  {table_args(plan.table, queue), in_doubt, static_cast<u32>(steps)},
+                  {walk, plan.table.reach()}});
+  });
 }
 
 // Sums exactly in scratch, and rounds each sum once.
 void scatter_exactly(const ScatterPlan& plan, bool is_banded, std::byte* scratch, Queue& queue) {
-  fill_bytes(scratch, 0, exact_bytes(plan, is_banded), queue);
+  const int64_t bytes = exact_bytes(plan, is_banded);
+  fill_bytes(scratch, 0, bytes, queue);
   const Axis& row = plan.lanes.axes[0];
   ScatterPlan sums = plan;
   sums.options = {.reduce = Reduce::Sum};
@@ -152,6 +173,7 @@ void scatter_exactly(const ScatterPlan& plan, bool is_banded, std::byte* scratch
     queue.strategies().bincount_exact(sums, queue);
   }
   const kernels::RoundArgs args{.sums = reinterpret_cast<i64*>(scratch),
+                                .in_doubt = reinterpret_cast<u32*>(scratch + bytes) - 1,
                                 .table = static_cast<float*>(plan.lanes.operands[kTable].at()),
                                 .stride = plan.table.stride,
                                 .bins = plan.table.bound,
@@ -160,6 +182,7 @@ void scatter_exactly(const ScatterPlan& plan, bool is_banded, std::byte* scratch
   queue.launch({kernels::BincountRound{is_banded},
                 {ceil_div(args.bins * args.lanes, kernels::kThreads)},
                 args});
+  if (is_banded) scatter_zeros(plan, args.in_doubt, queue);
 }
 
 // It suffices for any part of the plan too.

@@ -103,6 +103,7 @@ inline constexpr int kLimbs = 10;
 inline constexpr int kExactWords = kLimbs + 1;
 /// A limb starts halfway, so that a sum that changes sign does not borrow from all higher ones.
 inline constexpr u32 kLimbBias = 1U << 31;
+inline constexpr u32 kNegativeZero = 1U << 31;
 /// The flags. A NaN sets both infinities. Without `kNotNegativeZero`, a sum of zero is -0.0.
 inline constexpr u32 kNotNegativeZero = 1;
 inline constexpr u32 kPositiveInfinity = 2;
@@ -117,6 +118,8 @@ inline constexpr int kBands = 20;
 struct RoundArgs {
   /// In bands, each has a number for every lane of every bin.
   const i64* sums;
+  /// Bands cannot tell a sum of +0.0 from none. This is set if that matters to any cell.
+  u32* in_doubt;
   float* table;
   i64 stride;
   i64 bins;
@@ -129,6 +132,22 @@ struct BincountRound {
   using Arguments = RoundArgs;
 
   Constant<bool> banded;
+};
+
+struct ZerosArgs {
+  TableArgs table;
+  const u32* in_doubt;
+  /// Those that a thread takes.
+  u32 steps;
+};
+
+struct ScatterZeros {
+  static constexpr char kName[] = "scatter_zeros";
+  using Arguments = ZerosArgs;
+
+  Constant<DType> value_type;
+  Constant<DType> index_type;
+  ShaderConstant<bool> lenient;
 };
 
 }  // namespace strew::kernels

@@ -33,7 +33,8 @@ __global__ void __launch_bounds__(kThreads)
   }
   share.for_each([&](int u, const Place<typename Walk::Offset>& at) {
     operand<T>(walk, kDst)[at[kDst]] =
-        is_plain[u] ? terms[u] : sum_of_repeats(args.axes, coordinates_at(at), grad, at[kSrc]);
+        is_plain[u] ? convert<T>(Wide<T>{0} + convert<Wide<T>>(terms[u]))
+                    : sum_of_repeats(args.axes, coordinates_at(at), grad, at[kSrc]);
   });
 }
 

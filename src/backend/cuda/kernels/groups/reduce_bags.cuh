@@ -16,10 +16,23 @@ struct Bag {
         is_last && !args.has_last_offset ? args.entries : row_in(args.offsets, number + 1);
     begin = static_cast<u32>(min(max(first, i64{0}), i64{args.entries}));
     end = static_cast<u32>(min(max(next, i64{begin}), i64{args.entries}));
+    if (end - begin > kLong) keep_apart(args, number);
     if (!checks) return;
     check_offset(offsets, number, first, next, number == 0 ? 0 : args.entries);
     if (is_last) check_offset(offsets, number + 1, next, args.entries, args.entries);
   }
+
+  /// Bad offsets could give every bag every entry. A bisection names one bag for each, and with
+  /// good offsets the right one, so a long bag ends at the first mark that is another's.
+  void keep_apart(const BagArgs& args, i64 number) {
+    const auto bags = static_cast<u32>(args.offsets.source.bound);
+    for (u32 mark = (begin / kLong + 1) * kLong; mark < end; mark += kLong) {
+      const auto is_past = [&](u32 bag) { return row_in(args.offsets, bag) > mark; };
+      if (first_where(0, bags, is_past) != number + 1) end = mark;
+    }
+  }
+
+  static constexpr u32 kLong = 1024;
 
   u32 begin;
   u32 end;

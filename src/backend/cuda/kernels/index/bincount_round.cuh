@@ -17,8 +17,12 @@ __global__ void __launch_bounds__(kThreads) bincount_round(const RoundArgs args)
   i64 words[kExactWords] = {};
   if (kBanded) add_bands(words, args.sums + cell, args.bins * lanes);
   const float sum = round_exactly(kBanded ? words : args.sums + i64{cell} * kExactWords);
-  if (is_identity<Sum>(sum)) return;
-  args.table[cell / lanes * args.stride + cell % lanes * args.lane_stride] += sum;
+  float& total = args.table[cell / lanes * args.stride + cell % lanes * args.lane_stride];
+  if (!is_identity<Sum>(sum)) {
+    total += sum;
+  } else if (kBanded && is_identity<Sum>(total)) {
+    *args.in_doubt = 1;
+  }
 }
 
 }  // namespace strew::kernels

@@ -54,7 +54,7 @@ inline void add_bands(i64* words, const i64* bands, i64 stride) {
 /// Adds to a sum in shared memory, whose words are `stride` apart.
 inline void add_exactly(u32* words, u32 stride, float value) {
   const Digits x(value);
-  u32 flags = bit_cast<u32>(value) != 1U << 31 ? kNotNegativeZero : 0;
+  u32 flags = bit_cast<u32>(value) != kNegativeZero ? kNotNegativeZero : 0;
   if (!x.is_finite) {
     flags = (value < 0 ? 0 : kPositiveInfinity) | (value > 0 ? 0 : kNegativeInfinity);
   }

@@ -15,8 +15,7 @@ inline int piece_length(int left) { return left < 2 * kPiece ? left : kPiece; }
 //            reads the whole index, sorts its own entries on chip, and reduces their pieces. The
 //            totals of a long group's pieces stay on chip until they are reduced in turn.
 // Requires:  shared memory for every entry, and for a slab of totals for each kPiece of them. At
-// most
-//            kOwnedEach entries a thread. Packs above 1 are aligned in the values and the table.
+//            most kOwnedEach entries a thread. Packs above 1 are aligned on both sides.
 // Result:    in the documented order.
 // Compiled:  per `TotalConstants` and class of walk.
 // Otherwise: a sort and reduce_pieces, or scatter_atomic in stages.

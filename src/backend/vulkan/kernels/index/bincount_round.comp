@@ -70,5 +70,9 @@ void main() {
   const uint sum = nearest_to_words();
   const int64_t target = args.table + 4 * (int64_t(cell / lanes) * args.stride +
                                            int64_t(cell % lanes) * args.lane_stride);
-  if (sum != kSign) store(target, 4, pack_of(add_floats(load(target, 4).x, sum)));
+  if (sum != kSign) {
+    store(target, 4, pack_of(add_floats(load(target, 4).x, sum)));
+  } else if (kBanded && load(target, 4).x == kSign) {
+    store(args.in_doubt, 4, pack_of(1u));
+  }
 }
