@@ -247,7 +247,6 @@ void fill_slices(Call& call, const Tensor& self, int64_t dim, const Tensor& inde
   if (index.dim() > 1) {
     call.reject(Reason::Shape, "index is ", index.sizes(), "; its rank must be 0 or 1");
   }
-  if (self.dim() > 0 && self.size(dim) == 0) check_has_elements(call, self, index);
   const auto value = src != nullptr ? std::optional(read(*src)) : std::nullopt;
   detail::put(target, {"index_fill_", {indices.data(), indices.size()}, self.dim() == 0},
               value ? &*value : nullptr, number, {}, call.stream());

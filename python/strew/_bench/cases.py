@@ -25,6 +25,7 @@ class Case:
     deterministic: bool = False
     accumulates: bool = False
     """Whether each run adds to the first argument."""
+    differentiates: bool = False
     jax: Callable[..., Any] | None = None
     """The same job in a peer. It takes the peer's module, and then the arguments."""
     cupy: Callable[..., Any] | None = None

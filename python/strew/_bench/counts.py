@@ -24,7 +24,7 @@ def cross_entropy(make: Maker, shape: Shape, dtype: torch.dtype) -> Case:
         terms = logs.exp() * (1 - logs) / labels.numel() + run(x, labels).abs()
         return terms * max(torch.finfo(dtype).eps / torch.finfo(torch.float32).eps / 16, 1)
 
-    return Case(run, (x, labels), 3 * x.nbytes, magnitude)
+    return Case(run, (x, labels), 3 * x.nbytes, magnitude, differentiates=True)
 
 
 def histogram(make: Maker, count: int, bins: int, dtype: torch.dtype) -> Case:

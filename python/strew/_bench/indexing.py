@@ -101,7 +101,13 @@ def bags(make: Maker, shape: Shape, table: Shape, dtype: torch.dtype, backward: 
 
     traffic = index.unique().numel() * weight[0].nbytes + index.nbytes + grad.nbytes
     traffic += grad.nbytes + index.nbytes + weight.nbytes if backward else 0
-    return Case(run, (weight, index, grad), traffic, lambda w, i, g: run(w.abs(), i, g.abs()))
+    return Case(
+        run,
+        (weight, index, grad),
+        traffic,
+        lambda w, i, g: run(w.abs(), i, g.abs()),
+        differentiates=backward,
+    )
 
 
 def embedding_gradient(make: Maker, shape: Shape, table_rows: int, dtype: torch.dtype) -> Case:

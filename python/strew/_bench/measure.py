@@ -28,6 +28,8 @@ def measure(
     """Given `vk`, strew runs there, beside eager PyTorch on the case's own device."""
     device = case.arguments[0].device
     own = case.moved_to(vk) if vk else case
+    # Once "vk" is registered, PyTorch can run no backward pass on CUDA.
+    only_strew |= bool(vk) and case.differentiates and not is_cpu(device)
     ours = Runner(partial(own.run, *own.arguments), device=vk)
     if not vk:
         ours.context = strew.torch.enabled

@@ -100,7 +100,10 @@ def by_slices(draw):
     )
     function = getattr(torch.Tensor, name + "_") if in_place else getattr(torch, name)
     if name == "index_fill":
-        slices = wrapping(draw, [length_of(shape, dim)], length_of(x.shape, dim))
+        bound = length_of(x.shape, dim)
+        # On a GPU, PyTorch's fill of a dimension of size 0 asserts.
+        count = length_of(shape, dim) if bound > 0 or draw.device == "cpu" else 0
+        slices = wrapping(draw, [count], bound)
         return partial(function, x, dim, slices, fill_value(draw, dtype))
     slices = draw.index([length_of(shape, dim)], x, dim)
     is_settled = name == "index_reduce" or draw.device == "cpu" or is_distinct(slices)

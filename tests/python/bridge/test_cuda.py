@@ -1,4 +1,7 @@
-"""Streams, graphs, memory and kernel caches."""
+"""Streams, graphs, memory, kernel caches, and kernels that only CUDA has."""
+
+from contextlib import nullcontext
+from functools import partial
 
 import pytest
 import torch
@@ -6,7 +9,7 @@ from torch.nn import functional
 
 from strew._bench.inputs import ids
 from strew._bench.measure import determinism
-from support.watching import run_python, taking
+from support.watching import run_python, taking, watched
 
 
 def program(x, index):
@@ -248,3 +251,30 @@ def test_work_stays_in_order_inside_a_green_context():
     pytest.importorskip("torch.cuda.green_contexts")
     out, _ = run_python(IN_A_GREEN_CONTEXT)
     assert out == "1.0 2.0 1.0 1.0\n" * 5
+
+
+@pytest.mark.parametrize("length", [256, 257])
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_long_bags_pair_with_pytorchs_other_pass(length, mode, cuda):
+    """Up to a mean of 256 entries, CUDA has a kernel for the whole forward pass."""
+    table = torch.randperm(4000, device=cuda).double().view(500, 8).requires_grad_()
+    index = torch.randint(500, (12 * length,), device=cuda)
+    offsets = torch.tensor([0, 0, *range(5, 14), 700], device=cuda)
+
+    def run(forward, backward):
+        with forward():
+            y = functional.embedding_bag(index, table, offsets, mode=mode, padding_idx=7)
+        with backward():
+            return y, *torch.autograd.grad(y, table, torch.ones_like(y))
+
+    expected = run(nullcontext, nullcontext)
+    ours = [partial(taking, name) for name in ("_embedding_bag", "_embedding_bag_backward")]
+    for passes in (ours, (ours[0], nullcontext), (nullcontext, ours[1])):
+        torch.testing.assert_close(run(*passes), expected)
+
+
+def test_bags_that_bad_offsets_make_overlap_do_not_each_read_every_entry(cuda):
+    index = torch.zeros(1 << 21, dtype=torch.long, device=cuda)
+    offsets = torch.arange(len(index), device=cuda) % 2 * len(index)
+    with watched(), pytest.raises(RuntimeError, match="offsets: index"):
+        functional.embedding_bag(index, torch.ones(1, 4, device=cuda), offsets).cpu()

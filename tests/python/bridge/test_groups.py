@@ -1,14 +1,13 @@
 """What a comparison with PyTorch's results does not show of embedding_bag and segment_reduce."""
 
 from contextlib import nullcontext
-from functools import partial
 
 import pytest
 import torch
 from torch.nn import functional
 
 from bridge.random_groups import with_gradients
-from support.watching import taking, watched
+from support.watching import watched
 
 pytestmark = pytest.mark.usefixtures("lists_may_fall_back")
 
@@ -79,33 +78,6 @@ def test_bad_lengths_are_named_and_never_read_past_the_data(lengths, unsafe, wor
     data, lengths = torch.ones(4, 8).to(place), torch.tensor(lengths).to(place)
     with watched(), pytest.raises(RuntimeError, match=f"segment_reduce: {words}"):
         torch.segment_reduce(data, "sum", lengths=lengths, unsafe=unsafe).cpu()
-
-
-@pytest.mark.parametrize("length", [256, 257])
-@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
-def test_long_bags_pair_with_pytorchs_other_pass(length, mode, cuda):
-    """Up to a mean of 256 entries, CUDA has a kernel for the whole forward pass."""
-    table = torch.randperm(4000, device=cuda).double().view(500, 8).requires_grad_()
-    index = torch.randint(500, (12 * length,), device=cuda)
-    offsets = torch.tensor([0, 0, *range(5, 14), 700], device=cuda)
-
-    def run(forward, backward):
-        with forward():
-            y = functional.embedding_bag(index, table, offsets, mode=mode, padding_idx=7)
-        with backward():
-            return y, *torch.autograd.grad(y, table, torch.ones_like(y))
-
-    expected = run(nullcontext, nullcontext)
-    ours = [partial(taking, name) for name in ("_embedding_bag", "_embedding_bag_backward")]
-    for passes in (ours, (ours[0], nullcontext), (nullcontext, ours[1])):
-        torch.testing.assert_close(run(*passes), expected)
-
-
-def test_bags_that_bad_offsets_make_overlap_do_not_each_read_every_entry(cuda):
-    index = torch.zeros(1 << 21, dtype=torch.long, device=cuda)
-    offsets = torch.arange(len(index), device=cuda) % 2 * len(index)
-    with watched(), pytest.raises(RuntimeError, match="offsets: index"):
-        functional.embedding_bag(index, torch.ones(1, 4, device=cuda), offsets).cpu()
 
 
 def test_a_sparse_gradient_allows_entries_after_the_last_offset():

@@ -19,10 +19,18 @@ from support.watching import watched
 pytestmark = pytest.mark.filterwarnings("ignore")  # Some samples are meant to warn.
 
 
-def expected_declines(op, dtype):
+def counts_integers(op, dtype):
+    """Only CUDA has a histc of them."""
+    return op.name == "histc" and not dtype.is_floating_point
+
+
+def expected_declines(op, dtype, sample):
     """The whole list of valid samples that strew leaves to PyTorch."""
     if op.name in GROUPED:
         return {"faster in PyTorch", "unsupported"}
+    is_lone_loss = op.name == "nn.functional.nll_loss" and sample.input.dim() == 1
+    if counts_integers(op, dtype) or (is_lone_loss and sample.input.is_cuda):
+        return {"unsupported"}
     computes = OPERATORS[op.name] not in ("copy_", "zero_")
     drops_imaginary_part = op.variant_test_name == "with_dtype" and dtype.is_complex
     return {"dtype"} if drops_imaginary_part or (computes and dtype not in COMPUTABLE) else set()
@@ -39,10 +47,13 @@ def check_sample(op, dtype, sample):
             results.append(op.inplace_variant(target, *sample.args, **sample.kwargs))
 
     assert results[0].stride() == stock.stride()
-    for result in results:
-        assert_right(op, result, stock, sample)
     reasons = {reason for _, reason in calls.declined} - {"between devices"}
-    assert reasons <= expected_declines(op, dtype), calls
+    assert reasons <= expected_declines(op, dtype, sample), calls
+    for result in results:
+        if reasons and not is_among(op, calls.taken):
+            torch.testing.assert_close(result, stock, equal_nan=True)
+        else:
+            assert_right(op, result, stock, sample)
     return set(calls.taken)
 
 
@@ -53,7 +64,7 @@ def test_samples_give_pytorchs_results(op, device):
         # Given a bare "cuda", PyTorch makes samples that its own kernel rejects.
         for sample in samples_of(op, device.replace("cuda", "cuda:0"), dtype):
             taken |= check_sample(op, dtype, sample)
-        assert is_among(op, taken) or dtype not in COMPUTABLE
+        assert is_among(op, taken) or dtype not in COMPUTABLE or counts_integers(op, dtype)
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.error_inputs_func], ids=name_of)

@@ -35,7 +35,7 @@ def test_a_bad_index_is_named_and_work_goes_on(name, bad, place):
     assert torch.equal(actual, BAD[name](x, torch.tensor([1, 3])))
 
 
-@pytest.mark.parametrize("name", ["index", "index_put_ that sums", "index_fill_", "take", "put_"])
+@pytest.mark.parametrize("name", ["index", "index_put_ that sums", "take", "put_"])
 def test_every_index_into_an_empty_tensor_raises_in_the_call(name, place):
     x, i = torch.ones(4, 0).to(place), torch.tensor([0, 0]).to(place)
     with watched(), pytest.raises(IndexError):
