@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import geometric_mean
 
 import chart
 from runs import FACTS, Run, load, read_json, save
@@ -21,12 +22,13 @@ BLOCK = re.compile(r"(<!-- bench/publish.py: (\w+) -->\n).*?(?=<!-- end -->)", r
 NOISE = 1.03
 
 Runs = dict[str, Run]
-Groups = Mapping[str, tuple[str, ...]]
+Groups = dict[str, tuple[str, ...]]
 MAIN: Groups = {family: (family,) for family in MAIN_FAMILIES}
 OTHERS: Groups = {family: (family,) for family in ("latency", "update", "awkward", "call")}
 SPELLINGS: Groups = {
-    family: (family,) for family in ("index", "put", "embedding", "join", "loss", "count", "small")
+    family: (family,) for family in ("index", "put", "embedding", "join", "loss", "count")
 }
+SMALL: Groups = {"small": ("small",)}
 
 
 def headline(runs: Runs) -> Run:
@@ -51,32 +53,42 @@ def print_runs(runs: Runs) -> None:
         table.add(name, *(run.facts.get(fact, math.nan) for fact in FACTS))
 
 
-def print_speedups(runs: Runs) -> None:
+def having(groups: Groups, runs: Runs) -> Runs:
+    return {
+        name: run for name, run in runs.items() if groups.keys() & set(map(family_of, run.rows))
+    }
+
+
+def speedups(runs: Runs, groups: Groups) -> None:
     lines: dict[str, tuple[Ratio, Run]] = {}
     for name, run in runs.items():
         lines[name] = (Times.speedup, run)
         lines |= (
             {f"{name}, over the best peer": (Times.speedup_over_best, run)} if run.peers else {}
         )
+    means("Speedup", lines, groups, "{:.2f}x")
+
+
+def floors(runs: Runs, groups: Groups) -> None:
+    table = Table("Time over floor", max(map(len, runs)), dict.fromkeys(groups, "{}"))
+    for name, run in runs.items():
+        each = [ratios(Times.over_floor, run.rows, families) for families in groups.values()]
+        cells = (f"{geometric_mean(one):.2f} ({max(one):.1f})" if one else math.nan for one in each)
+        table.add(name, *cells)
+
+
+def print_speedups(runs: Runs) -> None:
     together = {"main": MAIN_FAMILIES, "all nine": (*MAIN_FAMILIES, "latency", "update")}
-    means("Speedup", lines, {**MAIN, **OTHERS, **together}, "{:.2f}x")
-
-
-def print_spellings(runs: Runs) -> None:
-    lines: dict[str, tuple[Ratio, Run]] = {
-        name: (Times.speedup, run)
-        for name, run in runs.items()
-        if SPELLINGS.keys() & set(map(family_of, run.rows))
-    }
-    means("Speedup", lines, SPELLINGS, "{:.2f}x")
+    speedups(runs, {**MAIN, **OTHERS, **together})
 
 
 def print_floors(runs: Runs) -> None:
-    table = Table("Time over floor", max(map(len, runs)), dict.fromkeys(MAIN, "{}"))
-    for name, run in runs.items():
-        if "floor" in run.figures:
-            each = [(Times.over_floor, run.rows, families) for families in MAIN.values()]
-            table.add(name, *(f"{mean(*one):.2f} ({max(ratios(*one)):.1f})" for one in each))
+    floors(runs, MAIN)
+
+
+def print_spellings(runs: Runs) -> None:
+    speedups(having(SPELLINGS, runs), SPELLINGS | SMALL)
+    floors(having(SPELLINGS, runs), SPELLINGS)
 
 
 def print_vulkan(runs: Runs) -> None:
@@ -87,9 +99,7 @@ def print_vulkan(runs: Runs) -> None:
             both = [job for job in run.rows if job in cuda.rows]
             rows = {job: Times(run.rows[job], baseline=cuda.rows[job]["strew"]) for job in both}
             lines[name] = (Times.over_baseline, Run(rows=rows))
-    kinds = [("copy", "fill", "gather", "softmax"), ("scatter", "ordered", "bincount")]
-    together = {", ".join(families): families for families in kinds}
-    means("Time over CUDA's", lines, {**MAIN, **OTHERS, **together}, "{:.2f}")
+    means("Time over CUDA's", lines, MAIN | OTHERS | SPELLINGS | SMALL, "{:.2f}")
 
 
 def print_losses(runs: Runs) -> None:

@@ -19,8 +19,7 @@ class Times(dict[str, float]):
         return math.nan
 
     def speedup(self) -> float:
-        """A published row may hold the speedup itself, in place of the times that gave it."""
-        return self.get("speedup", self["eager"] / self["strew"])
+        return self["eager"] / self["strew"]
 
     def speedup_over_best(self) -> float:
         """Over the fastest of eager PyTorch and the peers."""

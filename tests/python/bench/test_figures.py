@@ -65,7 +65,7 @@ def test_a_run_is_recorded_compared_and_dropped(publish, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     cells = re.findall(r"^\| X Vulkan +\| +([^|]+?) +\|", page.read_text(), re.MULTILINE)
-    assert cells == ["<a> & b, sm_90", "2.40x", "2.50 (2.5)", "none", "1.25", "2.40x"]
+    assert cells == ["<a> & b, sm_90", "2.40x", "2.50 (2.5)", "none", "1.25", "2.40x", "2.50 (2.5)"]
     assert publish("--check").returncode == 0
     page.write_text(before[0])
     assert "disagrees with performance.md" in publish("--check").stderr

@@ -192,7 +192,7 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
            imagined(dtype, {99'999, 3}, {1, int64_t{1} << (15 + rank)}));
   gpu.fill(imagined(dtype, {9, 99}, {128, 1}), Value{});
   gpu.join(imagined(dtype, {99}), imagined(dtype, {99}), 2, size_of(dtype) == 2 ? 99 : 100);
-  gpu.join(imagined(dtype, {99}, {2}), imagined(dtype, {99}), 2, 1);
+  gpu.join(imagined(dtype, {99}, Shape{2}), imagined(dtype, {99}), 2, 1);
   gpu.gather(x, x, 0, index);
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 0, imagined(Int32, {99}));
   gpu.gather(imagined(dtype, {99, 999}), imagined(dtype, {99, 999}), 1, imagined(Int64, {999}));
