@@ -111,6 +111,6 @@ def test_a_device_that_fails_the_probe_is_reported(tmp_path):
 
 
 def test_a_fault_in_a_cuda_kernel_is_found(tmp_path):
-    line = b"* args.lane_stride] += sum;"
+    line = b"total += sum;"
     report = check_damaged(first("cuda"), line, line.replace(b"+=", b"-="), tmp_path)
     assert re.search(r"bincount repeatably .*\n.* values are wrong.*\n.*bincount_round", report)
