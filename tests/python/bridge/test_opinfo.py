@@ -24,12 +24,17 @@ def counts_integers(op, dtype):
     return op.name == "histc" and not dtype.is_floating_point
 
 
+def weighs_a_lone_mean(op, sample):
+    is_lone = op.name == "nn.functional.nll_loss" and sample.input.dim() == 1
+    is_mean = sample.kwargs.get("reduction", "mean") == "mean"
+    return is_lone and is_mean and sample.kwargs.get("weight") is not None
+
+
 def expected_declines(op, dtype, sample):
     """The whole list of valid samples that strew leaves to PyTorch."""
     if op.name in GROUPED:
         return {"faster in PyTorch", "unsupported"}
-    is_lone_loss = op.name == "nn.functional.nll_loss" and sample.input.dim() == 1
-    if counts_integers(op, dtype) or (is_lone_loss and sample.input.is_cuda):
+    if counts_integers(op, dtype) or (weighs_a_lone_mean(op, sample) and sample.input.is_cuda):
         return {"unsupported"}
     computes = OPERATORS[op.name] not in ("copy_", "zero_")
     drops_imaginary_part = op.variant_test_name == "with_dtype" and dtype.is_complex
@@ -49,8 +54,10 @@ def check_sample(op, dtype, sample):
     assert results[0].stride() == stock.stride()
     reasons = {reason for _, reason in calls.declined} - {"between devices"}
     assert reasons <= expected_declines(op, dtype, sample), calls
+    # PyTorch's own 16-bit sums on a GPU are too rough for float64 to judge.
+    is_rough = reasons and not is_among(op, calls.taken) and stock.is_cuda and stock.itemsize == 2
     for result in results:
-        if reasons and not is_among(op, calls.taken):
+        if is_rough:
             torch.testing.assert_close(result, stock, equal_nan=True)
         else:
             assert_right(op, result, stock, sample)
