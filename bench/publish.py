@@ -53,12 +53,6 @@ def print_runs(runs: Runs) -> None:
         table.add(name, *(run.facts.get(fact, math.nan) for fact in FACTS))
 
 
-def having(groups: Groups, runs: Runs) -> Runs:
-    return {
-        name: run for name, run in runs.items() if groups.keys() & set(map(family_of, run.rows))
-    }
-
-
 def speedups(runs: Runs, groups: Groups) -> None:
     lines: dict[str, tuple[Ratio, Run]] = {}
     for name, run in runs.items():
@@ -87,8 +81,11 @@ def print_floors(runs: Runs) -> None:
 
 
 def print_spellings(runs: Runs) -> None:
-    speedups(having(SPELLINGS, runs), SPELLINGS | SMALL)
-    floors(having(SPELLINGS, runs), SPELLINGS)
+    runs = {
+        name: run for name, run in runs.items() if SPELLINGS.keys() & set(map(family_of, run.rows))
+    }
+    speedups(runs, SPELLINGS | SMALL)
+    floors(runs, SPELLINGS)
 
 
 def print_vulkan(runs: Runs) -> None:

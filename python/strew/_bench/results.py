@@ -23,8 +23,8 @@ class Times(dict[str, float]):
 
     def speedup_over_best(self) -> float:
         """Over the fastest of eager PyTorch and the peers."""
-        peers = (self[peer] / self["eager"] for peer in PEER_TITLES if peer in self)
-        return self.speedup() * min([1, *peers])
+        peers = (self[peer] for peer in PEER_TITLES if peer in self)
+        return min([self["eager"], *peers]) / self["strew"]
 
     def over_floor(self) -> float:
         return self["strew"] / self["floor"]
