@@ -6,21 +6,24 @@
 namespace strew::cpu {
 
 /// On a busy machine a thread that is woken may wait a time slice for a core, and its caller waits
-/// with it. If such stalls follow each other closely, jobs that are shorter than one stay on the
-/// calling thread for a while, so that stalls take only a small share of the time.
+/// with it. Such stalls are paid for by the time that threads have saved, and by a small share of
+/// all time. Once they have cost more, jobs that are shorter than one stay on the calling thread.
 class Stalls {
  public:
   using Clock = std::chrono::steady_clock;
 
-  constexpr Stalls() noexcept : last_(), calm_() {}
+  constexpr Stalls() noexcept : credit_(kLongest), last_(), updated_(), calm_() {}
 
   /// `lost` is how much longer some tasks took together than they would have one after another.
   void record(Clock::time_point now, Clock::duration lost) {
+    credit_ = std::min(credit_ + (now - updated_) / kPatience, kLongest);
+    updated_ = now;
+    if (lost < Clock::duration::zero()) credit_ -= lost;
     if (lost < kShortest) return;
     last_ = std::min(lost, kLongest);
-    // An idle machine stalls too, but seldom.
-    const bool recurs = now < calm_ + kPatience * last_;
-    calm_ = recurs ? now + kPatience * last_ : now;
+    credit_ -= last_;
+    // It waits until it can afford another, since threads that have slept are slow to wake.
+    if (credit_ < Clock::duration::zero()) calm_ = now + kPatience * (last_ - credit_);
   }
 
   /// Whether a job that takes one thread so long should wake no other.
@@ -35,7 +38,9 @@ class Stalls {
   static constexpr Clock::duration kLongest = std::chrono::milliseconds(30);
   static constexpr int kPatience = 32;
 
+  Clock::duration credit_;
   Clock::duration last_;
+  Clock::time_point updated_;
   Clock::time_point calm_;
 };
 

@@ -89,8 +89,10 @@ Stream without_threads(const Stream& stream) {
 int task_count(const Stream& stream, int64_t units, double bytes) {
   // A host's pool has usually just run, and is still spinning. The default one must be woken.
   const int64_t least = limits().task_bytes * (stream.executor() != nullptr ? 1 : 3);
-  const double useful = std::min<double>(units, bytes / least);
-  if (useful < 2) return 1;
+  if (units < 2 || bytes < 2.0 * least) return 1;
+  // Once some threads must be woken, the others cost little more, and repay a smaller share.
+  constexpr int kFinest = 8;
+  const double useful = std::min<double>(units, kFinest * bytes / least);
   const std::chrono::duration<double, std::nano> alone(bytes / kBytesPerNanosecond);
   if (stalls.outlasts(Clock::now(), alone)) return 1;
   return static_cast<int>(std::min<double>(useful, concurrency(stream)));

@@ -23,23 +23,31 @@ TEST(Threads, RepeatedStallsKeepShorterJobsOnTheCallingThreadForAWhile) {
   using namespace std::chrono_literals;
   const Stalls::Clock::time_point now(1h);
   Stalls stalls;
+  for (int call = 0; call < 99; ++call) stalls.record(now, 499us);
+  for (int call = 0; call < 7; ++call) stalls.record(now, 4ms);
   EXPECT_FALSE(stalls.outlasts(now, 50us));
-  for (const auto lost : {-3000us, 499us, 499us}) stalls.record(now, lost);
-  EXPECT_FALSE(stalls.outlasts(now, 50us));
-  stalls.record(now - 228ms, 4ms);
-  stalls.record(now - 100ms, 4ms);
-  EXPECT_FALSE(stalls.outlasts(now - 99ms, 50us));
 
-  stalls.record(now, 4ms);
-  stalls.record(now + 1ms, -10ms);
-  EXPECT_TRUE(stalls.outlasts(now + 127ms, 3ms));
-  EXPECT_FALSE(stalls.outlasts(now + 127ms, 5ms));
-  EXPECT_FALSE(stalls.outlasts(now + 128ms, 50us));
+  stalls.record(now, 4ms);  // It is now 2 ms in debt.
+  EXPECT_TRUE(stalls.outlasts(now + 191ms, 3ms));
+  EXPECT_FALSE(stalls.outlasts(now + 191ms, 5ms));
+  EXPECT_FALSE(stalls.outlasts(now + 192ms, 50us));
+  stalls.record(now + 192ms, 4ms);
+  EXPECT_FALSE(stalls.outlasts(now + 192ms, 50us));
 
-  stalls.record(now, 10min);
-  EXPECT_TRUE(stalls.outlasts(now + 900ms, 29ms));
-  EXPECT_FALSE(stalls.outlasts(now + 900ms, 31ms));
-  EXPECT_FALSE(stalls.outlasts(now + 1s, 50us));
+  stalls.record(now + 192ms, 10min);
+  EXPECT_TRUE(stalls.outlasts(now + 2s, 29ms));
+  EXPECT_FALSE(stalls.outlasts(now + 2s, 31ms));
+  EXPECT_FALSE(stalls.outlasts(now + 3s, 50us));
+}
+
+TEST(Threads, StallsThatTheThreadsHaveRepaidChangeNothing) {
+  using namespace std::chrono_literals;
+  const Stalls::Clock::time_point now(1h);
+  Stalls stalls;
+  for (int call = 0; call < 999; ++call) {
+    stalls.record(now, call % 11 == 0 ? 4ms : -400us);
+    ASSERT_FALSE(stalls.outlasts(now, 50us));
+  }
 }
 
 }  // namespace
