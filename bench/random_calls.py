@@ -4,13 +4,15 @@ The slowest are printed as source, to paste into a profile.
 """
 
 import argparse
+import importlib
 import math
 import random
+import re
 import statistics
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -190,7 +192,7 @@ def array_scatter(d: Draw) -> str:
 
 
 def array_add(d: Draw) -> str:
-    calls = f"np.add.at(x, np.s_[{d.subscript}], y){OR}strew.index_add(x, {d.dim}, i, y)"
+    calls = f"np.add.at(x, s_[{d.subscript}], y){OR}strew.index_add(x, {d.dim}, i, y)"
     return f"{d.write(d.real)}; {d.listed()}; {calls}"
 
 
@@ -219,21 +221,45 @@ class Timed:
         return self.strew_us > max(1.25 * self.peer_us, self.peer_us + 0.5)
 
 
-def time_call(source: str, device: torch.device) -> Timed:
-    """A call that seems slow is timed again, for longer."""
+def moved(x: Tensor, device: torch.device) -> Tensor:
+    """A copy with the same strides."""
+    stored = x.new_empty(0).set_(x.untyped_storage()).to(device)
+    return stored.as_strided(x.shape, x.stride(), x.storage_offset())
+
+
+def runners_for(source: str, device: torch.device) -> list[Runner]:
+    """The peer's call and strew's. The peer of "vk" is strew on CUDA."""
     on_arrays = OR in source
     if on_arrays:  # NumPy has no bfloat16.
         source = source.replace("bfloat16", "float16")
     set_up, call = source.rsplit("; ", 1)
     names: dict[str, Any] = {"torch": torch, "aten": torch.ops.aten, "values": values}
-    with device:
+    home = torch.device("cuda") if device.type == "vk" else device
+    with home:
         exec(set_up, names)
+    tensors = {name: x for name, x in names.items() if isinstance(x, Tensor)}
+
+    def bound(call: str, **more: object) -> Callable[[], object]:
+        scope = names | more
+        exec(f"def call(): {call}", scope)
+        return cast(Callable[[], object], scope["call"])
+
     if on_arrays:
-        names |= {name: x.numpy() for name, x in names.items() if isinstance(x, Tensor)}
-        names |= {"np": np, "strew": strew, "softmax": softmax}
-    theirs, ours = call.split(OR) if on_arrays else (call, call)
-    exec(f"def theirs(): {theirs}\ndef ours(): {ours}", names)
-    runners = [Runner(names["theirs"]), Runner(names["ours"], context=strew.torch.enabled)]
+        xp = importlib.import_module("numpy" if device.type == "cpu" else "cupy")
+        names |= {name: xp.from_dlpack(x) for name, x in tensors.items()}
+        names |= {"np": xp, "strew": strew, "softmax": softmax, "s_": np.s_}
+        if device.type == "cuda":  # CuPy does not wait to learn of a bad index either.
+            call = re.sub(r"(strew\.\w+\(x, \d+, i.*)\)$", r"\1, wait=False)", call)
+        return [Runner(bound(each)) for each in call.split(OR)]
+    ours = Runner(bound(call), context=strew.torch.enabled, device=home)
+    if device.type != "vk":
+        return [Runner(bound(call)), ours]
+    return [ours, Runner(bound(call, **{name: moved(x, device) for name, x in tensors.items()}))]
+
+
+def time_call(source: str, device: torch.device) -> Timed:
+    """A call that seems slow is timed again, for longer."""
+    runners = runners_for(source, device)
     for runner in runners:
         runner.seconds_a_call(1, device)
     timed = Timed(source, *median_times(runners, device, 3e-4))
@@ -242,10 +268,12 @@ def time_call(source: str, device: torch.device) -> Timed:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"])
+    parser.add_argument("--device", choices=["cpu", "cuda", "vk"])
     drawn = parser.add_mutually_exclusive_group()
     drawn.add_argument("--indexing", action="store_true", help="draw x[i], cat and their kin")
-    drawn.add_argument("--arrays", action="store_true", help="draw array functions, beside NumPy")
+    drawn.add_argument(
+        "--arrays", action="store_true", help="draw array functions, beside NumPy or CuPy"
+    )
     parser.add_argument("--calls", type=int, default=1500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=int, default=1, help="multiplies the 10^2 to 10^6 elements")
@@ -253,12 +281,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if min(arguments.calls, arguments.scale, arguments.threads) < 1:
         parser.error("--calls, --scale and --threads must be at least 1")
-    if arguments.arrays and arguments.device == "cuda":
-        parser.error("--arrays runs on the CPU")
+    if arguments.device == "vk" and (arguments.arrays or not torch.cuda.is_available()):
+        parser.error('"vk" is timed on tensors, beside CUDA')
     warnings.simplefilter("ignore")
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(arguments.seed)
-    device = choose_device("cpu" if arguments.arrays else arguments.device)
+    device = choose_device(arguments.device or ("cpu" if arguments.arrays else None))
     announce(device)
 
     kinds = ARRAYS if arguments.arrays else SPELLINGS if arguments.indexing else KERNELS
