@@ -10,6 +10,8 @@ constexpr int kUnroll = 2;
 constexpr int64_t kWorkgroupsPerMultiprocessor = 2;
 // Bounds the entries of one thread, as a driver's watchdog wants.
 constexpr int64_t kMostEntries = 4096;
+// So many atomics in shared memory take no longer than one step at random.
+constexpr int64_t kCountsPerStep = 4;
 
 int pack_length(const Walk& walk, bool weighted) {
   if (walk.axes[0].stride[kIndex] != 1) return 1;
@@ -60,9 +62,11 @@ class List {
         .count = count_,
         .unroll = kUnroll,
         .lenient = args.table.has_padding || args.table.wrap != 0};
+    // A weight may go to global memory from its one window. Counts stay on chip.
+    const int64_t steps = ceil_div(count_, weighted_ ? windows_ : kCountsPerStep);
     const Grid grid{.blocks = workgroups(),
                     .threads = queue.limits().threads,
-                    .depth = std::max<int64_t>(rounds_, 1) * kUnroll * count_};
+                    .depth = std::max<int64_t>(rounds_, 1) * kUnroll * steps};
     queue.launch({Kernel{list, own...}, grid, args, {body}});
   }
 

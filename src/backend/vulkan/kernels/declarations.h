@@ -234,6 +234,8 @@ struct GroupShortArgs {
   KeyArgs keys;
   Member* members;
   u32 entries;
+  /// Of the threads that share an entry.
+  u32 team_log2;
 };
 
 struct GroupShort {

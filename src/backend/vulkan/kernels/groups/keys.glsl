@@ -17,14 +17,23 @@ Entry load_entry(uint step, uint index_dtype, uint carried) {
                carried != 0 ? load(at[kValues], carried).x : uint(at[kEntry]));
 }
 
+/// The window's size, if the entry has no group in it.
+uint group_of(TableArgs table, Entry entry) {
+  const int64_t index = wrapped(table, entry.index);
+  const int64_t slot = index - table.window.start;
+  return uint(!pads(table, index) && is_below(slot, table.window.size) ? slot : table.window.size);
+}
+
+uint key_of(KeyArgs keys, Entry entry) {
+  return entry.lane << uint(keys.group_bits) | group_of(keys.table, entry);
+}
+
 uvec2 member_of(KeyArgs keys, Entry entry, uint step, inout uint bad_step) {
-  entry.index = wrapped(keys.table, entry.index);
-  if (is_bad(keys.table, entry.index)) bad_step = step;
-  const int64_t slot = entry.index - keys.table.window.start;
-  const int64_t size = keys.table.window.size;
-  const uint group = uint(!pads(keys.table, entry.index) && is_below(slot, size) ? slot : size);
+  if (is_bad(keys.table, wrapped(keys.table, entry.index))) bad_step = step;
   if (keys.labels != 0) {
-    store(keys.labels + 4 * int64_t(step), 4, pack_of(group < uint(size) ? group : uint(kNoLabel)));
+    const uint group = group_of(keys.table, entry);
+    const bool has_group = group < uint(keys.table.window.size);
+    store(keys.labels + 4 * int64_t(step), 4, pack_of(has_group ? group : uint(kNoLabel)));
   }
-  return uvec2(entry.lane << uint(keys.group_bits) | group, entry.position);
+  return uvec2(key_of(keys, entry), entry.position);
 }

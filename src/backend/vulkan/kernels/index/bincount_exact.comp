@@ -8,6 +8,7 @@
 // Otherwise: a sort.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "backend/vulkan/kernels/index/atomics.glsl"
+const bool kChecks = true;
 #include "backend/vulkan/kernels/index/list.glsl"
 
 shared uint words[kWords];
@@ -36,15 +37,13 @@ void add_exactly(uint first, uint stride, uint bits) {
   }
 }
 
-bool take(int64_t index, uvec4 weight) {
-  if (!has_bin(index)) return false;
-  const uint bin = uint(index) - window_start;
+void take(int64_t index, uvec4 weight) {
+  const uint bin = saturated(index) - window_start;
   const uint copies = 1u << args.copies_log2;
   if (bin < window_size) {
     add_exactly(bin * kExactWords * copies + (gl_LocalInvocationIndex & copies - 1), copies,
                 convert(kFloat32, kWeightType, weight).x);
   }
-  return true;
 }
 
 void main() {

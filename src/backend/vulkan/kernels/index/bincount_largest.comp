@@ -4,15 +4,15 @@
 // Work:      none, if kOnlyIfBad is set and the record holds no bad index.
 // Result:    each workgroup's own answer in operand kTable, since Apple has no 64-bit atomics.
 #include "backend/vulkan/kernels/common/prelude.glsl"
+const bool kChecks = false;
 #include "backend/vulkan/kernels/index/list.glsl"
 
 shared uint halves[2];
 uint64_t largest = 0;
 
-bool take(int64_t index, uvec4 weight) {
+void take(int64_t index, uvec4 weight) {
   largest = kIndexType == kInt64 ? max(largest, uint64_t(index))
                                  : uint64_t(max(uint(largest), uint(index)));
-  return true;
 }
 
 void main() {

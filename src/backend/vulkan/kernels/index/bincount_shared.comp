@@ -6,6 +6,7 @@
 // Requires:  kBins of at least a window's times the copies.
 // Otherwise: scatter_atomic.
 #include "backend/vulkan/kernels/common/prelude.glsl"
+const bool kChecks = true;
 #include "backend/vulkan/kernels/index/list.glsl"
 
 const bool kCounting = !kWeighted;
@@ -17,9 +18,9 @@ int64_t destination(uint bin) {
          int64_t(window_start + bin) * (args.table.stride * int(SIZE_OF(kTableType)));
 }
 
-bool take(int64_t index, uvec4 weight) {
-  const uint bin = uint(index) - window_start;
-  if (bin >= window_size || (kIndexType == kInt64 && !has_bin(index))) return has_bin(index);
+void take(int64_t index, uvec4 weight) {
+  const uint bin = saturated(index) - window_start;
+  if (bin >= window_size) return;
   const uvec4 value = kCounting ? pack_of(1u) : convert(kTableType, kWeightType, weight);
   const uint copy = gl_LocalInvocationIndex & (1u << args.copies_log2) - 1;
   if (suits_bins(value)) {
@@ -27,7 +28,6 @@ bool take(int64_t index, uvec4 weight) {
   } else {
     add_to_float(destination(bin), value.x);
   }
-  return true;
 }
 
 void main() {

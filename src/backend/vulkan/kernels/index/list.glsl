@@ -3,13 +3,13 @@
 
 const bool kWeighted = kWeightType != kBits8;
 
-/// The includer takes each entry here, and returns whether its index is valid.
-bool take(int64_t index, uvec4 weight);
+/// The includer takes each entry here, whether its index is valid or not. It also defines kChecks,
+/// which is whether to report one that is not.
+void take(int64_t index, uvec4 weight);
 
-/// For a bound that fits in 32 bits.
-bool has_bin(int64_t index) {
-  return kIndexType == kInt64 ? is_below(index, args.table.bound)
-                              : uint(index) < uint(args.table.bound);
+/// A bound has 31 bits at most, so this lies beyond it exactly if the index does.
+uint saturated(int64_t index) {
+  return kIndexType == kInt64 && unpackUint2x32(index).y != 0 ? ~0u : uint(index);
 }
 
 /// This workgroup's bins.
@@ -31,7 +31,8 @@ void take_one(int64_t entry) {
   const int64_t index = load_integer(address_of(kIndex, entry), kIndexType);
   const uvec4 weight =
       kWeighted ? load(address_of(kValues, entry), SIZE_OF(kWeightType)) : uvec4(0);
-  if (!take(wrapped(args.table, index), weight) && !pads(args.table, index))
+  take(wrapped(args.table, index), weight);
+  if (kChecks && is_bad(args.table, wrapped(args.table, index)))
     report(args.table, index, address_of(kPosition, entry));
 }
 
@@ -73,12 +74,15 @@ void take_list() {
     UNROLLED for (uint u = 0; u < kUnroll; ++u) {
       const uint step = first + u * kWorkgroupSize;
       if (step >= args.packs) continue;
+      // One test for the whole pack leaves an entry little but its atomic.
+      uint most = 0;
       UNROLLED for (uint i = 0; i < kCount; ++i) {
-        const int64_t index = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
-        const bool taken =
-            take(wrapped(args.table, index), element(weights[u], SIZE_OF(kWeightType), i));
-        if (!taken && !pads(args.table, index)) bad_step = step;
+        const int64_t given = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
+        const int64_t index = wrapped(args.table, given);
+        take(index, element(weights[u], SIZE_OF(kWeightType), i));
+        most = max(most, pads(args.table, index) ? 0 : saturated(index));
       }
+      if (kChecks && most >= uint(args.table.bound)) bad_step = step;
     }
   }
   if (bad_step != kNoStep) report_pack(bad_step);
