@@ -122,6 +122,23 @@ Sample bincount_sample(DType dtype, int64_t bins, bool deterministic = false) {
       }};
 }
 
+// An `Array` of so many would take hundreds of megabytes.
+Difference count_a_long_list(Rig& rig) {
+  constexpr int64_t kEntries = 1 << 22;
+  constexpr int64_t kBins = 100'000;
+  std::vector<int32_t> values(kEntries);
+  Array expected = Array::full(Int64, {kBins}, 0);
+  for (int32_t& value : values) {
+    value = static_cast<int32_t>(rig.random.between(0, kBins - 1));
+    expected.values[value] += 1;
+  }
+  const Tensor x = Tensor::allocate({kEntries}, Int32, rig.stream.device());
+  copy(x, ConstView(values.data(), Int32, Layout({kEntries})), rig.stream);
+  const Guarded out = rig.poisoned(Int64, {kBins});
+  bincount(out, x, {}, rig.stream);
+  return compare(out.read(), expected);
+}
+
 }  // namespace
 
 void add_indexing(Samples& samples) {
@@ -146,6 +163,7 @@ void add_indexing(Samples& samples) {
                   scatter_sample({BFloat16, {5000}, 0, 30'000}, {Mean}),
                   scatter_sample({Float64, {500}, 0, 3000}, {Mean, false}),
                   scatter_sample({Float16, {50'000}, 0, 100}, {Sum}),
+                  scatter_sample({Float16, {5000, 3}, 0, 30'000, true}, {Sum}),
                   scatter_sample({Float16, {500, 9}, 0, 40}, {Mean}),
                   scatter_sample({Int32, {50}, 0, 100}, {Set, true, true}),
                   scatter_sample({Float32, {300, 64}, 0, 2000, true}, {Sum}),
@@ -156,6 +174,7 @@ void add_indexing(Samples& samples) {
                   subnormal_sample(Float64, false),
                   bincount_sample(Int64, 100),
                   bincount_sample(Int64, 50'000),
+                  {"bincount of int32[4194304]", Int64, count_a_long_list},
                   bincount_sample(Float32, 100),
                   bincount_sample(Float64, 100),
                   bincount_sample(Float32, 100, true)});

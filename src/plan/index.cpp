@@ -15,11 +15,15 @@ Walk index_list(const Walk& walk) {
   return list;
 }
 
+Axis IndexPlan::located() const {
+  Axis axis = entries;
+  axis.stride[kTable] = table.stride;
+  return axis;
+}
+
 Walk IndexPlan::flatten() const {
-  Axis located = entries;
-  located.stride[kTable] = table.stride;
   Walk walk = lanes;
-  walk.axes.insert(walk.place_of(located), entries);
+  walk.axes.insert(walk.place_of(located()), entries);
   walk.merge();
   return walk;
 }

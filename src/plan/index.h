@@ -53,6 +53,8 @@ struct IndexPlan {
   Axis entries;
   TableAxis table;
 
+  /// The entries, as if they went through the table in order. That is what places them among lanes.
+  Axis located() const;
   /// One walk over every entry of every lane, in the order that suits memory.
   Walk flatten() const;
   /// The number of lanes, counting those that share their index as one.
@@ -88,6 +90,9 @@ struct ScatterPlan : IndexPlan {
   /// Whether the bound is an extent, rather than the span of several in memory. If not, it must not
   /// decide the bits of a repeatable result.
   bool has_own_bound = true;
+  /// Whether the lanes are one row, which one element of padding follows in the table. That may be
+  /// written.
+  bool has_padded_rows = false;
 
   DType dtype() const { return lanes.operands[kTable].dtype; }
   bool sums() const { return options.reduce == Reduce::Sum || options.reduce == Reduce::Mean; }

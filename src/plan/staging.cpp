@@ -25,6 +25,12 @@ class Cells {
     walk_.axes[place_].stride[kOut] = slots.stride[kTable];
   }
 
+  /// For one row of lanes that comes before the slots.
+  void pad_rows() {
+    walk_.axes[1].stride[kTotals] += 1;
+    totals_ += walk_.axes[1].extent;
+  }
+
   /// Over the output, the totals and the counts.
   const Walk& walk() const { return walk_; }
   int64_t totals() const { return totals_; }
@@ -48,10 +54,11 @@ class Cells {
 
 }  // namespace
 
-Staging::Staging(const ScatterPlan& plan)
+Staging::Staging(const ScatterPlan& plan, bool pads)
     : plan_(plan),
       wide_(wide_dtype(plan.dtype())),
-      count_bytes_(plan.needs_counts() ? kCountBytes : 0) {
+      count_bytes_(plan.needs_counts() ? kCountBytes : 0),
+      pads_(pads) {
   const int64_t columns = std::min(plan.row_width(), kFewestColumns);
   slots_ = std::min(plan.table.bound, kStagingLimit / (columns * size_of(wide_) + count_bytes_));
   // Every lane has its own totals, but lanes that share their index share their counts.
@@ -60,7 +67,7 @@ Staging::Staging(const ScatterPlan& plan)
       (room - std::min(plan.index_lanes(), room) * count_bytes_) / size_of(wide_);
   lanes_ = std::max(room / (size_of(wide_) + count_bytes_), sharing);
   lanes_ = plan.lanes.count() <= lanes_ ? plan.lanes.count() : floor_pow2(lanes_);
-  totals_bytes_ = round_up(lanes_ * slots_ * size_of(wide_), kWidestWord);
+  totals_bytes_ = round_up((lanes_ + (pads ? 1 : 0)) * slots_ * size_of(wide_), kWidestWord);
   bytes_ = totals_bytes_ + std::min(lanes_, plan.index_lanes()) * slots_ * count_bytes_;
 }
 
@@ -75,7 +82,8 @@ void Staging::for_each_stage(std::byte* scratch,
 
 Stage Staging::stage_of(const Walk& lanes, int64_t first_slot, std::byte* scratch) const {
   const int64_t slots = std::min(slots_, plan_.table.bound - first_slot);
-  const Cells cells(lanes, {slots, {0, 0, plan_.table.stride}});
+  Cells cells(lanes, {slots, {0, 0, plan_.table.stride}});
+  if (pads_) cells.pad_rows();
   const Operand totals(scratch, wide_);
   const Operand counts(count_bytes_ != 0 ? scratch + totals_bytes_ : nullptr, DType::Int64);
   const FillPlan clear = plan_fill(View(scratch, wide_, Layout({cells.totals()})),
@@ -96,6 +104,7 @@ Stage Staging::stage_of(const Walk& lanes, int64_t first_slot, std::byte* scratc
     ones.lanes.drop_repeats(kIndex);
     stage.counts = ones;
   }
+  stage.totals.has_padded_rows = pads_;
   stage.totals.table.stride = cells.lay_out(stage.totals.lanes, kTable, totals, kTotals);
   stage.cells.operands = {stage.cells.operands[kOut], totals, counts};
   stage.cells.advance({first_slot * plan_.table.stride});

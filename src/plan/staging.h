@@ -27,7 +27,9 @@ struct Stage {
 /// How much of the table is staged at once.
 class Staging {
  public:
-  explicit Staging(const ScatterPlan& plan);
+  /// With `pads`, each row of totals has one more. The lanes must then be one row that comes before
+  /// the table's slots, and so small that there is one stage.
+  explicit Staging(const ScatterPlan& plan, bool pads = false);
 
   int64_t bytes() const { return bytes_; }
   void for_each_stage(std::byte* scratch, const std::function<void(const Stage&)>& visit) const;
@@ -38,6 +40,7 @@ class Staging {
   const ScatterPlan& plan_;
   DType wide_;
   int count_bytes_;
+  bool pads_;
   int64_t slots_;
   int64_t lanes_;
   int64_t totals_bytes_;

@@ -7,8 +7,9 @@
 namespace strew {
 namespace {
 
-bool is_faster(const Axis& a, const Axis& b) {
-  for (int k = 0; k < kOperands; ++k) {
+bool is_faster(const Axis& a, const Axis& b, int leader) {
+  for (int n = 0; n < kOperands; ++n) {
+    const int k = (leader + n) % kOperands;
     const int64_t step_a = std::abs(a.stride[k]);
     const int64_t step_b = std::abs(b.stride[k]);
     if (step_a != 0 && step_b != 0 && step_a != step_b) return step_a < step_b;
@@ -34,7 +35,7 @@ void Walk::advance(const Offsets& offsets) {
 
 int Walk::place_of(const Axis& axis) const {
   int place = 0;
-  while (place < axes.size() && !is_faster(axis, axes[place])) ++place;
+  while (place < axes.size() && !is_faster(axis, axes[place], leader)) ++place;
   return place;
 }
 

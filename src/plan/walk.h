@@ -51,6 +51,8 @@ struct Walk {
   std::array<Operand, kOperands> operands;
   /// The fastest first.
   detail::InlineVector<Axis, kMaxRank> axes;
+  /// The operand whose strides order the axes. Where it stays put, the next one does.
+  int leader = 0;
 
   /// Appends a slower axis, unless its extent is 1.
   void add(const Axis& axis) {
@@ -61,11 +63,11 @@ struct Walk {
   int widest_element() const { return std::max(operands[0].size(), operands[1].size()); }
   void advance(const Offsets& offsets);
 
-  /// Where `axis` belongs among the axes, judged by the first operand that moves along both.
+  /// Where `axis` belongs among the axes.
   int place_of(const Axis& axis) const;
   /// Drops unit axes and joins neighbours that continue one another.
   void merge();
-  /// Reorders and reverses axes so that the first operand moves forward through memory, and merges.
+  /// Orders the axes, reverses those along which the first operand moves back, and merges.
   void simplify();
   /// Drops the axes along which operand `k` stays put.
   void drop_repeats(int k);

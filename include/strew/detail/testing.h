@@ -13,9 +13,11 @@ namespace strew::detail {
 /// use.
 STREW_API void cap_gpus(int architecture, int shared_bytes);
 
-/// Makes every GPU act as a virtual one that has no memory pools, and whose small scatters take the
-/// strategies of large ones, which need scratch. Too late once one is in use.
+/// Makes every GPU act as a virtual one that has no memory pools. Too late once one is in use.
 STREW_API void hide_memory_pools();
+
+/// Makes small scatters take the strategies of large ones, which need scratch. Too late as above.
+STREW_API void forgo_single_launches();
 
 /// From now on, every GPU acts as one too small for clusters of more blocks.
 STREW_API void cap_clusters(int blocks);

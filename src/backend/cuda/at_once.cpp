@@ -51,10 +51,8 @@ bool scatter_short(const ScatterPlan& plan, const Start& start, Queue& queue) {
   if (steps > INT32_MAX || steps * (entries - kPerPack) > kPerLaunch) return false;
 
   // The entries take their place among the lanes' axes, so that threads follow memory.
-  Axis located = plan.entries;
-  located.stride[kTable] = plan.table.stride;
   int64_t faster = 1;
-  for (int d = 0; d < lanes.place_of(located); ++d) faster *= lanes.axes[d].extent;
+  for (int d = 0; d < lanes.place_of(plan.located()); ++d) faster *= lanes.axes[d].extent;
   start();
   queue.launch({kernels::ScatterShort{constants_for(plan, width)},
                 {ceil_div(steps, kThreads)},

@@ -6,13 +6,12 @@ namespace strew::cuda {
 bool Strategies::reduce_bags(const BagPlan& plan, Queue& queue) const {
   // A thread gets through about so many rows while the launches of a grouping are made.
   constexpr int64_t kLongestMean = 256;
-  constexpr int kWidestPack = 8;
   if (plan.entries / plan.bags > kLongestMean || std::max(plan.entries, plan.bags) > INT32_MAX)
     return false;
   Walk walk = plan.columns;
   const int64_t width = walk.count();
   const int count =
-      std::min(kWidestPack, walk.widest_vector({kValues, kTable}, plan.source.stride));
+      std::min(gpu::kWidestTotals, walk.widest_vector({kValues, kTable}, plan.source.stride));
   walk.vectorise(count);
   walk.axes[0].stride[kernels::kPack] = 1;
   walk.axes.push_back({plan.bags, {0, 1, width}});

@@ -21,6 +21,11 @@ int slot_length(const ScatterPlan& plan) {
          std::max(operands[kIndex].size(), plan.constant ? 1 : operands[kValues].size());
 }
 
+i64 constant_of(const ScatterPlan& plan) {
+  const DType dtype = plan.lanes.operands[kValues].dtype;
+  return convert_value(plan.constant.value_or(Value{}), dtype, DType::Int64).as<i64>();
+}
+
 // Gives each block as many copies of the bins as fit, and as its entries can repay.
 template <typename Kernel>
 void launch_on_bins(const Kernel& kernel, const ScatterPlan& plan, int bin_size, Queue& queue) {
@@ -32,9 +37,7 @@ void launch_on_bins(const Kernel& kernel, const ScatterPlan& plan, int bin_size,
   const int64_t copies = floor_pow2(std::clamp<int64_t>(room / bins, 1, kernels::kWarp));
   grid.shared_bytes = static_cast<int>(bins * copies * bin_size);
 
-  const Value constant = convert_value(plan.constant.value_or(Value{}),
-                                       plan.lanes.operands[kValues].dtype, DType::Int64);
-  const kernels::BincountArgs args{table_args(plan.table, queue), constant.as<i64>(),
+  const kernels::BincountArgs args{table_args(plan.table, queue), constant_of(plan),
                                    floor_log2(copies)};
   queue.launch({kernel, grid, args, as_list(plan.flatten())});
 }
@@ -45,7 +48,9 @@ bool Strategies::bincount_shared(const ScatterPlan& plan, Queue& queue) const {
   const bool counts = plan.constant.has_value();
   if (counts && !is_integral(plan.dtype())) return false;
   const int bin_size = counts ? 4 : size_of(plan.dtype());
-  if (plan.table.reach().extent > queue.limits().shared_bytes / bin_size) return false;
+  if (plan.table.reach().extent > queue.limits().shared_bytes / bin_size) {
+    return bincount_windows(plan, constant_of(plan), queue);
+  }
 
   const auto& operands = plan.lanes.operands;
   const kernels::BincountShared kernel{.table_type = plan.dtype(),

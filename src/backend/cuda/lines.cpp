@@ -10,8 +10,10 @@ using kernels::kLineUnroll;
 using kernels::kThreads;
 using kernels::kWarp;
 
-// For a gather, the L1 cache does as well with a line of fewer elements.
-constexpr int64_t kShortestLine = 512;
+// In bytes. For a gather, the L1 cache does as well with a shorter line. Where lanes share their
+// index, no wait for that hides a block's wait for its line.
+constexpr int64_t kShortestLine = 2 << 10;
+constexpr int64_t kShortestSharing = 12 << 10;
 
 // A warp of a scatter needs a few entries for each thread to hide its waits.
 constexpr int64_t kFewestEntries = 128;
@@ -31,11 +33,12 @@ int64_t line_bytes(const ScatterPlan& plan) {
 bool suits_scatter(const ScatterPlan& plan, const Limits& limits) {
   if (plan.table.padding) return false;  // Looking for it would slow every other call by 5%.
   // Shared memory has no atomic above 8 bytes. A line is cleared and read through, which far fewer
-  // entries than destinations cannot repay.
+  // entries than destinations cannot repay, though a stage in global memory costs still more.
   const int64_t entries = plan.entries.extent;
   if (plan.needs_order() || gpu::total_size(plan) > 8 || entries < kWarp ||
       entries > INT32_MAX / 2 ||
-      plan.table.bound > std::min<int64_t>(8 * entries, limits.shared_bytes) ||
+      plan.table.bound >
+          std::min<int64_t>((plan.is_staged() ? 32 : 8) * entries, limits.shared_bytes) ||
       plan.lanes.place_of(plan.entries) != 0 || line_bytes(plan) > limits.shared_bytes) {
     return false;
   }
@@ -58,7 +61,8 @@ bool Strategies::gather_lines(const IndexPlan& plan, Queue& queue) const {
   const Limits& limits = queue.limits();
   const int64_t line_bytes = plan.table.bound * size;
   if (plan.table.stride != 1 || plan.entries.stride[kValues] != 1 ||
-      plan.table.bound < kShortestLine || line_bytes + kWidestWord > limits.shared_bytes) {
+      line_bytes < (plan.index_lanes() < plan.lanes.count() ? kShortestSharing : kShortestLine) ||
+      line_bytes + kWidestWord > limits.shared_bytes) {
     return false;
   }
   // Each entry would otherwise read a sector, and staging must at least halve that. Few lanes are

@@ -10,7 +10,7 @@ using gpu::Limits;
 using gpu::Queue;
 
 /// The most blocks in a cluster, or 1 if there are none. Only data-centre chips allow over 8. A
-/// small chip, or a share of one, may have room for fewer: see `Queue::has_room`.
+/// small chip, or a share of one, may have room for fewer: see `Queue::try_launch`.
 inline int cluster_blocks(const Limits& limits) {
   if (limits.architecture < 90) return 1;
   return limits.architecture < 110 ? kernels::kLargestCluster : 8;
@@ -32,6 +32,7 @@ class Strategies final : public gpu::Strategies {
   bool gather_rows(const WordPlan& plan, Queue& queue) const override;
   bool scatter_at_once(const ScatterPlan& plan, bool would_sort, const Start& start,
                        Queue& queue) const override;
+  bool scatter_stage(const ScatterPlan& plan, const Stage& stage, Queue& queue) const override;
   bool has_atomic(const ScatterPlan& plan, const Limits& limits) const override;
   void scatter_atomic(const ScatterPlan& plan, gpu::Window window, Queue& queue) const override;
   bool bincount_shared(const ScatterPlan& plan, Queue& queue) const override;
@@ -45,6 +46,11 @@ class Strategies final : public gpu::Strategies {
   gpu::SoftmaxTeams shape_teams(const SoftmaxPlan& plan, const Limits& limits) const override;
 
  private:
+  /// The kernel does nothing if `is_done` points to a word that is set.
+  static void scatter_atomic_unless(const u32* is_done, const ScatterPlan& plan, gpu::Window window,
+                                    Queue& queue);
+  /// `constant` is what an entry adds, if the plan has no values.
+  static bool bincount_windows(const ScatterPlan& plan, int64_t constant, Queue& queue);
   /// Tiles of any shape, as against squares. With `only_full`, one that is nearly empty does not
   /// suit, because the caller has a good alternative.
   static bool copy_any_tiles(const CopyPlan& plan, bool only_full, Queue& queue);

@@ -18,6 +18,8 @@ struct Grid {
   int shared_bytes = 0;
   /// Whether the parts form a cluster.
   bool clustered = false;
+  /// Whether the blocks wait for one another.
+  bool cooperative = false;
   /// About how many times a thread goes to memory, for a word of up to 16 bytes in each operand.
   /// Vulkan bounds a submission by it. The default is the most that `Limits::unroll_for` gives.
   int64_t depth = 8;

@@ -37,6 +37,9 @@ struct Limits {
   /// Whether a small scatter goes in one launch. Tests clear it, to reach the other strategies.
   bool saves_launches = true;
 
+  /// How many neighbouring float32 one request can add.
+  int floats_per_atomic() const { return architecture >= 90 ? 4 : 1; }
+
   /// Steps that a thread loads before it uses any, so that a multiprocessor has the 32 KB or more
   /// in flight that hide the latency of memory.
   int unroll_for(int bytes_per_step) const {

@@ -24,12 +24,20 @@ class Queue {
 
   /// Queues blocks that see all that earlier launches wrote.
   virtual void launch(const Launch& launch) = 0;
-  /// Whether the stream's multiprocessors can hold one of its clusters.
-  virtual bool has_room(const Launch& /*launch*/) { return false; }
+  /// The same for blocks that must run at once. False, with nothing queued, if the stream's
+  /// multiprocessors cannot hold them.
+  virtual bool try_launch(const Launch& /*launch*/) { return false; }
   /// These two queue the driver's own memcpy and memset. False if a kernel does as well.
   virtual bool copy_bytes(void* /*dst*/, const void* /*src*/, size_t /*bytes*/) { return false; }
   virtual bool set_bytes(void* /*dst*/, uint8_t /*value*/, size_t /*bytes*/) { return false; }
   virtual Scratch scratch(int64_t bytes) = 0;
+  /// For a call that can do without. Null if there is no room, or if a graph would keep it for
+  /// good.
+  Scratch spare_scratch(int64_t bytes) try {
+    return scratch(bytes == 0 || is_capturing() ? 0 : bytes);
+  } catch (const MemoryError&) {
+    return scratch(0);
+  }
 
   /// Whether work goes into a graph, and so cannot be waited for.
   virtual bool is_capturing() const { return false; }

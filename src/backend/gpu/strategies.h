@@ -5,6 +5,7 @@
 #include "backend/gpu/queue.h"
 #include "backend/gpu/softmax/teams.h"
 #include "backend/operators.h"
+#include "plan/staging.h"
 
 namespace strew::gpu {
 
@@ -41,6 +42,12 @@ class Strategies {
   /// In one launch and in the documented order, for a small plan that would otherwise take several.
   virtual bool scatter_at_once(const ScatterPlan& /*plan*/, bool /*would_sort*/,
                                const Start& /*start*/, Queue& /*queue*/) const {
+    return false;
+  }
+
+  /// Clears a stage's totals, reduces into them by atomics and settles them, all in one launch.
+  virtual bool scatter_stage(const ScatterPlan& /*plan*/, const Stage& /*stage*/,
+                             Queue& /*queue*/) const {
     return false;
   }
 

@@ -20,8 +20,8 @@ Workgroup workgroup_for(const ScatterPlan& plan, const gpu::KernelWalk& steps, i
   constexpr int64_t kFewBins = 256;
   // Bounds the work of one thread, as a driver's watchdog wants.
   constexpr int64_t kMostRounds = 256;
-  const int64_t share =
-      steps.walk.count() / (kWorkgroupsPerMultiprocessor * limits.multiprocessors);
+  const int64_t at_once = kWorkgroupsPerMultiprocessor * limits.multiprocessors;
+  const int64_t share = steps.walk.count() / (at_once * gpu::waves_for(plan, limits));
   if (!plan.sums() || is_far(steps) || share < kStepsPerBin * kFewBins) return {};
 
   const int64_t many = bin_room(limits) / (4 + bin_size(plan));

@@ -254,6 +254,50 @@ TEST_P(Scatter, TakesValuesThatLieAcrossTheTable) {
   }
 }
 
+// From 2^18 entries a GPU may follow the index and the table instead, and from 2^21 or so it first
+// copies the values into their order.
+TEST_P(Scatter, TakesManyValuesThatLieAcrossTheTable) {
+  const auto check_crossed = [&](DType dtype, const Shape& shape, int dim, bool is_list,
+                                 ScatterOptions options) {
+    Shape table = shape;
+    table[dim] = 2 * shape[dim];
+    Shape stored = is_list ? Shape(shape.size(), 1) : shape;
+    stored[dim] = shape[dim];
+    const Array index = random.indices(Int64, stored, table[dim]);
+    const Array before = random.exact_values(dtype, table, options.reduce);
+    const Array src = random.exact_values(dtype, shape, options.reduce);
+    const Guarded out = place(before);
+    scatter(out, dim, place(index).expand(shape), place(src, Style::Transposed), options, stream);
+    const Array expected = reference::scatter(before, dim, index.expand(shape), src, options);
+    EXPECT_TRUE(agree(out.read(), expected, options.reduce)) << describe(out) << " along " << dim;
+  };
+  for (const int dim : {0, 1, 2}) {
+    check_crossed(Float32, {64, 64, 64}, dim, dim != 1, {Sum});
+    check_crossed(BFloat16, {65, 63, 70}, dim, dim == 1, {Mean, false});
+    check_crossed(Float32, {9, 500, 65}, dim, true, {Set, true, true});
+  }
+  check_crossed(Float32, {63, 64, 64}, 0, true, {Sum});
+  check_crossed(Float16, {30, 300, 333}, 1, true, {Sum});
+}
+
+// CUDA pads the totals of such rows to four, if it has to stage them or there are 2^21 or more.
+TEST_P(Scatter, SumsRowsOfThree) {
+  for (const Reduce reduce : {Sum, Mean}) {
+    check(Float16, {700, 3}, 0, {30'000, 3}, {30'000, 1}, {reduce}, false, random.pick(kPatterns));
+  }
+  if (GetParam() != Device::cuda()) return;
+  check(Float32, {9000, 3}, 0, {1 << 21, 3}, {1 << 21, 1}, {Sum}, false, Pattern::Zipf);
+}
+
+// CUDA partitions a list of 2^22 entries or more, unless a sample of it is uneven.
+TEST_P(Scatter, SumsAVeryLongListIntoManyBins) {
+  if (GetParam() != Device::cuda()) GTEST_SKIP() << "only CUDA has another strategy for it";
+  constexpr int64_t kEntries = (1 << 22) + 99;
+  check(Float32, {100'001}, 0, {kEntries}, {kEntries}, {Sum}, true);
+  check(BFloat16, {260'000}, 0, {kEntries}, {kEntries}, {Mean}, false);
+  check(Float32, {100'001}, 0, {kEntries}, {kEntries}, {Sum}, false, Pattern::Zipf);
+}
+
 TEST_P(Scatter, TakesAScalarSource) {
   for (const DType dtype : {UInt8, Int64, Float16, Float32, Complex128}) {
     for (const Reduce reduce : {Set, Sum, Prod}) {

@@ -48,6 +48,7 @@ bool act_as_flushing() {
 
 bool act_as_virtual_gpu() {
   strew::detail::hide_memory_pools();
+  strew::detail::forgo_single_launches();
   return true;
 }
 

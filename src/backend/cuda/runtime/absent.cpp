@@ -14,6 +14,8 @@ void detail::cap_clusters(int /*blocks*/) {}
 
 void detail::hide_memory_pools() {}
 
+void detail::forgo_single_launches() {}
+
 int64_t detail::kernels_compiled() { return 0; }
 
 }  // namespace strew

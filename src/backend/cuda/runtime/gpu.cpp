@@ -14,6 +14,7 @@ constexpr cuuint64_t kKeptScratch = 256 << 20;
 std::atomic<int> most_architecture = INT_MAX;
 std::atomic<int> most_shared_bytes = INT_MAX;
 std::atomic<bool> hides_pools;
+std::atomic<bool> saves_launches = true;
 
 std::atomic<BadIndexRecords*> records;
 int records_generation;
@@ -46,7 +47,7 @@ Limits limits_of(const Driver& driver, CUdevice handle) {
           .multiprocessors = ask(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .cache_bytes = ask(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .architecture = std::min<int>(architecture_of(driver, handle), most_architecture),
-          .saves_launches = !hides_pools};
+          .saves_launches = saves_launches};
 }
 
 void print_unraised_errors() {
@@ -237,3 +238,5 @@ void strew::detail::cap_gpus(int architecture, int shared_bytes) {
 }
 
 void strew::detail::hide_memory_pools() { cuda::hides_pools = true; }
+
+void strew::detail::forgo_single_launches() { cuda::saves_launches = false; }

@@ -28,7 +28,7 @@ struct KernelId {
   std::string text() const;
 
   const char* name;
-  std::array<TemplateArgument, 9> arguments;
+  std::array<TemplateArgument, 10> arguments;
 
   friend bool operator==(const KernelId&, const KernelId&) = default;
 };

@@ -49,10 +49,15 @@ class Event final : public profile::Timestamp {
   CUevent handle_ = nullptr;
 };
 
-// The result points to `cluster`.
-CUlaunchConfig configure(const Grid& grid, const Stream& stream, CUlaunchAttribute& cluster) {
-  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  cluster.value.clusterDim = {1, static_cast<unsigned>(grid.parts), 1};
+// The result points to `together`.
+CUlaunchConfig configure(const Grid& grid, const Stream& stream, CUlaunchAttribute& together) {
+  if (grid.clustered) {
+    together.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    together.value.clusterDim = {1, static_cast<unsigned>(grid.parts), 1};
+  } else {
+    together.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    together.value.cooperative = 1;
+  }
   return {.gridDimX = static_cast<unsigned>(grid.blocks),
           .gridDimY = static_cast<unsigned>(grid.parts),
           .gridDimZ = 1,
@@ -61,8 +66,8 @@ CUlaunchConfig configure(const Grid& grid, const Stream& stream, CUlaunchAttribu
           .blockDimZ = 1,
           .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes),
           .hStream = native(stream),
-          .attrs = &cluster,
-          .numAttrs = grid.clustered ? 1U : 0U};
+          .attrs = &together,
+          .numAttrs = grid.clustered || grid.cooperative ? 1U : 0U};
 }
 
 }  // namespace
@@ -76,25 +81,27 @@ StreamQueue::StreamQueue(Gpu& gpu, const Stream& stream, Allocator& fallback)
       inside_(gpu.enter(native(stream))) {}
 
 template <typename Name, typename Command>
-void StreamQueue::issue(const Name& name, const Command& command) {
+CUresult StreamQueue::issue(const Name& name, const Command& command) {
   profile::CallRecord* call = profile::Recording::current();
   if (call == nullptr) return command();
   profile::KernelRecord kernel{name(), stream_.device()};
+  CUresult result = CUDA_SUCCESS;
   if (is_capturing()) {  // Nothing runs now, and an event would become part of the graph.
-    command();
+    result = command();
   } else {
     auto before = std::make_unique<Event>(gpu_);
     auto after = std::make_unique<Event>(gpu_);
     before->record(native(stream_));
-    command();
+    result = command();
     after->record(native(stream_));
     kernel.before = std::move(before);
     kernel.after = std::move(after);
   }
-  call->kernels.push_back(std::move(kernel));
+  if (result == CUDA_SUCCESS) call->kernels.push_back(std::move(kernel));
+  return result;
 }
 
-void StreamQueue::launch(const gpu::Launch& launch) {
+CUresult StreamQueue::issue_launch(const gpu::Launch& launch) {
   const Grid& grid = launch.grid;
   if (grid.blocks > INT32_MAX) {
     fail<UnsupportedError>("{} needs {} blocks, more than a GPU's limit of 2^31 - 1", launch.name,
@@ -106,19 +113,34 @@ void StreamQueue::launch(const gpu::Launch& launch) {
   if (launch.walk != nullptr) encode(launch.walk->walk, offset_bytes, walk);
   const KernelId kernel = KernelId::of(launch, offset_bytes);
   std::array<void*, 2> parameters{const_cast<std::byte*>(launch.arguments.data()), &walk};
-  CUlaunchAttribute cluster{};
-  const CUlaunchConfig config = configure(grid, stream_, cluster);
+  CUlaunchAttribute together{};
+  const CUlaunchConfig config = configure(grid, stream_, together);
   // In place of a function, it is loaded into the stream's context if need be.
   auto* function = reinterpret_cast<CUfunction>(gpu_.find(kernel));
   const auto command = [&] {
-    driver_.check(driver_.cuLaunchKernelEx(&config, function, parameters.data(), nullptr),
-                  "launching a kernel");
+    return driver_.cuLaunchKernelEx(&config, function, parameters.data(), nullptr);
   };
-  issue([&] { return kernel.text(); }, command);
+  return issue([&] { return kernel.text(); }, command);
 }
 
-bool StreamQueue::has_room(const gpu::Launch& launch) {
+void StreamQueue::launch(const gpu::Launch& launch) {
+  driver_.check(issue_launch(launch), "launching a kernel");
+}
+
+bool StreamQueue::try_launch(const gpu::Launch& launch) {
   if (launch.grid.parts > most_cluster_blocks) return false;
+  // Asking costs a microsecond, but a launch that is refused would end a capture.
+  if (is_capturing() && !(launch.grid.clustered && holds_cluster(launch))) return false;
+  const CUresult result = issue_launch(launch);
+  if (result == CUDA_ERROR_INVALID_CLUSTER_SIZE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
+      result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE || result == CUDA_ERROR_NOT_SUPPORTED) {
+    return false;
+  }
+  driver_.check(result, "launching a kernel");
+  return true;
+}
+
+bool StreamQueue::holds_cluster(const gpu::Launch& launch) {
   const KernelId kernel = KernelId::of(launch, offset_bytes_of(launch));
   Grid one = launch.grid;
   one.blocks = 1;
@@ -135,20 +157,17 @@ bool StreamQueue::has_room(const gpu::Launch& launch) {
 
 bool StreamQueue::copy_bytes(void* dst, const void* src, size_t bytes) {
   const auto command = [&] {
-    driver_.check(
-        driver_.cuMemcpyAsync(device_pointer(dst), device_pointer(src), bytes, native(stream_)),
-        "copying");
+    return driver_.cuMemcpyAsync(device_pointer(dst), device_pointer(src), bytes, native(stream_));
   };
-  issue([] { return "memcpy"; }, command);
+  driver_.check(issue([] { return "memcpy"; }, command), "copying");
   return true;
 }
 
 bool StreamQueue::set_bytes(void* dst, uint8_t value, size_t bytes) {
   const auto command = [&] {
-    driver_.check(driver_.cuMemsetD8Async(device_pointer(dst), value, bytes, native(stream_)),
-                  "filling");
+    return driver_.cuMemsetD8Async(device_pointer(dst), value, bytes, native(stream_));
   };
-  issue([] { return "memset"; }, command);
+  driver_.check(issue([] { return "memset"; }, command), "filling");
   return true;
 }
 

@@ -14,7 +14,7 @@ class StreamQueue final : public Queue {
       : StreamQueue(Gpu::of(stream.device()), stream, fallback) {}
 
   void launch(const gpu::Launch& launch) override;
-  bool has_room(const gpu::Launch& launch) override;
+  bool try_launch(const gpu::Launch& launch) override;
   /// Either side may be on the host.
   bool copy_bytes(void* dst, const void* src, size_t bytes) override;
   bool set_bytes(void* dst, uint8_t value, size_t bytes) override;
@@ -29,7 +29,9 @@ class StreamQueue final : public Queue {
 
   /// Calls `command`, which queues one thing, and tells the profiles of it by `name()`.
   template <typename Name, typename Command>
-  void issue(const Name& name, const Command& command);
+  CUresult issue(const Name& name, const Command& command);
+  CUresult issue_launch(const gpu::Launch& launch);
+  bool holds_cluster(const gpu::Launch& launch);
 
   Gpu& gpu_;
   const Driver& driver_;

@@ -16,7 +16,7 @@ constexpr int64_t kSmallestTile = int64_t{kernels::kThreads} * kWidestWord;
 constexpr int64_t kWidestTile = 1 << 20;
 // A GPU moves about so many words in the time that a launch takes, if each is in a sector of its
 // own.
-constexpr int64_t kSmallTranspose = 1 << 19;
+constexpr int64_t kSmallTranspose = 3 << 19;
 
 // Whether each step writes past the one before, so that a stretch of memory is one of steps.
 bool ascends(const Walk& walk) {

@@ -8,12 +8,15 @@
 
 namespace strew::gpu {
 
-/// Whether a tile could do no better: the rows are long, or the destination has nothing longer.
+/// Whether a tile could do no better: the rows are long, or the destination has nothing longer, or
+/// the source is reversed, so that a tile would read no more at once than a warp does.
 inline bool has_good_rows(const CopyPlan& plan) {
   const auto& axes = plan.walk.axes;
+  const int size = plan.walk.widest_element();
   return plan.pattern == CopyPattern::Rows &&
-         (axes.size() == 1 || axes[0].extent * plan.walk.widest_element() >= 256 ||
-          axes[1].stride[kDst] != axes[0].extent);
+         (axes.size() == 1 || axes[0].extent * size >= 256 ||
+          axes[1].stride[kDst] != axes[0].extent || axes[0].stride[kSrc] < 0 ||
+          (size >= 4 && axes[1].stride[kSrc] < 0));
 }
 
 /// One step from a tile's corner to its farthest element, for a `KernelWalk`.

@@ -73,14 +73,13 @@ void reduce_slab(const ReductionPlan& plan, TermSource first_source, const Level
 }  // namespace
 
 int pack_width(const ScatterPlan& plan, Walk lanes) {
-  // Eight totals and their winners already take a good part of a thread's registers.
-  constexpr int kWidest = 8;
   if (plan.constant) {
     lanes.operands[kValues] = lanes.operands[kTable];
     lanes.axes[0].stride[kValues] = 1;
   }
-  return std::min(kWidest, lanes.widest_vector({kValues, kTable},
-                                               plan.table.stride | plan.entries.stride[kValues]));
+  return std::min(
+      kWidestTotals,
+      lanes.widest_vector({kValues, kTable}, plan.table.stride | plan.entries.stride[kValues]));
 }
 
 Levels::Levels(const ScatterPlan& plan, int64_t lists, int64_t entries, bool has_winners)

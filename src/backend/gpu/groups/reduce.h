@@ -31,6 +31,9 @@ struct Levels {
   int64_t entries_;
 };
 
+/// So many totals and their winners already take a good part of a thread's registers.
+inline constexpr int kWidestTotals = 8;
+
 /// How many of these lanes of the plan a thread can take as one aligned pack.
 int pack_width(const ScatterPlan& plan, Walk lanes);
 

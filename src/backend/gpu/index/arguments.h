@@ -54,24 +54,25 @@ inline u32 band_stride(const ScatterPlan& plan) {
   return is_banded ? static_cast<u32>(plan.lanes.count() * plan.table.bound) : 0;
 }
 
-/// One walk over every entry, in the widest words if the plan only moves them. Scattered reads cost
-/// less than scattered writes, so it runs along the table's rows even if the values cross them.
+/// One walk over every entry, in the widest words if the plan only moves them.
 inline WordPlan flattened(const ScatterPlan& plan) {
-  WordPlan flat = plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
-  auto& axes = flat.walk.axes;
-  const int64_t sector = kSectorBytes / flat.walk.operands[kTable].size();
-  const int64_t own = axes[0].stride[kTable];
-  if (std::abs(own != 0 ? own : flat.table.stride) < sector) return flat;
-  const auto* const row = std::ranges::find_if(axes, [&](const Axis& axis) {
-    const int64_t step = std::abs(axis.stride[kTable]);
-    return axis.stride[kIndex] == 0 && step != 0 && step < sector && axis.extent * step >= sector;
-  });
-  if (row != axes.end()) {
-    const Axis first = *row;
-    axes.erase(static_cast<int>(row - axes.begin()));
-    axes.insert(0, first);
-  }
-  return flat;
+  return plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
+}
+
+/// Into how many successive waves of blocks to cut a scatter. Where lanes follow one another, each
+/// wave then works on a part of the table that stays in the cache.
+inline int64_t waves_for(const ScatterPlan& plan, const Limits& limits) {
+  constexpr int64_t kFewestLines = 4;
+  // The entries pass through it too, and a line of it may hold one sector of the table.
+  constexpr int64_t kPartsOfCache = 8;
+  int64_t lines = 1;
+  const auto& axes = plan.lanes.axes;
+  for (int d = plan.lanes.place_of(plan.located()); d < axes.size(); ++d) lines *= axes[d].extent;
+  if (lines < kFewestLines) return 1;
+  const int64_t reach = plan.lanes.span_of(kTable, {plan.table.reach()}).reach();
+  const int64_t bytes = std::min(reach * size_of(plan.dtype()),
+                                 plan.lanes.count() * plan.entries.extent * kSectorBytes);
+  return 1 + bytes / (limits.cache_bytes / kPartsOfCache);
 }
 
 /// Whether the first axis of a gather runs along a row of the table and of the output.

@@ -3,13 +3,16 @@
 
 #include "backend/gpu/families.h"
 #include "backend/gpu/groups/reduce.h"
+#include "backend/gpu/index/crossing.h"
 #include "backend/gpu/variants.h"
-#include "plan/staging.h"
 
 namespace strew::gpu {
 namespace {
 
 enum class Method : uint8_t { Atomic, Exact, Banded, Sorted };
+
+// What any scatter may take, however short its index.
+constexpr int64_t kFreeScratch = 16 << 20;
 
 // Costs are in the bytes that memory moves in the same time, as measured on an H100.
 constexpr double kSortLaunches = 100e6;
@@ -48,15 +51,34 @@ bool sorting_pays(const ScatterPlan& plan, int64_t cache_bytes) {
   }
 }
 
-// Whether wide totals for the whole table cost no more than a sort, which for more than a short
-// list takes several launches.
+// Whether wide totals for the whole table cost no more than a sort, which for more than a few
+// short lists takes several launches.
 bool staging_pays(const ScatterPlan& plan, int64_t short_list) {
   constexpr int64_t kBytesPerEntry = 32;
   if (plan.table.has_gaps) return false;
-  const int64_t negligible = plan.entries.extent <= short_list ? 1 << 20 : 16 << 20;
+  constexpr int64_t kFewLists = 8;
+  const int64_t entries = plan.entries.extent;
+  const bool is_short =
+      entries <= short_list && plan.index_lanes() * entries <= kFewLists * short_list;
+  const int64_t negligible = is_short ? 1 << 20 : kFreeScratch;
   const int64_t cells = plan.lanes.count() * plan.table.bound;
   const int64_t bytes = std::max(Staging(plan).bytes(), cells * size_of(wide_dtype(plan.dtype())));
-  return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * plan.entries.extent;
+  return bytes <= negligible || bytes / kBytesPerEntry <= plan.index_lanes() * entries;
+}
+
+// Whether to stage rows that are one float short of what an atomic can add, and pad them to that.
+bool pads_rows(const ScatterPlan& plan, const Limits& limits) {
+  // These repay a stage that the plan would not otherwise have.
+  constexpr int64_t kFewestEntries = 1 << 21;
+  constexpr int64_t kEntriesPerRow = 8;
+  const int pack = limits.floats_per_atomic();
+  const int64_t entries = plan.entries.extent;
+  const int64_t bound = plan.table.bound;
+  return plan.lanes.count() == pack - 1 && plan.row_width() == pack - 1 && plan.sums() &&
+         wide_dtype(plan.dtype()) == DType::Float32 && !plan.table.has_gaps &&
+         plan.lanes.place_of(plan.table.reach()) == 1 && plan.lanes.place_of(plan.located()) == 1 &&
+         bound <= std::min(limits.cache_bytes / 2, kFreeScratch) / (pack * int{sizeof(float)}) &&
+         (plan.is_staged() || (entries >= kFewestEntries && bound <= entries / kEntriesPerRow));
 }
 
 // Whether the plan adds one list of real values, unscaled, into one whole line.
@@ -74,8 +96,8 @@ bool sums_exactly(const ScatterPlan& plan) {
          plan.entries.extent >= kFewestEntries;
 }
 
-// The same holds for these. A band takes an atomic for each element, where a sort is shared by the
-// whole row, and each cell's bands must be cleared, and stay in the cache.
+// The same holds for these. Each cell's bands must be cleared, and stay in the cache. A row of up
+// to 3 has one axis in any layout. Wider ones would gain too, but their bits would follow it.
 bool sums_in_bands(const ScatterPlan& plan) {
   constexpr int64_t kFewestEntries = 1 << 18;
   // They cannot overflow a band.
@@ -206,7 +228,7 @@ void scatter_sorted(const ScatterPlan& plan, Window window, std::byte* scratch, 
 
 // Rounds a stage's totals into the table.
 void scatter_settle(const ScatterPlan& plan, Walk cells, Queue& queue) {
-  cells.merge();
+  cells.simplify();
   const int width = cells.widest_vector({kOut, kTotals});
   cells.vectorise(width);
   cells.merge();
@@ -222,9 +244,10 @@ void scatter_settle(const ScatterPlan& plan, Walk cells, Queue& queue) {
 
 // Has `accumulate` reduce parts of the plan into wide totals, and settles those into the table.
 template <typename Accumulate>
-void scatter_staged(const ScatterPlan& plan, const Accumulate& accumulate, std::byte* scratch,
-                    Queue& queue) {
+void scatter_staged(const ScatterPlan& plan, Method method, bool pads, const Accumulate& accumulate,
+                    std::byte* scratch, Queue& queue) {
   const auto run = [&](const Stage& stage) {
+    if (method == Method::Atomic && queue.strategies().scatter_stage(plan, stage, queue)) return;
     const Window window{stage.first_slot, stage.slots};
     if (stage.counts) {
       fill_bytes(stage.cells.operands[kCounts].at(), 0, stage.counted * kCountBytes, queue);
@@ -234,23 +257,16 @@ void scatter_staged(const ScatterPlan& plan, const Accumulate& accumulate, std::
     accumulate(stage.totals, window);
     scatter_settle(plan, stage.cells, queue);
   };
-  Staging(plan).for_each_stage(scratch, std::cref(run));
+  Staging(plan, pads).for_each_stage(scratch, std::cref(run));
 }
 
-}  // namespace
-
-void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
-  variant_for(plan, queue.limits());  // A device that lacks it must leave the table untouched.
-  if (plan.table.bound == 0) {
-    start();
-    report_index(plan, queue);
-    return;
-  }
+void scatter_in_own_order(const ScatterPlan& plan, const Start& start, Queue& queue) {
   if (!plan.table.has_gaps && queue.strategies().scatter_lines(plan, start, queue)) return;
 
   const Method method = method_for(plan, queue);
   const bool sorts = method == Method::Sorted;
-  const bool stages = plan.is_staged() && (!sorts || plan.entries.extent > kChunk);
+  const bool pads = method == Method::Atomic && pads_rows(plan, queue.limits());
+  const bool stages = pads || (plan.is_staged() && (!sorts || plan.entries.extent > kChunk));
   if ((sorts || stages) && method != Method::Exact &&
       queue.strategies().scatter_at_once(plan, sorts, start, queue))
     return;
@@ -263,7 +279,7 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
       method == Method::Atomic
           ? 0
           : round_up(sorts ? sorted_bytes(plan, queue) : exact_bytes(plan, is_banded), kWidestWord);
-  const Scratch scratch = queue.scratch(own_bytes + (stages ? Staging(plan).bytes() : 0));
+  const Scratch scratch = queue.scratch(own_bytes + (stages ? Staging(plan, pads).bytes() : 0));
   start();
 
   const auto accumulate = [&](const ScatterPlan& part, Window window) {
@@ -275,10 +291,26 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
     }
   };
   if (stages) {
-    scatter_staged(plan, accumulate, scratch.data() + own_bytes, queue);
+    scatter_staged(plan, method, pads, accumulate, scratch.data() + own_bytes, queue);
   } else {
     accumulate(plan, {0, plan.table.bound});
   }
+}
+
+}  // namespace
+
+void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
+  variant_for(plan, queue.limits());  // A device that lacks it must leave the table untouched.
+  if (plan.table.bound == 0) {
+    start();
+    report_index(plan, queue);
+    return;
+  }
+  std::optional<Reordering> other = reordered(plan, queue.limits());
+  if (!other) return scatter_in_own_order(plan, start, queue);
+  const Scratch values = queue.spare_scratch(other->packed_bytes);
+  if (values.data() != nullptr) copy(pack_values(other->plan, values.data()), queue);
+  scatter_in_own_order(other->plan, start, queue);
 }
 
 }  // namespace strew::gpu

@@ -61,12 +61,13 @@ void softmax_lines(const SoftmaxPlan& plan, const SoftmaxTeams& teams, const Wal
                             .blocks = static_cast<u32>(grid.blocks * parts),
                             .phase = SoftmaxPhase::WholeLine,
                             .safe = plan.form.safe};
-  // Two launches merge the same parts in the same order as a cluster, and so give the same bits.
-  if (grid.clustered && !queue.has_room({kernel, grid, args, walk})) {
+  if (grid.clustered) {
+    if (queue.try_launch({kernel, grid, args, walk})) return;
+    // Two launches merge the same parts in the same order as a cluster, and so give the same bits.
     kernel.chunked = true;
     grid.clustered = false;
   }
-  const bool takes_two = parts > 1 && !grid.clustered;
+  const bool takes_two = parts > 1;
   const Scratch summaries = queue.scratch(takes_two ? packs.count() * parts * summary_bytes : 0);
   if (takes_two) {
     args.summaries = summaries.data();

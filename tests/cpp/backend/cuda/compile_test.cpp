@@ -34,6 +34,8 @@ TEST(CudaCompile, EveryKernelForEveryDType) {
     limits.saves_launches = false;
     use_every_strategy(gpu, dtype, 2);
     limits.saves_launches = true;
+    gpu.scatter(imagined(dtype, {99, 3}), imagined(Int64, {99'999}), imagined(dtype, {99'999, 3}),
+                {turn % 4 == 0 ? Reduce::Sum : Reduce::Prod});
     for (const int64_t entries : {9, 999}) {
       gpu.scatter(
           imagined(dtype, {9, 8}), imagined(Int64, {entries}), imagined(dtype, {entries, 8}),

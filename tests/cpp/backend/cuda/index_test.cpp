@@ -53,6 +53,12 @@ TEST(CudaStrategy, ALineIsStagedForAGatherIfItFitsAndIsReadEnough) {
   EXPECT_TRUE(stages(1, 512, 1 << 20));
   EXPECT_TRUE(stages(99, 16'380, 9999, kTuring));
   EXPECT_FALSE(stages(99, 16'381, 9999, kTuring));
+  const auto by_one_list = [](int64_t bound) {
+    const View x = imagined(Float32, {999, bound});
+    return Recorder().gather(x, x, 1, imagined(Int64, {bound}));
+  };
+  EXPECT_THAT(by_one_list(3072), StartsWith("gather_lines"));
+  EXPECT_THAT(by_one_list(3071), StartsWith("gather_words"));
 }
 
 TEST(CudaStrategy, BinsStayInSharedMemoryWhileTheyFit) {
@@ -60,10 +66,23 @@ TEST(CudaStrategy, BinsStayInSharedMemoryWhileTheyFit) {
     Recorder gpu(*limits);
     const View x = imagined(Int32, {1 << 24});
     EXPECT_THAT(gpu.count(limits->shared_bytes / 4, x), StartsWith("bincount_shared"));
-    EXPECT_THAT(gpu.count(limits->shared_bytes / 4 + 1, x), StartsWith("scatter_atomic"));
+    EXPECT_THAT(gpu.count(limits->shared_bytes / 4 + 1, x), StartsWith("bincount_partition"));
     EXPECT_THAT(gpu.count(1000, imagined(Int32, {16'000})), StartsWith("bincount_shared"));
     EXPECT_THAT(gpu.count(1000, imagined(Int32, {15'999})), StartsWith("scatter_atomic"));
   }
+}
+
+TEST(CudaStrategy, ALongListIsPartitionedWhileAWindowFits) {
+  Recorder gpu;
+  const auto partitions = [&](int64_t bins, int64_t entries) {
+    return std::ranges::count(gpu.count(bins, imagined(Int32, {entries})), '\n');
+  };
+  EXPECT_EQ(partitions(99'999, (1 << 22) - 1), 0);
+  EXPECT_EQ(partitions(99'999, 1 << 22), 2);
+  EXPECT_EQ(partitions(1'859'584, 1 << 26), 2);
+  EXPECT_EQ(partitions(1'859'585, 1 << 26), 0);
+  EXPECT_EQ(partitions(99'999, (1 << 26) + 1), 5);
+  EXPECT_LE(gpu.most_scratch, 3 << 26);
 }
 
 TEST(CudaStrategy, OnlyABincountOfUnknownLengthWaitsAndOnlyOnce) {
@@ -95,6 +114,30 @@ std::string add_rows(Recorder& gpu, DType dtype, int64_t entries, int64_t width,
                      ScatterOptions options = {Reduce::Sum}) {
   return gpu.scatter(imagined(dtype, {rows, width}), imagined(Int64, {entries}),
                      imagined(dtype, {entries, width}), options);
+}
+
+TEST(CudaStrategy, ManyRowsOfThreeArePaddedToOneAtomic) {
+  const auto pads = [](int64_t entries, int64_t rows, const gpu::Limits& limits = kHopper) {
+    Recorder gpu(limits);
+    return add_rows(gpu, Float32, entries, 3, rows).find("i64, 4,") != std::string::npos;
+  };
+  EXPECT_TRUE(pads(1 << 21, 1 << 18));
+  EXPECT_FALSE(pads((1 << 21) - 1, 9999));
+  EXPECT_FALSE(pads(1 << 21, (1 << 18) + 1));
+  EXPECT_TRUE(pads(1 << 25, 1 << 20));
+  EXPECT_FALSE(pads(1 << 25, (1 << 20) + 1));
+  EXPECT_FALSE(pads(1 << 21, 1 << 18, kAmpere));
+}
+
+TEST(CudaStrategy, ValuesThatCrossTheTableAreReadInItsOrderAndCopiedIfMany) {
+  const auto add = [](int64_t entries, int64_t width) {
+    return Recorder().scatter(imagined(Float32, {entries, width}), imagined(Int64, {entries}),
+                              imagined(Float32, {entries, width}, {1, entries}), {Reduce::Sum});
+  };
+  EXPECT_THAT(add(4096, 512), StartsWith("scatter_atomic"));
+  EXPECT_THAT(add(8192, 512), testing::MatchesRegex("copy_transpose.*\nscatter_atomic.*i64, 4,.*"));
+  EXPECT_THAT(add(1 << 22, 2), StartsWith("scatter_atomic"));
+  EXPECT_THAT(add((1 << 19) + 1, 512), Not(HasSubstr("copy_")));
 }
 
 TEST(CudaStrategy, ManyWideRowsAreSorted) {
@@ -164,6 +207,12 @@ TEST(CudaStrategy, LinesStayOnChipWhileTheyFitAndFillTheDevice) {
   };
   EXPECT_THAT(mean(32), on_chip);
   EXPECT_THAT(mean(31), Not(on_chip));
+  const auto sparse_mean = [](int64_t bound) {
+    return Recorder().scatter(imagined(Float32, {999, bound}), imagined(Int64, {999, 32}),
+                              imagined(Float32, {999, 32}), {Reduce::Mean}, {}, 1);
+  };
+  EXPECT_THAT(sparse_mean(1024), on_chip);
+  EXPECT_THAT(sparse_mean(1025), Not(on_chip));
 }
 
 TEST(CudaStrategy, ASmallScatterThatNeedsWholeTotalsIsOneLaunch) {
@@ -188,6 +237,11 @@ TEST(CudaStrategy, ASmallScatterThatNeedsWholeTotalsIsOneLaunch) {
 TEST(CudaStrategy, AtomicsKeepTheLongGroupsAndOverwriteOldValues) {
   Recorder gpu;
   EXPECT_THAT(add_rows(gpu, Float16, 3231, 8, 100), StartsWith("scatter_owned"));
+  EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100), StartsWith("scatter_stage"));
+  EXPECT_THAT(add_rows(gpu, Float16, 1 << 18, 8, 100), StartsWith("scatter_stage"));
+  EXPECT_THAT(add_rows(gpu, Float16, (1 << 18) + 1, 8, 100), HasSubstr("scatter_settle"));
+  EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100, {Reduce::Mean}), HasSubstr("scatter_settle"));
+  gpu.cluster_room = 0;
   EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100), HasSubstr("scatter_settle"));
   EXPECT_THAT(add_rows(gpu, Float32, 1 << 20, 1, 1 << 30, {Reduce::Amax, false}),
               testing::MatchesRegex("scatter_atomic<Set[^\n]*\nscatter_atomic<Max[^\n]*"));

@@ -53,7 +53,11 @@ class Recorder : public Calls {
   }
 
  private:
-  bool has_room(const gpu::Launch& launch) override { return launch.grid.parts <= cluster_room; }
+  bool try_launch(const gpu::Launch& together) override {
+    if (together.grid.parts > cluster_room) return false;
+    launch(together);
+    return true;
+  }
   bool copy_bytes(void* /*dst*/, const void* /*src*/, size_t /*bytes*/) override {
     note("memcpy");
     return true;

@@ -228,7 +228,13 @@ inline void use_every_strategy(Calls& gpu, DType dtype, int rank) {
   }
   if (is_integral(dtype)) {
     gpu.count(9, imagined(dtype, {999}));
+    gpu.count(60'000, imagined(dtype, {1 << 23}));
     gpu.largest(imagined(dtype, {99}));
+  }
+  if (wide_dtype(dtype) == Float32) {
+    const View many = imagined(Int64, {1 << 23});
+    gpu.scatter(imagined(dtype, {60'000}), many, imagined(dtype, {1 << 23}), {Reduce::Sum});
+    gpu.scatter(imagined(dtype, {999, 3}), many, imagined(dtype, {1 << 23, 3}), {Reduce::Sum});
   }
   for (int form = 0; is_floating(dtype) && form < 4; ++form) {
     const SoftmaxForm which{form >= 2, form == 1 || form == 2};

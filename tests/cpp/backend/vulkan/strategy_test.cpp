@@ -89,8 +89,8 @@ TEST(VulkanStrategy, PartsOfAJoinShareLaunchesUnlessTheyConvertOrTurn) {
   const auto turn = [&](int64_t rows, int64_t columns) {
     return gpu.join(target(Float32, {rows, columns}), turned(Float32, rows, columns), 1, 0);
   };
-  EXPECT_EQ(turn(1024, 512), "copy_parts");
-  EXPECT_EQ(turn(1024, 513), "copy_tiles");
+  EXPECT_EQ(turn(1024, 1536), "copy_parts");
+  EXPECT_EQ(turn(1024, 1537), "copy_tiles");
   EXPECT_EQ(turn(1 << 20, 7), "copy_parts");
   EXPECT_EQ(turn(1 << 20, 8), "copy_tiles");
 }
@@ -127,8 +127,8 @@ TEST(VulkanStrategy, AListIsSummedAsItsBinsAndOrderAllow) {
   EXPECT_EQ(gpu.list(Float32, 1 << 20, 1489, {Sum, true, true}),
             "fill_rows\nbincount_exact\nbincount_round");
   EXPECT_THAT(gpu.list(Float32, 1 << 17, 1490, {Sum, true, true}), StartsWith("group_count"));
-  EXPECT_THAT(gpu.list(Float32, 256, 9, {Prod}), StartsWith("group_short"));
-  EXPECT_THAT(gpu.list(Float32, 257, 9, {Prod}),
+  EXPECT_THAT(gpu.list(Float32, 7204, 9, {Prod}), StartsWith("group_short"));
+  EXPECT_THAT(gpu.list(Float32, 7205, 9, {Prod}),
               StartsWith("group_count\ngroup_scan\ngroup_place"));
 }
 

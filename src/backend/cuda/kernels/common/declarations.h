@@ -40,8 +40,6 @@ struct DeviceWalk {
   DeviceAxis axes[kCapacity];
 };
 
-/// It stays a parameter of its own. Within the arguments, NVRTC 13 keeps the test for padding
-/// inside the loop of `tally_weights`, which is then a fifth slower.
 using List = DeviceWalk<i64, 1>;
 using MatrixWalk = DeviceWalk<i32, 2>;
 using ShortWalk = DeviceWalk<i32, 12>;

@@ -114,6 +114,32 @@ inline void publish(u32* flag, u32 value) {
   asm volatile("st.release.sys.u32 [%0], %1;" ::"l"(flag), "r"(value) : "memory");
 }
 
+/// A barrier for all the threads of a cooperative launch. The driver's ABI gives such a launch a
+/// counter, in the second word at the address in two environment registers. Its top bit flips when
+/// every block has arrived, and the others are zero again then.
+inline void sync_grid() {
+  constexpr u32 kFlip = 1U << 31;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    u64 workspace;
+    asm("{ .reg .b32 low, high; mov.b32 low, %%envreg2; mov.b32 high, %%envreg1;"
+        "mov.b64 %0, {low, high}; }"
+        : "=l"(workspace));
+    u32 before;
+    asm volatile("atom.release.gpu.global.add.u32 %0, [%1 + 4], %2;"
+                 : "=r"(before)
+                 : "l"(workspace), "r"(blockIdx.x == 0 ? kFlip - (gridDim.x - 1) : 1U)
+                 : "memory");
+    for (u32 now = before; (now ^ before) < kFlip;) {
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1 + 4];"
+                   : "=r"(now)
+                   : "l"(workspace)
+                   : "memory");
+    }
+  }
+  __syncthreads();
+}
+
 template <typename T>
 T* dynamic_shared_memory() {
   extern __shared__ Word128 memory[];

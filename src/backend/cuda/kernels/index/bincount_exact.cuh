@@ -29,6 +29,7 @@ __global__ void __launch_bounds__(kMostThreads)
   u32* const own = words + (threadIdx.x & (copies - 1));
   tally_weights<Weight, Index, kCount>(args.table, list, [&](int bin, Weight weight) {
     if (bin >= 0) add_exactly(own + bin * kExactWords * copies, copies, convert<float>(weight));
+    __syncwarp();  // Lanes whose carries end early would otherwise run ahead for good.
   });
   __syncthreads();
 

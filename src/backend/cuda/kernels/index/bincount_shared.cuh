@@ -5,6 +5,14 @@
 
 namespace strew::kernels {
 
+/// Adds a private bin to the table, if any entry changed it. Without weights it counts `constant`s.
+template <bool kWeighted, typename T, typename Bin>
+void add_bin(T* target, Bin total, i64 constant) {
+  if (is_identity<Sum>(total)) return;
+  const auto sum = static_cast<T>(total);
+  reduce_global<Sum, T, 1>(target, {kWeighted ? sum : Prod::apply(sum, static_cast<T>(constant))});
+}
+
 // bincount_shared: sums a list into bins that all fit in shared memory.
 //
 // Work:      each block sums privately, then adds the bins that it touched to the table, so a
@@ -15,7 +23,7 @@ namespace strew::kernels {
 //            block must see fewer than 2^32 entries.
 // Result:    exact and repeatable for integers.
 // Compiled:  per T, Weight, Index and kCount. The bins are a run-time argument.
-// Otherwise: scatter_atomic, or bincount_exact for a repeatable float32 sum.
+// Otherwise: bincount_partition, scatter_atomic, or bincount_exact for a repeatable float32 sum.
 template <typename T, typename Weight, typename Index, int kCount, bool kWeighted>
 __global__ void __launch_bounds__(kMostThreads)
     bincount_shared(const BincountArgs args, const __grid_constant__ List list) {
@@ -47,10 +55,7 @@ __global__ void __launch_bounds__(kMostThreads)
     for (u32 c = 0; c < copies; ++c) {
       total = Sum::apply(total, bins[bin * copies + ((bin + c) & (copies - 1))]);
     }
-    if (is_identity<Sum>(total)) continue;
-    const auto sum = static_cast<T>(total);
-    reduce_global<Sum, T, 1>(operand<T>(list, kTable) + bin * args.table.stride,
-                             {kWeighted ? sum : Prod::apply(sum, static_cast<T>(args.constant))});
+    add_bin<kWeighted>(operand<T>(list, kTable) + bin * args.table.stride, total, args.constant);
   }
 }
 

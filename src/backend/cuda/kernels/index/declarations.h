@@ -120,6 +120,8 @@ inline constexpr int kTurns = 8;
 struct HotScatterArgs {
   TableArgs table;
   ValueArgs values;
+  /// If not null, it says whether another kernel has done the work.
+  const u32* unless;
   u32 band_stride;
   /// How many times a thread takes `unroll` steps.
   i32 rounds;
@@ -127,6 +129,8 @@ struct HotScatterArgs {
   /// Whether a warp holds enough entries for a crowd.
   Flag may_crowd;
   Flag prefetches;
+  /// Whether the warps of a block work far apart.
+  Flag spreads;
 };
 
 struct ScatterAtomic {
@@ -140,6 +144,30 @@ struct ScatterAtomic {
   Constant<int> count;
   Constant<int> unroll;
   Constant<bool> is_constant;
+  Constant<bool> ragged;
+};
+
+/// The blocks of `scatter_stage` that a multiprocessor could hold, and the cells that a thread
+/// settles at once.
+inline constexpr int kStageBlocks = 4;
+inline constexpr int kStageCells = 8;
+inline constexpr int kStageAxes = 4;
+
+template <typename Offset>
+struct StageArgs {
+  HotScatterArgs scatter;
+  /// As in `Stage`.
+  DeviceWalk<Offset, kStageAxes> cells;
+  /// The elements to clear.
+  i32 totals;
+};
+
+struct ScatterStage {
+  static constexpr char kName[] = "scatter_stage";
+  using Arguments = StageArgs<i64>;
+
+  Constant<DType> out_type;
+  ScatterAtomic scatter;
 };
 
 /// The slots that a thread loads at once from a list, with `kMostThreads` to a block.
@@ -171,6 +199,45 @@ struct BincountExact {
   Constant<DType> weight_type;
   Constant<DType> index_type;
   Constant<int> count;
+};
+
+/// A partition deals the sectors of a table to windows in turn, and sorts each tile by window.
+inline constexpr int kWindows = kWarp;
+inline constexpr int kSectorBins = 8;
+inline constexpr int kPartitionThreads = 512;
+inline constexpr int kPartitionBlocks = 2;
+inline constexpr int kPartitionTile = 4096;
+
+struct PartitionArgs {
+  TableArgs table;
+  /// What an entry adds, if there are no weights.
+  i64 constant;
+  /// For each entry, its bin's place in its window, and its weight.
+  u16* places;
+  float* weights;
+  /// For each tile, where each window's entries end.
+  u16* ends;
+  /// Whether the list suited a partition. If not, the rest is unwritten.
+  u32* is_done;
+  i32 tiles;
+  i32 window_bins;
+};
+
+struct BincountPartition {
+  static constexpr char kName[] = "bincount_partition";
+  using Arguments = PartitionArgs;
+
+  Constant<DType> weight_type;
+  Constant<DType> index_type;
+  Constant<bool> weighted;
+};
+
+struct BincountWindows {
+  static constexpr char kName[] = "bincount_windows";
+  using Arguments = PartitionArgs;
+
+  Constant<DType> table_type;
+  Constant<bool> weighted;
 };
 
 struct LargestArgs {

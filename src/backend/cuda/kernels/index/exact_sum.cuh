@@ -63,11 +63,17 @@ inline void add_exactly(u32* words, u32 stride, float value) {
   if (!x.is_finite) return;
 
   i64 rest = x.digits << (x.shift % 32);
-  // The top limb has room for 2^41 of the largest values, so a carry never passes it.
-  for (u32* limb = words + x.shift / 32 * stride; rest != 0; limb += stride) {
+  u32* limb = words + x.shift / 32 * stride;
+  const auto add_limb = [&] {
     const auto low = static_cast<u32>(rest);
     rest = (rest >> 32) + (atomicAdd(limb, low) + low < low ? 1 : 0);
-  }
+    limb += stride;
+  };
+  // Most values span two limbs, which the warp then takes in step. The top limb has room for 2^41
+  // of the largest values, so a carry never passes it.
+  add_limb();
+  add_limb();
+  while (rest != 0) add_limb();
 }
 
 /// The nearest float32 to a sum whose limbs are signed, and have not carried into one another.

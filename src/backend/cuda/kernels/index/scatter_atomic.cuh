@@ -7,21 +7,10 @@
 
 namespace strew::kernels {
 
-// scatter_atomic: the scatter that takes any layout, with no scratch and in one launch.
-//
-// Work:      a step is kCount neighbouring values with one index, converted to T and reduced into
-//            the table by one atomic operation. `Set` stores words instead. Values for one
-//            destination are first combined in a thread, in a warp, and in a block's hot slots.
-//            Floats go into a table of int64 as bands.
-// Requires:  T is a wide type, or anything for `Set`. Packs above 1 are aligned on both sides.
-//            Shared memory for the slots, and a multiple of kTurns blocks.
-// Result:    depends on the order of arrival, unless the reduction commutes exactly.
-// Compiled:  per reducer, types, kCount, kConstant and class of walk.
-// Otherwise: bincount_shared for a sum into few bins, and a sort for many wide rows.
+/// All the work of scatter_atomic.
 template <typename Op, typename T, typename Value, typename Index, int kCount, int kUnroll,
-          bool kConstant, typename Walk>
-__global__ void __launch_bounds__(kThreads)
-    scatter_atomic(const HotScatterArgs args, const __grid_constant__ Walk walk) {
+          bool kConstant, bool kRagged, typename Walk>
+void reduce_atomically(const HotScatterArgs& args, const Walk& walk) {
   using Offset = typename Walk::Offset;
   T* const table = operand<T>(walk, kTable);
   const Value* const source = operand<Value>(walk, kValues);
@@ -36,11 +25,14 @@ __global__ void __launch_bounds__(kThreads)
   // No offset is this low, and each lane has its own.
   const auto nowhere = static_cast<Offset>((u64{1} << (8 * sizeof(Offset) - 1)) + threadIdx.x);
 
-  // A block's warps work far apart, and take turns with those of a few other blocks, so that short
-  // runs of a sorted index do not seem popular.
+  // A block's warps take turns with those of a few other blocks, and may work far apart, so that
+  // short runs of a sorted index do not seem popular.
   constexpr int kRound = kWarp * kUnroll;
   const u32 turn = blockIdx.x % kTurns;
-  const auto warp = static_cast<Offset>(threadIdx.x / kWarp) * gridDim.x + (blockIdx.x - turn);
+  const auto own = static_cast<Offset>(threadIdx.x / kWarp);
+  const auto team = static_cast<Offset>(blockIdx.x - turn);
+  const Offset warp =
+      args.spreads ? own * gridDim.x + team : team * (kThreads / kWarp) + own * kTurns;
   Offset first = (warp * args.rounds + turn) * kRound + lane_number();
   for (int round = 0; round < args.rounds; ++round, first += kTurns * kRound) {
     // Steps past the end read the last one again, which is cheaper than a branch.
@@ -53,7 +45,12 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
       index[u] = guard.read(at[u]);
-      pack[u] = read_values<kCount>(args.values, kConstant, source + at[u][kValues]);
+      if constexpr (kRagged) {  // The padding gets the row's last value again.
+        pack[u] = Pack<Value, kCount>::of(
+            [&](int i) { return load_streaming(source + at[u][kValues] + min(i, kCount - 2)); });
+      } else {
+        pack[u] = read_values<kCount>(args.values, kConstant, source + at[u][kValues]);
+      }
     }
 
     Offset offset[kUnroll];
@@ -100,6 +97,26 @@ __global__ void __launch_bounds__(kThreads)
   }
   slots.flush(table);
   guard.report();
+}
+
+// scatter_atomic: the scatter that takes any layout, with no scratch and in one launch.
+//
+// Work:      a step is kCount neighbouring values with one index, converted to T and reduced into
+//            the table by one atomic operation. `Set` stores words instead. Values for one
+//            destination are first combined in a thread, in a warp, and in a block's hot slots.
+//            Floats go into a table of int64 as bands.
+// Requires:  T is a wide type, or anything for `Set`. Packs above 1 are aligned in the table,
+//            and in the values unless kRagged. Then a row is one short of a pack.
+//            Shared memory for the slots, and a multiple of kTurns blocks.
+// Result:    depends on the order of arrival, unless the reduction commutes exactly.
+// Compiled:  per reducer, types, kCount, kConstant, kRagged and class of walk.
+// Otherwise: bincount_shared for a sum into few bins, and a sort for many wide rows.
+template <typename Op, typename T, typename Value, typename Index, int kCount, int kUnroll,
+          bool kConstant, bool kRagged, typename Walk>
+__global__ void __launch_bounds__(kThreads)
+    scatter_atomic(const HotScatterArgs args, const __grid_constant__ Walk walk) {
+  if (args.unless != nullptr && *args.unless != 0) return;
+  reduce_atomically<Op, T, Value, Index, kCount, kUnroll, kConstant, kRagged>(args, walk);
 }
 
 }  // namespace strew::kernels

@@ -13,7 +13,7 @@ namespace strew::kernels {
 // Compiled:  per `TotalConstants` and class of walk.
 // Otherwise: scatter_owned.
 template <typename Op, typename T, typename Value, typename Index, int kCount, typename Walk>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, sizeof(Wide<T>) * kCount <= 4 ? 8 : 4)
     scatter_short(const __grid_constant__ ScatterShortArgs args,
                   const __grid_constant__ Walk lanes) {
   using Offset = typename Walk::Offset;

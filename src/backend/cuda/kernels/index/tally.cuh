@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/kernels/common/bad_index.cuh"
+#include "backend/cuda/kernels/common/values.cuh"
 #include "backend/cuda/kernels/common/warp.cuh"
 #include "backend/cuda/kernels/index/list.cuh"
 
@@ -39,18 +40,23 @@ void tally_weights(const TableArgs& table, const List& list, const Add& add) {
     Pack<Index, kCount> index;
     Pack<Weight, kCount> weights;
   };
+  const auto bound = static_cast<u32>(table.bound);
   IndexGuard<Index, List> guard(table, list);
   const auto fetch = [&](const ListSlot<kCount>& slot) {
     return Entries{slot.template load<Index>(list, kIndex),
                    slot.template load<Weight>(list, kValues)};
   };
   stream_list<kCount, Index>(list, kIndex, fetch, [&](const auto& slot, const Entries& entries) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      auto index = convert<i64>(entries.index[i]);
-      const bool valid = slot.holds(i) && guard.admits(index, slot.first + i);
-      add(valid ? static_cast<int>(index) : ~lane_number(), entries.weights[i]);
+    auto bins = Numbers<int, kCount>::of([&](int i) { return convert<int>(entries.index[i]); });
+    if (!slot.is_whole() || largest_unsigned(entries.index) >= bound) {
+      bins = Numbers<int, kCount>::of([&](int i) {
+        auto index = convert<i64>(entries.index[i]);
+        const bool valid = slot.holds(i) && guard.admits(index, slot.first + i);
+        return valid ? static_cast<int>(index) : ~lane_number();
+      });
     }
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) add(bins[i], entries.weights[i]);
   });
   guard.report();
 }
