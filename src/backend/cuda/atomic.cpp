@@ -105,8 +105,7 @@ bool Strategies::scatter_stage(const ScatterPlan& plan, const Stage& stage, Queu
   // Beyond so many entries or cells, the GPU takes longer than the host does for three launches.
   constexpr int64_t kMostSteps = 1 << 21;
   const Limits& limits = queue.limits();
-  Walk cells = stage.cells;
-  cells.simplify();
+  const Walk cells = gpu::in_output_order(stage.cells);
   const int64_t entries = stage.totals.lanes.count() * plan.entries.extent;
   if (!limits.saves_launches || stage.counts || std::max(entries, cells.count()) > kMostSteps ||
       cells.axes.size() > kernels::kStageAxes || !cells.fits_32_bits({})) {

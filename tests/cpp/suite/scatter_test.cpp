@@ -146,6 +146,8 @@ TEST_P(Scatter, ReducesLinesOfEveryLength) {
     }
   }
   check(Float32, {70, 9000}, 1, {70, 5000}, {70, 5000}, {Sum}, false);
+  // A GPU goes through a table that crowds its cache in waves.
+  check(Float32, {5, 400'000}, 1, {5, 50'001}, {5, 50'001}, {Sum}, false, Pattern::Zipf);
 }
 
 // Vulkan sets lines of 2048 or more in shared memory, if they have entries enough and few enough.
@@ -280,6 +282,41 @@ TEST_P(Scatter, TakesManyValuesThatLieAcrossTheTable) {
   check_crossed(Float16, {30, 300, 333}, 1, true, {Sum});
 }
 
+TEST_P(Scatter, DoesWithoutACopyOfTheValuesThatLeavesNoRoomForItsSort) {
+  const Guarded index = place(Array::of(Int32, {8192}, [](int64_t i) { return Real(i); }));
+  const Tensor src = Tensor::allocate({512, 8192}, Float32, stream.device());
+  const Tensor out = Tensor::allocate({8192, 512}, Float32, stream.device());
+  fill(src, 2, stream);
+  fill(out, 1, stream);
+  Lender lender((16 << 20) + 1000);
+  index_add(out, 0, index, src.permute({1, 0}), {.deterministic = true}, stream.with(lender));
+  EXPECT_TRUE(identical(values_of(out.select(1, 77), stream), Array::full(Float32, {8192}, 3)));
+}
+
+TEST_P(Scatter, StagesAReversedTable) {
+  for (const Shape& table : {Shape{100}, Shape{100, 3}, Shape{100, 80}}) {
+    Shape shape = table;
+    shape[0] = 30'000;
+    const Array index = random.indices(Int64, {shape[0]}, 100);
+    const Array mirrored =
+        Array::of(Int64, index.shape, [&](int64_t i) { return Real{99} - index.values[i]; });
+    const Array before = random.exact_values(Float16, table, Sum);
+    const Array src = random.exact_values(Float16, shape, Sum);
+    const Guarded out = place(before);
+    index_add(out.slice(0, {}, {}, -1), 0, place(mirrored), place(src), {}, stream);
+    const Array full = reference::spread(index, 0, shape);
+    EXPECT_TRUE(agree(out.read(), reference::scatter(before, 0, full, src, {Sum}), Sum));
+  }
+}
+
+TEST_P(Scatter, SkipsPaddingEvenIfTheTableIsEmpty) {
+  const Guarded index = place(Array::full(Int64, {999}, kPadding));
+  EXPECT_FALSE(bad_index_of([&] {
+    index_add(poisoned(Float32, {0}), 0, index, poisoned(Float32, {999}), {.skip_padding = true},
+              stream);
+  }));
+}
+
 // CUDA pads the totals of such rows to four, if it has to stage them or there are 2^21 or more.
 TEST_P(Scatter, SumsRowsOfThree) {
   for (const Reduce reduce : {Sum, Mean}) {
@@ -296,6 +333,23 @@ TEST_P(Scatter, SumsAVeryLongListIntoManyBins) {
   check(Float32, {100'001}, 0, {kEntries}, {kEntries}, {Sum}, true);
   check(BFloat16, {260'000}, 0, {kEntries}, {kEntries}, {Mean}, false);
   check(Float32, {100'001}, 0, {kEntries}, {kEntries}, {Sum}, false, Pattern::Zipf);
+
+  Array index = random.indices(Int32, {kEntries}, 99'999);
+  const Array terms = random.exact_values(Float32, index.shape, Sum);
+  const Array zeros = Array::full(Float32, {99'999}, 0);
+  index.values[4321] = index.values.back() = 0;
+  Array expected = reference::scatter(zeros, 0, index, terms, {Sum});
+  expected.values[0] -= terms.values[4321] + terms.values.back();
+  index.values[4321] = kPadding;
+  index.values.back() = 99'999;
+  const Guarded out = place(zeros, Style::Scrambled);
+  const Guarded where = place(index, Style::Scrambled);
+  const Guarded src = place(terms, Style::Scrambled);
+  const auto error =
+      bad_index_of([&] { index_add(out, 0, where, src, {.skip_padding = true}, stream); });
+  ASSERT_TRUE(error);
+  EXPECT_EQ(error->position(), kEntries - 1);
+  EXPECT_TRUE(agree(out.read(), expected, Sum));
 }
 
 TEST_P(Scatter, TakesAScalarSource) {

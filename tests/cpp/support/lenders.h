@@ -1,6 +1,7 @@
 // Scratch and threads that tell a test what was asked of them.
 #pragma once
 
+#include <algorithm>
 #include <thread>
 #include <vector>
 
@@ -14,7 +15,8 @@ class Lender : public Allocator {
   explicit Lender(size_t limit) : limit_(limit) {}
 
   void* allocate(size_t bytes, const Stream& stream) override {
-    if (bytes > limit_) return nullptr;
+    if (bytes > limit_ - lent_) return nullptr;
+    lent_ += bytes;
     largest = std::max(largest, bytes);
     ++outstanding;
     return loans_
@@ -22,13 +24,17 @@ class Lender : public Allocator {
             Tensor::allocate({static_cast<int64_t>(bytes)}, DType::UInt8, stream.device()))
         .data();
   }
-  void deallocate(void* /*memory*/, const Stream& /*stream*/) noexcept override { --outstanding; }
+  void deallocate(void* memory, const Stream& /*stream*/) noexcept override {
+    lent_ -= std::ranges::find(loans_, memory, &Tensor::data)->count();
+    --outstanding;
+  }
 
   size_t largest = 0;
   int outstanding = 0;
 
  private:
   size_t limit_;
+  size_t lent_ = 0;
   std::vector<Tensor> loans_;
 };
 

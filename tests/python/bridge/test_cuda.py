@@ -240,6 +240,8 @@ IN_A_GREEN_CONTEXT = """
             sums = st.scatter_sum(y, st.Grouping(index // 2, 2048), 0)
             rows = y.view(32, -1).softmax(1)
             strew.scatter(x, 0, index[:, None].expand_as(y), y, "mean", deterministic=True)
+            halves = y[0, :64].half().index_add(0, index.repeat(16) % 64, y[:16].flatten().half())
+            assert halves.eq(1025).all()
             print(y.min().item(), sums.min().item(), rows.min().item() * 2**19, x.min().item())
     assert all(call.device_seconds > 0 for call in profile.calls())
     assert not st.report().declined.keys() - {("copy_", "between devices")}

@@ -19,9 +19,10 @@ class Stalls {
     credit_ = std::min(credit_ + (now - updated_) / kPatience, kLongest);
     updated_ = now;
     if (lost < Clock::duration::zero()) credit_ -= lost;
+    if (credit_ >= last_) calm_ = now;
     if (lost < kShortest) return;
     last_ = std::min(lost, kLongest);
-    credit_ -= last_;
+    credit_ = std::max(credit_ - last_, -kLongest);
     // It waits until it can afford another, since threads that have slept are slow to wake.
     if (credit_ < Clock::duration::zero()) calm_ = now + kPatience * (last_ - credit_);
   }

@@ -59,6 +59,15 @@ inline WordPlan flattened(const ScatterPlan& plan) {
   return plan.moves_words() ? plan_words(plan) : WordPlan{plan.flatten(), plan.table};
 }
 
+/// A stage's cells in the order of the output. Each operand still starts where it did.
+inline Walk in_output_order(const Walk& cells) {
+  Walk ordered = cells;
+  ordered.axes.truncate(0);
+  for (const Axis& axis : cells.axes) ordered.axes.insert(ordered.place_of(axis), axis);
+  ordered.merge();
+  return ordered;
+}
+
 /// Into how many successive waves of blocks to cut a scatter. Where lanes follow one another, each
 /// wave then works on a part of the table that stays in the cache.
 inline int64_t waves_for(const ScatterPlan& plan, const Limits& limits) {

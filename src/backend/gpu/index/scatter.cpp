@@ -227,8 +227,8 @@ void scatter_sorted(const ScatterPlan& plan, Window window, std::byte* scratch, 
 }
 
 // Rounds a stage's totals into the table.
-void scatter_settle(const ScatterPlan& plan, Walk cells, Queue& queue) {
-  cells.simplify();
+void scatter_settle(const ScatterPlan& plan, const Stage& stage, Queue& queue) {
+  Walk cells = in_output_order(stage.cells);
   const int width = cells.widest_vector({kOut, kTotals});
   cells.vectorise(width);
   cells.merge();
@@ -255,7 +255,7 @@ void scatter_staged(const ScatterPlan& plan, Method method, bool pads, const Acc
     }
     fill(stage.clear, queue);
     accumulate(stage.totals, window);
-    scatter_settle(plan, stage.cells, queue);
+    scatter_settle(plan, stage, queue);
   };
   Staging(plan, pads).for_each_stage(scratch, std::cref(run));
 }
@@ -306,10 +306,17 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
     report_index(plan, queue);
     return;
   }
-  std::optional<Reordering> other = reordered(plan, queue.limits());
+  const std::optional<Reordering> other = reordered(plan, queue.limits());
   if (!other) return scatter_in_own_order(plan, start, queue);
-  const Scratch values = queue.spare_scratch(other->packed_bytes);
-  if (values.data() != nullptr) copy(pack_values(other->plan, values.data()), queue);
+  if (const Scratch values = queue.spare_scratch(other->packed_bytes); values.data() != nullptr) {
+    ScatterPlan packed = other->plan;
+    copy(pack_values(packed, values.data()), queue);
+    try {
+      return scatter_in_own_order(packed, start, queue);
+    } catch (
+        const MemoryError&) {  // NOLINT(bugprone-empty-catch): the copy may have taken its room.
+    }
+  }
   scatter_in_own_order(other->plan, start, queue);
 }
 

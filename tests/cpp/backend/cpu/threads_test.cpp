@@ -3,8 +3,10 @@
 
 #include <atomic>
 
+#include "backend/cpu/runtime/machine.h"
 #include "backend/cpu/runtime/stalls.h"
 #include "backend/cpu/runtime/threads.h"
+#include "support/lenders.h"
 
 namespace strew::cpu {
 namespace {
@@ -38,6 +40,26 @@ TEST(Threads, RepeatedStallsKeepShorterJobsOnTheCallingThreadForAWhile) {
   EXPECT_TRUE(stalls.outlasts(now + 2s, 29ms));
   EXPECT_FALSE(stalls.outlasts(now + 2s, 31ms));
   EXPECT_FALSE(stalls.outlasts(now + 3s, 50us));
+}
+
+TEST(Threads, ALongBusySpellIsSoonForgotten) {
+  using namespace std::chrono_literals;
+  const Stalls::Clock::time_point now(1h);
+  Stalls stalls;
+  for (int call = 0; call < 9999; ++call) stalls.record(now, 4ms);
+  EXPECT_TRUE(stalls.outlasts(now + 1s, 50us));
+  EXPECT_FALSE(stalls.outlasts(now + 2s, 50us));
+  stalls.record(now, -34ms);
+  EXPECT_FALSE(stalls.outlasts(now, 50us));
+}
+
+TEST(Threads, AJobTakesManyThreadsOrNone) {
+  test::Backwards pool(99);
+  const Stream stream = Stream().with(pool);
+  const double least = 2.0 * limits().task_bytes;
+  EXPECT_EQ(task_count(stream, 999, least - 1), 1);
+  EXPECT_EQ(task_count(stream, 999, least), 16);
+  EXPECT_EQ(task_count(stream, 5, least), 5);
 }
 
 TEST(Threads, StallsThatTheThreadsHaveRepaidChangeNothing) {

@@ -37,6 +37,16 @@ TEST(CudaStrategy, OnlyALargeCopyRepaysATile) {
   EXPECT_THAT(transpose(Float64, 15, 1000), StartsWith("copy_rows"));
 }
 
+TEST(CudaStrategy, ShortRowsThatAreReadBackwardsNeedNoTile) {
+  const auto copy = [](DType dtype, const Shape& strides) {
+    return Recorder().copy(imagined(dtype, {1 << 18, 3}), imagined(dtype, {1 << 18, 3}, strides));
+  };
+  EXPECT_THAT(copy(Float16, {3, -1}), StartsWith("copy_rows"));
+  EXPECT_THAT(copy(Float32, {-3, 1}), StartsWith("copy_rows"));
+  EXPECT_THAT(copy(Float16, {-3, 1}), StartsWith("copy_tiles"));
+  EXPECT_THAT(copy(Float32, {5, 1}), StartsWith("copy_tiles"));
+}
+
 TEST(CudaStrategy, AlignedNarrowElementsAreTurnedInWords) {
   EXPECT_THAT(transpose(UInt8, 10'000, 64), StartsWith("copy_transpose<u8, u8, 4,"));
   EXPECT_THAT(transpose(UInt8, 10'000, 68), StartsWith("copy_transpose<u8, u8, 4,"));

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "backend/cuda/recorder.h"
+#include "backend/gpu/index/crossing.h"
 #include "support/reference.h"
 
 namespace strew::test {
@@ -140,6 +141,28 @@ TEST(CudaStrategy, ValuesThatCrossTheTableAreReadInItsOrderAndCopiedIfMany) {
   EXPECT_THAT(add((1 << 19) + 1, 512), Not(HasSubstr("copy_")));
 }
 
+TEST(CudaStrategy, OnlyManyEntriesAreReordered) {
+  const auto reorders = [](int64_t entries) {
+    const View values = imagined(Float32, {entries, 64}, {1, entries});
+    const IndexPlan plan = plan_index("scatter", values, imagined(Int64, {entries}),
+                                      imagined(Float32, {9999, 64}), 0, true);
+    return gpu::reordered({plan, {Reduce::Sum}}, kHopper).has_value();
+  };
+  EXPECT_TRUE(reorders(4096));
+  EXPECT_FALSE(reorders(4095));
+}
+
+TEST(CudaStrategy, LanesGoThroughALargeTableInWaves) {
+  const auto waves = [](int64_t lanes, int64_t bound) {
+    const View x = imagined(Float32, {lanes, bound});
+    const IndexPlan plan = plan_index("scatter", x, imagined(Int64, {lanes, bound}), x, 1, false);
+    return gpu::waves_for({plan, {Reduce::Sum}}, kHopper);
+  };
+  EXPECT_EQ(waves(4, 400'000), 1);
+  EXPECT_EQ(waves(4, 420'000), 2);
+  EXPECT_EQ(waves(3, 1 << 24), 1);
+}
+
 TEST(CudaStrategy, ManyWideRowsAreSorted) {
   Recorder gpu;
   const auto sorts = HasSubstr("reduce_pieces");
@@ -241,7 +264,7 @@ TEST(CudaStrategy, AtomicsKeepTheLongGroupsAndOverwriteOldValues) {
   EXPECT_THAT(add_rows(gpu, Float16, 1 << 18, 8, 100), StartsWith("scatter_stage"));
   EXPECT_THAT(add_rows(gpu, Float16, (1 << 18) + 1, 8, 100), HasSubstr("scatter_settle"));
   EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100, {Reduce::Mean}), HasSubstr("scatter_settle"));
-  gpu.cluster_room = 0;
+  gpu.room_together = 0;
   EXPECT_THAT(add_rows(gpu, Float16, 3232, 8, 100), HasSubstr("scatter_settle"));
   EXPECT_THAT(add_rows(gpu, Float32, 1 << 20, 1, 1 << 30, {Reduce::Amax, false}),
               testing::MatchesRegex("scatter_atomic<Set[^\n]*\nscatter_atomic<Max[^\n]*"));
@@ -264,6 +287,12 @@ TEST(CudaStrategy, OnlyATableAsSmallAsItsEntriesIsStaged) {
   EXPECT_LE(gpu.most_scratch, 1 << 20);
   EXPECT_THAT(add_rows(gpu, Float16, 4097, 64, 1 << 16), stages);
   EXPECT_THAT(add_rows(gpu, Float16, 4096, 64, 1 << 16), Not(stages));
+  const auto by_lists = [&](int64_t lists) {
+    return gpu.scatter(imagined(Float16, {50'000, lists}), imagined(Int64, {4096, lists}),
+                       imagined(Float16, {4096, lists}), {Reduce::Sum});
+  };
+  EXPECT_THAT(by_lists(9), stages);
+  EXPECT_THAT(by_lists(8), Not(stages));
   EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, 1 << 23), stages);
   EXPECT_THAT(add_rows(gpu, Float16, 1 << 20, 1, (1 << 23) + 8), Not(stages));
 }

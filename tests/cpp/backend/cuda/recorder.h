@@ -38,8 +38,8 @@ class Recorder : public Calls {
   /// Each distinct kernel so far.
   std::vector<cuda::KernelId> kernels;
   gpu::Grid last_grid{0};
-  /// In blocks.
-  int cluster_room = kernels::kLargestCluster;
+  /// For the blocks of a cluster. With none, a cooperative launch is refused too.
+  int room_together = kernels::kLargestCluster;
 
   void launch(const gpu::Launch& launch) override {
     const gpu::Grid& grid = last_grid = launch.grid;
@@ -54,7 +54,7 @@ class Recorder : public Calls {
 
  private:
   bool try_launch(const gpu::Launch& together) override {
-    if (together.grid.parts > cluster_room) return false;
+    if (together.grid.parts > room_together) return false;
     launch(together);
     return true;
   }

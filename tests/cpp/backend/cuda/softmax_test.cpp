@@ -61,10 +61,10 @@ TEST(CudaStrategy, OneMoreSlotSavesAClusterOrALargerBlock) {
 
 TEST(CudaStrategy, AClusterThatHasNoRoomTakesTwoLaunchesOfTheSameShape) {
   Recorder gpu;
-  gpu.cluster_room = 16;
+  gpu.room_together = 16;
   EXPECT_EQ(softmax_rows(gpu, 999, 131'072),
             "softmax_lines<false, false, float, float, 4, 1, 8, false, MatrixWalk>");
-  gpu.cluster_room = 15;
+  gpu.room_together = 15;
   const std::string launch = "softmax_lines<false, false, float, float, 4, 1, 8, true, MatrixWalk>";
   EXPECT_EQ(softmax_rows(gpu, 999, 131'072), launch + "\n" + launch);
   EXPECT_EQ(std::tuple(gpu.last_grid.parts, gpu.last_grid.threads), std::tuple(16, 256));
@@ -82,7 +82,7 @@ TEST(CudaStrategy, ASoftmaxFitsEveryDeviceAndKeepsItsLimitOnScratch) {
     const View x = imagined(from, shape, random.coin() ? 1 : 0);
     Recorder gpu(*random.pick(std::array{&kTuring, &kAmpere, &kHopper, &kBlackwell}));
     const bool cramped = random.coin();
-    if (cramped) gpu.cluster_room = 1;
+    if (cramped) gpu.room_together = 1;
     gpu.softmax(imagined(to, shape), x, 1, form);
     ASSERT_LE(gpu.most_scratch, std::max(1L << 20, cramped ? x.count() * size_of(from) / 16 : 0))
         << testing::PrintToString(shape);

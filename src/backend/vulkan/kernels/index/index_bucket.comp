@@ -9,6 +9,7 @@
 #include "backend/vulkan/kernels/common/walk.glsl"
 
 const uint kWide = WIDE_DTYPE(kType);
+
 uvec4 above_low(uvec4 x) { return add_reals(kWide, x, pack_of(args.low) ^ sign_bit(kWide)); }
 
 int bucket_of(uvec4 x) {

@@ -75,14 +75,15 @@ void take_list() {
       const uint step = first + u * kWorkgroupSize;
       if (step >= args.packs) continue;
       // One test for the whole pack leaves an entry little but its atomic.
-      uint most = 0;
+      bool has_bad = false;
       UNROLLED for (uint i = 0; i < kCount; ++i) {
         const int64_t given = integer_of(kIndexType, element(indices[u], SIZE_OF(kIndexType), i));
         const int64_t index = wrapped(args.table, given);
         take(index, element(weights[u], SIZE_OF(kWeightType), i));
-        most = max(most, pads(args.table, index) ? 0 : saturated(index));
+        has_bad =
+            has_bad || (saturated(index) >= uint(args.table.bound) && !pads(args.table, index));
       }
-      if (kChecks && most >= uint(args.table.bound)) bad_step = step;
+      if (kChecks && has_bad) bad_step = step;
     }
   }
   if (bad_step != kNoStep) report_pack(bad_step);
