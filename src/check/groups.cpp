@@ -109,12 +109,24 @@ Difference dots(Rig& rig, DType dtype) {
   return reference::judge(out.read(), products, Reduce::Sum);
 }
 
+// A GPU sorts so few entries in one launch.
+Difference short_list(Rig& rig) {
+  const Array index = rig.random.indices(Int64, {1000}, 300);
+  const Array terms = rig.random.exact_values(Int32, index.shape, Reduce::Sum);
+  const Array zeros = Array::full(Int32, {300}, 0);
+  const Guarded out = rig.place(zeros);
+  reduce_groups(out, 0, Grouping::of_index(rig.place(index), 300, {}, rig.stream), rig.place(terms),
+                {}, rig.stream);
+  return compare(out.read(), reference::scatter(zeros, 0, index, terms, {Reduce::Sum}));
+}
+
 }  // namespace
 
 void add_groups(Samples& samples) {
   samples.insert(
       samples.end(),
       {{"groups of an index: a weighted sum of float32 rows", Float32, weighted_sum},
+       {"groups of a short index: a sum of int32", Int32, short_list},
        {"groups of offsets: bags of float32 rows", Float32, bags},
        {"groups of offsets: float16 maxima and their positions", Float16, maxima_by_offsets}});
   for (const DType dtype : {Float32, Float64}) {
