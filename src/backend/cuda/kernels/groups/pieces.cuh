@@ -57,6 +57,7 @@ Place<typename Walk::Offset> own_lane(const Walk& lanes) {
 ///
 /// A `Fold` has a `Total`, a `Term` as in terms.cuh with the `args` for it, and `kLastOnly` if no
 /// term but a group's last counts. It hears of a piece in `open`, and of a whole group in `settle`.
+/// Its `row_at` loads any second index that its `term_at` follows.
 template <bool kFromPieces, typename Fold>
 void fold_pieces(const PieceArgs& args, u32 steps, u32 number, Fold& fold) {
   using Total = typename Fold::Total;
@@ -100,6 +101,10 @@ void fold_pieces(const PieceArgs& args, u32 steps, u32 number, Fold& fold) {
     const auto takes = [&](int u) {
       return counts && (Fold::kLastOnly ? u + 1 == length : u < length);
     };
+    // With no branch between these loads, all start before the first is awaited.
+    decltype(fold.row_at(0)) rows[kUnroll];
+#pragma unroll
+    for (int u = 0; u < kUnroll; ++u) rows[u] = fold.row_at(ahead[u].position);
     Terms terms[kUnroll];
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
@@ -108,7 +113,7 @@ void fold_pieces(const PieceArgs& args, u32 steps, u32 number, Fold& fold) {
         const auto* const totals = static_cast<const Total*>(args.level.totals);
         terms[u] = Terms(totals + ((i + u) * steps + step), ahead[u].position);
       } else {
-        terms[u] = fold.term_at(ahead[u].position);
+        terms[u] = fold.term_at(ahead[u].position, rows[u]);
       }
     }
     i += length;

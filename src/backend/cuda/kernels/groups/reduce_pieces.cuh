@@ -25,9 +25,13 @@ struct Reduction {
   void open(u32 group) {
     if (reads_self()) self = load_streaming(target(group));
   }
-  Term term_at(u32 position) {
+  Row row_at(u32 position) const {
+    if constexpr (kSame<Row, u8>) return 0;
+    return load_constant(static_cast<const Row*>(args.rows.data) + position * args.rows.stride);
+  }
+  Term term_at(u32 position, Row row) {
     if constexpr (kSource == TermSource::PickedRows) {
-      return {args, values, weights, position, bad_position};
+      return {args, values, weights, position, row, bad_position};
     } else {
       return {args, values, position};
     }

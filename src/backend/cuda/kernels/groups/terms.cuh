@@ -48,13 +48,13 @@ template <typename Value, int kCount, typename Total, typename Row, bool kWeighs
 class PickedTerm {
  public:
   PickedTerm() = default;
-  /// If the row is a bad index, `bad_position` gets its position.
+  /// `picked` is the second index at `position`. If it is bad, `bad_position` gets that position.
   PickedTerm(const ReduceArgs& args, const Value* values, const Value* weights, u32 position,
-             u32& bad_position)
+             Row picked, u32& bad_position)
       : position_(position) {
     i64 row = position;
     if constexpr (!kSame<Row, u8>) {
-      row = load_constant(static_cast<const Row*>(args.rows.data) + position * args.rows.stride);
+      row = picked;
       is_valid_ = static_cast<u64>(row) < static_cast<u64>(args.rows.source.bound);
       if (!is_valid_) bad_position = position;
     }

@@ -32,7 +32,8 @@ struct Summarising {
   };
 
   static void open(u32 /*group*/) {}
-  Term term_at(u32 position) const {
+  static u8 row_at(u32 /*position*/) { return 0; }
+  Term term_at(u32 position, u8 /*row*/) const {
     Term term{{load_constant(row_of<const Elements>(input, position, args.input_pitch))}};
     if constexpr (Form::kReadsSaved) {
       term.packs[1] = load_constant(row_of<const Elements>(saved, position, args.saved_pitch));

@@ -42,8 +42,11 @@ void take_terms(inout uint i, uint key, bool counts, uint step) {
   }
   const uint skipped = kLastOnly ? length - 1 : 0;
   const uint taken = counts ? length : 0;
+  // With no branch between these loads, all start before the first is awaited.
+  int64_t rows[kUnroll];
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) rows[u] = row_at(ahead[u].y);
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {
-    if (u >= skipped && u < taken) load_term(u, i + u, ahead[u].y, step);
+    if (u >= skipped && u < taken) load_term(u, i + u, ahead[u].y, rows[u], step);
   }
   i += length;
   read_ahead(i);

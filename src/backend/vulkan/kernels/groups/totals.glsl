@@ -56,9 +56,8 @@ int64_t row_at(uint position) {
 }
 
 /// Starts the loads for term `u`, that of member `number`, so that several are in flight at once.
-void load_term(uint u, uint number, uint position, uint step) {
+void load_term(uint u, uint number, uint position, int64_t row, uint step) {
   positions[u] = position;
-  const int64_t row = row_at(position);
   has_row[u] = kRowsType == kBits8 || is_below(row, args.rows.source.bound);
   if (!has_row[u]) bad_position = position;
   if (kWeighs) {

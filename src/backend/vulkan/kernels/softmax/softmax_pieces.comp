@@ -32,7 +32,9 @@ void clear_totals() {
   entries = 0;
 }
 
-void load_term(uint u, uint number, uint position, uint step) {
+int64_t row_at(uint position) { return int64_t(position); }
+
+void load_term(uint u, uint number, uint position, int64_t row, uint step) {
   if (kFromPieces) {
     UNROLLED for (uint l = 0; l < kLines; ++l) {
       pieces[u * kLines + l] = load_summary(args.pieces.level.totals, place_of(number, step, l));
@@ -40,9 +42,8 @@ void load_term(uint u, uint number, uint position, uint step) {
     return;
   }
   const uint bytes = kLines * kSize;
-  inputs[u] = load(lane[kInput] + int64_t(position) * args.input_pitch, bytes);
-  saveds[u] =
-      kBackward ? load(lane[kSaved] + int64_t(position) * args.saved_pitch, bytes) : uvec4(0);
+  inputs[u] = load(lane[kInput] + row * args.input_pitch, bytes);
+  saveds[u] = kBackward ? load(lane[kSaved] + row * args.saved_pitch, bytes) : uvec4(0);
 }
 
 bool counts_as_term(uint u) { return true; }
