@@ -1,5 +1,7 @@
 // A group's rows are gathered into a tile, whose columns the dense softmax's kernel takes as lines.
 // A group that exceeds a tile is summarised in segments, and emitted afterwards.
+#include <cstring>
+
 #include "backend/cpu/copy/convert.h"
 #include "backend/cpu/index/groups.h"
 #include "backend/cpu/kernels/softmax.h"
@@ -94,29 +96,53 @@ class GroupTileRunner {
     }
   }
 
-  // A call for each row would cost more than a narrow row's elements.
-  template <typename To, typename From>
-  void move_row(const Converter& converter, const View2d& to, const View2d& from) const {
-    if (width_ >= kVectorLanes) return converter(to, from, {width_});
-    for (int64_t c = 0; c < width_; ++c) to.at<To>(c, 0) = convert<To>(from.at<From>(c, 0));
+  /// Calls `visit(row in the tile, row in memory)` for each member.
+  template <typename Visit>
+  void for_each_row(int k, View2d tile, Range members, const Visit& visit) const {
+    const View2d memory = memory_[k];
+    const Member* const all = plan_.groups.members;
+    const int64_t last = plan_.groups.entries - 1;
+    const int64_t bytes = memory.step == sizeof(T) ? width_ * sizeof(T) : 1;
+    for (int64_t i = members.begin; i < members.end; ++i) {
+      prefetch_run(memory.row(all[std::min(i + kMembersAhead, last)].position), bytes);
+      visit(tile.from(0, i - members.begin), memory.from(0, all[i].position));
+    }
   }
 
-  // GCC drops the calls to a function that only prefetches, unless it is inlined first.
-  [[gnu::always_inline]] void prefetch_row(int k, int64_t member) const {
-    const int64_t later = std::min(member + kMembersAhead, plan_.groups.entries - 1);
-    const View2d& view = memory_[k];
-    prefetch_run(view.row(position_of(later)), view.step == sizeof(T) ? width_ * sizeof(T) : 1);
+  /// A call of the converter for each row would cost more than the elements of most.
+  template <bool kReads>
+  void move_rows(int k, View2d tile, Range members) const {
+    using To = Select<kReads, W, T>;
+    using From = Select<kReads, T, W>;
+    constexpr int64_t kWord = kWidestWord / sizeof(T);
+    const int64_t width = width_;
+    const auto each = [&](const auto& move) {
+      for_each_row(k, tile, members, [&](View2d staged, View2d stored) {
+        kReads ? move(staged, stored) : move(stored, staged);
+      });
+    };
+    if (kSame<T, W> && memory_[k].step == sizeof(T) && width >= kWord) {
+      each([=](View2d to, View2d from) {
+        for (int64_t c = 0; c < width; c += kWord) {
+          const int64_t first = std::min(c, width - kWord);
+          std::memcpy(to.row<T>(0) + first, from.row<T>(0) + first, kWidestWord);
+        }
+      });
+    } else if (width == 1) {
+      each([](View2d to, View2d from) { *to.row<To>(0) = convert<To>(*from.row<From>(0)); });
+    } else if (width < kVectorLanes) {
+      each([=](View2d to, View2d from) {
+        for (int64_t c = 0; c < width; ++c) to.at<To>(c, 0) = convert<To>(from.at<From>(c, 0));
+      });
+    } else {
+      each([&](View2d to, View2d from) { (kReads ? read_ : write_)(to, from, {width}); });
+    }
   }
 
   void run(Pass pass, Range members) {
     const std::array views{staged(kOut), staged(kInput), staged(kSaved)};
-    for (int k = kInput; k <= (plan_.form.backward ? kSaved : kInput); ++k) {
-      for (int64_t i = members.begin; i < members.end; ++i) {
-        prefetch_row(k, i);
-        move_row<W, T>(read_, views[k].from(0, i - members.begin),
-                       memory_[k].from(0, position_of(i)));
-      }
-    }
+    move_rows<true>(kInput, views[kInput], members);
+    if (plan_.form.backward) move_rows<true>(kSaved, views[kSaved], members);
     auto& [peaks, totals] = summaries_;
     kernel_({.shape = {pitch_, members.size()},
              .layers = 1,
@@ -127,12 +153,7 @@ class GroupTileRunner {
              .peaks = &peaks,
              .totals = &totals,
              .safe = plan_.form.safe});
-    if (pass == Pass::Summarise) return;
-    for (int64_t i = members.begin; i < members.end; ++i) {
-      prefetch_row(kOut, i);
-      move_row<T, W>(write_, memory_[kOut].from(0, position_of(i)),
-                     views[kOut].from(0, i - members.begin));
-    }
+    if (pass != Pass::Summarise) move_rows<false>(kOut, views[kOut], members);
   }
 
   alignas(kCacheLine) std::array<W, kTileBytes / sizeof(W)> buffer_;
