@@ -1,6 +1,7 @@
 """Times other people's models on a GPU, with strew off and on."""
 
 import argparse
+import gc
 import math
 import os
 import sys
@@ -13,8 +14,9 @@ import torch_geometric
 import torchmetrics
 import transformers
 from torch import Tensor
+from torch.nn import Module
 from torch.nn.functional import cross_entropy
-from torch_geometric.nn import GAT, GCN, GraphSAGE
+from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE
 from training import CLASSES, FEATURES, GPU, Step, Training, announce_gpu, random_graph
 
 import strew.torch
@@ -24,6 +26,8 @@ from strew._bench.results import Table
 from strew._bench.timing import Runner, median_times
 
 STEPS, REPEATS = 12, 20
+
+Change = Callable[[Module], object]
 
 
 class Replay:
@@ -43,7 +47,7 @@ class Replay:
         return self.loss.clone()
 
 
-def graph_network(network: Callable[..., torch.nn.Module]) -> Training:
+def graph_network(network: Callable[..., Module]) -> Training:
     features, labels, edges = random_graph()
     model = network(FEATURES, 256, num_layers=3, out_channels=CLASSES).to(GPU)
     return Training(model, lambda: cross_entropy(model(features, edges), labels))
@@ -88,6 +92,7 @@ def segmentation_metric(pattern: Pattern) -> Step:
 MODELS: dict[str, Callable[[], Step]] = {
     "gcn": partial(graph_network, GCN),
     "graphsage": partial(graph_network, GraphSAGE),
+    "gin": partial(graph_network, GIN),
     "gat": partial(graph_network, partial(GAT, heads=4)),
     "deterministic-gcn": partial(graph_network, GCN),
     "llama": llama,
@@ -97,28 +102,44 @@ MODELS: dict[str, Callable[[], Step]] = {
     "segmentation-zipf": partial(segmentation_metric, "zipf"),
 }
 
+# What is done to the stock model, and to the one that runs with strew on.
+ROUTES: dict[str, tuple[Change, Change]] = {
+    "enable": (Module.train, Module.train),
+    "fuse": (Module.train, strew.torch.fuse),
+    "compile": (Module.compile, Module.compile),
+}
 
-def run(make: Callable[[], Step]) -> tuple[list[float], float]:
-    """Returns the results of the first steps, and the milliseconds that a later one takes."""
+
+def run(make: Callable[[], Step], change: Change) -> tuple[list[float], float, float]:
+    """Returns the results of the first steps, and a later one's milliseconds and peak MiB."""
+    torch.compiler.reset()
+    gc.collect()
     torch.manual_seed(0)
     step = make()
+    if isinstance(step, Training):
+        change(step.model)
     results = [step().item() for _ in range(STEPS)]
-    return results, median_times([Runner(step)], GPU, batch_seconds=0.3)[0] / 1e3
+    torch.cuda.reset_peak_memory_stats()
+    ms = median_times([Runner(step)], GPU, batch_seconds=0.3)[0] / 1e3
+    return results, ms, torch.cuda.max_memory_allocated() / 2**20
 
 
-def compare(table: Table, name: str) -> bool:
+def compare(table: Table, name: str, route: str) -> bool:
     """Prints one model's times. Returns whether strew's results were right."""
     deterministic = name.startswith("deterministic")
+    for_stock, for_strew = ROUTES[route]
     with determinism(deterministic):
-        expected, eager_ms = run(MODELS[name])
+        expected, stock_ms, stock_peak = run(MODELS[name], for_stock)
         with strew.torch.enabled():
-            actual, strew_ms = run(MODELS[name])
+            actual, strew_ms, strew_peak = run(MODELS[name], for_strew)
             repeats = not deterministic or gradients_repeat()
     agree = all(map(partial(math.isclose, rel_tol=1e-3), actual, expected))
     notes = [f"result {expected[-1]:.5f} and {actual[-1]:.5f}" + ("" if agree else " DIFFER")]
     if deterministic:
         notes.append(f"gradients {'identical' if repeats else 'DIFFER'} over {REPEATS} runs")
-    table.add(name, eager_ms, strew_ms, eager_ms / strew_ms, note=", ".join(notes))
+    table.add(
+        name, stock_ms, strew_ms, stock_ms / strew_ms, stock_peak, strew_peak, note=", ".join(notes)
+    )
     return agree and repeats
 
 
@@ -131,11 +152,13 @@ def gradients_repeat() -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=MODELS, action="append", help="default: all of them")
-    names = parser.parse_args().model or MODELS
+    parser.add_argument("--route", choices=ROUTES, default="enable")
+    options = parser.parse_args()
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Deterministic mode asks for it.
     announce_gpu(timm, torch_geometric, torchmetrics, transformers)
-    table = Table("A step", 18, {"eager ms": "{:.2f}", "strew ms": "{:.2f}", "speedup": "{:.2f}x"})
-    right = [compare(table, name) for name in names]
+    times = {"stock ms": "{:.2f}", "strew ms": "{:.2f}", "speedup": "{:.2f}x"}
+    table = Table("A step", 18, times | {"stock MiB": "{:.0f}", "strew MiB": "{:.0f}"})
+    right = [compare(table, name, options.route) for name in options.model or MODELS]
     print(f"\n{strew.torch.report()}")
     return 0 if all(right) else 1
 

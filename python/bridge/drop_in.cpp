@@ -48,6 +48,8 @@ STREW_EXPORT const char* strew_install() { return install_once<install>(); }
 
 STREW_EXPORT void strew_tallies(TallyVisitor visit) { visit_tallies(visit); }
 
+STREW_EXPORT int strew_is_on() { return enabled ? 1 : 0; }
+
 /// Returns the earlier setting.
 STREW_EXPORT int strew_switch(int on) { return enabled.exchange(on != 0) ? 1 : 0; }
 

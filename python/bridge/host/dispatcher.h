@@ -67,21 +67,28 @@ struct BoxedCall {
   torch::jit::Stack* stack;
 };
 
-/// Replaces a kernel of any signature with `wrapper(BoxedCall)`.
-template <typename Wrapper>
-void wrap_kernel(const c10::OperatorHandle& handle, c10::DispatchKey key, Wrapper wrapper) {
-  struct Wrapped final : c10::OperatorKernel {
-    Wrapped(Original kernel, Wrapper own) : original(std::move(kernel)), wrapper(own) {}
+/// The same for `kernel(handle, keys, stack)`, which takes any signature.
+template <typename Boxed>
+void register_boxed(const c10::OperatorHandle& handle, c10::DispatchKey key, Boxed kernel) {
+  struct Functor final : c10::OperatorKernel {
+    explicit Functor(Boxed own) : kernel(std::move(own)) {}
     void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                     torch::jit::Stack* stack) const {
-      wrapper(BoxedCall{original, op, keys, stack});
+      kernel(op, keys, stack);
     }
 
-    Original original;
-    Wrapper wrapper;
+    Boxed kernel;
   };
-  auto wrapped = std::make_unique<Wrapped>(kernel_of(handle, key), wrapper);
-  register_kernel(handle, key, c10::KernelFunction::makeFromBoxedFunctor(std::move(wrapped)));
+  auto functor = std::make_unique<Functor>(std::move(kernel));
+  register_kernel(handle, key, c10::KernelFunction::makeFromBoxedFunctor(std::move(functor)));
+}
+
+/// Replaces a kernel of any signature with `wrapper(BoxedCall)`.
+void wrap_kernel(const c10::OperatorHandle& handle, c10::DispatchKey key, auto wrapper) {
+  register_boxed(handle, key,
+                 [original = kernel_of(handle, key), wrapper](const auto&... arguments) {
+                   wrapper(BoxedCall{original, arguments...});
+                 });
 }
 
 /// Returns null, or what went wrong. Only the first call does anything.

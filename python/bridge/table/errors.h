@@ -63,6 +63,19 @@ struct Rejection : Error {
   Reason reason;
 };
 
+/// A graph operator's bad index. The function that the user called can say where it stands.
+struct BadGraphIndex : c10::IndexError {
+  explicit BadGraphIndex(const strew::IndexError& error)
+      : c10::IndexError(c10::SourceLocation{__func__, __FILE__, __LINE__}, error.what()),
+        index(error.index()),
+        position(error.position()),
+        bound(error.bound()) {}
+
+  int64_t index;
+  int64_t position;
+  int64_t bound;
+};
+
 /// None for a bad index or a failure of the device, which no other kernel may be given.
 Reason reason_for(const Error& error);
 

@@ -151,7 +151,7 @@ Refusal Kernel::attempt(const Arguments& arguments, c10::function_ref<void(Call&
   if (call.declined() == Reason::None) finish(call);
   return {call.declined()};
 } catch (const IndexError& error) {
-  TORCH_CHECK_INDEX(unit_ != Unit::Graph, error.what());
+  if (unit_ == Unit::Graph) throw BadGraphIndex(error);
   raise_in_torch(error);
 } catch (const Error& error) {
   const Reason reason = reason_for(error);

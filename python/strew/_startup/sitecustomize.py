@@ -12,35 +12,10 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from types import ModuleType
+
+from _strew_imports import after_import
 
 _PROCESS = os.getpid()
-
-
-class _TorchWatcher:
-    """A finder that leaves the finding to the others."""
-
-    _is_asking = False
-
-    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
-        if name != "torch" or self._is_asking:
-            return None
-        self._is_asking = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_asking = False
-        if spec is None or spec.loader is None:
-            return spec
-        execute = spec.loader.exec_module
-
-        def execute_and_enable(module: ModuleType) -> None:
-            execute(module)
-            sys.meta_path.remove(self)
-            _enable()
-
-        spec.loader.exec_module = execute_and_enable  # type: ignore[method-assign]
-        return spec
 
 
 def _enable() -> None:
@@ -92,6 +67,6 @@ def _run_hidden_namesake() -> None:
         spec.loader.exec_module(module)
 
 
-sys.meta_path.insert(0, _TorchWatcher())
+after_import("torch", _enable)
 atexit.register(_report)
 _run_hidden_namesake()

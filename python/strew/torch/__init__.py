@@ -4,13 +4,14 @@ import strew.torch
 strew.torch.enable()
 
 It also has what PyTorch lacks, with or without `enable()`: torch_scatter's functions, `aggregate`,
-and options for `bincount` and `softmax`.
+`fuse` for PyTorch Geometric, and options for `bincount` and `softmax`.
 """
 
 import contextlib as _contextlib
 from collections.abc import Iterator as _Iterator
 
-from strew.torch import _bridge
+from strew.torch import _bridge, _report
+from strew.torch._fuse import fuse
 from strew.torch._graph.coo import (
     gather_coo,
     segment_coo,
@@ -53,6 +54,7 @@ __all__ = [
     "disable",
     "enable",
     "enabled",
+    "fuse",
     "gather_coo",
     "gather_csr",
     "report",
@@ -115,7 +117,8 @@ def enabled() -> _Iterator[None]:
 def report() -> Report:
     """The calls that strew has taken, declined and sent from "vk" to the CPU in this process."""
     result = Report()
-    for operator, reason, count in _bridge.tallies():
+    in_python = [(*key, count) for key, count in _report.tallies.copy().items()]
+    for operator, reason, count in _bridge.tallies() + in_python:
         if reason is None:
             result.taken[operator] += count
         elif reason == "fallback":

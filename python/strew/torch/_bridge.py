@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from strew._once import once
+from strew._startup._strew_imports import after_import
 from strew.torch._build import load_unit
 from strew.torch._compiler import Unit
 
@@ -43,7 +44,15 @@ def install(unit: Unit) -> ctypes.CDLL:
                 once(watch_cuda)
             _register("strew_install", library)
             _installed[unit] = library
+            if unit == "drop_in":  # Importing Inductor takes seconds, which most programs save.
+                after_import("torch._inductor.compile_fx", _reach_compiled_code)
         return _installed[unit]
+
+
+def _reach_compiled_code() -> None:
+    from strew.torch._inductor import add_pass
+
+    add_pass()
 
 
 def _register(function: str, library: ctypes.CDLL) -> None:
@@ -85,6 +94,10 @@ def _watch_exports() -> None:
 def switch(on: bool) -> bool:
     """Returns the earlier setting. The first switch on installs the drop-in."""
     return (on or "drop_in" in _installed) and install("drop_in").strew_switch(int(on)) != 0
+
+
+def is_on() -> bool:
+    return "drop_in" in _installed and _installed["drop_in"].strew_is_on() != 0
 
 
 def enter() -> None:

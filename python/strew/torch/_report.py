@@ -1,13 +1,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from strew._once import once
+
 
 @dataclass
 class Report:
     """Counts of calls. It prints as a table, and `later - earlier` counts those in between."""
 
     taken: Counter[str] = field(default_factory=Counter)
-    """By operator, such as "index_add_"."""
+    """By operator, such as "index_add_". A fused layer counts under its class's name."""
     declined: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By operator and reason. PyTorch's own kernels ran these."""
     fallbacks: Counter[str] = field(default_factory=Counter)
@@ -37,3 +39,11 @@ class Report:
             )
             lines.append(f"{operator:<{width}}  {self.taken[operator]:>9}  {reasons}".rstrip())
         return "\n".join(lines)
+
+
+def _new_tallies() -> Counter[tuple[str, str | None]]:
+    return Counter()
+
+
+tallies = once(_new_tallies)
+"""What Python has seen, by operator and reason for declining, which is None for a call taken."""

@@ -55,6 +55,6 @@ def test_the_source_of_a_skipped_edge_is_not_blamed():
 
 
 @pytest.mark.filterwarnings("ignore:There is a performance drop")
-def test_under_vmap_it_is_still_an_index_error():
-    with pytest.raises(IndexError, match="index 4 is out of bounds"):
+def test_under_vmap_it_names_the_element_of_a_sample():
+    with raises(st.scatter_sum, "index[2] is 4; it must lie in [0, 4)"):
         torch.vmap(lambda index: st.scatter_sum(X, index, 0, dim_size=4))(tensor([[0, 3, 4]]))

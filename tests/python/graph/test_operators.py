@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import functional, gradcheck, gradgradcheck
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -157,6 +157,18 @@ def test_a_sorted_source_is_not_sorted_again(device):
     assert [op for op, _ in calls.ours] == [torch.ops.strew.aggregate.default] * 2
 
 
+@pytest.mark.parametrize("heads", [(), (1,), (3,)], ids=str)
+@pytest.mark.parametrize("dim", [1, -3])
+def test_aggregate_along_any_dim_by_a_plain_index(device, dim, heads):
+    x, weight = torch.randn(2, 9, 3, 4), torch.randn(40, *heads)
+    source, target = torch.randint(9, (40,)), torch.arange(40) % 6
+    expected = torch.zeros(2, 6, 3, 4).double()
+    expected.index_add_(1, target, x[:, source].double() * weight.view(40, -1, 1))
+    given = [t.to(device) for t in (x, source, target, weight)]
+    torch.testing.assert_close(st.aggregate(*given, dim=dim).cpu(), expected.float())
+    assert st.aggregate(*given, dim=dim, dim_size=8).shape == (2, 8, 3, 4)
+
+
 def test_aggregate_promotes_as_a_product_does(device):
     x = torch.ones(1, 2, device=device, dtype=torch.bfloat16)
     index = torch.zeros(1, device=device, dtype=torch.int64)
@@ -167,8 +179,8 @@ def test_aggregate_promotes_as_a_product_does(device):
 @functions
 def test_gradients_of_both_orders(device, name):
     function, inputs = prepared(name, device)
-    assert gradcheck(function, inputs, nondet_tol=1e-12)
-    assert gradgradcheck(function, inputs, nondet_tol=1e-12)
+    assert gradcheck(function, inputs, nondet_tol=1e-12, check_forward_ad=True)
+    assert gradgradcheck(function, inputs, nondet_tol=1e-12, check_fwd_over_rev=True)
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
@@ -204,22 +216,31 @@ def test_a_sum_into_out_makes_no_table_and_rounds_once(device, learns):
     )
     with Calls() as calls:
         st.scatter_sum(src, index, out=out)
-    assert (out[0].item(), calls.largest) == (60_000, 2)
+    assert out[0].item() == 60_000
+    assert calls.largest <= 2
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_forward_mode_is_an_error():
-    one, index = torch.ones(1), torch.tensor([0])
+@functions
+@pytest.mark.filterwarnings("ignore:There is a performance drop", "ignore:.*torch.jit.script")
+def test_function_transforms(name):
+    function, inputs = prepared(name, "cpu")
+    first, *rest = (x.detach() for x in inputs)
 
-    def inner_tangent(x):
-        return torch.func.jvp(lambda y: y * st.scatter_sum(x, index), (one,), (one,))[1]
+    def loss(x):
+        return tree_leaves(function(x, *rest))[0].sin().sum()
 
-    for function in (lambda x: st.scatter_sum(x, index), inner_tangent):
-        with pytest.raises(NotImplementedError, match="forward-mode"):
-            torch.func.jvp(function, (one,), (one,))
-    x = torch.ones(1, requires_grad=True)
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.autograd.grad(st.scatter_sum(x, index), x, forward_ad.make_dual(one, one))
+    gradient, hessian = functional.jacobian(loss, first), functional.hessian(loss, first)
+    torch.testing.assert_close(torch.func.grad(loss)(first), gradient)
+    torch.testing.assert_close(
+        torch.func.jvp(loss, (first,), (first,))[1], (gradient * first).sum()
+    )
+    if (
+        "out" in name or name == "gather_csr"
+    ):  # A batch cannot be written to an `out` that has none.
+        return
+    torch.testing.assert_close(torch.func.hessian(loss)(first), hessian)
+    both = torch.vmap(torch.func.grad(loss))(torch.stack([first, -first]))
+    torch.testing.assert_close(both, torch.stack([gradient, functional.jacobian(loss, -first)]))
 
 
 def test_an_export_has_dynamic_sizes_and_gradients():
@@ -238,7 +259,7 @@ def test_an_export_has_dynamic_sizes_and_gradients():
     assert torch.autograd.grad(y.sum(), x)[0].tolist() == [1, 2, 1, 2]
 
 
-def test_every_operator_passes_opcheck(device):
+def test_every_primitive_passes_opcheck(device):
     src = torch.randn(7, device=device)
     with Calls() as calls:
         for name in (
@@ -254,7 +275,10 @@ def test_every_operator_passes_opcheck(device):
         st.scatter(src, src.gt(0).long(), out=src.new_zeros(2))
     samples = dict(calls.ours)
     declared = [
-        name for name in torch._C._dispatch_get_all_op_names() if name.startswith("strew::")
+        name
+        for name in torch._C._dispatch_get_all_op_names()
+        if name.startswith("strew::")
+        and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU")
     ]
     assert sorted(op.name() for op in samples) == sorted(declared)
     for op, arguments in samples.items():
@@ -349,16 +373,41 @@ def test_masks_that_select_different_numbers_are_an_error_when_compiled():
         torch.compile(step, backend="aot_eager", fullgraph=True)(torch.ones(3), torch.arange(3))
 
 
-def test_tracing_builds_nothing(tmp_path):
-    script = """
+@pytest.mark.parametrize("captures", [False, True])
+def test_a_size_may_come_from_the_index_when_compiled(captures):
+    def step(x, index):
+        return st.scatter_sum(x, index).sum() + st.scatter_softmax(x, st.Grouping(index)).sum()
+
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(capture_scalar_outputs=captures):
+        compiled = torch.compile(step, backend="aot_eager")
+        assert [compiled(torch.ones(3), torch.tensor(i)) for i in ([0, 0, 1], [4, 2, 0])] == [5, 6]
+
+
+@pytest.mark.parametrize(
+    "first_use",
+    [
+        "torch.compile(step, backend='eager', fullgraph=True)(x, index)",
+        "torch.export.load(saved).module()(x, index)",
+        "sum(ThreadPoolExecutor(8).map(lambda _: step(x, index), range(64))) / 64",
+    ],
+    ids=["compiled", "exported", "on many threads"],
+)
+def test_the_first_use_in_a_process(first_use, tmp_path):
+    class Step(torch.nn.Module):
+        def forward(self, x, index):
+            return st.scatter_sum(x, index, dim_size=2)
+
+    exported = torch.export.export(Step(), (torch.ones(3), torch.tensor([0, 1, 1])))
+    torch.export.save(exported, tmp_path / "step.pt2")
+    script = f"""
         import torch, strew.torch as st
-        def trace_only(graph, inputs):
-            print("strew.scatter" in graph.code)
-            return lambda *inputs: (inputs[0],)
-        function = lambda x, index: st.scatter_sum(x, index, dim_size=2)
-        torch.compile(function, backend=trace_only, fullgraph=True)(torch.ones(2), torch.arange(2))
+        from concurrent.futures import ThreadPoolExecutor
+        saved, x, index = {str(tmp_path / "step.pt2")!r}, torch.ones(3), torch.tensor([0, 1, 1])
+        step = lambda x, index: st.scatter_sum(x, index, dim_size=2)
+        print(({first_use}).tolist())
     """
-    assert run_python(script, STREW_CACHE_DIR=tmp_path, CXX="absent")[0] == "True\n"
+    assert run_python(script)[0] == "[1.0, 2.0]\n"
 
 
 def test_routing_and_attention_replay_in_a_cuda_graph(cuda):

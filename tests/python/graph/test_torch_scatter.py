@@ -100,7 +100,7 @@ def test_an_expanded_index_is_a_list(device):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         result = st.scatter_softmax(src, index[:, None].expand(11, 3), 0, SIZE)
     called = {event.name for event in profile.events() if event.name.startswith("strew::")}
-    assert called == {"strew::group", "strew::group_softmax"}
+    assert called == {"strew::softmax_by_index", "strew::group", "strew::group_softmax"}
     assert_matches(result, reference.softmax(src, index, 0))
 
 
@@ -293,7 +293,9 @@ BAD_CALLS = [
     (TypeError, "signed integers", lambda: st.bincount(INDEX.to(torch.uint16))),
     (ValueError, "dim_size is 4611", lambda: st.scatter_sum(X, INDEX, 0, dim_size=2**62)),
     (ValueError, "a leaf", lambda: st.scatter_sum(X, INDEX, 0, X.detach().requires_grad_()[:2])),
-    (TypeError, "must be a Grouping", lambda: st.aggregate(X, INDEX, INDEX)),
+    (TypeError, "grouping is a list", lambda: st.aggregate(X, INDEX, [0, 1, 1])),
+    (TypeError, "dim is a NoneType", lambda: st.scatter_sum(X, INDEX, None)),
+    (ValueError, "dim_size is 5", lambda: st.aggregate(X, INDEX, st.Grouping(INDEX), dim_size=5)),
     (ValueError, "reduce is 'median'", lambda: st.scatter(X, INDEX, 0, reduce="median")),
     (ValueError, "reduce is 'mul'", lambda: st.segment_csr(X, INDEX, reduce="mul")),
     (ValueError, "dim 2 is out of range", lambda: st.scatter_sum(X, INDEX, 2)),

@@ -1,17 +1,17 @@
-"""The operators that PyTorch lacks. `strew.torch` publishes their functions."""
+"""The operators that PyTorch lacks, as thin functions over bridge/graph. `strew.torch` publishes
+them. TorchScript can compile each that torch_scatter has, so those keep to its subset of Python.
+"""
 
 import torch
 
-from strew._once import once
-from strew.torch._graph import gradients, operators
+from strew.torch import _bridge
 
 
-def _register() -> torch.library.Library:
-    library = torch.library.Library("strew", "DEF")
-    operators.define(library)
-    for name, kernel in gradients.kernels().items():
-        library.impl(name, kernel, "Autograd")
-    return library  # The operators last as long as it does.
+def _load(name: str) -> None:
+    """Whoever first asks for an operator waits here until all are whole, on any thread."""
+    if not name.startswith("_"):
+        _bridge.install("graph")
+    raise AttributeError(name)  # The namespace's class then looks it up.
 
 
-once(_register)
+vars(torch.ops.strew)["__getattr__"] = _load

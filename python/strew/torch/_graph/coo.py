@@ -1,12 +1,10 @@
 """torch_scatter's segments by a sorted index, which here need not be sorted."""
 
+import torch
 from torch import Tensor
 
-from strew.torch._graph import arguments
-from strew.torch._graph.bad_index import Indexing
-from strew.torch._graph.broadcast import aligned, last_dimension
-from strew.torch._graph.groups import Groups
-from strew.torch._graph.reductions import ranked_by, reduced_by
+from strew.torch._graph.arguments import check_tensors
+from strew.torch._graph.by_index import ranked, reduced, table_of
 
 
 def segment_coo(
@@ -15,7 +13,6 @@ def segment_coo(
     out: Tensor | None = None,
     dim_size: int | None = None,
     reduce: str = "sum",
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """`scatter` along the last dimension of `index`, by "sum", "mean", "min" or "max".
@@ -24,9 +21,7 @@ def segment_coo(
     tensor([[4, 6],
             [5, 6]])
     """
-    reduce = arguments.reduction("segment_coo", reduce, ("sum", "mean", "min", "max"))
-    dim = last_dimension("segment_coo", "index", index, src)
-    return reduced_by("segment_coo", reduce, src, index, dim, out, dim_size, skip_padding)
+    return reduced("segment_coo", reduce, src, index, None, out, dim_size, skip_padding)
 
 
 def segment_sum_coo(
@@ -34,12 +29,10 @@ def segment_sum_coo(
     index: Tensor,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Each segment's sum, as `segment_coo` gives it."""
-    dim = last_dimension("segment_sum_coo", "index", index, src)
-    return reduced_by("segment_sum_coo", "sum", src, index, dim, out, dim_size, skip_padding)
+    return reduced("segment_sum_coo", "sum", src, index, None, out, dim_size, skip_padding)
 
 
 def segment_mean_coo(
@@ -47,12 +40,10 @@ def segment_mean_coo(
     index: Tensor,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Each segment's mean, as `segment_coo` gives it."""
-    dim = last_dimension("segment_mean_coo", "index", index, src)
-    return reduced_by("segment_mean_coo", "mean", src, index, dim, out, dim_size, skip_padding)
+    return reduced("segment_mean_coo", "mean", src, index, None, out, dim_size, skip_padding)
 
 
 def segment_min_coo(
@@ -60,12 +51,10 @@ def segment_min_coo(
     index: Tensor,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's minimum and its position, as `scatter_min` gives them."""
-    dim = last_dimension("segment_min_coo", "index", index, src)
-    return ranked_by("segment_min_coo", "min", src, index, dim, out, dim_size, skip_padding)
+    return ranked("segment_min_coo", "min", src, index, None, out, dim_size, skip_padding)
 
 
 def segment_max_coo(
@@ -73,26 +62,20 @@ def segment_max_coo(
     index: Tensor,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's maximum and its position, as `scatter_max` gives them."""
-    dim = last_dimension("segment_max_coo", "index", index, src)
-    return ranked_by("segment_max_coo", "max", src, index, dim, out, dim_size, skip_padding)
+    return ranked("segment_max_coo", "max", src, index, None, out, dim_size, skip_padding)
 
 
 def gather_coo(
-    src: Tensor, index: Tensor, out: Tensor | None = None, *, skip_padding: bool = False
+    src: Tensor, index: Tensor, out: Tensor | None = None, skip_padding: bool = False
 ) -> Tensor:
     """The slices of `src` that `index` names, along its last dimension. Padding reads as 0.
 
     >>> gather_coo(torch.tensor([7, 8]), torch.tensor([0, 0, 1]))
     tensor([7, 7, 8])
     """
-    dim = last_dimension("gather_coo", "index", index, src)
-    labels = aligned("gather_coo", "index", index, src, dim)
-    if out is not None:
-        arguments.check_out("gather_coo", out, src, dim, labels.shape[dim])
-    with Indexing("gather_coo", "index", index, src.shape[dim], skip_padding):
-        gathered = Groups(dim, labels, src.shape[dim], bool(skip_padding)).spread(src)
-    return gathered if out is None else out.copy_(gathered)
+    if not torch.jit.is_scripting():
+        check_tensors("gather_coo", src=src, index=index, out=out)
+    return table_of(torch.ops.strew.gather_by_index(src, index, out, skip_padding), out)

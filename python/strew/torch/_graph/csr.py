@@ -3,11 +3,8 @@
 import torch
 from torch import Tensor
 
-from strew.torch._graph import arguments
-from strew.torch._graph.bad_index import Offsetting
-from strew.torch._graph.broadcast import aligned, groups_of_offsets, last_dimension
-from strew.torch._graph.groups import Groups
-from strew.torch._graph.reductions import ranked, reduced
+from strew.torch._graph.arguments import check_tensors, size_for
+from strew.torch._graph.by_index import table_of
 
 
 def segment_csr(
@@ -20,7 +17,6 @@ def segment_csr(
     >>> segment_csr(torch.tensor([1, 2, 4, 8]), torch.tensor([0, 3, 3, 4]))
     tensor([7, 0, 8])
     """
-    reduce = arguments.reduction("segment_csr", reduce, ("sum", "mean", "min", "max"))
     return _reduced("segment_csr", src, indptr, out, reduce)
 
 
@@ -57,45 +53,26 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     >>> gather_csr(torch.tensor([7, 8, 9]), torch.tensor([0, 2, 2, 3]))
     tensor([7, 7, 9])
     """
-    offsets, dim = _offsets("gather_csr", src, indptr)
-    if offsets.shape[dim] - 1 != src.shape[dim]:
-        raise ValueError(
-            f"gather_csr: indptr is {list(indptr.shape)} and src is {list(src.shape)}; "
-            f"indptr must be one longer in dim {dim}"
-        )
-    if out is None:
-        entries = max(arguments.size_for("gather_csr", "indptr", offsets.select(dim, -1)) - 1, 0)
-    else:
-        arguments.check_out("gather_csr", out, src, dim)
-        entries = out.shape[dim]
-    with Offsetting("gather_csr", "indptr", indptr, entries):
-        groups = groups_of_offsets(offsets, dim, entries)
-    gathered = groups.spread(src)
-    return gathered if out is None else out.copy_(torch.where(groups.labels < 0, out, gathered))
-
-
-def _offsets(op: str, src: Tensor, indptr: Tensor) -> tuple[Tensor, int]:
-    dim = last_dimension(op, "indptr", indptr, src)
-    if indptr.shape[dim] == 0:
-        indptr = indptr.new_zeros([*indptr.shape[:dim], 1])
-    return aligned(op, "indptr", indptr, src, dim), dim
-
-
-def _groups(op: str, src: Tensor, indptr: Tensor, out: Tensor | None) -> Groups:
-    offsets, dim = _offsets(op, src, indptr)
-    if out is not None:
-        arguments.check_out(op, out, src, dim, offsets.shape[dim] - 1)
-    with Offsetting(op, "indptr", indptr, src.shape[dim]):
-        return groups_of_offsets(offsets, dim, src.shape[dim])
+    if not torch.jit.is_scripting():
+        check_tensors("gather_csr", src=src, indptr=indptr, out=out)
+    entries = 0
+    if out is None and indptr.dim() > 0:
+        entries = max(size_for("gather_csr", "indptr", indptr[..., -1:]) - 1, 0)
+    return table_of(torch.ops.strew.gather_by_offsets(src, indptr, out, entries), out)
 
 
 def _reduced(op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str) -> Tensor:
-    table = reduced(op, src, _groups(op, src, indptr, out), reduce)
-    return table if out is None else out.copy_(table)
+    if not torch.jit.is_scripting():
+        check_tensors(op, src=src, indptr=indptr, out=out)
+    return table_of(
+        torch.ops.strew.reduce_by_offsets(op, src, indptr, out, str(reduce), False), out
+    )
 
 
 def _ranked(
     op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str
 ) -> tuple[Tensor, Tensor]:
-    table, winners = ranked(op, src, _groups(op, src, indptr, out), reduce)
-    return table if out is None else out.copy_(table), winners
+    if not torch.jit.is_scripting():
+        check_tensors(op, src=src, indptr=indptr, out=out)
+    made = torch.ops.strew.reduce_by_offsets(op, src, indptr, out, reduce, True)
+    return table_of(made, out), made[-1]

@@ -1,14 +1,11 @@
 """An index that is sorted once, and the fused step of a graph network."""
 
-import math
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from strew.torch._graph import arguments
-from strew.torch._graph.bad_index import Indexing
-from strew.torch._graph.operators import ops
+from strew.torch._graph.arguments import check_tensors, integer, optional_integer, size_for
 
 
 class Grouping:
@@ -26,14 +23,10 @@ class Grouping:
     def __init__(
         self, index: Tensor, size: int | None = None, *, skip_padding: bool = False
     ) -> None:
-        arguments.check_index("Grouping", "index", index)
-        arguments.check_list("Grouping", "index", index)
-        self._size = (
-            arguments.size_for("Grouping", "index", index)
-            if size is None
-            else arguments.count("Grouping", "size", size)
-        )
-        self._skips = bool(skip_padding)
+        check_tensors("Grouping", index=index)
+        if size is None:
+            size = size_for("Grouping", "index", index)
+        self._size, self._skips = integer("Grouping", "size", size), bool(skip_padding)
         self._labels = index
         self._members: Tensor | None
         self._labels, self._members = self._sort()
@@ -61,8 +54,7 @@ class Grouping:
         return self
 
     def _sort(self) -> tuple[Tensor, Tensor]:
-        with Indexing("Grouping", "index", self._labels, self._size, self._skips):
-            members, labels = ops.group.default(self._labels, self._size, self._skips)
+        labels, members = torch.ops.strew.make_grouping(self._labels, self._size, self._skips)
         return labels, members
 
     def _sorted(self) -> tuple[Tensor, Tensor]:
@@ -96,19 +88,32 @@ class Grouping:
         return f"Grouping({self.entries} entries in {self.size} groups, on {self.device})"
 
 
+def parts_of(op: str, name: str, index: object) -> tuple[Tensor, Tensor | None, int | None]:
+    """A grouping's labels, members and size, or a plain index and no more."""
+    if isinstance(index, Grouping):
+        return *index._sorted(), index.size
+    check_tensors(op, **{name: index})
+    return cast(Tensor, index), None, None
+
+
 def aggregate(
     x: Tensor,
     source: Tensor | Grouping,
-    grouping: Grouping,
+    grouping: Tensor | Grouping,
     weight: Tensor | None = None,
     reduce: str = "sum",
+    *,
+    dim: int = 0,
+    dim_size: int | None = None,
 ) -> Tensor:
     """Reduces `weight[e] * x[source[e]]` into the group of each edge e, in one kernel.
 
     Neither pass makes a tensor of edges by features, and a sum has the same bits on every run.
-    `reduce` is "sum", "mean", "min" or "max", and an empty group gives 0. `weight` has an element
-    for each edge, or is [edges, heads] for an `x` of [nodes, heads, ...]. The backward pass sorts
-    `source`, unless that is a `Grouping` too and `grouping` skips no padding.
+    `reduce` is "sum", "mean", "min" or "max", and an empty group gives 0. The nodes lie along `dim`
+    of `x`. `weight` is [edges] or [edges, 1], or [edges, heads] if heads follow the nodes.
+
+    A plain index as `grouping` is sorted in the call, into `dim_size` groups. The backward pass
+    sorts `source`, unless that is a `Grouping` too and `grouping` skips no padding.
 
     >>> x = torch.tensor([[1.0, 2.0], [10.0, 20.0]])
     >>> source, target = torch.tensor([0, 1, 1]), torch.tensor([1, 1, 0])
@@ -116,67 +121,12 @@ def aggregate(
     tensor([[30., 60.],
             [21., 42.]])
     """
-    reduce = arguments.reduction("aggregate", reduce, ("sum", "mean", "min", "max"))
-    arguments.check_tensor("aggregate", "x", x)
-    arguments.check_reducible("aggregate", "x", x, reduce)
-    if x.dim() == 0:
-        raise ValueError("aggregate: x has rank 0; it must have a row for each node")
-    if not isinstance(grouping, Grouping):
-        raise TypeError(
-            f"aggregate: grouping is a {type(grouping).__name__}; it must be a Grouping"
-        )
-    arguments.check_device("aggregate", "grouping", grouping._labels, "x", x)
-    rows, row_members = _rows_of(source, grouping, x)
-
-    heads, width = 1, math.prod(x.shape[1:])
-    if weight is not None:
-        _check_weight(weight, grouping.entries, x)
-        if weight.dim() == 2:
-            heads, width = x.shape[1], math.prod(x.shape[2:])
-        dtype = torch.promote_types(x.dtype, weight.dtype)
-        x, weight = x.to(dtype), weight.to(dtype).reshape(grouping.entries, heads)
-    by_head = x.reshape(x.shape[0], heads, width)
-    labels, members = grouping._sorted()
-    edges = rows, row_members, labels, grouping.size, members
-    with Indexing("aggregate", "source", rows, x.shape[0], labels=labels):
-        table = ops.aggregate.default(by_head, weight, reduce, *edges)[0]
-    return cast(Tensor, table.view([grouping.size, *x.shape[1:]]))
-
-
-def _rows_of(
-    source: Tensor | Grouping, grouping: Grouping, x: Tensor
-) -> tuple[Tensor, Tensor | None]:
-    """Each edge's row of `x`, and their sorted form if the backward pass can use it."""
-    if isinstance(source, Grouping):
-        if arguments.differ(source.size, x.shape[0]):
-            raise ValueError(
-                f"aggregate: source has {source.size} groups; "
-                f"it must have one for each of the {x.shape[0]} rows of x"
-            )
-        # The edges that `grouping` skips must be sorted out of the backward pass too.
-        rows, members = (source._labels, None) if grouping._skips else source._sorted()
-    else:
-        arguments.check_index("aggregate", "source", source)
-        rows, members = source, None
-    arguments.check_device("aggregate", "source", rows, "x", x)
-    if rows.dim() != 1 or arguments.differ(rows.shape[0], grouping.entries):
-        raise ValueError(
-            f"aggregate: source is {list(rows.shape)}; "
-            f"it must list the grouping's {grouping.entries} edges"
-        )
-    return rows, members
-
-
-def _check_weight(weight: Tensor, edges: int, x: Tensor) -> None:
-    arguments.check_tensor("aggregate", "weight", weight)
-    arguments.check_device("aggregate", "weight", weight, "x", x)
-    if x.is_complex() or weight.is_complex():
-        raise TypeError(
-            f"aggregate: x is {x.dtype} and weight is {weight.dtype}; both must be real"
-        )
-    wanted = (edges, *x.shape[1:2])[: weight.dim()]
-    if not 0 < weight.dim() == len(wanted) or any(map(arguments.differ, weight.shape, wanted)):
-        raise ValueError(
-            f"aggregate: weight is {list(weight.shape)} and x is {list(x.shape)}; weight must be "
-            f"[{edges}], one for each edge, or [{edges}, heads] for an x of [nodes, heads, ...]"
-        )
+    check_tensors("aggregate", x=x, weight=weight)
+    rows, row_members, row_count = parts_of("aggregate", "source", source)
+    if isinstance(grouping, Grouping) and grouping._skips:
+        row_members = None  # The skipped edges must be sorted out of the backward pass too.
+    edges = rows, row_members, row_count, *parts_of("aggregate", "grouping", grouping)
+    if dim_size is None and isinstance(grouping, Tensor):
+        dim_size = size_for("aggregate", "grouping", grouping)
+    sizes = integer("aggregate", "dim", dim), optional_integer("aggregate", "dim_size", dim_size)
+    return cast(Tensor, torch.ops.strew.aggregate_edges(x, *edges, weight, str(reduce), *sizes))

@@ -5,9 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from strew.torch._graph import arguments
-from strew.torch._graph.bad_index import Indexing
-from strew.torch._graph.operators import ops
+from strew.torch._graph.arguments import check_tensors, integer, size_for
 
 
 def bincount(
@@ -26,23 +24,12 @@ def bincount(
     >>> bincount(torch.tensor([2, -1, 2, 0]), length=4, skip_padding=True)
     tensor([1, 0, 2, 0])
     """
-    arguments.check_integers("bincount", "x", x)
-    arguments.check_list("bincount", "x", x)
-    dtype = torch.int64
-    if weights is not None:
-        arguments.check_tensor("bincount", "weights", weights)
-        arguments.check_device("bincount", "weights", weights, "x", x)
-        dtype = torch.float32 if weights.dtype == torch.float32 else torch.float64
-    minlength = arguments.count("bincount", "minlength", minlength)
+    check_tensors("bincount", x=x, weights=weights)
+    minlength = integer("bincount", "minlength", minlength)
     if length is None:
-        length = max(arguments.size_for("bincount", "x", x), minlength)
-    length = arguments.count("bincount", "length", length)
-    if length < minlength:
-        raise ValueError(
-            f"bincount: length is {length}; it must be at least minlength, {minlength}"
-        )
-    with Indexing("bincount", "x", x, length, skip_padding):
-        return cast(Tensor, ops.bincount.default(x, weights, length, dtype, bool(skip_padding)))
+        length = max(size_for("bincount", "x", x), minlength)
+    sizes = minlength, integer("bincount", "length", length)
+    return cast(Tensor, torch.ops.strew.count_values(x, weights, *sizes, skip_padding))
 
 
 def softmax(x: Tensor, dim: int = -1, *, safe: bool = False) -> Tensor:
@@ -52,6 +39,5 @@ def softmax(x: Tensor, dim: int = -1, *, safe: bool = False) -> Tensor:
     tensor([[1., 0.],
             [0., 0.]])
     """
-    arguments.check_floating("softmax", "x", x)
-    dim = arguments.dimension("softmax", dim, max(x.dim(), 1))
-    return cast(Tensor, ops.softmax.default(x, dim, bool(safe)))
+    check_tensors("softmax", x=x)
+    return cast(Tensor, torch.ops.strew.softmax_along(x, integer("softmax", "dim", dim), safe))

@@ -2,19 +2,16 @@
 
 from torch import Tensor
 
-from strew.torch._graph import arguments
-from strew.torch._graph.grouping import Grouping
-from strew.torch._graph.reductions import ranked_by, reduced_by
+from strew.torch._graph.by_index import Index, ranked, reduced
 
 
 def scatter(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
     reduce: str = "sum",
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Reduces the elements of `src` that have one `index` along `dim`.
@@ -29,69 +26,63 @@ def scatter(
     >>> scatter(torch.tensor([1, 2, 4]), torch.tensor([2, 0, 2]), reduce="max")
     tensor([2, 0, 4])
     """
-    reduce = arguments.reduction("scatter", reduce, ("sum", "mul", "mean", "min", "max"))
-    return reduced_by("scatter", reduce, src, index, dim, out, dim_size, skip_padding)
+    return reduced("scatter", reduce, src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_sum(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Each group's sum, as `scatter` gives it."""
-    return reduced_by("scatter_sum", "sum", src, index, dim, out, dim_size, skip_padding)
+    return reduced("scatter_sum", "sum", src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_mul(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Each group's product, as `scatter` gives it."""
-    return reduced_by("scatter_mul", "mul", src, index, dim, out, dim_size, skip_padding)
+    return reduced("scatter_mul", "mul", src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_mean(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> Tensor:
     """Each group's mean, as `scatter` gives it."""
-    return reduced_by("scatter_mean", "mean", src, index, dim, out, dim_size, skip_padding)
+    return reduced("scatter_mean", "mean", src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_min(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each group's minimum and its position, as `scatter_max` gives the maximum."""
-    return ranked_by("scatter_min", "min", src, index, dim, out, dim_size, skip_padding)
+    return ranked("scatter_min", "min", src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_max(
     src: Tensor,
-    index: Tensor | Grouping,
+    index: Index,
     dim: int = -1,
     out: Tensor | None = None,
     dim_size: int | None = None,
-    *,
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each group's maximum, as `scatter` gives it, and the first position along `dim` that has it.
@@ -101,4 +92,4 @@ def scatter_max(
     >>> scatter_max(torch.tensor([1, 2, 4]), torch.tensor([2, 0, 2]))
     (tensor([2, 0, 4]), tensor([1, 3, 2]))
     """
-    return ranked_by("scatter_max", "max", src, index, dim, out, dim_size, skip_padding)
+    return ranked("scatter_max", "max", src, index, dim, out, dim_size, skip_padding)

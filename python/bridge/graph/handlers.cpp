@@ -1,8 +1,8 @@
-// The operators under `torch.ops.strew`, which _graph/operators.py declares and describes.
+// The kernels of the primitives, which primitives.cpp declares and describes.
 #include "host/grouping.h"
 #include "table/table.h"
 
-namespace strew::bridge::graph {
+namespace strew::bridge::graph::handlers {
 namespace {
 
 using Pair = std::tuple<Tensor, Tensor>;
@@ -115,8 +115,8 @@ Pair scatter_winners(Call& call, const Tensor& src, std::string_view name, int64
 }
 
 Pair aggregate(Call& call, const Tensor& x, const OptionalTensor& weight, std::string_view name,
-               const Tensor& rows, const OptionalTensor& /*row_members*/, const Tensor& labels,
-               int64_t size, const Tensor& members) {
+               const Tensor& rows, const OptionalTensor& /*row_members*/, int64_t /*row_count*/,
+               const Tensor& labels, int64_t size, const Tensor& members) {
   const Grouping grouping = grouping_of(call, members, labels, size);
   ReduceGroupsOptions options{
       .reduce = reduce_of(call, name), .include_self = false, .rows = call.read_aligned(rows)};
@@ -130,8 +130,8 @@ Pair aggregate(Call& call, const Tensor& x, const OptionalTensor& weight, std::s
 }
 
 Tensor dot(Call& call, const Tensor& table, const Tensor& x, const Tensor& rows,
-           const OptionalTensor& /*row_members*/, const Tensor& labels, int64_t size,
-           const Tensor& members) {
+           const OptionalTensor& /*row_members*/, int64_t /*row_count*/, const Tensor& labels,
+           int64_t size, const Tensor& members) {
   const Grouping grouping = grouping_of(call, members, labels, size);
   Tensor out = call.empty({grouping.entries(), x.size(1)}, x.scalar_type());
   dot_groups(write(out), grouping, call.read_aligned(table), call.read_aligned(x),
@@ -189,4 +189,4 @@ const Rows graph_rows{
 };
 
 }  // namespace
-}  // namespace strew::bridge::graph
+}  // namespace strew::bridge::graph::handlers
