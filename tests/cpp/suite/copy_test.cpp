@@ -187,6 +187,47 @@ TEST_P(Copy, ReadsWindowsGapsAndRepeats) {
   }
 }
 
+// The CPU takes steps of 2 to 4 in vectors, if a row is longer than one. The view ends where its
+// storage does.
+TEST_P(Copy, ClosesGapsInRowsOfEveryLength) {
+  for (const DType dtype : kWidths) {
+    for (const int64_t step : {2, 3, 4, 5}) {
+      for (const int64_t bytes : {16, 32, 64, 208}) {
+        for (const int64_t width : {bytes / size_of(dtype), bytes / size_of(dtype) + 1}) {
+          const Guarded src = place(random.values(dtype, {3, width * step + 1}));
+          const Tensor view = src.slice(1, step, {}, step);
+          check_view(poisoned(dtype, shape_of(view), Style::Padded), src, view, stream);
+        }
+      }
+    }
+  }
+}
+
+// Around where the CPU reorders the axes of a cached job, stops tiling long runs, tabulates a tile,
+// and moves it through buffers.
+TEST_P(Copy, MovesShortAxesInAnyOrder) {
+  if (!on_cpu()) GTEST_SKIP() << "these are the CPU's thresholds";
+  for (const Shape& shape :
+       {Shape{40, 15, 16}, {40, 16, 16}, {40, 15, 17}, {1024, 4, 16}, {1025, 4, 16}}) {
+    const Guarded src = place(random.values(Float32, {shape[0], shape[1] + 1, shape[2] + 1}));
+    check_view(poisoned(Float32, shape), src, src.slice(1, 1, {}).slice(2, 1, {}), stream);
+  }
+  for (const auto& [shape, order] : {std::pair{Shape{64, 64, 16, 32}, Shape{2, 1, 0, 3}},
+                                     {{65, 64, 16, 32}, {2, 1, 0, 3}},
+                                     {{5, 30, 30, 2}, {3, 2, 1, 0}},
+                                     {{5, 70, 70, 2}, {3, 2, 1, 0}},
+                                     {{4, 31, 196}, {2, 1, 0}},
+                                     {{4, 32, 196}, {2, 1, 0}},
+                                     {{16, 32, 196}, {2, 1, 0}},
+                                     {{8, 1024}, {1, 0}},
+                                     {{9, 1024}, {1, 0}},
+                                     {{40, 384}, {1, 0}}}) {
+    const Guarded src = place(random.values(Float32, shape));
+    const Tensor view = src.permute(order);
+    check_view(poisoned(Float32, shape_of(view)), src, view, stream);
+  }
+}
+
 TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   for (const DType dtype : {UInt8, Float16, Float32}) {
     for (const int64_t width : {1, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1001}) {
@@ -262,6 +303,7 @@ TEST_P(Copy, ConvertsOneLargeNumberAmongSmallOnes) {
                                    {Int64, Float64},
                                    {Float32, Int64},
                                    {Float64, Int64},
+                                   {BFloat16, Int64},
                                    {Float64, UInt8}}) {
       Array values = Array::of(from, {700}, [](int64_t i) { return Real(i - 300); });
       values.values[random.pick(std::array{0, 255, 256, 699})] = large;

@@ -66,6 +66,16 @@ TEST_P(Join, ConcatenatesAnyLayoutsAlongAnyDimension) {
   }
 }
 
+// The CPU copies a dense part of up to 2 KiB at once, unless two threads share it.
+TEST_P(Join, ConcatenatesShortDenseParts) {
+  for (const int count : {3, 300}) {
+    std::vector<Array> arrays;
+    arrays.reserve(count);
+    for (int i = 0; i < count; ++i) arrays.push_back(random.values(UInt8, {2047 + i % 3}));
+    expect_concatenation(UInt8, arrays, 0, Style::Dense);
+  }
+}
+
 // The CPU takes 16 parts at a time, in windows of 128 KiB, and cuts the output among its threads.
 TEST_P(Join, LosesNothingBetweenBatchesWindowsAndThreads) {
   for (const auto& [count, rows] : {std::pair{15, 1001}, {16, 1001}, {17, 1001}, {3, 30'001}}) {

@@ -54,12 +54,9 @@ void Converter::cast_repeats(const View2d& dst, const View2d& src, Shape2d shape
 
 void Converter::cast_block(const View2d& dst, const View2d& src, Shape2d block,
                            Stores stores) const {
-  const auto is_run = [&](const View2d& view, int size) {
-    return view.step == size && (block.rows == 1 || view.pitch == block.columns * size);
-  };
   std::array<BlockBuffer, 2> buffers;
   const void* input = src.data;
-  if (!is_run(src, from_size_)) {
+  if (!is_run(src, block, from_size_)) {
     move_2d(dense_view(&buffers[0], from_size_, block.columns), src, block, from_size_);
     input = &buffers[0];
   }
@@ -67,7 +64,7 @@ void Converter::cast_block(const View2d& dst, const View2d& src, Shape2d block,
     casts_.first(&buffers[1], input, block.area());
     input = &buffers[1];
   }
-  if (is_run(dst, to_size_) && stores == Stores::Cached) {
+  if (is_run(dst, block, to_size_) && stores == Stores::Cached) {
     casts_.last(dst.data, input, block.area());
   } else {
     BlockBuffer& output = buffers[input == &buffers[0] ? 1 : 0];
@@ -80,8 +77,16 @@ void Converter::operator()(const Walk& walk, Range steps) const {
   if (walk.axes.size() <= 2 && steps.size() == walk.count()) {
     return (*this)(view_of(walk, kDst), view_of(walk, kSrc), shape_of(walk));
   }
+  const View2d dst = view_of(walk, kDst);
+  const View2d src = view_of(walk, kSrc);
+  const Shape2d whole = shape_of(walk);
+  const Move move = only_moves() ? move_for(dst, src, whole, to_size_, stores_) : nullptr;
   for_each_2d(walk, steps.begin, steps.end, [&](const Offsets& at, Shape2d shape) {
-    (*this)(view_of(walk, kDst, at), view_of(walk, kSrc, at), shape);
+    const View2d to{dst.data + at[kDst] * to_size_, dst.step, dst.pitch};
+    const View2d from{src.data + at[kSrc] * from_size_, src.step, src.pitch};
+    const bool is_whole = shape.columns == whole.columns && shape.rows == whole.rows;
+    if (move != nullptr && is_whole) return move(to, from, shape, to_size_);
+    (*this)(to, from, shape);
   });
 }
 

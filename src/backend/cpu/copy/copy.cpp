@@ -19,16 +19,27 @@ bool needs_tiles(const CopyPlan& plan) {
   const Walk& walk = plan.walk;
   const int64_t run = walk.axes[0].extent * walk.operands[kSrc].size();
   if (walk.axes.size() < 3 || run >= kLongRun) return false;
-  // From the cache, a whole line is long enough.
-  if (run >= kCacheLine && 4 * traffic_of(walk) <= limits().shared_cache) return false;
+  // From the cache, a whole line is long enough. The longer the runs, the more of them may miss.
+  if (run >= kCacheLine && traffic_of(walk) * kLongRun / run <= limits().shared_cache) return false;
   return std::any_of(walk.axes.begin() + 2, walk.axes.end(), [&](const Axis& axis) {
     return axis.stride[kSrc] != 0 &&
            std::abs(axis.stride[kSrc]) < std::abs(walk.axes[1].stride[kSrc]);
   });
 }
 
+// A kernel takes the first two axes. For one task within its cache any order will do, so if those
+// give it only a few short rows, the longest axis becomes the second.
+void take_many_rows(Walk& walk) {
+  constexpr int64_t kFewRows = 16;
+  auto& axes = walk.axes;
+  if (axes.size() > 2 && axes[1].extent < kFewRows &&
+      axes[0].extent * walk.operands[kDst].size() <= kCacheLine) {
+    std::swap(axes[1], *std::ranges::max_element(axes.begin() + 1, axes.end(), {}, &Axis::extent));
+  }
+}
+
 void copy_rows(const CopyPlan& plan, const Stream& stream) {
-  const Walk& walk = plan.walk;
+  Walk walk = plan.walk;
   const double traffic = traffic_of(walk);
   const OutputPages output(walk, traffic, Writers::Disjoint, stream);
   const Stores stores = output.stores();
@@ -39,8 +50,11 @@ void copy_rows(const CopyPlan& plan, const Stream& stream) {
   const Offsets& step = walk.axes[0].stride;
   const bool is_strided = step[kDst] > 1 || std::abs(step[kSrc]) > 1;
   const double cost = is_strided ? std::max(traffic, kStridedCost * count) : traffic;
-  parallel_for(stream, (count - 1) / kBlock + 1, cost, [&](Range blocks) {
-    convert(walk, {blocks.begin * kBlock, std::min(blocks.end * kBlock, count)});
+  const int64_t blocks = ceil_div(count, kBlock);
+  const int tasks = task_count(stream, blocks, cost);
+  if (tasks == 1 && traffic <= limits().core_cache) take_many_rows(walk);
+  run_parts(stream, tasks, blocks, [&](int64_t /*task*/, Range own) {
+    convert(walk, {own.begin * kBlock, std::min(own.end * kBlock, count)});
     finish_stores(stores);
   });
 }

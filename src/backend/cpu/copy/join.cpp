@@ -2,6 +2,7 @@
 // Parts that interleave are written together, a window at a time, so that each cache line goes to
 // memory once and not once for every part.
 #include <atomic>
+#include <cstring>
 
 #include "backend/cpu/copy/convert.h"
 #include "backend/cpu/copy/tiles.h"
@@ -13,6 +14,8 @@ namespace {
 
 // About as many streams as a core prefetches, and enough floats to fill a cache line.
 constexpr size_t kBatch = 16;
+// Up to so many bytes, memcpy is a plain loop of vectors on every processor.
+constexpr int64_t kShortRun = 2048;
 
 int64_t window_bytes() { return limits().core_cache / 4; }
 
@@ -31,7 +34,7 @@ class RangeWriter final : public PartWriter {
   void copy(const CopyPlan& part) override {
     if (part.pattern == CopyPattern::Transpose) {
       met_transpose_ = true;
-    } else {
+    } else if (!write_short_run(part)) {
       add(part.walk, part.conjugate);
     }
   }
@@ -73,6 +76,19 @@ class RangeWriter final : public PartWriter {
     /// Those that are left to write.
     Range steps;
   };
+
+  // Choosing a kernel would take longer than the copy. Returns whether the part was such a run.
+  bool write_short_run(const CopyPlan& part) const {
+    const Operand& dst = part.walk.operands[kDst];
+    const auto first = static_cast<int64_t>(dst.address);
+    const int64_t bytes = part.walk.axes[0].extent * dst.size();
+    if (part.pattern != CopyPattern::Dense || bytes > kShortRun || stores_ != Stores::Cached ||
+        first < own_.begin || first + bytes > own_.end) {
+      return false;
+    }
+    std::memcpy(dst.at(), part.walk.operands[kSrc].at(), bytes);
+    return true;
+  }
 
   void add(const Walk& walk, bool conjugate) {
     const Range addresses = addresses_of(walk);

@@ -16,6 +16,10 @@ namespace {
 constexpr int64_t kTileBytes = 16 << 10;
 // Fewer elements than this are moved faster by a table of offsets than by a call to a kernel.
 constexpr int64_t kShortCall = 32;
+// A table takes as long to make as it saves on about so many tiles.
+constexpr int64_t kTilesPerTable = 6;
+// The lines in one set of an L1 cache.
+constexpr int64_t kCacheWays = 8;
 
 // The two buffers, as operands: the tile in the source's order, and in the destination's.
 constexpr int kSrcBuffer = 2;
@@ -50,14 +54,8 @@ Walk permute_stage_of(const Walk& tile, int to, int from) {
 }
 
 void move_walk(const Walk& walk) {
-  const int size = walk.operands[kDst].size();
-  const View2d dst = view_of(walk, kDst);
-  const View2d src = view_of(walk, kSrc);
-  const Move move = move_for(dst, src, shape_of(walk), size);
-  for_each_2d(walk, 0, walk.count(), [&](const Offsets& at, Shape2d shape) {
-    move({dst.data + at[kDst] * size, dst.step, dst.pitch},
-         {src.data + at[kSrc] * size, src.step, src.pitch}, shape, size);
-  });
+  const DType dtype = walk.operands[kDst].dtype;
+  Converter(dtype, dtype)(walk, {0, walk.count()});
 }
 
 class TiledCopy {
@@ -78,13 +76,9 @@ class TiledCopy {
     const Shape2d call = shape_of(permute);
     const bool has_short_loops = fastest_source_axis(permute) != 0 && !has_vectors(permute) &&
                                  std::max(call.columns, call.rows) < kShortCall;
-    if (tiles_.count() > 1 && (call.area() < kShortCall || has_short_loops)) tabulate();
-    const bool converts = dst.dtype != src.dtype || plan.conjugate;
-    const Walk read = stage_of(tile_, kSrcBuffer, kSrc);
-    // A tile of wide elements has few rows, which do not evict each other from the cache.
-    const int64_t cached = src.size() >= 8 ? limits().shared_cache : limits().core_cache;
-    buffers_src_ = tabulated_ || narrows_ || (read.axes.size() > 1 && traffic > cached);
-    buffers_dst_ = tabulated_ || (converts && !narrows_) || stores_ == Stores::Streaming;
+    const bool has_short_calls = call.area() < kShortCall || has_short_loops;
+    if (has_short_calls && tiles_.count() >= kTilesPerTable) tabulate();
+    choose_buffers(call, traffic);
   }
 
   void run(const Stream& stream) const {
@@ -130,6 +124,27 @@ class TiledCopy {
     int64_t reach = 0;
     for (const Axis& axis : tile_.axes) reach += (axis.extent - 1) * axis.stride[kDst];
     return reach > plan_.walk.count() / tasks_ ? Writers::Interleaved : Writers::Disjoint;
+  }
+
+  // `call` is the shape that the permuting kernel takes.
+  void choose_buffers(Shape2d call, double traffic) {
+    const Operand dst = tile_.operands[kDst];
+    const Operand src = tile_.operands[kSrc];
+    const bool converts = dst.dtype != src.dtype || plan_.conjugate;
+    const Walk read = stage_of(tile_, kSrcBuffer, kSrc);
+    // A tile of wide elements has few rows, which the processor can prefetch.
+    const int64_t cached = src.size() >= 8 ? limits().shared_cache : limits().core_cache;
+    const bool has_gaps = read.axes[0].stride[kSrc] != 1;
+    // Rows that evict each other would be loaded again for each part of a cache line.
+    const Walk direct = permute_stage_of(tile_, kDst, kSrc);
+    const bool src_evicts = fastest_source_axis(direct) != 0 && call.columns > kCacheWays &&
+                            cache_share(view_of(direct, kSrc).step) >= 2 * kNearRows;
+    const bool dst_evicts = call.columns * dst.size() < kCacheLine &&
+                            cache_share(view_of(direct, kDst).pitch) >= kNearRows;
+    buffers_src_ = tabulated_ || narrows_ || has_gaps || src_evicts ||
+                   (read.axes.size() > 1 && traffic > cached);
+    buffers_dst_ =
+        tabulated_ || (converts && !narrows_) || stores_ == Stores::Streaming || dst_evicts;
   }
 
   void tabulate() {

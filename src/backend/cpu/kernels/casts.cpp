@@ -55,16 +55,16 @@ void cast_any(void* dst, const void* src, int64_t count) {
 template <typename To, typename From>
 void cast_through_int32(void* dst, const void* src, int64_t count) {
   constexpr int64_t kStretch = 256;
+  constexpr bool kFromFloat = kNativeFloat<Wide<From>>;
   for (int64_t first = 0; first < count; first += kStretch) {
     auto* const to = static_cast<To*>(dst) + first;
     const auto* const from = static_cast<const From*>(src) + first;
     const int64_t length = std::min(kStretch, count - first);
-    Select<kNativeFloat<From>, u32, u64> misfits = 0;
+    Select<kFromFloat, u32, u64> misfits = 0;
     for (int64_t i = 0; i < length; ++i) {
       const i32 narrow = convert<i32>(from[i]);
       to[i] = static_cast<To>(narrow);
-      misfits |=
-          kNativeFloat<From> ? narrow == INT32_MIN : (convert<u64>(from[i]) - INT32_MIN) >> 32;
+      misfits |= kFromFloat ? narrow == INT32_MIN : (convert<u64>(from[i]) - INT32_MIN) >> 32;
     }
     if (misfits != 0) cast_any<To, From>(to, from, length);
   }
@@ -79,7 +79,7 @@ Cast cast_for(bool conjugate) {
                 (kShortFloat<From> && kSame<To, float>)) {
     return cast_floats<To, From>;
   } else if constexpr ((kNativeFloat<To> && kSame<From, i64>) ||
-                       (kNativeFloat<From> && (kSame<To, i64> || kSame<To, u8>))) {
+                       (kNativeFloat<Wide<From>> && (kSame<To, i64> || kSame<To, u8>))) {
     return cast_through_int32<To, From>;
   } else {
     return cast_any<To, From>;
@@ -91,7 +91,10 @@ Casts casts_between(bool conjugate) {
   // Float holds every narrow integer, and a cast to 16-bit floats goes through it by definition.
   constexpr bool kNarrowInteger = !kShortFloat<From> && sizeof(From) < 4;
   using Via = Select<kShortFloat<To> || (kSame<To, float> && kNarrowInteger), float, Wide<From>>;
-  if constexpr (kSame<Via, From> || kSame<Via, To> || kSame<To, From> ||
+  // A bfloat16 is the upper half of a float, so a pass of its own would cost more than its shift.
+  constexpr bool kShifts = (kSame<From, BFloat16> && !kComplex<To> && !kSame<To, Half>) ||
+                           (kSame<To, BFloat16> && (kNarrowInteger || kSame<From, i32>));
+  if constexpr (kSame<Via, From> || kSame<Via, To> || kSame<To, From> || kShifts ||
                 (kNarrowInteger && (kSame<To, i64> || sizeof(To) == 1))) {
     return {nullptr, cast_for<To, From>(conjugate)};
   } else {

@@ -56,10 +56,11 @@ struct Indexed {
 };
 
 struct Broadcast {
-  alignas(kCacheLine) std::array<std::byte, kCacheLine + kWidestWord> pattern;
+  /// A cache line of the element, and a word more.
+  const std::byte* pattern;
 
   const std::byte* at(int64_t /*row*/, int64_t offset) const {
-    return pattern.data() + (offset & (kWidestWord - 1));
+    return pattern + (offset & (kWidestWord - 1));
   }
   void fetch(int64_t /*row*/, int64_t /*offset*/) const {}
 };
@@ -81,7 +82,7 @@ void move_short_rows(View2d dst, const Source source, Shape2d bytes) {
   }
 }
 
-template <bool kStreams, typename Source>
+template <bool kStreams, bool kFetchesDst = !kStreams, typename Source>
 void move_long_rows(View2d dst, const Source source, Shape2d bytes) {
   // A row prefetches the same part of a later row. A long row prefetches within itself.
   const bool fetches_own = bytes.columns > 4 * kLookahead || bytes.rows == 1;
@@ -106,7 +107,7 @@ void move_long_rows(View2d dst, const Source source, Shape2d bytes) {
     for (; done + kCacheLine <= bytes.columns; done += kCacheLine) {
       source.fetch(later, bytes_ahead + done);
       // Store misses are served in order, while prefetches overlap.
-      if constexpr (!kStreams) prefetch(dst.row(later), bytes_ahead + done);
+      if constexpr (kFetchesDst) prefetch(dst.row(later), bytes_ahead + done);
       move_bytes<kCacheLine, kStreams>(to + done, source.at(row, done));
     }
     if (done == bytes.columns) continue;
@@ -133,10 +134,11 @@ void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool stre
 }
 
 // memcpy and memset have instructions that overwrite whole cache lines without reading them. They
-// are slow to start, and gain only within the caches.
-bool suits_libc(Shape2d bytes) {
+// are slow to start, and gain only within the caches, where a job that `reads` nothing has more
+// room.
+bool suits_libc(Shape2d bytes, bool reads) {
   constexpr int64_t kShortest = 4 << 10;
-  return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / 8;
+  return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / (reads ? 8 : 2);
 }
 
 template <bool kStreams>
@@ -144,7 +146,7 @@ void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const int64_t bytes = shape.columns * size;
   const bool joins = dst.pitch == bytes && src.pitch == bytes;
   const Shape2d runs = joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows};
-  if (kStreams || !suits_libc(runs) || !limits().uses_memcpy) {
+  if (kStreams || !suits_libc(runs, true) || !limits().uses_memcpy) {
     return move_rows(dst, Strided{src}, runs, kStreams);
   }
   for (int64_t row = 0; row < runs.rows; ++row)
@@ -184,18 +186,21 @@ void fill_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
     }
   }
   for (int64_t row = 0; row < shape.rows; row += bytes.rows) {
-    Broadcast source;
+    alignas(kCacheLine) std::array<std::byte, kCacheLine + kWidestWord> line;
     visit_word(size, [&]<typename W> {
-      std::fill_n(reinterpret_cast<W*>(source.pattern.data()), source.pattern.size() / sizeof(W),
-                  W{*src.row<W>(row)});
+      std::fill_n(reinterpret_cast<W*>(&line), sizeof(line) / sizeof(W), W{*src.row<W>(row)});
     });
-    const std::byte* const pattern = source.pattern.data();
-    if (kStreams || !suits_libc(bytes) || std::memcmp(pattern, pattern + 1, kWidestWord) != 0) {
+    const std::byte* const pattern = line.data();
+    const Broadcast source{pattern};
+    if (kStreams || !suits_libc(bytes, false)) {
       move_rows(dst.from(0, row), source, bytes, kStreams);
-      continue;
-    }
-    for (int64_t r = row; r < row + bytes.rows; ++r) {
-      std::memset(dst.row(r), std::to_integer<int>(*pattern), bytes.columns);
+    } else if (std::memcmp(pattern, pattern + 1, kWidestWord) != 0) {
+      // Within the caches, a prefetch would only take a store's place.
+      move_long_rows<false, false>(dst.from(0, row), source, bytes);
+    } else {
+      for (int64_t r = row; r < row + bytes.rows; ++r) {
+        std::memset(dst.row(r), std::to_integer<int>(*pattern), bytes.columns);
+      }
     }
   }
 }
@@ -314,8 +319,8 @@ namespace {
 
 // Short dense rows that are read in reverse order, each as one element.
 void reverse_pixels(const View2d& dst, const View2d& src, Shape2d shape, int size) {
-  HWY_DYNAMIC_DISPATCH(reverse_rows)(dst, src, {shape.rows},
-                                     static_cast<int>(shape.columns) * size);
+  HWY_DYNAMIC_DISPATCH(reverse_rows)
+  (dst, src, {shape.rows}, static_cast<int>(shape.columns) * size);
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ inline void move_2d(const View2d& dst, const View2d& src, Shape2d shape, int siz
 void pick_rows(const View2d& dst, const View2d& src, const int64_t* picks, Shape2d bytes,
                bool is_cached, Stores stores);
 
-/// The kernel for dense rows in `dst` and dense columns in `src`. Null if the views have none, or
-/// if `shape` fills no vector.
+/// The kernel for dense rows in `dst`, and in `src` either dense columns or rows that take every
+/// second, third or fourth element. Null if the views are otherwise, or if `shape` fills no vector.
 Move transpose_for(const View2d& dst, const View2d& src, Shape2d shape, int size);
 
 /// A fence: makes this thread's streaming stores visible before it reports that it is done.

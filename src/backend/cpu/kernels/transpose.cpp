@@ -1,6 +1,8 @@
 // Transposes in registers. The last tile along each axis overlaps the one before it.
 // Arrays of vectors take braces: std::array's own constructor is compiled for the baseline, where
 // it cannot inline that of a NEON vector.
+#include <cstring>
+
 #include "backend/cpu/kernels/moves.h"
 #include "core/element.h"
 
@@ -107,6 +109,22 @@ void interleave(const View2d& dst_view, const View2d& src_view, Shape2d shape, i
   }
 }
 
+// A vector of each channel.
+template <int kChannels, typename D>
+HWY_INLINE std::array<hn::Vec<D>, kChannels> load_pixels(D d, const hn::TFromD<D>* pixels) {
+  std::array<hn::Vec<D>, kChannels> v{};
+  constexpr int kBytes = kChannels * hn::MaxLanes(D()) * sizeof(*pixels);
+  for (int64_t line = 0; line < kBytes; line += kCacheLine) prefetch(pixels, kLookahead + line);
+  if constexpr (kChannels == 2) {
+    hn::LoadInterleaved2(d, pixels, v[0], v[1]);
+  } else if constexpr (kChannels == 3) {
+    hn::LoadInterleaved3(d, pixels, v[0], v[1], v[2]);
+  } else {
+    hn::LoadInterleaved4(d, pixels, v[0], v[1], v[2], v[3]);
+  }
+  return v;
+}
+
 // From pixels to planes: the columns of `src` are dense, and have kChannels elements.
 template <int kSize, int kBytes, int kChannels>
 void deinterleave(const View2d& dst_view, const View2d& src_view, Shape2d shape, int /*size*/) {
@@ -115,16 +133,28 @@ void deinterleave(const View2d& dst_view, const View2d& src_view, Shape2d shape,
   const View2d planes = dst_view;
   for (int64_t next = 0; next < shape.columns; next += kBytes / kSize) {
     const int64_t i = std::min(next, shape.columns - kBytes / kSize);
-    std::array<hn::Vec<decltype(d)>, kChannels> v{};
-    prefetch(pixels + kChannels * i, kLookahead);
-    if constexpr (kChannels == 2) {
-      hn::LoadInterleaved2(d, pixels + 2 * i, v[0], v[1]);
-    } else if constexpr (kChannels == 3) {
-      hn::LoadInterleaved3(d, pixels + 3 * i, v[0], v[1], v[2]);
-    } else {
-      hn::LoadInterleaved4(d, pixels + 4 * i, v[0], v[1], v[2], v[3]);
-    }
+    const auto v = load_pixels<kChannels>(d, pixels + kChannels * i);
     for (int c = 0; c < kChannels; ++c) hn::StoreU(v[c], d, planes.row<Lane<kSize> >(c) + i);
+  }
+}
+
+// One plane of pixels that have kChannels elements, for each row. A vector's last pixel may not be
+// the row's, since its other channels need not exist.
+template <int kSize, int kChannels>
+void close_gaps(const View2d& dst_view, const View2d& src_view, Shape2d shape, int /*size*/) {
+  const Tag<kSize, HWY_MAX_BYTES> d;
+  const int64_t last = shape.columns - 1 - HWY_MAX_BYTES / kSize;
+  const View2d dst = dst_view;
+  const View2d src = src_view;
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    auto* const plane = dst.row<Lane<kSize> >(row);
+    const auto* const pixels = src.row<Lane<kSize> >(row);
+    const auto move = [&](int64_t i) HWY_ATTR {
+      hn::StoreU(load_pixels<kChannels>(d, pixels + kChannels * i)[0], d, plane + i);
+    };
+    for (int64_t i = 0; i < last; i += HWY_MAX_BYTES / kSize) move(i);
+    move(last);
+    std::memcpy(plane + shape.columns - 1, pixels + kChannels * (shape.columns - 1), kSize);
   }
 }
 
@@ -151,8 +181,24 @@ Move choose_for(const View2d& dst, const View2d& src, Shape2d shape) {
   return nullptr;
 }
 
+// Wider elements are moved as fast one by one. Another thread may be writing the gaps, which are
+// loaded and dropped; a race detector would object.
+template <int kSize>
+Move choose_plane(const View2d& src, Shape2d shape) {
+  if constexpr (kSize <= 4 && HWY_IS_TSAN == 0) {
+    if (shape.columns <= HWY_MAX_BYTES / kSize) return nullptr;
+    if (src.step == int64_t{2} * kSize) return close_gaps<kSize, 2>;
+    if (src.step == int64_t{3} * kSize) return close_gaps<kSize, 3>;
+    if (src.step == int64_t{4} * kSize) return close_gaps<kSize, 4>;
+  }
+  return nullptr;
+}
+
 Move choose(const View2d& dst, const View2d& src, Shape2d shape, int size) {
-  return visit_word(size, [&]<typename W> { return choose_for<sizeof(W)>(dst, src, shape); });
+  return visit_word(size, [&]<typename W> {
+    const Move move = src.pitch == size ? choose_for<sizeof(W)>(dst, src, shape) : nullptr;
+    return move != nullptr ? move : choose_plane<sizeof(W)>(src, shape);
+  });
 }
 
 #endif
@@ -167,7 +213,7 @@ namespace strew::cpu {
 HWY_EXPORT(choose);
 
 Move transpose_for(const View2d& dst, const View2d& src, Shape2d shape, int size) {
-  if (dst.step != size || src.pitch != size) return nullptr;
+  if (dst.step != size) return nullptr;
   return HWY_DYNAMIC_DISPATCH(choose)(dst, src, shape, size);
 }
 

@@ -36,6 +36,11 @@ struct View2d {
   View2d transposed() const { return {data, pitch, step}; }
 };
 
+/// Whether each element of `shape` lies `step` bytes after the one before it, from row to row too.
+inline bool is_run(const View2d& view, Shape2d shape, int64_t step) {
+  return view.step == step && (shape.rows == 1 || view.pitch == shape.columns * step);
+}
+
 /// Like views that lie `spacing` bytes apart along a third axis.
 struct Slices {
   View2d first;
