@@ -2,6 +2,7 @@
 #include "backend/cpu/runtime/pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -61,6 +62,12 @@ bool OutputPages::prepare_pages(const Walk& walk, Writers writers, const Stream&
   if (is_resident(huge.end - kHugePage)) return false;
 
   if (huge_pages_need_advice()) advise(advised_.emplace(huge), MADV_HUGEPAGE);
+  // The ends lie in small pages, which one call maps faster than a fault for each. An end has one
+  // page table, whose lock a second task would wait for.
+  const int64_t small = sysconf(_SC_PAGESIZE);
+  const std::array ends{Range{round_up(first, small), huge.begin},
+                        Range{huge.end, (first + bytes) / small * small}};
+  run_jobs(stream, task_count(stream, 2, bytes), 2, [&](int64_t k) { advise(ends[k], kPopulate); });
   // Clearing a page leaves it in the cache, where the task that faulted on it will write next.
   if (writers == Writers::Disjoint) return true;
   // Tasks that fault on one huge page together would each clear a page for it.

@@ -10,8 +10,9 @@ namespace strew::cpu {
 /// Whether each task writes its own range of the output, or their writes are interleaved.
 enum class Writers : uint8_t { Disjoint, Interleaved };
 
-/// Advises huge pages for an output while it is written. The destructor withdraws the advice, since
-/// it stays with the addresses, and their next owner may touch only a few of them.
+/// Advises huge pages for an output while it is written, and maps its ends. The destructor
+/// withdraws the advice, since it stays with the addresses, and their next owner may touch only a
+/// few of them.
 class OutputPages {
  public:
   /// Prepares the first operand of `walk`, which is about to be overwritten by a job that moves
