@@ -48,14 +48,15 @@ TEST_P(Gather, SelectsSlicesOfEveryWidth) {
   }
 }
 
-// Around where the CPU takes stretches of a long axis, and where it packs the table first.
+// Around where the CPU copies one slice, takes stretches of a long axis, and packs the table first.
 TEST_P(Gather, SelectsFromShortAxesAndPermutedTables) {
   struct Job {
     Shape table;
     int dim;
     int64_t entries;
   };
-  for (const auto& [table, dim, entries] : std::vector<Job>{{{15, 3, 3}, 1, 2},
+  for (const auto& [table, dim, entries] : std::vector<Job>{{{15, 3, 3}, 1, 1},
+                                                            {{15, 3, 3}, 1, 2},
                                                             {{16, 3, 3}, 1, 15},
                                                             {{1500, 3, 3}, 1, 2},
                                                             {{700, 3, 2, 5}, 3, 6},
@@ -65,6 +66,8 @@ TEST_P(Gather, SelectsFromShortAxesAndPermutedTables) {
                                                             {{7, 20, 3, 8}, 1, 45},
                                                             {{15, 50}, 1, 50},
                                                             {{16, 50}, 1, 50},
+                                                            {{50, 15}, 1, 16},
+                                                            {{50, 16}, 1, 16},
                                                             {{3, 700, 520}, 1, 700}}) {
     const Array x = random.values(Float32, table);
     const Array index = random.indices(Int64, {entries}, table[dim]);

@@ -171,9 +171,22 @@ bool gather_packed(const IndexPlan& plan, Stores stores, const Stream& stream) {
   return true;
 }
 
+// To gather one slice is a copy, which has strategies for every layout. Returns whether it was one.
+bool copy_slice(const IndexPlan& plan, const Stream& stream) {
+  if (plan.entries.extent != 1 || plan.index_lanes() != 1) return false;
+  IndexBlock slot;
+  IndexReader(plan.lanes, plan.table).read_unchecked(slot, {}, plan.entries, 1);
+  if (!plan.table.admits(slot[0])) return false;
+  Walk walk = plan.lanes.pair(kValues, kTable);
+  walk.advance({0, slot[0] * plan.table.stride});
+  Operators().copy(plan_copy(walk), stream);
+  return true;
+}
+
 }  // namespace
 
 void Operators::gather(const IndexPlan& plan, const Stream& stream) {
+  if (copy_slice(plan, stream)) return;
   const WordPlan words = plan_words(plan);
   const double traffic = 2.0 * words.walk.count() * words.walk.operands[kValues].size();
   const OutputPages output(words.walk, traffic, Writers::Disjoint, stream);

@@ -29,7 +29,8 @@ bool table_crosses_the_values(const IndexPlan& plan) {
       plan.entries.extent / (is_far ? 1 : 2) < plan.table.bound || plan.index_lanes() > 1) {
     return false;
   }
-  if (place == 0) return is_far && plan.lanes.count() >= kFewLanes;
+  // The lines of a few slices stay cached from one lane to the next.
+  if (place == 0) return is_far && std::min(plan.lanes.count(), plan.table.bound) >= kFewLanes;
   int64_t width = 1;
   for (int d = 0; d < place; ++d) width *= plan.lanes.axes[d].extent;
   return width >= kFewLanes && (step != 0 || row.extent < kFewLanes);
