@@ -72,11 +72,18 @@ HWY_INLINE Vector<T> shifted_exp(Vector<T> x, Vector<T> shift) {
   const auto rounded = hn::MulAdd(x, hn::Set(d, static_cast<T>(0x1.71547652b82fep0)), rounder);
   const auto n = hn::Sub(rounded, rounder);
   for (const T part : Constants::kLn2) x = hn::NegMulAdd(n, hn::Set(d, part), x);
-  auto sum = hn::Set(d, Constants::kPolynomial[0]);
-#pragma GCC unroll 16
-  for (size_t i = 1; i < Constants::kPolynomial.size(); ++i) {
-    sum = hn::MulAdd(sum, x, hn::Set(d, Constants::kPolynomial[i]));
+  const auto term = [&](size_t i) HWY_ATTR { return hn::Set(d, Constants::kPolynomial[i]); };
+  // A long polynomial takes its high powers in pairs, which halves its chain of dependent steps.
+  constexpr size_t kPaired =
+      Constants::kPolynomial.size() > 8 ? Constants::kPolynomial.size() - 2 : 2;
+  auto sum = hn::MulAdd(term(0), x, term(1));
+#pragma GCC unroll 8
+  for (size_t i = 2; i < kPaired; i += 2) {
+    sum = hn::MulAdd(sum, hn::Mul(x, x), hn::MulAdd(term(i), x, term(i + 1)));
   }
+#pragma GCC unroll 8
+  for (size_t i = kPaired; i < Constants::kPolynomial.size(); ++i)
+    sum = hn::MulAdd(sum, x, term(i));
   const auto power = hn::BitCast(d, hn::ShiftLeft<kFraction>(hn::BitCast(words, rounded)));
   return hn::IfThenZeroElse(vanishes, hn::Mul(sum, power));
 }

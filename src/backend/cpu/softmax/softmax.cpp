@@ -24,14 +24,14 @@ class TiledSoftmax {
   TiledSoftmax(const SoftmaxPlan& plan, const Stream& stream)
       : plan_(plan),
         stream_(stream),
-        tiling_(plan),
+        tasks_(task_count(stream, INT64_MAX, cost_of(plan))),
+        tiling_(plan, tasks_),
         bands_(plan.lines, tiling_.lines),
         segments_(std::min(ceil_div(kFewestJobs, bands_.count()), tiling_.cuts)) {}
 
   void run() {
     const int64_t jobs = bands_.count() * segments_;
-    const double elements = static_cast<double>(plan_.lines.count()) * plan_.along.extent;
-    tasks_ = task_count(stream_, jobs, elements * kSoftmaxCost);
+    tasks_ = static_cast<int>(std::min<int64_t>(tasks_, jobs));
     const int64_t summary_bytes =
         segments_ > 1 ? jobs * tiling_.lines.columns * sizeof(Summary) : 0;
     HostScratch scratch(tasks_ * tiling_.bytes + summary_bytes, stream_);
@@ -70,6 +70,14 @@ class TiledSoftmax {
   }
 
  private:
+  static double cost_of(const SoftmaxPlan& plan) {
+    // Reducing a row across a vector's lanes takes as long as this many elements.
+    constexpr int64_t kRowCost = 16;
+    const bool reduces = plan.has_rows() && plan.along.extent >= kVectorLanes;
+    const double elements = plan.along.extent + (reduces ? kRowCost : 0);
+    return elements * plan.lines.count() * kSoftmaxCost * sizeof(W) / sizeof(float);
+  }
+
   void prepare() {
     Walk all = plan_.lines;
     all.add(plan_.along);
@@ -126,10 +134,10 @@ class TiledSoftmax {
 
   const SoftmaxPlan& plan_;
   const Stream& stream_;
+  int tasks_;
   Tiling tiling_;
   LaneBlocks bands_;
   int64_t segments_;
-  int tasks_ = 1;
   std::optional<OutputPages> output_;
   std::byte* scratch_ = nullptr;
 };

@@ -38,6 +38,13 @@ bool suits_rows(const SoftmaxPlan& plan, int64_t lanes) {
          (plan.along.extent >= kVectorLanes && neighbours < std::min(kFewColumns, lanes));
 }
 
+bool rows_interleave(const SoftmaxPlan& plan) {
+  return std::ranges::any_of(std::array{kOut, kInput, kSaved}, [&](int k) {
+    const int64_t across = std::abs(plan.lines.axes[0].stride[k]);
+    return across != 0 && across < std::abs(plan.along.stride[k]);
+  });
+}
+
 int64_t cuts_of(const SoftmaxPlan& plan, bool has_rows) {
   const int64_t length = plan.along.extent;
   if (!has_rows) return length > kLongColumn ? length / (kLargeTile / kMostCutLines) : 1;
@@ -45,9 +52,16 @@ int64_t cuts_of(const SoftmaxPlan& plan, bool has_rows) {
   return is_cut ? length / kSmallTile : 1;
 }
 
+// Whether prefetches would gain nothing. A backward pass is bound by its loads, whose places they
+// would take, even if those come from the last-level cache.
+bool is_cached(const SoftmaxPlan& plan) {
+  const int64_t cache = plan.form.backward ? limits().shared_cache / 8 : limits().core_cache;
+  return plan.lines.count() * plan.along.extent <= cache / plan.lines.operands[kInput].size();
+}
+
 }  // namespace
 
-Tiling::Tiling(const SoftmaxPlan& plan)
+Tiling::Tiling(const SoftmaxPlan& plan, int tasks)
     : lanes(vector_lanes(plan.lines.operands[kInput].dtype)),
       has_rows(suits_rows(plan, lanes)),
       cuts(cuts_of(plan, has_rows)) {
@@ -55,11 +69,11 @@ Tiling::Tiling(const SoftmaxPlan& plan)
   const int64_t span = ceil_div(plan.along.extent, cuts);
   int64_t most = kSmallTile / span;
   if (has_rows) {
-    // Strided rows are taken together, so that each cache line is read once.
-    const bool are_dense = plan.along.stride == Offsets{1, 1, 1};
-    most = std::max(most, are_dense ? 1 : std::min(kLongRow / span, kVectorLanes));
+    // Rows that interleave are taken together, so that each cache line is read once.
+    most = std::max(most, rows_interleave(plan) ? std::min(kLongRow / span, kVectorLanes) : 1);
   } else {
     most = std::max(most, plan.has_rows() ? 0 : kLargeTile / span);
+    if (cuts == 1) most = std::min(most, ceil_div(plan.lines.count(), tasks));
     most = std::min(round_up(most, kVectorLanes), cuts > 1 ? kMostCutLines : kStrip);
   }
   lines = {std::min(most, all.columns)};
@@ -90,8 +104,7 @@ TileRunner::TileRunner(const SoftmaxPlan& plan, const Tiling& tiling, std::byte*
     : plan_(plan),
       tiling_(tiling),
       scratch_(scratch),
-      is_cached_(plan.lines.count() * plan.along.extent <=
-                 limits().core_cache / plan.lines.operands[kInput].size()),
+      is_cached_(is_cached(plan)),
       kernel_(softmax_kernel(plan.form, tiling.has_rows, plan.lines.operands[kOut].dtype,
                              plan.lines.operands[kInput].dtype)) {}
 
