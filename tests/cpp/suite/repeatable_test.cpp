@@ -94,15 +94,42 @@ TEST_F(Repeatable, APutOfABatchOfNarrowRowsDoesNotDependOnTheThreads) {
                               : random.between(0x3f000000, 0x40000000);
     });
   };
-  check_threads([before = bits({301, 20, 7}), src = bits({301, 90, 7}),
-                 index = random.indices(Int32, {90}, 20)](const Stream& stream) {
-    const auto floats = [](const View& of) { return View(of.data(), Float32, of.layout()); };
-    const Guarded out = place(before, stream);
-    const Guarded rows = place(index, stream);
-    const std::array<std::optional<ConstView>, 2> indices{std::nullopt, rows};
-    put(floats(out), indices, floats(place(src, stream)), {Sum}, stream);
-    return out.read();
-  });
+  const auto job = [&](const Shape& table, const Shape& values) -> Job {
+    return [before = bits(table), src = bits(values),
+            index = random.indices(Int32, {values[1]}, table[1])](const Stream& stream) {
+      const auto floats = [](const View& of) { return View(of.data(), Float32, of.layout()); };
+      const Guarded out = place(before, stream);
+      const Guarded rows = place(index, stream);
+      const std::array<std::optional<ConstView>, 2> indices{std::nullopt, rows};
+      put(floats(out), indices, floats(place(src, stream)), {Sum}, stream);
+      return out.read();
+    };
+  };
+  check_threads(job({301, 20, 7}, {301, 90, 7}));
+  check_threads(job({301, 100}, {301, 390}));
+}
+
+// In a table that fits a core's cache, the tasks' lanes lie at least 1 KiB apart.
+TEST_F(Repeatable, TasksShareOnlyTheWideRowsOfASmallTable) {
+  for (const int64_t width : {480, 512}) {
+    Backwards two(2);
+    const Stream stream = Stream().with(two);
+    const Guarded out = place(Array::full(Float32, {2, width}, 0), stream);
+    const Guarded index = place(Array::full(Int64, {100, width}, 1), stream);
+    two.tasks = 0;
+    scatter(out, 0, index, 1, {Sum}, stream);
+    EXPECT_EQ(two.tasks, width < 512 ? 0 : 2);
+    const auto expected = [&](int64_t i) { return Real(i < width ? 0 : 100); };
+    EXPECT_TRUE(identical(out.read(), Array::of(Float32, {2, width}, expected)));
+  }
+}
+
+// Tasks take windows of a long line: two or more beyond the last-level cache, and four within it.
+TEST_F(Repeatable, WindowsOfALongLineDoNotDependOnTheThreads) {
+  const Job job = scatter_job(Float32, {200'000, 1}, {200'000, 1}, 1'100'000, {Sum}, Pattern::Zipf);
+  Backwards three(3);
+  Backwards four(4);
+  EXPECT_TRUE(identical(job(Stream().with(three)), job(Stream().with(four))));
 }
 
 // So one may not write back an element that it has no entry for.
@@ -128,8 +155,11 @@ TEST_F(Repeatable, ThreadsMayAddToDifferentElementsOfOneTable) {
 }
 
 TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
-  for (const auto& [shape, dim] :
-       {std::pair{Shape{200'000}, 0}, {{5000, 20}, 0}, {{300, 300}, 0}, {{9001, 9}, 1}}) {
+  for (const auto& [shape, dim] : {std::pair{Shape{200'000}, 0},
+                                   {{5000, 20}, 0},
+                                   {{300, 300}, 0},
+                                   {{999, 37}, 0},
+                                   {{9001, 9}, 1}}) {
     check_threads([along = dim, values = random.values(Float32, shape)](const Stream& stream) {
       const Guarded x = place(values, stream);
       const Guarded y = place(values, stream);

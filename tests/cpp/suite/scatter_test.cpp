@@ -222,6 +222,8 @@ TEST_P(Scatter, ReducesOnBothSidesOfWhatPrivateBinsSuit) {
 TEST_P(Scatter, ReducesSparseLinesWithDuplicates) {
   for (const auto& [entries, bins] : {std::pair<int64_t, int64_t>{9, 108},
                                       {9, 109},
+                                      {9, 36},
+                                      {9, 37},
                                       {512, 7000},
                                       {513, 7000},
                                       {300, 300},
@@ -233,6 +235,60 @@ TEST_P(Scatter, ReducesSparseLinesWithDuplicates) {
             random.coin(), random.pick(kPatterns));
       check(Float32, {bins}, 0, {entries}, {entries}, {reduce, false}, false, Pattern::Zipf);
     }
+  }
+}
+
+// Around where the CPU clears and settles only the bins that a long lane names.
+TEST_P(Scatter, ReducesLongSparseLines) {
+  for (const int64_t bins : {600 * 12, 600 * 12 + 1, 601 * 128 - 1, 601 * 128}) {
+    for (const auto& [dtype, reduce] :
+         {std::pair{Float16, Sum}, {BFloat16, Prod}, {BFloat16, Mean}, {Int8, Sum}}) {
+      check(dtype, {2, bins}, 1, {2, 600}, {2, 600}, {reduce, random.coin()}, random.coin(),
+            random.pick(kPatterns));
+    }
+  }
+}
+
+// With up to one entry for two bins, the CPU compares 16-bit floats by their bits.
+TEST_P(Scatter, ComparesEveryKindOfShortFloat) {
+  for (const DType dtype : {Float16, BFloat16}) {
+    const Real tiny = tiniest_of(dtype);
+    const std::vector<Real> kinds{-kNan, -kInf, -2, -tiny, -0.0, 0.0, tiny, 2, kInf, kNan};
+    const int64_t pairs = std::ssize(kinds) * std::ssize(kinds);
+    const Array src = Array::of(dtype, {pairs}, [&](int64_t i) { return kinds[i % kinds.size()]; });
+    const Array index = Array::of(Int64, {pairs}, [](int64_t i) { return Real(i); });
+    for (const int64_t bins : {2 * pairs - 1, 2 * pairs}) {
+      const Array before =
+          Array::of(dtype, {bins}, [&](int64_t i) { return kinds[i % pairs / kinds.size()]; });
+      for (const Reduce reduce : {Amin, Amax}) {
+        const Guarded out = place(before);
+        scatter(out, 0, place(index), place(src), {reduce}, stream);
+        EXPECT_TRUE(agree(out.read(), reference::scatter(before, 0, index, src, {reduce}), reduce));
+      }
+    }
+  }
+}
+
+// Around where the CPU takes lines that share an index as columns, gives wide rows no private bins,
+// and turns a block whose columns would evict each other.
+TEST_P(Scatter, ReducesManyLanesInEitherOrder) {
+  for (const ScatterOptions options : {ScatterOptions{Sum}, {Set}, {Amax}}) {
+    for (const auto& [lanes, entries, bins] :
+         {std::array<int64_t, 3>{15, 40, 127}, {16, 40, 127}, {70, 40, 128}, {70, 128, 9}}) {
+      check(Float32, {lanes, bins}, 1, {lanes, entries}, {1, entries}, options, false);
+    }
+  }
+  for (const int64_t width : {240, 241}) {
+    check(Float32, {9, width}, 0, {4096, width}, {4096, width}, {Sum}, false);
+  }
+  for (const int64_t bins : {127, 128}) {
+    const Array index = random.indices(Int64, {5}, bins);
+    const Array before = random.exact_values(Float32, {40, bins, 2}, Sum);
+    const Array src = random.exact_values(Float32, {40, 5, 2}, Sum);
+    const Guarded out = place(before);
+    index_add(out, 1, place(index), place(src, Style::Transposed), {}, stream);
+    const Array full = reference::spread(index, 1, src.shape);
+    EXPECT_TRUE(agree(out.read(), reference::scatter(before, 1, full, src, {Sum}), Sum));
   }
 }
 

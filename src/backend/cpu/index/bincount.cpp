@@ -11,7 +11,7 @@ namespace strew::cpu {
 namespace {
 
 // A table is cleared and merged, so it should see this many entries for each bin.
-constexpr int64_t kEntriesPerBin = 2;
+constexpr int64_t kEntriesPerCounter = 2;
 constexpr int64_t kShortList = 256;
 
 void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t replica_pitch) {
@@ -73,12 +73,12 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
   const int64_t bins = plan.table.bound;
   if (!plan.constant || plan.dtype() != DType::Int64 || plan.options.reduce != Reduce::Sum ||
       plan.is_staged() || plan.lanes.count() != 1 || entries < kShortList ||
-      entries / kEntriesPerBin < bins || bins > kScratchLimit || plan.table.has_gaps) {
+      entries / kEntriesPerCounter < bins || bins > kScratchLimit || plan.table.has_gaps) {
     return false;
   }
   const int64_t pitch = table_bytes(bins, sizeof(u32));
   const int64_t room = scratch_budget(plan) / pitch;
-  const int tasks = task_count(stream, std::min(entries / kEntriesPerBin / bins, room),
+  const int tasks = task_count(stream, std::min(entries / kEntriesPerCounter / bins, room),
                                entries * (kEntryCost / 2.0));
   const int64_t parts = std::max<int64_t>(tasks, ceil_div(entries, UINT32_MAX));
   if (parts > room) return false;

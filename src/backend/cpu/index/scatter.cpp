@@ -24,8 +24,6 @@ constexpr int64_t kFewSharers = 4;
 constexpr int kThreadsPerSort = 4;
 // All the replicas of a table this small stay in the L1 cache.
 constexpr int64_t kSmallTable = 4 << 10;
-// A replica is cleared and merged, so it should see several entries for each bin.
-constexpr int64_t kEntriesPerReplicaBin = 4;
 constexpr int64_t kSample = 64;
 
 // Whether neighbouring indices are often equal, judging by three samples of the first lane.
@@ -61,7 +59,13 @@ bool has_short_groups(const ScatterPlan& plan, const Stream& stream) {
   for (int64_t first = 0; first < entries && seen < kShortLane; first += kBlock) {
     const int64_t count = std::min(kBlock, entries - first);
     reader.read(block, advanced({}, plan.entries, first), plan.entries, count);
-    for (int64_t i = 0; i < count; ++i) seen |= ++counters[block[i] & (size - 1)];
+    // Neighbours in a sorted index would wait for each other's counter, so these lie far apart.
+    const auto tally = [&](int64_t i) { seen |= ++counters[block[i] & (size - 1)]; };
+    const int64_t stretch = count / kReplicas;
+    for (int64_t i = 0; i < stretch; ++i) {
+      for (int k = 0; k < kReplicas; ++k) tally(k * stretch + i);
+    }
+    for (int64_t i = kReplicas * stretch; i < count; ++i) tally(i);
   }
   return seen < kShortLane;
 }
@@ -77,10 +81,10 @@ bool totals_need_sort(const ScatterPlan& plan, const Stream& stream) {
     return std::abs(axis.stride[kTable]) > std::abs(plan.table.stride);
   });
   const bool is_shared = sharing >= std::max(kSmallList / entries, kFewSharers);
-  // Settling a strided line costs more for each bin.
-  const int64_t bins_per_entry = plan.table.stride == 1 || !has_lines ? 4 : 1;
+  // Sorting an entry takes as long as clearing and settling this many bins.
+  constexpr int64_t kBinsPerMember = 4;
   const bool suits_bins = (has_lines ? entries >= kShortLane / 2 : sharing < kWideRow) &&
-                          plan.table.bound / bins_per_entry <= entries;
+                          plan.table.bound / kBinsPerMember <= entries;
   if (!suits_bins && (is_shared || (is_ordered && entries >= kShortLane))) return true;
   return is_ordered && !has_short_groups(plan, stream);
 }
@@ -177,6 +181,12 @@ bool has_documented_order(const ScatterPlan& plan) {
 }
 
 bool needs_totals(const ScatterPlan& plan) {
+  // An extreme is never rounded, but wide totals compare faster, if most of them are used.
+  const Reduce reduce = plan.options.reduce;
+  if ((reduce == Reduce::Amin || reduce == Reduce::Amax) && is_floating(plan.dtype()) &&
+      plan.entries.extent <= plan.table.bound / 2) {
+    return plan.needs_counts();
+  }
   // A lone real term is its own total.
   const bool is_lone = plan.entries.extent == 1 && !is_complex(plan.dtype());
   return plan.is_staged() || (has_documented_order(plan) && !is_lone);
@@ -207,7 +217,7 @@ int64_t scratch_budget(const ScatterPlan& plan) {
 
 int replicas_for(const ScatterPlan& plan, int64_t entries, int64_t cell_bytes) {
   const int64_t bins = plan.table.bound;
-  if (entries < kBlock || entries / (kReplicas * kEntriesPerReplicaBin) < bins) return 1;
+  if (entries < kBlock || entries / (kReplicas * kEntriesPerBin) < bins) return 1;
   return bins * cell_bytes <= kSmallTable || index_repeats(plan) ? kReplicas : 1;
 }
 

@@ -9,6 +9,8 @@ namespace strew::cpu {
 
 /// A row of so many elements amortises the cost of starting on it.
 inline constexpr int64_t kWideRow = 8;
+/// Private bins are cleared and merged, so each should see several entries.
+inline constexpr int64_t kEntriesPerBin = 4;
 
 /// The plan's lanes, with its constant, if any, as their values.
 Walk lanes_of(const ScatterPlan& plan);

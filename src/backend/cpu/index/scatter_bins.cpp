@@ -15,8 +15,6 @@ namespace {
 // Enough jobs for the cores of one socket.
 constexpr int64_t kMostJobs = 64;
 constexpr int64_t kPartEntries = 32 << 10;
-// Bins are cleared and merged, so a part should bring several entries to each.
-constexpr int64_t kEntriesPerBin = 4;
 // With more bins than this for each entry, sorting is the cheaper way to stage.
 constexpr int64_t kBinsPerEntry = 32;
 // Interleaved lanes are taken at least a cache line at a time.
@@ -25,12 +23,19 @@ constexpr int64_t kFewestLanes = 16;
 constexpr int64_t kBandArea = 4096;
 // Every window reads the whole index, so more than this many gain nothing.
 constexpr int kMostWindows = 8;
+// In the last-level cache, applying an entry costs little more than passing over it.
+constexpr int kFewestCachedWindows = 4;
 
 double cost_of(const ScatterPlan& plan) {
   // A row that shares an index follows it once.
   const double width = plan.row_width();
   const double cost = width > 1 ? kEntryCost / width + 2 * size_of(plan.dtype()) : kEntryCost;
   return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
+}
+
+// A complex product is changed even by a total that is the identity.
+bool needs_counts(const ScatterPlan& plan) {
+  return plan.needs_counts() || (is_complex(plan.dtype()) && !plan.sums());
 }
 
 // A run of lanes has a fixed cost. If it has little work, or uses little of each cache line that
@@ -65,6 +70,21 @@ Band band_in_order(const Walk& lanes, int64_t width, int64_t number) {
   return band_of(lanes, width, number - within + within % runs * in_a_run + within / runs);
 }
 
+// How many tasks should share some bands. A table that stays in a core's cache is written often, so
+// tasks whose lanes lay close together in it would pass its cache lines back and forth.
+template <typename BandAt>
+int tasks_apart(const ScatterPlan& plan, int64_t bands, const BandAt& band_at,
+                const Stream& stream) {
+  constexpr int64_t kApart = 1024;
+  const int size = size_of(plan.dtype());
+  int tasks = task_count(stream, bands, cost_of(plan));
+  if (tasks == 1 || plan.table.bound > limits().core_cache / size / plan.lanes.count()) {
+    return tasks;
+  }
+  while (tasks > 1 && std::abs(band_at(bands / tasks).at[kTable]) * size < kApart) tasks /= 2;
+  return tasks;
+}
+
 void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
                   const Stream& stream) {
   const HostKernel kernel("scatter_directly");
@@ -78,7 +98,8 @@ void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& s
   // A long table is bound by memory latency, which more cores overlap. Each takes a window of it.
   if (count == 1 && !scatterer.settles() &&
       plan.table.bound > limits().core_cache * kMostWindows / size) {
-    if (const int tasks = task_count(stream, kMostWindows, cost_of(plan)); tasks > 1) {
+    const int tasks = task_count(stream, kMostWindows, cost_of(plan));
+    if (tasks >= (plan.table.bound > limits().shared_cache / size ? 2 : kFewestCachedWindows)) {
       return run_parts(stream, tasks, plan.table.bound, [&](int64_t /*task*/, Range window) {
         scatterer.reduce_within(window, lines_at({}));
       });
@@ -86,9 +107,12 @@ void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& s
   }
   if (runs_interleave(lanes)) {
     const int64_t width = std::max(kBandArea / 4 / plan.entries.extent, kFewestLanes);
-    return parallel_for(stream, band_count(lanes, width), cost_of(plan), [&](Range bands) {
-      for (int64_t number = bands.begin; number < bands.end; ++number) {
-        const Band band = band_in_order(lanes, width, number);
+    const int64_t bands = band_count(lanes, width);
+    const auto band_at = [&](int64_t number) { return band_in_order(lanes, width, number); };
+    const int tasks = tasks_apart(plan, bands, band_at, stream);
+    return run_parts(stream, tasks, bands, [&](int64_t /*task*/, Range own) {
+      for (int64_t number = own.begin; number < own.end; ++number) {
+        const Band band = band_at(number);
         scatterer.reduce(band.at, scatterer.shape_of(band.width, plan.entries.extent),
                          lines_at(band.at));
       }
@@ -99,9 +123,12 @@ void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& s
   const int64_t extent = lanes.axes[0].extent;
   const int64_t in_a_row = ceil_div(extent, grain);
   const auto lane_of = [&](int64_t i) { return i / in_a_row * extent + i % in_a_row * grain; };
-  parallel_for(stream, band_count(lanes, grain), cost_of(plan), [&](Range grains) {
+  const int64_t grains = band_count(lanes, grain);
+  const int tasks =
+      tasks_apart(plan, grains, [&](int64_t i) { return band_of(lanes, grain, i); }, stream);
+  run_parts(stream, tasks, grains, [&](int64_t /*task*/, Range own) {
     for_each_run(
-        lanes, lane_of(grains.begin), lane_of(grains.end), [&](const Offsets& at, int64_t width) {
+        lanes, lane_of(own.begin), lane_of(own.end), [&](const Offsets& at, int64_t width) {
           scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent), lines_at(at));
         });
   });
@@ -118,8 +145,7 @@ class PrivateBins {
         scatterer_(scatterer),
         stream_(stream),
         wide_(wide_dtype(plan.dtype())),
-        // A complex product is changed even by a total that is the identity.
-        counts_(plan.needs_counts() || (is_complex(wide_) && !plan.sums())) {
+        counts_(needs_counts(plan)) {
     const int64_t entries = plan.entries.extent;
     const int64_t bins = plan.table.bound;
     if (plan.options.reduce == Reduce::Set || plan.table.has_gaps || bins / kBinsPerEntry > entries)
@@ -140,7 +166,8 @@ class PrivateBins {
                                     entries / ceil_div(kPartEntries, width_), tables / bands_}),
                           1));
     const bool is_in_order = has_documented_order(plan);
-    if (is_in_order) parts_ = 1;
+    // So many bands across the rows are jobs enough, and a direct scatter reads the rows whole.
+    if (is_in_order || (scatterer.is_interleaved() && bands_ >= kMostJobs / 4)) parts_ = 1;
     if (!plan.is_order_sensitive()) parts_ = std::min<int64_t>(parts_, concurrency(stream));
     // Replicas would change which of -0.0 and +0.0 wins as an extreme.
     const bool can_replicate = plan.is_order_sensitive() || is_integral(plan.dtype());
@@ -164,9 +191,10 @@ class PrivateBins {
     if (parts_ == 1) {
       return run_parts(stream_, tasks_, bands_, [&](int64_t task, Range bands) {
         std::byte* const own = scratch.data() + task * part_bytes;
-        for (int64_t band = bands.begin; band < bands.end; ++band) {
-          fill_part(band_at(band), 0, own);
-          settle(band_at(band), {0, bins}, own);
+        for (int64_t number = bands.begin; number < bands.end; ++number) {
+          const Band band = band_at(number);
+          fill_part(band, 0, own);
+          settle(band, {0, bins}, own);
         }
       });
     }
@@ -221,9 +249,10 @@ class PrivateBins {
     const auto merged = [&](std::byte* first, int64_t bytes, Reduce reduce, DType dtype) {
       const View2d all = dense_view(first, size_of(dtype), across ? band.width : plan_.table.bound);
       const View2d cells = across ? all.from(0, bins.begin) : all.from(bins.begin, 0);
+      if (!is_worthwhile()) return cells;
       const Fold fold = folds_for(reduce, dtype).fold;
       const Shape2d runs = across ? Shape2d{shape.area()} : shape;
-      for (int64_t row = 0; row < runs.rows && is_worthwhile(); ++row) {
+      for (int64_t row = 0; row < runs.rows; ++row) {
         for (int64_t column = 0; column < runs.columns; column += kBandArea) {
           std::byte* const totals = cells.from(column, row).data;
           for (int64_t part = 0; part < parts_; ++part) {
@@ -265,9 +294,71 @@ class PrivateBins {
   int tasks_ = 1;
 };
 
+// For totals of which few are used: only those that an entry names are cleared and settled.
+// Duplicates all read the same old value and total, and so write the same result. Returns whether
+// the plan suited.
+bool run_sparse_bins(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
+                     const Start& start, const Stream& stream) {
+  // Scratch may be fresh pages, each of which should see several entries.
+  constexpr int64_t kMostBins = 128;
+  const int64_t entries = plan.entries.extent;
+  const int64_t bins = plan.table.bound;
+  if (bins / kMostBins > entries || needs_counts(plan) || scatterer.is_interleaved()) return false;
+  const DType wide = wide_dtype(plan.dtype());
+  const int size = size_of(plan.dtype());
+  const int64_t list_bytes = table_bytes(entries, size_of(wide));
+  const int64_t bytes = 2 * list_bytes + table_bytes(bins, size_of(wide));
+  const int64_t room = scratch_budget(plan) / bytes;
+  if (room == 0) return false;
+  const int tasks = task_count(stream, std::min(lanes.count(), room), 2 * cost_of(plan));
+  HostScratch scratch(tasks * bytes, stream);
+  start();
+  const HostKernel kernel("scatter_bins");
+  const Value identity = identity_of(plan.options.reduce, wide);
+  const Settle settle = folds_for(plan.options.reduce, plan.dtype()).settle;
+  run_parts(stream, tasks, lanes.count(), [&](int64_t task, Range range) {
+    std::byte* const own = scratch.data() + task * bytes;
+    const Cells cells{{entries},
+                      dense_view(own, size, entries),
+                      dense_view(own + list_bytes, size_of(wide), entries),
+                      {}};
+    const TableLines totals{{own + 2 * list_bytes}, size_of(wide)};
+    for_each_step(lanes, range.begin, range.end, [&](const Offsets& at) {
+      const TableLines line{scatterer.starts_of(lanes.operands[kTable].at(at[kTable]), 0),
+                            plan.table.stride * size};
+      scatterer.set(at, cells.shape, totals, broadcast_view(&identity), wide);
+      scatterer.reduce(at, cells.shape, totals);
+      scatterer.gather(at, cells.shape, totals, cells.totals, wide);
+      scatterer.gather(at, cells.shape, line, cells.table, plan.dtype());
+      settle(cells, plan.options);
+      scatterer.set(at, cells.shape, line, cells.table, plan.dtype());
+    });
+  });
+  return true;
+}
+
+// The lanes come in the order of the values, which the index and the table may outweigh. This puts
+// first the long axis along which a step loads the fewest new bytes.
+void follow_the_majority(Walk& lanes) {
+  const auto loaded = [&](const Axis& axis) {
+    if (&axis != lanes.axes.begin() && axis.extent < kFewestLanes) return INT64_MAX;
+    const auto step = [&](int k) { return std::abs(axis.stride[k]) * lanes.operands[k].size(); };
+    // Loads from the table also wait for the stores whose addresses look alike.
+    return std::min(step(kValues), kCacheLine) + std::min(step(kIndex), kCacheLine) +
+           std::min(step(kTable), cache_share(step(kTable)));
+  };
+  Axis* const best = std::ranges::min_element(lanes.axes, {}, loaded);
+  std::rotate(lanes.axes.begin(), best, best + 1);
+}
+
 Walk ordered_lanes(const ScatterPlan& plan) {
   Walk lanes = lanes_of(plan);
-  if (!needs_totals(plan) && plan.index_lanes() == 1) follow_the_table(lanes);
+  if (lanes.axes.size() == 1) return lanes;
+  if (plan.index_lanes() > 1) {
+    follow_the_majority(lanes);
+  } else if (!needs_totals(plan)) {
+    follow_the_table(lanes);
+  }
   lengthen_runs(plan, lanes);
   return lanes;
 }
@@ -282,12 +373,14 @@ void scatter_directly(const ScatterPlan& plan, const Stream& stream) {
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   const bool stages = needs_totals(plan);
   const Walk lanes = ordered_lanes(plan);
-  // A lookup in a hash table takes as long as clearing and settling this many bins.
-  constexpr int64_t kBinsPerLookup = 12;
+  // Finding an entry's total, by a hash table or in sparse bins, takes as long as clearing and
+  // settling this many bins. Those that have counts cost more.
+  const int64_t bins_per_lookup = needs_counts(plan) ? 4 : 12;
   const int64_t entries = plan.entries.extent;
-  const Scatterer scatterer(
-      plan, lanes, stages && entries <= kBlock && entries * kBinsPerLookup < plan.table.bound);
+  const bool is_sparse = stages && entries * bins_per_lookup < plan.table.bound;
+  const Scatterer scatterer(plan, lanes, is_sparse && entries <= kBlock);
   if (!scatterer.settles()) {
+    if (is_sparse && run_sparse_bins(plan, lanes, scatterer, start, stream)) return true;
     const PrivateBins bins(plan, lanes, scatterer, stream);
     if (stages ? bins.fits() : bins.is_worthwhile()) {
       bins.run(start);

@@ -33,7 +33,7 @@ Scatterer::Scatterer(const ScatterPlan& plan, const Walk& lanes, bool settles)
       interleaved_(!settles && runs_across(plan, lanes)),
       inner_(interleaved_ ? lanes.axes[0] : plan.entries),
       outer_(interleaved_ ? plan.entries : lanes.axes[0]),
-      dtype_(plan.options.reduce == Reduce::Set ? plan.dtype() : wide_dtype(plan.dtype())),
+      dtype_(needs_totals(plan) ? wide_dtype(plan.dtype()) : plan.dtype()),
       convert_(dtype_, lanes.operands[kValues].dtype, plan.conjugate),
       reader_(lanes, plan.table) {
   const DType index = lanes.operands[kIndex].dtype;
@@ -97,6 +97,18 @@ void Scatterer::count(const Offsets& at, Shape2d shape, const TableLines& lines)
   constexpr i64 kOne = 1;
   run(scatter_kernel(Reduce::Sum, DType::Int64, lanes_.operands[kIndex].dtype), at, shape,
       broadcast_view(&kOne), view_at(kIndex, at), lines);
+}
+
+void Scatterer::gather(const Offsets& at, Shape2d shape, const TableLines& lines,
+                       const View2d& elements, DType dtype) const {
+  run(gather_kernel(dtype, lanes_.operands[kIndex].dtype), at, shape, elements, view_at(kIndex, at),
+      lines);
+}
+
+void Scatterer::set(const Offsets& at, Shape2d shape, const TableLines& lines,
+                    const View2d& elements, DType dtype) const {
+  run(scatter_kernel(Reduce::Set, dtype, lanes_.operands[kIndex].dtype), at, shape, elements,
+      view_at(kIndex, at), lines);
 }
 
 void Scatterer::load_values(BlockBuffer& numbers, const Offsets& at, Shape2d block) const {

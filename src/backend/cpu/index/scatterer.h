@@ -12,8 +12,8 @@ struct TableLines {
   int64_t replica_pitch = 0;
 };
 
-/// Applies a scatter's entries one by one to table lines of the wide dtype, or of the table's own
-/// for `Reduce::Set`. A call covers some entries of some lanes along the lanes' first axis.
+/// Applies a scatter's entries one by one to table lines of its own dtype, or of the wide one if
+/// it needs totals. A call covers some entries of some lanes along the lanes' first axis.
 class Scatterer {
  public:
   /// If it `settles`, it takes whole short lanes, and gives the table's lines their final values.
@@ -37,6 +37,11 @@ class Scatterer {
   void reduce_within(Range window, const TableLines& line) const;
   /// Adds 1 for each entry to int64 lines.
   void count(const Offsets& at, Shape2d shape, const TableLines& lines) const;
+  /// These two move each entry's element of `dtype` from its line to `elements`, and back.
+  void gather(const Offsets& at, Shape2d shape, const TableLines& lines, const View2d& elements,
+              DType dtype) const;
+  void set(const Offsets& at, Shape2d shape, const TableLines& lines, const View2d& elements,
+           DType dtype) const;
 
  private:
   View2d view_at(int k, const Offsets& at) const { return view_of(lanes_, k, at, inner_, outer_); }

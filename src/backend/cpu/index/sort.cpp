@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "backend/cpu/index/groups.h"
+#include "backend/cpu/kernels/memory.h"
 #include "core/arithmetic.h"
 
 namespace strew::cpu {
@@ -11,8 +12,6 @@ namespace {
 constexpr int kMostBits = 11;
 constexpr int kFewestBits = 4;
 constexpr int64_t kShortList = 24;
-// A task has at least this many members for each of its counters, which bounds their scratch.
-constexpr int64_t kMembersPerDigit = 2;
 
 void insertion_sort(std::span<Member> members) {
   for (size_t i = 1; i < members.size(); ++i) {
@@ -39,29 +38,50 @@ bool is_sorted(std::span<const Member> members, int tasks, const Stream& stream)
   return sorted;
 }
 
+struct Digit {
+  int shift;
+  u32 mask;
+
+  u32 operator()(Member member) const { return (member.group >> shift) & mask; }
+};
+
+void count_members(std::span<const Member> members, u32* counts, Digit digit_of) {
+  std::fill_n(counts, digit_of.mask + 1, 0);
+  for (const Member member : members) ++counts[digit_of(member)];
+}
+
+// A counter's load would wait for the address of the member that was stored last, so the places of
+// several members are taken before any is stored.
+void place_members(Member* to, std::span<const Member> from, u32* places, Digit digit_of) {
+  constexpr size_t kAtOnce = 8;
+  size_t first = 0;
+  for (; first + kAtOnce <= from.size(); first += kAtOnce) {
+    std::array<u32, kAtOnce> own;
+    for (size_t k = 0; k < kAtOnce; ++k) own[k] = places[digit_of(from[first + k])]++;
+    for (size_t k = 0; k < kAtOnce; ++k) {
+      prefetch(to + own[k], kCacheLine);
+      to[own[k]] = from[first + k];
+    }
+  }
+  for (const Member member : from.subspan(first)) to[places[digit_of(member)]++] = member;
+}
+
 void sort_digit(Member* to, std::span<const Member> from, int shift, int bits, u32* counters,
                 int tasks, const Stream& stream) {
   const int64_t digits = int64_t{1} << bits;
-  const auto for_each_member = [&](const auto& prepare, const auto& visit) {
-    run_parts(stream, tasks, std::ssize(from), [&](int64_t task, Range range) {
-      u32* const own = counters + task * digits;
-      prepare(own);
-      const u32 mask = digits - 1;
-      const int lowest = shift;
-      for (const Member member : from.subspan(range.begin, range.size())) {
-        visit(own[(member.group >> lowest) & mask], member);
-      }
-    });
-  };
-  for_each_member([&](u32* own) { std::fill_n(own, digits, 0); },
-                  [](u32& count, Member /*member*/) { ++count; });
+  const Digit digit_of{shift, static_cast<u32>(digits - 1)};
+  run_parts(stream, tasks, std::ssize(from), [&](int64_t task, Range range) {
+    count_members(from.subspan(range.begin, range.size()), counters + task * digits, digit_of);
+  });
   u32 before = 0;
   for (int64_t digit = 0; digit < digits; ++digit) {
     for (int task = 0; task < tasks; ++task) {
       before += std::exchange(counters[task * digits + digit], before);
     }
   }
-  for_each_member([](u32* /*own*/) {}, [to](u32& place, Member member) { to[place++] = member; });
+  run_parts(stream, tasks, std::ssize(from), [&](int64_t task, Range range) {
+    place_members(to, from.subspan(range.begin, range.size()), counters + task * digits, digit_of);
+  });
 }
 
 }  // namespace
@@ -69,20 +89,19 @@ void sort_digit(Member* to, std::span<const Member> from, int shift, int bits, u
 int64_t sort_bytes(int64_t count) {
   if (count <= kShortList) return 0;
   return round_up(count * sizeof(Member), kCacheLine) +
-         round_up((count / kMembersPerDigit + (1 << kFewestBits)) * sizeof(u32), kCacheLine);
+         round_up((count + (1 << kFewestBits)) * sizeof(u32), kCacheLine);
 }
 
 void sort_members(std::span<Member> members, uint32_t last_group, std::byte* scratch,
                   const Stream& stream) {
   const int64_t count = std::ssize(members);
   if (count <= kShortList) return insertion_sort(members);
-  const int tasks =
-      task_count(stream, count / (kMembersPerDigit << kFewestBits), 2.0 * count * sizeof(Member));
+  const int tasks = task_count(stream, count >> kFewestBits, 2.0 * count * sizeof(Member));
   if (is_sorted(members, tasks, stream)) return;
 
   const int key_bits = std::bit_width(last_group);
-  const int most_bits =
-      std::clamp(floor_log2(count / tasks / kMembersPerDigit), kFewestBits, kMostBits);
+  // A task has no more counters than members, which bounds their scratch.
+  const int most_bits = std::clamp(floor_log2(count / tasks), kFewestBits, kMostBits);
   const int bits = static_cast<int>(ceil_div(key_bits, ceil_div(key_bits, most_bits)));
   auto* const counters =
       reinterpret_cast<u32*>(scratch + round_up(count * sizeof(Member), kCacheLine));

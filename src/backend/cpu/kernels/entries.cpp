@@ -162,8 +162,13 @@ template <typename Index, int kSize, typename Visit, typename Skip = decltype(kI
 bool for_each_entry(const Entries& entries, const Visit& visit, const Skip& skip = kIgnore) {
   const auto [count, rows] = entries.shape;
   const bool is_near = std::abs(entries.table.pitch) < kNearRows;
-  const int64_t shortest = entries.index.pitch == 0 && is_near ? 2 * kUnroll : kUnroll / 2 + 1;
-  const bool transposes = count < shortest && rows >= 2 * count && entries.index.step != 0;
+  const bool shares = entries.index.pitch == 0 && is_near;
+  const bool is_short = count < (shares ? 2 * kUnroll : kUnroll / 2 + 1) && rows >= 2 * count;
+  // Longer rows gain too if they share an index: a column reads it once, and its entries never wait
+  // for each other. But their values must not evict each other, and columns use no replicas.
+  const bool gains = shares && rows >= 2 * kUnroll && entries.table.pitch != 0 &&
+                     cache_share(entries.values.pitch) < kNearRows && entries.replica_pitch == 0;
+  const bool transposes = (is_short || gains) && entries.index.step != 0;
   const int64_t step = !transposes ? rows : is_near ? kRowsAsColumns : kUnroll;
   Entries part = entries;
   for (int64_t first = 0; first < rows; first += step) {
@@ -187,14 +192,37 @@ bool gather_entries(const Entries& entries) {
   return for_each_entry<Index, sizeof(W)>(entries, move, clear);
 }
 
+// An integer that grows as a 16-bit float goes further out. Zeros are equal, and the NaNs at the
+// near end wrap around to the far one.
+template <typename Op, typename T>
+int32_t rank_of(T x) {
+  constexpr int32_t kInfinity = kSame<T, Half> ? 0x7c00 : 0x7f80;
+  const int32_t sign = static_cast<i16>(x.bits) >> 15;
+  const int32_t number = ((x.bits & 0x7fff) ^ sign) - sign;
+  return static_cast<u16>(kSame<Op, Max> ? kInfinity + number : kInfinity - number);
+}
+
 template <typename Op, typename T, typename Index>
 bool scatter_entries(const Entries& entries) {
   return for_each_entry<Index, sizeof(T)>(entries, [](void* element, const void* value) {
     if constexpr (kSame<Op, Set>) {
       std::memcpy(element, value, sizeof(T));  // Unlike an assignment of words, it is vectorised.
+    } else if constexpr (kShortFloat<T>) {
+      const T old = *static_cast<T*>(element);
+      const T own = *static_cast<const T*>(value);
+      const int32_t takes = (rank_of<Op>(old) - rank_of<Op>(own)) >> 31;  // A mask, and no branch.
+      static_cast<T*>(element)->bits = old.bits ^ ((old.bits ^ own.bits) & takes);
     } else {
       T& target = *static_cast<T*>(element);
-      target = Op::apply(target, *static_cast<const T*>(value));
+      const T own = *static_cast<const T*>(value);
+      if constexpr (kIsExtreme<Op> && kNativeFloat<T>) {
+        // A branch keeps the test for NaN out of the chain of updates to one element.
+        if (__builtin_expect_with_probability(own != own, 0, 0.9999)) {
+          target = own;
+          return;
+        }
+      }
+      target = Op::apply(target, own);
     }
   });
 }
@@ -229,14 +257,21 @@ class Targets {
     if (found_ == 0) return;
     visit_word(size_of(entries.dtype), [&]<typename Word> {
       const std::span elements(&elements_[1], found_);
-      std::array<Word, kBlock> cells;
+      std::array<Word, kBlock + kSpare> cells;
       auto next = cells.begin();
       for (const std::byte* element : elements) std::memcpy(next++, element, sizeof(Word));
+      // Whole vectors are settled without a buffer. The spare cells are never written back.
+      const int64_t count = round_up(found_, kSpare);
+      std::fill_n(next, kSpare, Word{});
+      std::fill_n(&totals_[found_ + 1], kSpare, W{});
+      std::fill_n(&counts_[found_ + 1], kSpare, 1);
+      const bool counts = entries.options.reduce == Reduce::Mean || !entries.options.include_self ||
+                          !kNativeFloat<W>;
       folds_for(entries.options.reduce, entries.dtype)
-          .settle({{found_},
-                   dense_view(&cells, sizeof(Word), found_),
-                   dense_view(&totals_[1], sizeof(W), found_),
-                   dense_view(&counts_[1], sizeof(i64), found_)},
+          .settle({{count},
+                   dense_view(&cells, sizeof(Word), count),
+                   dense_view(&totals_[1], sizeof(W), count),
+                   counts ? dense_view(&counts_[1], sizeof(i64), count) : View2d{}},
                   entries.options);
       next = cells.begin();
       for (std::byte* element : elements) std::memcpy(element, next++, sizeof(Word));
@@ -245,14 +280,15 @@ class Targets {
 
  private:
   static constexpr int64_t kSlotsPerEntry = 8;
+  static constexpr int64_t kSpare = kCacheLine / sizeof(W);
 
   int bits_;
   int64_t found_ = 0;
   std::array<u16, kSlotsPerEntry * kBlock> slots_;
   // Each of these starts with the sentinel.
   std::array<std::byte*, kBlock + 1> elements_;
-  std::array<i64, kBlock + 1> counts_;
-  std::array<W, kBlock + 1> totals_;
+  std::array<i64, 1 + kBlock + kSpare> counts_;
+  std::array<W, 1 + kBlock + kSpare> totals_;
 };
 
 // It touches only the elements that have an entry.
@@ -304,7 +340,10 @@ EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index) {
     return visit_word(size_of(dtype), [&]<typename W> { return scatter_by<Set, W>(index); });
   }
   return visit_dtype(dtype, [&]<typename T> {
-    return visit_reducer<T>(reduce, [&]<typename Op> { return scatter_by<Op, Wide<T>>(index); });
+    return visit_reducer<T>(reduce, [&]<typename Op> {
+      constexpr bool kCompares = kShortFloat<T> && kIsExtreme<Op>;
+      return scatter_by<Op, Select<kCompares, T, Wide<T>>>(index);
+    });
   });
 }
 

@@ -38,7 +38,7 @@ struct Entries {
 using EntryKernel = bool (*)(const Entries& entries);
 
 /// An index is int32 or int64. For these two, the values have the table's dtype, which is wide
-/// unless they are only moved.
+/// unless they are only moved, or are floats that are only compared.
 EntryKernel gather_kernel(DType dtype, DType index);
 EntryKernel scatter_kernel(Reduce reduce, DType dtype, DType index);
 /// Each row is a whole lane of up to `kBlock` entries, whose wide values are settled into a table

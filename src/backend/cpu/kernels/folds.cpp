@@ -21,9 +21,6 @@ namespace {
 // Narrower rows fill too little of a vector to pay for keeping their totals in memory.
 constexpr int64_t kFewestColumns = 5;
 
-template <typename Op>
-constexpr bool kIsExtreme = kSame<Op, Min> || kSame<Op, Max>;
-
 template <typename T>
 HWY_INLINE const T* row_of(const Terms& terms, int64_t term) {
   return terms.values.row<T>(terms.rows != nullptr ? terms.rows[term] : term);
@@ -131,18 +128,32 @@ void fold(void* erased, u32* winners, const Terms& terms) {
   fold_batch<fold_columns<Op, T>>(totals, winners, terms);
 }
 
-// Cells whose flags make one word.
-constexpr int64_t kWordCells = 64;
+// Cells whose places fit in a byte.
+constexpr int64_t kStretch = 256;
 
-// Settles up to `kWordCells` dense cells into `after`, and returns a bit for each that had an
-// entry. A divisor of 0 marks one that had none, and without divisors a total that is the identity.
+// For each byte, the places of its set bits.
+constexpr auto kSetBits = [] {
+  std::array<std::array<u8, 8>, 256> places{};
+  for (size_t byte = 0; byte < places.size(); ++byte) {
+    for (size_t rest = byte, k = 0; rest != 0; rest &= rest - 1) {
+      places[byte][k++] = std::countr_zero(rest);
+    }
+  }
+  return places;
+}();
+
+// Settles up to `kStretch` dense cells into `after`. Lists the places of those that had an entry,
+// and returns their number. A divisor of 0 marks one that had none, and without divisors a total
+// that is the identity.
 template <typename Op, typename T>
-HWY_INLINE u64 settle_word(T* after, const T* before, const Wide<T>* totals,
-                           const Wide<T>* divisors, int64_t count, const ScatterOptions options) {
+HWY_INLINE int64_t settle_stretch(T* after, u8* places, const T* before, const Wide<T>* totals,
+                                  const Wide<T>* divisors, int64_t count,
+                                  const ScatterOptions options) {
+  constexpr u64 kEveryByte = 0x0101010101010101;
   const Floats<T> d;
   const hn::RebindToUnsigned<Floats<T>> words;
   const auto identity = hn::BitCast(words, hn::Set(d, Op::template identity<Wide<T>>()));
-  u64 idle = 0;
+  int64_t found = 0;
 #pragma GCC unroll 2
   for (int64_t i = 0; i < count; i += kLanes<T>) {
     const auto total = load(totals + i);
@@ -151,11 +162,16 @@ HWY_INLINE u64 settle_word(T* after, const T* before, const Wide<T>* totals,
                              ? hn::Eq(divisor, hn::Zero(d))
                              : hn::RebindMask(d, hn::Eq(hn::BitCast(words, total), identity));
     std::array<uint8_t, sizeof(u64)> flags{};
-    hn::StoreMaskBits(d, is_idle, flags.data());
-    idle |= u64{flags[0] + (kLanes<T> > 8 ? 256U * flags[1] : 0)} << i;
+    hn::StoreMaskBits(d, hn::Not(is_idle), flags.data());
+    for (int64_t k = 0; k < kLanes<T>; k += 8) {
+      const u64 own = bit_cast<u64>(kSetBits[flags[k / 8]]) + (i + k) * kEveryByte;
+      std::memcpy(places + found, &own, sizeof(own));
+      found += std::popcount(flags[k / 8]);
+    }
     store(settled<Op>(load(before + i), total, divisor, options), after + i);
   }
-  return ~idle & (~u64{0} >> (kWordCells - count));
+  while (found > 0 && places[found - 1] >= count) --found;
+  return found;
 }
 
 // Which cells had an entry cannot be predicted, so all are computed, and then those are written.
@@ -171,11 +187,10 @@ void settle_floats(const Cells& cells, const ScatterOptions& options) {
   const bool has_counts = cells.counts.data != nullptr;
   for_each_block(cells.shape, [&](int64_t column, int64_t row, Shape2d block) HWY_ATTR {
     const int64_t area = block.area();
-    const auto is_run = [&](const View2d& all, int size) {
-      return all.step == size && (block.rows == 1 || all.pitch == block.columns * size);
-    };
     const auto dense = [&]<typename U>(const View2d& all, std::array<U, kRoom>& buffer) {
-      if (is_run(all, sizeof(U)) && area % kLanes<T> == 0) return all.from(column, row).row<U>(0);
+      if (is_run(all, block, sizeof(U)) && area % kLanes<T> == 0) {
+        return all.from(column, row).row<U>(0);
+      }
       std::fill_n(&buffer[area], kLanes<T>, U{});
       move_2d(dense_view(&buffer, sizeof(U), block.columns), all.from(column, row), block,
               sizeof(U));
@@ -196,25 +211,25 @@ void settle_floats(const Cells& cells, const ScatterOptions& options) {
     // Within a block, this multiplier and shift divide exactly.
     constexpr int kShift = 20;
     const int64_t per_row = gap == 0 ? 0 : ceil_div(int64_t{1} << kShift, block.columns);
-    for (int64_t first = 0; first < area; first += kWordCells) {
-      std::array<T, kWordCells> after;
-      u64 written = settle_word<Op>(after.data(), before + first, own_totals + first,
-                                    has_counts ? &divisors[first] : nullptr,
-                                    std::min(kWordCells, area - first), options);
-      if (gap == 0 && table.step == sizeof(T)) {
-        T* const run = table.row<T>(0) + first;
-        if (written == ~u64{0}) {
-          std::memcpy(run, &after, sizeof(after));
-          continue;
+    for (int64_t first = 0; first < area; first += kStretch) {
+      std::array<T, kStretch> after;
+      std::array<u8, kStretch + sizeof(u64)> places;
+      const int64_t count = std::min(kStretch, area - first);
+      const int64_t found =
+          settle_stretch<Op>(after.data(), places.data(), before + first, own_totals + first,
+                             has_counts ? &divisors[first] : nullptr, count, options);
+      const auto write = [&](const auto& offset_of) {
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < found; ++k) {
+          *reinterpret_cast<T*>(table.data + offset_of(first + places[k])) = after[places[k]];
         }
-        for (; written != 0; written &= written - 1) {
-          run[std::countr_zero(written)] = after[std::countr_zero(written)];
-        }
-      }
-      for (; written != 0; written &= written - 1) {
-        const int64_t i = first + std::countr_zero(written);
-        *reinterpret_cast<T*>(table.data + i * table.step + (i * per_row >> kShift) * gap) =
-            after[i - first];
+      };
+      if (!is_run(table, block, sizeof(T))) {
+        write([&](int64_t i) { return i * table.step + (i * per_row >> kShift) * gap; });
+      } else if (found < count) {
+        write([](int64_t i) { return i * sizeof(T); });
+      } else {
+        move_2d(table.from(first, 0), dense_view(&after, sizeof(T), count), {count}, sizeof(T));
       }
     }
   });
@@ -223,10 +238,8 @@ void settle_floats(const Cells& cells, const ScatterOptions& options) {
 template <typename Op, typename T>
 void settle_cells(const Cells& shared, const ScatterOptions& options) {
   Cells cells = shared;  // A local copy, which no store can alias.
-  const auto is_run = [&](const View2d& view) {
-    return view.pitch == view.step * cells.shape.columns;
-  };
-  if (is_run(cells.table) && is_run(cells.totals) && is_run(cells.counts)) {
+  const auto joins = [&](const View2d& view) { return is_run(view, cells.shape, view.step); };
+  if (joins(cells.table) && joins(cells.totals) && joins(cells.counts)) {
     cells.shape = {cells.shape.area()};
   }
   const int64_t width = cells.shape.columns;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "backend/cpu/kernels/view2d.h"
-#include "core/element.h"
+#include "core/reducers.h"
 #include "strew/ops.h"
 
 namespace strew::cpu {
+
+template <typename Op>
+inline constexpr bool kIsExtreme = kSame<Op, Min> || kSame<Op, Max>;
 
 /// The longest prefetch distance of a fold, in terms.
 inline constexpr int64_t kTermsAhead = 48;

@@ -49,7 +49,8 @@ class Tiles {
       // The next tile comes after a pass over the group, so a prefetch must reach past that.
       const int64_t ahead = kWidth > 1 && tail > 0 ? std::max(job.ahead, next - first) : job.ahead;
       const int64_t later = job.members[std::min(next + job.ahead, count) - 1].group;
-      const Group own{first, next, ahead, (later - group) * job.table.spacing};
+      const Group own{first, next, ahead, job.rows[first] * job.values.spacing,
+                      (later - group) * job.table.spacing};
       const View2d slice = job.table[group];
       for (int64_t b = 0; b < job.block.rows; ++b) {
         const std::byte* values = job.values.first.row(b);
@@ -75,6 +76,8 @@ class Tiles {
     int64_t begin;
     int64_t end;
     int64_t ahead;
+    /// The bytes to its first member's slice of the values.
+    int64_t first;
     /// The bytes from its slice of the table to one that is worth prefetching.
     int64_t later;
   };
@@ -112,19 +115,21 @@ class Tiles {
     const auto* const factors = kIsPlain ? nullptr : static_cast<const Wide<T>*>(job.factors);
     const ScatterOptions options = kIsPlain ? ScatterOptions{} : job.options;
     std::array<V, kVectors> totals{};
-    totals.fill(hn::Set(d, Op::template identity<Wide<T>>()));
-    if (fetches) fetch(table + group.later, tile.table);
-    int64_t i = group.begin;
-    do {
+    const auto take = [&](int64_t i, const std::byte* row,
+                          bool is_first) __attribute__((always_inline)) HWY_ATTR {
       if (fetches) fetch(values + job.rows[i + group.ahead] * job.values.spacing, tile.values);
-      const std::byte* const row = values + job.rows[i] * job.values.spacing;
 #pragma GCC unroll 4
       for (int k = 0; k < kVectors; ++k) {
-        const V term = load_values(job, row + tile.values[k]);
-        totals[k] = combine<Op>(totals[k],
-                                factors == nullptr ? term : hn::Mul(term, hn::Set(d, factors[i])));
+        V term = load_values(job, row + tile.values[k]);
+        if (factors != nullptr) term = hn::Mul(term, hn::Set(d, factors[i]));
+        totals[k] = is_first ? term : combine<Op>(totals[k], term);
       }
-    } while (++i < group.end);
+    };
+    if (fetches) fetch(table + group.later, tile.table);
+    take(group.begin, values + group.first, true);
+    for (int64_t i = group.begin + 1; i < group.end; ++i) {
+      take(i, values + job.rows[i] * job.values.spacing, false);
+    }
 
     const auto element = [&](int k) { return reinterpret_cast<T*>(table + tile.table[k]); };
     const int64_t terms = group.end - group.begin + (options.include_self ? 1 : 0);
@@ -154,15 +159,17 @@ int64_t run(const ShortGroups& job) {
     return job.block.columns > 2 * kLanes<T> ? Tiles<Op, T, kLanes<T>, kVectors>::run(job)
                                              : run_narrow<Op, T, kLanes<T>>(job);
   }
-  ShortGroups along_longer = job;
-  if (job.block.columns < kVectors && job.block.rows > job.block.columns &&
-      std::abs(job.table.first.pitch) < kNearRows) {
-    along_longer.block = job.block.transposed();
-    along_longer.values.first = job.values.first.transposed();
-    along_longer.table.first = job.table.first.transposed();
+  ShortGroups turned = job;
+  const bool is_narrow = job.block.columns < kVectors && job.block.rows > job.block.columns;
+  // Columns that evict each other would be loaded again for each row.
+  const bool evicts = cache_share(job.table.first.step) >= kNearRows && job.block.rows > 1;
+  if ((is_narrow || evicts) && std::abs(job.table.first.pitch) < kNearRows) {
+    turned.block = job.block.transposed();
+    turned.values.first = job.values.first.transposed();
+    turned.table.first = job.table.first.transposed();
   }
-  return along_longer.block.columns > 2 ? Tiles<Op, T, 1, kVectors>::run(along_longer)
-                                        : Tiles<Op, T, 1, 2>::run(along_longer);
+  return turned.block.columns > 2 ? Tiles<Op, T, 1, kVectors>::run(turned)
+                                  : Tiles<Op, T, 1, 2>::run(turned);
 }
 
 template <typename T>
