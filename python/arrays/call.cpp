@@ -32,7 +32,7 @@ View view_of(const Argument& argument, const Memory& memory, DType dtype) {
 
 /// `object` stands for `argument`, and has been admitted.
 Array open(const Argument& argument, Access access, const Library& library, nb::object object) {
-  const nb::object dtype = object.attr("dtype");
+  const nb::object dtype = library.dtype_of(object);
   const Element element = argument.element(dtype);
   Memory memory = library.memory_of({argument.function, argument.name, object});
   if (access == Access::Write && !memory.writable) {
@@ -142,18 +142,17 @@ const Array& Call::make(Ints shape, Element element) {
 
 const Array& Call::add(Array&& array) {
   for (const auto& other : arrays()) {
-    const bool one_on_host = array.device() == Device::cpu() || other->device() == Device::cpu();
-    if (array.device() != other->device() && !(one_on_host && devices_ == Devices::HostToo)) {
+    const bool one_on_host = array.device() == Device::cpu() || other.device() == Device::cpu();
+    if (array.device() != other.device() && !(one_on_host && devices_ == Devices::HostToo)) {
       array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
-                                        name_of(array.device()).c_str(), other->argument.name,
-                                        name_of(other->device()).c_str());
+                                        name_of(array.device()).c_str(), other.argument.name,
+                                        name_of(other.device()).c_str());
     }
     // Opaque dtypes of one size look alike to the operators.
-    if (array.element.is_opaque() && other->element.is_opaque() &&
-        array.element != other->element) {
+    if (array.element.is_opaque() && other.element.is_opaque() && array.element != other.element) {
       array.argument.reject<DTypeError>("is {}, but {} is {}; these can only be moved unconverted",
-                                        array.element.name, other->argument.name,
-                                        other->element.name);
+                                        array.element.name, other.argument.name,
+                                        other.element.name);
     }
   }
   if (device_ == Device::cpu() && array.device() != device_) {
@@ -161,7 +160,8 @@ const Array& Call::add(Array&& array) {
     maker_ = nullptr;
   }
   if (maker_ == nullptr && array.device() == device_) maker_ = array.library->maker();
-  const Array& added = slots_.at(count_++).emplace(std::move(array));
+  const Array& added = *std::construct_at(&slots_.at(count_), std::move(array));
+  ++count_;
   if (added.access == Access::Write) destination_ = &added;
   return added;
 }
@@ -172,8 +172,8 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
   if (device_ != Device::cpu()) {
     if (maker_ != nullptr) stream = maker_->current_stream(device_);
     for (const auto& array : arrays()) {
-      if (array->library == maker_ || array->device() != device_) continue;
-      array->argument.attempt("read", [&] { array->library->order_before(array->object, stream); });
+      if (array.library == maker_ || array.device() != device_) continue;
+      array.argument.attempt("read", [&] { array.library->order_before(array.object, stream); });
       borrows = true;
     }
   }
@@ -194,8 +194,8 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
 std::string Call::with_dtype_names(const char* message) const {
   nb::object text = nb::str(message);
   for (const auto& array : arrays()) {
-    if (array->element.is_opaque()) {
-      text = text.attr("replace")(element_of(array->dtype()).name, array->element.name);
+    if (array.element.is_opaque()) {
+      text = text.attr("replace")(element_of(array.dtype()).name, array.element.name);
     }
   }
   return std::string(text_of(text));

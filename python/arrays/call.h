@@ -3,6 +3,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "library.h"
@@ -33,6 +34,9 @@ class Call {
 
   explicit Call(const char* function, Devices devices = Devices::One)
       : function_(function), devices_(devices) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { std::destroy_n(slots_.begin(), count_); }
 
   Argument operator()(const char* name, nb::handle value) const { return {function_, name, value}; }
 
@@ -74,8 +78,11 @@ class Call {
   bool waits_ = false;
   const Maker* maker_ = nullptr;
   const Array* destination_ = nullptr;
-  // No function has more: bincount may make two results.
-  std::array<std::optional<Array>, 4> slots_;
+  // No function has more: bincount may make two results. Only the first `count_` are alive, and the
+  // union spares clearing the rest on every call.
+  union {
+    std::array<Array, 4> slots_;
+  };
   size_t count_ = 0;
 };
 

@@ -38,6 +38,7 @@ class Library {
 
   /// Rejects an array whose memory does not hold all its meaning, or returns one whose memory does.
   virtual nb::object admit(const Argument& array, Access access) const = 0;
+  virtual nb::object dtype_of(nb::handle array) const { return array.attr("dtype"); }
   virtual Memory memory_of(const Argument& array) const = 0;
   /// A new array with the same values. `dtype` is the array's own, or Python's `int`.
   virtual nb::object convert(nb::handle array, nb::handle dtype) const;

@@ -11,11 +11,15 @@ class NumPy final : public Maker {
   nb::object admit(const Argument& array, Access access) const override {
     if (!array.value.type().is(type())) check_subclass(array);
     const nb::handle dtype = fields_of(array.value).dtype;
-    if (is_true(dtype.attr("isnative"))) return nb::borrow(array.value);
+    if (is_native(dtype)) return nb::borrow(array.value);
     if (access == Access::Write) {
       array.reject<ValueError>("is byte-swapped ({}), so it cannot be written", dtype);
     }
     return convert(array.value, dtype.attr("newbyteorder")("="));
+  }
+
+  nb::object dtype_of(nb::handle array) const override {
+    return nb::borrow(fields_of(array).dtype);
   }
 
   // NumPy's DLPack refuses bfloat16 and odd strides, and before 2.1 whatever is read-only.
@@ -32,7 +36,9 @@ class NumPy final : public Maker {
   }
 
   nb::object empty(Ints shape, Element element, Device /*device*/) const override {
-    return module().attr("empty")(tuple_of(shape), element.name);
+    static nb::handle make;
+    if (!make.is_valid()) make = nb::object(module().attr("empty")).release();
+    return make(tuple_of(shape), dtype_named(element.name));
   }
   nb::object from_list(nb::handle list, Device /*device*/) const override {
     return module().attr("asarray")(list);
@@ -51,6 +57,27 @@ class NumPy final : public Maker {
     PyObject *base, *dtype;
     int flags;
   };
+
+  /// The same for `PyArray_Descr`.
+  struct DTypeFields {
+    PyObject head;
+    PyObject* scalar_type;
+    char kind, code, byte_order;
+  };
+
+  static bool is_native(nb::handle dtype) {
+    const char order = reinterpret_cast<DTypeFields*>(dtype.ptr())->byte_order;
+    return order == '=' || order == '|' || is_true(dtype.attr("isnative"));
+  }
+
+  /// NumPy would parse the name again for each array.
+  nb::object dtype_named(nb::handle name) const {
+    static const nb::handle known = nb::dict().release();
+    if (PyObject* const found = PyDict_GetItem(known.ptr(), name.ptr())) return nb::borrow(found);
+    nb::object dtype = module().attr("dtype")(name);
+    known[name] = dtype;
+    return dtype;
+  }
 
   void check_subclass(const Argument& array) const {
     if (!derives(array.value, type())) array.reject_type("an array itself, not a proxy for one");
