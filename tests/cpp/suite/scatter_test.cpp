@@ -310,6 +310,14 @@ TEST_P(Scatter, TakesValuesThatLieAcrossTheTable) {
     EXPECT_TRUE(agree(out.read(), reference::scatter(before, dim, full, src, {Sum}), Sum))
         << describe(out);
   }
+  // In pieces that span two axes of lanes.
+  const Array index = random.indices(Int64, {1, 2100, 1}, 30);
+  const Array before = random.exact_values(Float32, {128, 30, 4}, Amax);
+  const Array src = random.exact_values(Float32, {128, 2100, 4}, Amax);
+  const Guarded out = place(before);
+  scatter(out, 1, place(index).expand(src.shape), place(src, Style::Transposed), {Amax}, stream);
+  EXPECT_TRUE(
+      agree(out.read(), reference::scatter(before, 1, index.expand(src.shape), src, {Amax}), Amax));
 }
 
 // From 2^18 entries a GPU may follow the index and the table instead, and from 2^21 or so it first

@@ -127,8 +127,13 @@ TEST_P(Softmax, TakesLinesOnBothSidesOfWhatACpuTileHolds) {
                             {4, 262'145}}) {
     check(Float32, Float32, rows, 1, random.coin());
   }
-  for (const Shape& few :
-       {Shape{40, 9, 7}, {40, 8, 8}, {3, 5, 15}, {3, 5, 17}, {2, 64, 1024}, {2, 65, 1024}}) {
+  for (const Shape& few : {Shape{40, 9, 7},
+                           {40, 8, 8},
+                           {3, 5, 15},
+                           {3, 5, 17},
+                           {7, 999, 4},
+                           {2, 64, 1024},
+                           {2, 65, 1024}}) {
     check(Float32, Float32, few, 1, random.coin());
     check(BFloat16, BFloat16, few, 1, random.coin());
   }

@@ -147,8 +147,13 @@ bool scatter_packed(const ScatterPlan& plan, const Start& start, const Stream& s
   const bool is_whole = lanes == plan.lanes.count();
   if (lanes == 0 || (!is_whole && needs_totals(plan))) return false;
   HostScratch scratch(lanes * plan.entries.extent * size, stream);
-  if (!is_whole) start();
-  for_each_piece(plan.lanes, lanes, [&](const Walk& piece) {
+  // Pieces are cut in the table's order, so that each has whole runs of it.
+  Walk all = plan.lanes;
+  if (!is_whole) {
+    std::ranges::sort(all.axes, {}, [](const Axis& axis) { return std::abs(axis.stride[kTable]); });
+    start();
+  }
+  for_each_piece(all, lanes, [&](const Walk& piece) {
     ScatterPlan packed = plan;
     packed.lanes = piece;
     pack_operand(packed, kValues, scratch.data(), stream);

@@ -78,8 +78,10 @@ Tiling::Tiling(const SoftmaxPlan& plan, int tasks)
   }
   lines = {std::min(most, all.columns)};
   if (cuts == 1) {
-    lines.rows =
-        std::clamp(std::min(most, kSmallTile / span) / lines.columns, int64_t{1}, all.rows);
+    // Layers of a few columns lie side by side in a buffer, and should fill its vectors.
+    const int64_t fewest = !has_rows && lines.columns < lanes ? kVectorLanes : 1;
+    const int64_t wanted = std::max(std::min(most, kSmallTile / span), fewest);
+    lines.rows = std::clamp(wanted / lines.columns, int64_t{1}, all.rows);
   }
 
   const int64_t area = has_rows ? padded(span) * lines.area() : padded(lines.area()) * span;
