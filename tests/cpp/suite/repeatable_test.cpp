@@ -109,18 +109,25 @@ TEST_F(Repeatable, APutOfABatchOfNarrowRowsDoesNotDependOnTheThreads) {
   check_threads(job({301, 100}, {301, 390}));
 }
 
-// In a table that fits a core's cache, the tasks' lanes lie at least 1 KiB apart.
+// In a short job on a table of up to 512 KiB, the tasks' lanes lie at least 4 KiB apart.
 TEST_F(Repeatable, TasksShareOnlyTheWideRowsOfASmallTable) {
-  for (const int64_t width : {480, 512}) {
+  if (suite_threads != nullptr) GTEST_SKIP() << "no job is short to a small CPU";
+  for (const auto& [bins, width, entries, tasks] : {std::array<int64_t, 4>{2, 2016, 48, 0},
+                                                    {2, 2048, 20, 2},
+                                                    {2, 2016, 49, 2},
+                                                    {65, 2016, 20, 0},
+                                                    {66, 2016, 20, 2}}) {
     Backwards two(2);
     const Stream stream = Stream().with(two);
-    const Guarded out = place(Array::full(Float32, {2, width}, 0), stream);
-    const Guarded index = place(Array::full(Int64, {100, width}, 1), stream);
+    const Guarded out = place(Array::full(Float32, {bins, width}, 0), stream);
+    const Guarded index = place(Array::full(Int64, {entries, width}, 0), stream);
     two.tasks = 0;
     scatter(out, 0, index, 1, {Sum}, stream);
-    EXPECT_EQ(two.tasks, width < 512 ? 0 : 2);
-    const auto expected = [&](int64_t i) { return Real(i < width ? 0 : 100); };
-    EXPECT_TRUE(identical(out.read(), Array::of(Float32, {2, width}, expected)));
+    EXPECT_EQ(two.tasks, tasks) << bins << " by " << width << ", " << entries << " entries";
+    const Array expected =
+        Array::of(Float32, {bins, width},
+                  [row = width, sum = entries](int64_t i) { return Real(i < row ? sum : 0); });
+    EXPECT_TRUE(identical(out.read(), expected));
   }
 }
 

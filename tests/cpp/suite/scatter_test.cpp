@@ -278,8 +278,9 @@ TEST_P(Scatter, ReducesManyLanesInEitherOrder) {
       check(Float32, {lanes, bins}, 1, {lanes, entries}, {1, entries}, options, false);
     }
   }
-  for (const int64_t width : {240, 241}) {
-    check(Float32, {9, width}, 0, {4096, width}, {4096, width}, {Sum}, false);
+  for (const auto& [bins, width] :
+       {std::pair<int64_t, int64_t>{512, 240}, {272, 241}, {271, 241}}) {
+    check(Float64, {bins, width}, 0, {4096, width}, {4096, width}, {Sum}, false);
   }
   for (const int64_t bins : {127, 128}) {
     const Array index = random.indices(Int64, {5}, bins);

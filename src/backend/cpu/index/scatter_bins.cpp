@@ -25,6 +25,8 @@ constexpr int64_t kBandArea = 4096;
 constexpr int kMostWindows = 8;
 // In the last-level cache, applying an entry costs little more than passing over it.
 constexpr int kFewestCachedWindows = 4;
+// A table of so many bytes stays in a core's cache. It is fixed, since it may decide the parts.
+constexpr int64_t kSmallTable = 512 << 10;
 
 double cost_of(const ScatterPlan& plan) {
   // A row that shares an index follows it once.
@@ -70,17 +72,21 @@ Band band_in_order(const Walk& lanes, int64_t width, int64_t number) {
   return band_of(lanes, width, number - within + within % runs * in_a_run + within / runs);
 }
 
-// How many tasks should share some bands. A table that stays in a core's cache is written often, so
-// tasks whose lanes lay close together in it would pass its cache lines back and forth.
+bool has_small_table(const ScatterPlan& plan) {
+  return plan.table.bound <= kSmallTable / size_of(plan.dtype()) / plan.lanes.count();
+}
+
+// How many tasks should share some bands. Tasks whose lanes lie close together in a small table
+// pass its cache lines back and forth, which costs more than a short job gains from them.
 template <typename BandAt>
 int tasks_apart(const ScatterPlan& plan, int64_t bands, const BandAt& band_at,
                 const Stream& stream) {
-  constexpr int64_t kApart = 1024;
+  // A processor prefetches as far as the end of a page.
+  constexpr int64_t kApart = 4096;
+  constexpr int kFewTasks = 8;
   const int size = size_of(plan.dtype());
   int tasks = task_count(stream, bands, cost_of(plan));
-  if (tasks == 1 || plan.table.bound > limits().core_cache / size / plan.lanes.count()) {
-    return tasks;
-  }
+  if (!has_small_table(plan) || cost_of(plan) >= kFewTasks * limits().task_bytes) return tasks;
   while (tasks > 1 && std::abs(band_at(bands / tasks).at[kTable]) * size < kApart) tasks /= 2;
   return tasks;
 }
@@ -167,7 +173,8 @@ class PrivateBins {
                           1));
     const bool is_in_order = has_documented_order(plan);
     // So many bands across the rows are jobs enough, and a direct scatter reads the rows whole.
-    if (is_in_order || (scatterer.is_interleaved() && bands_ >= kMostJobs / 4)) parts_ = 1;
+    const bool is_wide = scatterer.is_interleaved() && bands_ >= kMostJobs / 4;
+    if (is_in_order || (is_wide && !has_small_table(plan))) parts_ = 1;
     if (!plan.is_order_sensitive()) parts_ = std::min<int64_t>(parts_, concurrency(stream));
     // Replicas would change which of -0.0 and +0.0 wins as an extreme.
     const bool can_replicate = plan.is_order_sensitive() || is_integral(plan.dtype());
