@@ -103,14 +103,14 @@ Tensor through_softmax(const Inputs& in, const Tensor& y, const Tensor& grad) {
 
 }  // namespace
 
-const Derivative gather{nothing,
-                        [](const Inputs& in, const Tensor&, const Tensor& grad,
-                           Needed) -> Gradients { return {Groups::of(in).reduce(grad)}; },
-                        [](const Inputs& in, const Tensor&, size_t, const Tensor& tangent) {
-                          return Groups::of(in).spread(tangent);
-                        }};
+constexpr Derivative gather{nothing,
+                            [](const Inputs& in, const Tensor&, const Tensor& grad,
+                               Needed) -> Gradients { return {Groups::of(in).reduce(grad)}; },
+                            [](const Inputs& in, const Tensor&, size_t, const Tensor& tangent) {
+                              return Groups::of(in).spread(tangent);
+                            }};
 
-const Derivative scatter{
+constexpr Derivative scatter{
     [](const Inputs& in) -> Saves {
       return {{ranks(in.text("reduce")) || in.text("reduce") == "mul"}};
     },
@@ -129,7 +129,7 @@ const Derivative scatter{
       return groups.reduce(tangent * products_of_others(in.tensor("src"), groups));
     }};
 
-const Derivative scatter_into{
+constexpr Derivative scatter_into{
     [](const Inputs& in) -> Saves {
       TORCH_CHECK_NOT_IMPLEMENTED(in.text("reduce") == "sum",
                                   "strew::scatter_into has no gradient");
@@ -140,7 +140,7 @@ const Derivative scatter_into{
     },
     nullptr};
 
-const Derivative scatter_winners{
+constexpr Derivative scatter_winners{
     [](const Inputs&) -> Saves { return {.result = 1}; },
     [](const Inputs& in, const Tensor& winners, const Tensor& grad, Needed) -> Gradients {
       return {saved_winners(in, winners).reduce(grad, "set")};
@@ -149,7 +149,7 @@ const Derivative scatter_winners{
       return saved_winners(in, winners).spread(tangent);
     }};
 
-const Derivative aggregate{
+constexpr Derivative aggregate{
     [](const Inputs& in) -> Saves {
       const Tensor weight = in.tensor("weight");
       return {{weight.defined() && weight.requires_grad(), true}, 1};
@@ -178,7 +178,7 @@ const Derivative aggregate{
       return won.weighted(won.sources.spread(x), weight);
     }};
 
-const Derivative dot{
+constexpr Derivative dot{
     both_inputs,
     [](const Inputs& in, const Tensor&, const Tensor& grad, Needed needed) -> Gradients {
       const Edges edges = Edges::of(in);
@@ -190,7 +190,7 @@ const Derivative dot{
                                input == 1 ? tangent : in.tensor("x"));
     }};
 
-const Derivative group_softmax{
+constexpr Derivative group_softmax{
     result,
     [](const Inputs& in, const Tensor& y, const Tensor& grad, Needed) -> Gradients {
       return {backward_of_softmax(in, y, grad)};
@@ -200,7 +200,7 @@ const Derivative group_softmax{
     }};
 
 // Of a gradient x, it gives y * (x - total(x * y)), or for a logarithm x - exp(y) * total(x).
-const Derivative group_softmax_backward{
+constexpr Derivative group_softmax_backward{
     both_inputs,
     [](const Inputs& in, const Tensor&, const Tensor& grad, Needed) -> Gradients {
       const Tensor x = in.tensor("x");
@@ -222,14 +222,14 @@ const Derivative group_softmax_backward{
                                       : own * (x - groups.total(x * y)) - y * groups.total(own * x);
     }};
 
-const Derivative softmax{result,
-                         [](const Inputs& in, const Tensor& y, const Tensor& grad,
-                            Needed) -> Gradients { return {through_softmax(in, y, grad)}; },
-                         [](const Inputs& in, const Tensor& y, size_t, const Tensor& tangent) {
-                           return through_softmax(in, y, tangent);
-                         }};
+constexpr Derivative softmax{result,
+                             [](const Inputs& in, const Tensor& y, const Tensor& grad,
+                                Needed) -> Gradients { return {through_softmax(in, y, grad)}; },
+                             [](const Inputs& in, const Tensor& y, size_t, const Tensor& tangent) {
+                               return through_softmax(in, y, tangent);
+                             }};
 
-const Derivative bincount{
+constexpr Derivative bincount{
     nothing,
     [](const Inputs& in, const Tensor&, const Tensor& grad, Needed) -> Gradients {
       const Groups bins{0, in.tensor("x").to(at::kLong), in.size("length"),

@@ -52,6 +52,11 @@ c10::OperatorHandle define(const std::string& schema);
 void register_body(const c10::OperatorHandle& handle, c10::DispatchKey key, Body body);
 
 struct Function {
+  Function(const char* whole, Body run) noexcept : schema(whole), body(run) {}
+  /// From the parts of a schema, so that several can share their first arguments.
+  Function(const char* name, const char* first, const char* rest, Body run) noexcept
+      : schema(c10::str(name, first, rest)), body(run) {}
+
   std::string schema;
   Body body;
 };

@@ -123,11 +123,9 @@ Stack gather_by_offsets(const Inputs& in) {
 }
 
 const Functions reductions{
-    {c10::str("reduce_by_index", kByIndex, ", str reduce, bool ranks) -> Tensor[]"),
-     reduce_by_index},
-    {"reduce_by_offsets(str op, Tensor src, Tensor indptr, Tensor(a!)? out, str reduce, bool "
-     "ranks) "
-     "-> Tensor[]",
+    {"reduce_by_index", kByIndex, ", str reduce, bool ranks) -> Tensor[]", reduce_by_index},
+    {"reduce_by_offsets(str op, Tensor src, Tensor indptr, Tensor(a!)? out, str reduce, "
+     "bool ranks) -> Tensor[]",
      reduce_by_offsets},
     {"gather_by_index(Tensor src, Tensor index, Tensor(a!)? out, bool skip_padding) -> Tensor[]",
      gather_by_index},

@@ -54,9 +54,9 @@ Stack std_by_index(const Inputs& in) {
 }
 
 const Functions statistics{
-    {c10::str("softmax_by_index", kByIndex, ", str kind) -> Tensor"), softmax_by_index},
-    {c10::str("logsumexp_by_index", kByIndex, ") -> Tensor[]"), logsumexp_by_index},
-    {c10::str("std_by_index", kByIndex, ", bool unbiased) -> Tensor"), std_by_index}};
+    {"softmax_by_index", kByIndex, ", str kind) -> Tensor", softmax_by_index},
+    {"logsumexp_by_index", kByIndex, ") -> Tensor[]", logsumexp_by_index},
+    {"std_by_index", kByIndex, ", bool unbiased) -> Tensor", std_by_index}};
 
 }  // namespace
 }  // namespace strew::bridge::graph
