@@ -177,6 +177,19 @@ TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
   }
 }
 
+TEST_F(Repeatable, NorDoesTheNanOfASoftmax) {
+  constexpr int64_t kSide = 256;
+  const Array values = Array::of(Float32, {kSide, kSide}, [](int64_t i) -> Real {
+    if (i / kSide == 5) return std::numeric_limits<Real>::infinity();
+    return i < kSide ? std::numeric_limits<Real>::quiet_NaN() : 0;
+  });
+  check_threads([&](const Stream& stream) {
+    const Guarded x = place(values, stream);
+    softmax(x, x, 0, stream);
+    return x.read();
+  });
+}
+
 TEST_F(Repeatable, TheWinnersOfAGroupThatAllThreadsShareAreTheFirstOfEquals) {
   constexpr int64_t kEntries = 50'000;
   const Shape shape{2, kEntries, 3};

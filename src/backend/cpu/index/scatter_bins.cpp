@@ -311,6 +311,7 @@ bool run_sparse_bins(const ScatterPlan& plan, const Walk& lanes, const Scatterer
   const int64_t entries = plan.entries.extent;
   const int64_t bins = plan.table.bound;
   if (bins / kMostBins > entries || needs_counts(plan) || scatterer.is_interleaved()) return false;
+  if (size_of(lanes.operands[kIndex].dtype) < 4) return false;  // Only `reduce` widens an index.
   const DType wide = wide_dtype(plan.dtype());
   const int size = size_of(plan.dtype());
   const int64_t list_bytes = table_bytes(entries, size_of(wide));

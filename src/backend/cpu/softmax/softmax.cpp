@@ -24,14 +24,13 @@ class TiledSoftmax {
   TiledSoftmax(const SoftmaxPlan& plan, const Stream& stream)
       : plan_(plan),
         stream_(stream),
-        tasks_(task_count(stream, INT64_MAX, cost_of(plan))),
-        tiling_(plan, tasks_),
+        tiling_(plan, parts_of(plan)),
         bands_(plan.lines, tiling_.lines),
         segments_(std::min(ceil_div(kFewestJobs, bands_.count()), tiling_.cuts)) {}
 
   void run() {
     const int64_t jobs = bands_.count() * segments_;
-    tasks_ = static_cast<int>(std::min<int64_t>(tasks_, jobs));
+    tasks_ = task_count(stream_, jobs, cost_of(plan_));
     const int64_t summary_bytes =
         segments_ > 1 ? jobs * tiling_.lines.columns * sizeof(Summary) : 0;
     HostScratch scratch(tasks_ * tiling_.bytes + summary_bytes, stream_);
@@ -76,6 +75,13 @@ class TiledSoftmax {
     const bool reduces = plan.has_rows() && plan.along.extent >= kVectorLanes;
     const double elements = plan.along.extent + (reduces ? kRowCost : 0);
     return elements * plan.lines.count() * kSoftmaxCost * sizeof(W) / sizeof(float);
+  }
+
+  // Not the number of threads: a tile's last vector may keep another of two NaNs than the rest.
+  static int parts_of(const SoftmaxPlan& plan) {
+    constexpr double kPartBytes = 128 << 10;
+    constexpr double kMostParts = 16;
+    return static_cast<int>(std::clamp(cost_of(plan) / kPartBytes, 1.0, kMostParts));
   }
 
   void prepare() {
@@ -134,10 +140,10 @@ class TiledSoftmax {
 
   const SoftmaxPlan& plan_;
   const Stream& stream_;
-  int tasks_;
   Tiling tiling_;
   LaneBlocks bands_;
   int64_t segments_;
+  int tasks_ = 1;
   std::optional<OutputPages> output_;
   std::byte* scratch_ = nullptr;
 };

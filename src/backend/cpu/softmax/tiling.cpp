@@ -61,7 +61,7 @@ bool is_cached(const SoftmaxPlan& plan) {
 
 }  // namespace
 
-Tiling::Tiling(const SoftmaxPlan& plan, int tasks)
+Tiling::Tiling(const SoftmaxPlan& plan, int parts)
     : lanes(vector_lanes(plan.lines.operands[kInput].dtype)),
       has_rows(suits_rows(plan, lanes)),
       cuts(cuts_of(plan, has_rows)) {
@@ -73,7 +73,7 @@ Tiling::Tiling(const SoftmaxPlan& plan, int tasks)
     most = std::max(most, rows_interleave(plan) ? std::min(kLongRow / span, kVectorLanes) : 1);
   } else {
     most = std::max(most, plan.has_rows() ? 0 : kLargeTile / span);
-    if (cuts == 1) most = std::min(most, ceil_div(plan.lines.count(), tasks));
+    if (cuts == 1) most = std::min(most, ceil_div(plan.lines.count(), parts));
     most = std::min(round_up(most, kVectorLanes), cuts > 1 ? kMostCutLines : kStrip);
   }
   lines = {std::min(most, all.columns)};

@@ -8,11 +8,11 @@ namespace strew::cpu {
 /// The most lines in a tile that holds only a part of each.
 inline constexpr int64_t kMostCutLines = 256;
 
-/// How a softmax is cut into tiles. The bits of its result depend on how a line is cut, so that
-/// follows from the shape, the layout and the width of a vector alone.
+/// How a softmax is cut into tiles. The bits of its result depend on that, so it follows from the
+/// shape, the layout and the width of a vector alone.
 struct Tiling {
-  /// Tiles of whole columns are narrow enough for `tasks` to share them.
-  Tiling(const SoftmaxPlan& plan, int tasks);
+  /// Tiles of whole columns are narrow enough to make so many `parts`.
+  Tiling(const SoftmaxPlan& plan, int parts);
 
   /// Whether operand `k` goes through a buffer, in a tile of so many neighbouring lines.
   bool is_staged(const SoftmaxPlan& plan, int k, int64_t neighbours) const {
