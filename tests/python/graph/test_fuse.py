@@ -7,14 +7,18 @@ import weakref
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import Linear
+from torch.nn.utils import parametrize
 from torch.utils.checkpoint import checkpoint
 
 import strew
 import strew.torch as st
-from strew.torch._fuse import groupings, layer
 from support.geometric import gnn, pyg
 from support.watching import run_python
+
+# isort: split
+from strew.torch._fuse import groupings, layer  # Imports PyTorch Geometric, so it must come last.
 
 NODES, EDGES, WIDTH = 30, 200, 8
 MORE = "its message is more than a gather and one product"
@@ -58,6 +62,39 @@ def with_a_hook(x_j, weight):
 def rows_after_their_product(x_j, weight):
     product = x_j * weight[:, None]
     return product + x_j
+
+
+def with_other_data(x_j, weight):
+    x_j.data = x_j.data * 2
+    return x_j
+
+
+class OwnPropagate(Own):
+    def propagate(self, edge_index, size=None, **kwargs):
+        return 2 * super().propagate(edge_index, size=size, **kwargs)
+
+
+class Checkpointed(Own):
+    def forward(self, *inputs):
+        return checkpoint(super().forward, *inputs, use_reentrant=False)
+
+
+softmax, messages = pyg.utils.softmax, 0
+
+
+class Attending(gnn.MessagePassing):
+    def forward(self, x, edge_index, weight):
+        return self.propagate(edge_index, x=x, weight=weight)
+
+    def message(self, x_j, weight, index, ptr):
+        return x_j * softmax(weight, index, ptr)[:, None]
+
+
+class Counting(Own):
+    def message(self, x_j, weight, index):
+        global messages
+        messages += 1
+        return x_j * softmax(weight, index)[:, None]
 
 
 def square():
@@ -105,6 +142,7 @@ LAYERS = {
     "SAGE of maxima": (lambda: gnn.SAGEConv(W, 5, "max"), "", OTHER),
     "SAGE of several": (lambda: gnn.SAGEConv(W, 5, ["mean", "std"]), "", OTHER),
     "own": (Own, "weight", None),
+    "own, with a checkpoint": (Checkpointed, "weight", None),
     "own, backwards": (lambda: Own(flow="target_to_source", aggr="mean"), "weight", None),
     "own, in parts": (lambda: Own(decomposed_layers=2), "weight", None),
     "own, for each feature": (lambda: Own(lambda x_j, w: w * x_j), "features", None),
@@ -116,6 +154,11 @@ LAYERS = {
     "detached": (lambda: Own(lambda x_j, w: x_j.detach() * w[:, None]), "weight", MORE),
     "as a list": (lambda: Own(lambda x_j, w: x_j * x_j.tolist()[0][0]), "weight", MORE),
     "rows after their product": (lambda: Own(rows_after_their_product), "weight", MORE),
+    "detached in place": (lambda: Own(lambda x_j, w: x_j.detach_() * w[:, None]), "weight", MORE),
+    "reshaped in place": (lambda: Own(lambda x_j, w: x_j.unsqueeze_(1).sum(1)), "weight", MORE),
+    "other data": (lambda: Own(with_other_data), "weight", MORE),
+    "exported": (lambda: Own(lambda x_j, w: x_j + torch.from_dlpack(x_j.detach())), "weight", MORE),
+    "changed later": (lambda: Own(lambda x, w: x * w.data[:, None] + x.mul_(2)), "weight", MORE),
     "a tensor's hook": (lambda: Own(with_a_hook), "weight", MORE),
 }
 
@@ -171,6 +214,70 @@ def test_a_change_between_the_gather_and_its_use_is_an_error():
         st.fuse(changes)(x, edges, torch.ones(EDGES).double())
 
 
+def test_a_change_under_inference_mode_comes_too_late_as_before():
+    x, edges = graph()
+    stock = Own(lambda x_j, w: (x_j * w[:, None], w.zero_())[0]).double()
+    models = stock, st.fuse(copy.deepcopy(stock))
+    with torch.inference_mode():
+        torch.testing.assert_close(*(m(x, edges, torch.ones(EDGES).double()) for m in models))
+
+
+def test_the_caller_may_change_the_features_afterwards():
+    x, edges = graph()
+    (weight,) = extra("weight", x)
+
+    def gradients(conv):
+        h = x.clone()
+        h += conv(h, edges, weight)
+        return torch.autograd.grad(h.sin().sum(), (x, weight))
+
+    torch.testing.assert_close(gradients(st.fuse(gnn.SimpleConv())), gradients(gnn.SimpleConv()))
+
+
+def test_a_copy_keeps_the_layers_own_propagate():
+    x, edges = graph()
+    stock, inputs = OwnPropagate().double(), (x, edges, *extra("weight", x))
+    fused = st.fuse(copy.deepcopy(stock))
+    torch.testing.assert_close(copy.deepcopy(fused)(*inputs), stock(*inputs))
+
+
+def test_a_fused_layers_class_makes_layers():
+    assert type(st.fuse(gnn.GATConv(WIDTH, 5)))(WIDTH, 3).double()(*graph()).shape == (NODES, 3)
+
+
+def test_a_parametrization_can_be_removed():
+    x, edges = graph()
+    conv = gnn.GATConv(WIDTH, 5).double()
+    expected = parametrize.register_parametrization(conv, "att_src", torch.nn.Tanh())(x, edges)
+    parametrize.remove_parametrizations(st.fuse(conv), "att_src")
+    assert isinstance(conv, layer.Fused)
+    torch.testing.assert_close(conv(x, edges), expected)
+
+
+def test_a_message_sets_its_modules_globals():
+    (x, edges), before = graph(), messages
+    st.fuse(Counting().double())(x, edges, *extra("weight", x))
+    assert messages == before + 1
+
+
+def test_a_masked_group_of_sorted_edges_gives_zeros(monkeypatch):
+    monkeypatch.setattr(pyg.typing, "WITH_TORCH_SCATTER", False)
+    x, edges = graph()
+    edges = pyg.EdgeIndex(edges, sparse_size=(NODES, NODES)).sort_by("col")[0]
+    scores = torch.randn(EDGES).double().masked_fill(edges.as_tensor()[1] < 5, -torch.inf)
+    assert compare(Attending().double(), x, edges, scores).taken
+
+
+def test_global_hooks_and_dispatch_modes_see_the_stock_layer():
+    x, edges = graph()
+    stock = gnn.SAGEConv(WIDTH, 5).double()
+    with torch.nn.modules.module.register_module_forward_hook(lambda _, __, out: out * 2):
+        assert not compare(stock, x, edges).taken
+    fused = st.fuse(copy.deepcopy(stock))
+    fused(x, edges)
+    torch.testing.assert_close(make_fx(fused)(x, edges)(x, edges.flip(0)), stock(x, edges.flip(0)))
+
+
 def test_other_kinds_of_graph(device):
     x, edges = graph(device)
     sage, gat = (m.to(x) for m in (gnn.SAGEConv(WIDTH, 5), gnn.GATConv(WIDTH, 5, 2)))
@@ -184,6 +291,7 @@ def test_other_kinds_of_graph(device):
     assert not compare(sage, x, edges[:, :0]).taken
     matrix = pyg.utils.to_torch_coo_tensor(edges, size=NODES).to(x)
     assert not compare(gnn.GraphConv(WIDTH, 5).to(x), x, matrix).taken
+    assert compare(gat, x, matrix).taken
 
 
 def test_a_heterogeneous_graph():

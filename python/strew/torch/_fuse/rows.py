@@ -1,9 +1,11 @@
 """A gather, and one product of it, that are made only if something needs their values."""
 
+import weakref
 from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch.utils._mode_utils import no_dispatch
 from torch.utils._pytree import tree_map_only
 
 aten = torch.ops.aten
@@ -11,6 +13,11 @@ aten = torch.ops.aten
 
 def _version_of(x: Tensor) -> int | None:
     return None if x.is_inference() else x._version
+
+
+def _watchable(x: Tensor) -> Tensor:
+    """An inference tensor has no version by which to notice a change."""
+    return x.clone() if x.is_inference() else x
 
 
 class Rows(Tensor):
@@ -27,6 +34,7 @@ class Rows(Tensor):
 
     _unweighted: "Rows | None"
     _detached_from: "Rows | None"
+    _products: "list[weakref.ref[Rows]]"
     _made: Tensor | None
     _inputs: list[tuple[Tensor, int | None]]
     _learns: bool
@@ -35,7 +43,7 @@ class Rows(Tensor):
 
     @staticmethod
     def of(x: Tensor, axis: int, index: Tensor) -> "Rows":
-        rows = cast(Rows, _Gather.apply(x, axis, index))
+        rows = cast(Rows, _Gather.apply(_watchable(x), axis, _watchable(index)))
         rows._learns = torch.is_grad_enabled()
         return rows
 
@@ -44,17 +52,21 @@ class Rows(Tensor):
         shape = (*x.shape[:axis], index.numel(), *x.shape[axis + 1 :])
         dtype = x.dtype if weight is None else torch.promote_types(x.dtype, weight.dtype)
         rows = Rows._make_wrapper_subclass(Rows, shape, dtype=dtype, device=x.device)
+        torch._C._set_throw_on_mutable_data_ptr(rows)  # An extension must not get a null pointer.
         rows.x, rows.axis, rows.source, rows.weight = x, axis, index, weight
         rows._unweighted = rows._detached_from = rows._made = None
+        rows._products = []
         rows._inputs = [(t, _version_of(t)) for t in (x, index, weight) if t is not None]
         return rows
 
     def is_deferred(self) -> bool:
         """Whether its inputs can stand in for it, in values and in gradients."""
+        inputs_learn = any(x.requires_grad for x, _ in self._inputs)
         return (
             self._made is None
             and self._detached_from is None
             and self._learns == torch.is_grad_enabled()
+            and self.requires_grad == (self._learns and inputs_learn)
             and not (self._backward_hooks or self.retains_grad)
             and (self._unweighted is None or self._unweighted.is_deferred())
         )
@@ -88,15 +100,28 @@ class Rows(Tensor):
         )
 
     def _plain(self) -> Tensor:
-        if self._detached_from is not None:
-            return self._detached_from._plain()
         if self._made is None:
-            self.check_inputs()
-            if self._unweighted is None or self.weight is None:
-                self._made = self.x.index_select(self.axis, self.source)
-            else:
-                self._made = (self._unweighted._plain() * self.weight).contiguous()
+            self._made = self._make()
+            for reference in self._products:  # Now, before the caller can change these rows.
+                if (product := reference()) is not None:
+                    product._plain()
         return self._made
+
+    def _make(self) -> Tensor:
+        if self._detached_from is not None:
+            return self._detached_from._plain().detach()
+        self.check_inputs()
+        if self._unweighted is None or self.weight is None:
+            return self.x.index_select(self.axis, self.source)
+        rows = self._unweighted._plain()
+        return (rows * self.weight).contiguous() if self._made is None else self._made
+
+    def _follow(self, made: Tensor) -> Tensor:
+        """Takes its new shape."""
+        with no_dispatch(), torch._C._AutoDispatchBelowADInplaceOrView():
+            return self.set_(
+                made.untyped_storage(), made.storage_offset(), made.shape, made.stride()
+            )
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
@@ -110,13 +135,26 @@ class Rows(Tensor):
         if op is aten.mul.Tensor:
             rows, weight = args if isinstance(args[0], Rows) else args[::-1]
             if rows._takes(weight):
-                product = Rows._blank(rows.x, rows.axis, rows.source, weight)
+                product = Rows._blank(rows.x, rows.axis, rows.source, _watchable(weight))
                 product._inputs[:2] = rows._inputs
-                product._inputs.append((rows, _version_of(rows)))
+                rows._products.append(weakref.ref(product))
                 product._unweighted, product._learns = rows, rows._learns
                 return product
-        args, kwargs = tree_map_only(Rows, Rows._plain, (args, kwargs or {}))
-        return op(*args, **kwargs)
+        plain_args, plain_kwargs = tree_map_only(Rows, Rows._plain, (args, kwargs or {}))
+        result = op(*plain_args, **plain_kwargs)
+        if torch.Tag.inplace_view in op.tags and isinstance(args[0], Rows):
+            return args[0]._follow(result)
+        return result
+
+    @property
+    def data(self) -> Tensor:
+        return super().data
+
+    @data.setter
+    def data(self, values: Tensor) -> None:
+        self._plain()
+        self._made = values.view_as(values).detach()
+        self._follow(self._made)
 
     # PyTorch refuses these for any subclass.
     def data_ptr(self) -> int:
@@ -127,6 +165,9 @@ class Rows(Tensor):
 
     def numpy(self, *, force: bool = False) -> Any:
         return self.view_as(self).numpy(force=force)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.view_as(self).__dlpack__(**options)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.view_as(self).__reduce_ex__(protocol)
