@@ -79,6 +79,39 @@ def test_an_embeddings_gradient_skips_its_padding(device):
     assert compiled_calls(step, values(device, NODES, 20), tokens) == [0, 1]
 
 
+def test_equal_sums_do_not_share_memory(device):
+    tables = [values(device, NODES, 8) for _ in range(2)]
+    tokens = torch.randint(NODES, (EDGES,), device=device)
+    step = torch.compile(lambda: sum(functional.embedding(tokens, table) for table in tables))
+    with st.enabled():
+        step().sin().sum().backward()
+    assert tables[0].grad.data_ptr() != tables[1].grad.data_ptr()
+
+
+def test_rows_of_an_overwritten_table_are_not_gathered_again(device):
+    def step(memory, gate, i, j):
+        rows = memory[j]
+        y = torch.zeros_like(memory).index_add(0, i, rows * (rows @ gate).sigmoid()[:, :1])
+        memory.add_(1)
+        return y
+
+    memory, gate = values(device, NODES, 20).detach(), values(device, 20, 20)
+    ends = [torch.randint(NODES, (EDGES,), device=device) for _ in range(2)]
+    with st.enabled():
+        sums = [run(memory.clone(), gate, *ends).sum() for run in (torch.compile(step), step)]
+        torch.testing.assert_close(*(torch.autograd.grad(y, gate) for y in sums))
+
+
+def test_as_strided_finds_a_sum_in_its_usual_order(device):
+    def step(x, i, j):
+        return (torch.zeros_like(x).index_add(1, i, x[:, j]) + 1).as_strided((9, 9), (7, 1)) * 2
+
+    ends = [torch.randint(NODES, (EDGES,), device=device) for _ in range(2)]
+    inputs = values(device, 3, NODES, 20).detach(), *ends
+    with st.enabled():
+        torch.testing.assert_close(torch.compile(step)(*inputs), step(*inputs))
+
+
 def test_it_leaves_what_inductor_does_better(device):
     def step(table, rows, i):
         fused = torch.zeros(NODES, 20).to(rows).index_add(0, i, rows.sin())

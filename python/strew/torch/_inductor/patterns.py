@@ -1,10 +1,11 @@
 """Finds sums by a list, and what feeds them, in a graph that is about to be lowered."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.fx import Node
+from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 aten = torch.ops.aten
@@ -28,6 +29,11 @@ def value(node: Node) -> Tensor:
 
 def is_call(node: object, *targets: object) -> bool:
     return isinstance(node, Node) and node.op == "call_function" and node.target in targets
+
+
+def is_update(node: Node) -> bool:
+    """Whether it writes to its first argument."""
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
 
 def is_zeros(node: Any) -> bool:
@@ -54,6 +60,16 @@ def is_in_memory(node: Any) -> bool:
     while is_call(node, *_VIEWS):
         node = node.args[0]
     return node.op == "placeholder" or is_call(node, *_PRODUCTS)
+
+
+def reads_by_strides(graph: Graph) -> bool:
+    """Whether a result depends on where elements lie in memory."""
+    readers = aten.as_strided.default, aten.as_strided_scatter.default
+    return any(is_call(node, *readers) for node in graph.nodes)
+
+
+def is_row_major(x: Tensor) -> bool:
+    return all(statically_known_true(a >= b) for a, b in pairwise(x.stride()))
 
 
 class Access(NamedTuple):

@@ -40,9 +40,14 @@ class _Builder:
         """Equal calls share a node, so an index is sorted once."""
         key = target, repr((args, kwargs))
         if key not in self._made:
-            node = self._made[key] = self._graph.call_function(target, args, kwargs)
-            node.meta["val"] = target(*fx.map_arg(args, value), **kwargs)
+            self._made[key] = self.call_anew(target, *args, **kwargs)
         return self._made[key]
+
+    def call_anew(self, target: Any, *args: Any, **kwargs: Any) -> Node:
+        """For a result: two equal ones must not share their memory."""
+        node = self._graph.call_function(target, args, kwargs)
+        node.meta["val"] = target(*fx.map_arg(args, value), **kwargs)
+        return node
 
     def size(self, x: Node, dim: int) -> int | Node:
         extent = value(x).shape[dim]
@@ -78,7 +83,7 @@ class _Builder:
         x = self.call(aten.permute.default, source.table, order)
         dtype = value(target.table).dtype
         x, factors = self.cast(x, dtype), factors and self.cast(factors, dtype)
-        made = self.call(
+        made = self.call_anew(
             torch.ops.strew.aggregate.default,
             self.call(aten.reshape.default, x, [rows, heads, -1]),
             factors and self.call(aten.reshape.default, factors, [-1, heads]),
@@ -103,7 +108,7 @@ class _Builder:
             flat = self.call(aten.reshape.default, mask.node, [-1])
             labels = self.call(aten.where.self, flat, *choices)
         lying = [-1 if d == dim else 1 for d in range(len(sizes))]
-        return self.call(
+        return self.call_anew(
             torch.ops.strew.scatter.default,
             self.call(aten.reshape.default, src, [*sizes[:dim], -1, *sizes[dim + 1 :]]),
             *("sum", dim, self.call(aten.reshape.default, labels, lying), sizes[dim]),
@@ -138,20 +143,35 @@ def _sums_in(graph: fx.Graph) -> Iterator[tuple[Node, tuple[Access, Node, Mask |
                 yield node, found
 
 
+def _overwritten(graph: fx.Graph) -> set[Node]:
+    """The inputs that the graph updates in place, and all that is computed from them."""
+    nodes = {node.args[0] for node in graph.nodes if patterns.is_update(node)}
+    for node in graph.nodes:
+        if not nodes.isdisjoint(node.all_input_nodes):
+            nodes.add(node)
+    return nodes
+
+
 def gather_twice(graph: fx.Graph) -> None:
     """Has a weight's gradient gather its rows again, which the forward pass would have to store."""
+    overwritten = _overwritten(graph)
     for _, found in _sums_in(graph):
         feed = None if _obstacle(*found) else _feed_of(*found)
-        if feed and _usual(value(feed.rows).numel()) > _usual(value(feed.source.table).numel()):
+        if feed is None or feed.rows in overwritten:
+            continue
+        if _usual(value(feed.rows).numel()) > _usual(value(feed.source.table).numel()):
             feed.rows.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
 
 
 def replace_sums(graph: fx.Graph, device: str) -> None:
-    build = _Builder(graph)
+    build, needs_strides = _Builder(graph), patterns.reads_by_strides(graph)
     for node, (target, src, mask) in _sums_in(graph):
         if value(node).device.type != device:
             continue
         obstacle = _obstacle(target, src, mask)
+        keeps_strides = target.dim == 0 and patterns.is_row_major(value(node))
+        if obstacle is None and needs_strides and not keeps_strides:
+            obstacle = "as_strided may read it"
         tallies["torch.compile", obstacle] += 1
         if obstacle:
             continue
