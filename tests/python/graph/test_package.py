@@ -73,6 +73,12 @@ def test_pytorch_geometric_uses_it_and_can_still_be_scripted():
     )
 
 
+def test_pytorch_geometrics_softmax_of_a_masked_group_is_still_zero():
+    x, ptr = torch.tensor([-torch.inf, -torch.inf, 1.0]), torch.tensor([0, 2, 3])
+    assert pyg.utils.softmax(x, ptr=ptr).tolist() == [0, 0, 1]
+    assert pyg.utils.segment(-x, ptr, "min").tolist() == [0, -1]
+
+
 def test_where_the_bridge_cannot_be_built_it_is_absent(tmp_path):
     script = """
         try:
