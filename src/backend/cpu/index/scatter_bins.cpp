@@ -53,6 +53,9 @@ void lengthen_runs(const ScatterPlan& plan, Walk& lanes) {
   const bool is_short =
       run * std::min(work, kShortRun) < kShortRun || (run < kWideRow && gap >= kLookahead);
   if (longer == lanes.axes.end() || !is_short) return;
+  // Steps of whole pages cost more still: each load waits for the store before it.
+  const int64_t step = std::abs(longer->stride[kTable]) * size_of(plan.dtype());
+  if (run >= kWideRow && cache_share(step) >= kLookahead) return;
   std::rotate(lanes.axes.begin(), longer, longer + 1);
 }
 
