@@ -63,6 +63,9 @@ class Draw(random.Random):
         match self.choice(LAYOUTS[:-1] if written else LAYOUTS):
             case "permuted":
                 order = self.sample(range(len(shape)), len(shape))
+                long = [d for d in order if shape[d] > 1]
+                # If only extents of 1 move, PyTorch's index_put_ on CUDA can write out of bounds.
+                order = sorted(order) if written and long == sorted(long) else order
                 stored = [shape[d] for d in order]
                 view = f".permute({sorted(range(len(order)), key=order.__getitem__)})"
             case "cropped":

@@ -313,8 +313,8 @@ void scatter(const ScatterPlan& plan, const Start& start, Queue& queue) {
     copy(pack_values(packed, values.data()), queue);
     try {
       return scatter_in_own_order(packed, start, queue);
-    } catch (
-        const MemoryError&) {  // NOLINT(bugprone-empty-catch): the copy may have taken its room.
+    } catch (const MemoryError&) {  // NOLINT(bugprone-empty-catch)
+      // The copy may have taken its room.
     }
   }
   scatter_in_own_order(other->plan, start, queue);
