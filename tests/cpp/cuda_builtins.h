@@ -15,6 +15,7 @@ struct alignas(16) uint4 {
 extern const uint4 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
+int __syncthreads_count(int);
 int __syncthreads_or(int);
 void __syncwarp();
 void __threadfence_system();

@@ -130,6 +130,7 @@ inline void sync_grid() {
                  : "=r"(before)
                  : "l"(workspace), "r"(blockIdx.x == 0 ? kFlip - (gridDim.x - 1) : 1U)
                  : "memory");
+    // NOLINTNEXTLINE(bugprone-infinite-loop): the assembly sets `now`.
     for (u32 now = before; (now ^ before) < kFlip;) {
       asm volatile("ld.acquire.gpu.global.u32 %0, [%1 + 4];"
                    : "=r"(now)
