@@ -19,7 +19,7 @@ from torch_geometric import utils
 from torch_geometric.nn import MessagePassing, aggr
 
 from strew.torch._fuse.groupings import grouping_of
-from strew.torch._fuse.rows import Rows
+from strew.torch._fuse.rows import Rows, version_of
 from strew.torch._graph.arguments import size_for
 from strew.torch._graph.grouping import Grouping, aggregate
 from strew.torch._graph.statistics import scatter_softmax
@@ -45,8 +45,7 @@ class _Call:
 
     def grouping(self, index: Tensor, size: int, end: str) -> Grouping:
         """Its softmax and its reduction share one."""
-        version = None if index.is_inference() else index._version
-        key = index.data_ptr(), index.shape, index.stride(), version, size
+        key = index.data_ptr(), index.shape, index.stride(), version_of(index), size
         if key not in self.groupings:  # Holding the index keeps its address from another.
             self.groupings[key] = index, grouping_of(index, size, end, self.graph)
         return self.groupings[key][1]

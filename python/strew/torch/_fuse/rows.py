@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 aten = torch.ops.aten
 
 
-def _version_of(x: Tensor) -> int | None:
+def version_of(x: Tensor) -> int | None:
     return None if x.is_inference() else x._version
 
 
@@ -56,7 +56,7 @@ class Rows(Tensor):
         rows.x, rows.axis, rows.source, rows.weight = x, axis, index, weight
         rows._unweighted = rows._detached_from = rows._made = None
         rows._products = []
-        rows._inputs = [(t, _version_of(t)) for t in (x, index, weight) if t is not None]
+        rows._inputs = [(t, version_of(t)) for t in (x, index, weight) if t is not None]
         return rows
 
     def is_deferred(self) -> bool:
@@ -72,7 +72,7 @@ class Rows(Tensor):
         )
 
     def check_inputs(self) -> None:
-        if any(_version_of(x) != version for x, version in self._inputs):
+        if any(version_of(x) != version for x, version in self._inputs):
             raise RuntimeError(
                 "a fused layer changed a tensor in place between gathering from it and using what "
                 "it gathered; change a clone of it instead"
