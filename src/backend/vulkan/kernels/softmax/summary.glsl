@@ -1,7 +1,7 @@
 // The arithmetic of the four forms of softmax. Each boils a line down to a summary, which can be
 // built in pieces and merged, and then maps every element with it. The includer defines kLog,
 // kBackward and kLines, the lines that a thread works on at once.
-#include "backend/vulkan/kernels/softmax/exponential.glsl"
+#include "backend/vulkan/kernels/common/exponential.glsl"
 
 /// Forward, a line's exponentials sum to total * e^peak. The peak starts at the lowest finite
 /// number, so a stretch of -inf sums to 0 rather than NaN. A NaN or +inf shows in the total.
