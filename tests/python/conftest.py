@@ -7,6 +7,7 @@ import torch
 
 def pytest_addoption(parser):
     parser.addoption("--big", action="store_true", help="run the cases that need up to 9 GB")
+    parser.addoption("--all-opinfo", action="store_true", help="run every OpInfo on vk, in full")
     parser.addoption("--fuzz-first", type=int, default=0, help="the seed of the first random call")
     parser.addoption("--fuzz-count", type=int, default=200, help="random calls of each family")
 
