@@ -13,7 +13,16 @@ from statistics import geometric_mean
 import chart
 from runs import FACTS, Run, load, read_json, save
 
-from strew._bench.results import MAIN_FAMILIES, Ratio, Table, Times, family_of, mean, ratios
+from strew._bench.results import (
+    MAIN_FAMILIES,
+    VK_FAMILIES,
+    Ratio,
+    Table,
+    Times,
+    family_of,
+    mean,
+    ratios,
+)
 
 ROOT = Path(__file__).parents[1]
 DATA, CHART = ROOT / "docs/performance.csv", ROOT / "docs/speed.svg"
@@ -29,10 +38,15 @@ SPELLINGS: Groups = {
     family: (family,) for family in ("index", "put", "embedding", "join", "loss", "count")
 }
 SMALL: Groups = {"small": ("small",)}
+ARITHMETIC: Groups = {family: (family,) for family in VK_FAMILIES}
 
 
 def headline(runs: Runs) -> Run:
     return max(runs.values(), key=lambda run: len(run.peers))
+
+
+def having(groups: Groups, runs: Runs) -> Runs:
+    return {name: run for name, run in runs.items() if groups.keys() & map(family_of, run.rows)}
 
 
 def means(title: str, lines: Mapping[str, tuple[Ratio, Run]], groups: Groups, unit: str) -> None:
@@ -73,25 +87,29 @@ def floors(runs: Runs, groups: Groups) -> None:
 
 def print_speedups(runs: Runs) -> None:
     together = {"main": MAIN_FAMILIES, "all nine": (*MAIN_FAMILIES, "latency", "update")}
-    speedups(runs, {**MAIN, **OTHERS, **together})
+    speedups(having(MAIN, runs), {**MAIN, **OTHERS, **together})
 
 
 def print_floors(runs: Runs) -> None:
-    floors(runs, MAIN)
+    floors(having(MAIN, runs), MAIN)
 
 
 def print_spellings(runs: Runs) -> None:
-    runs = {
-        name: run for name, run in runs.items() if SPELLINGS.keys() & set(map(family_of, run.rows))
-    }
+    runs = having(SPELLINGS, runs)
     speedups(runs, SPELLINGS | SMALL)
     floors(runs, SPELLINGS)
+
+
+def print_arithmetic(runs: Runs) -> None:
+    if runs := having(ARITHMETIC, runs):
+        speedups(runs, ARITHMETIC)
+        floors(runs, {name: group for name, group in ARITHMETIC.items() if name != "launch"})
 
 
 def print_vulkan(runs: Runs) -> None:
     """Each run named "Vulkan" goes with the one whose name has "CUDA" in its place."""
     lines: dict[str, tuple[Ratio, Run]] = {}
-    for name, run in runs.items():
+    for name, run in having(MAIN, runs).items():
         if "Vulkan" in name and (cuda := runs.get(name.replace("Vulkan", "CUDA"))):
             both = [job for job in run.rows if job in cuda.rows]
             rows = {job: Times(run.rows[job], baseline=cuda.rows[job]["strew"]) for job in both}
@@ -127,9 +145,14 @@ def drawn_files(runs: Runs) -> dict[Path, str]:
 
 
 def recorded(path: Path, runs: Runs) -> Run:
-    """Means are comparable only over the same workloads, so a run must have whole families."""
+    """Means are comparable only over the same workloads, so a run must have whole families.
+
+    It must have the main ones too, unless it has only those that run on "vk" alone.
+    """
     run = read_json(path)
-    families = {*MAIN_FAMILIES, *map(family_of, run.rows)}
+    families = set(map(family_of, run.rows))
+    if not families or families - ARITHMETIC.keys():
+        families |= MAIN.keys()
     wanted = {name for other in runs.values() for name in other.rows if family_of(name) in families}
     if missing := sorted(wanted - run.rows.keys()):
         raise ValueError(f"{path} lacks {', '.join(missing)}")

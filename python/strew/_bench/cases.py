@@ -16,7 +16,8 @@ from strew._bench.inputs import K, Pattern, Shape, bf16, f32, i64, ids, values
 class Case:
     """One job to check and to time."""
 
-    run: Callable[..., Tensor]
+    run: Callable[..., Any]
+    """Returns a tensor, or several if there is a `check`."""
     arguments: tuple[Tensor, ...]
     traffic: int
     """The fewest bytes that the job moves: each distinct input and each output, once."""
@@ -31,6 +32,8 @@ class Case:
     cupy: Callable[..., Any] | None = None
     numpy: Callable[..., Any] | None = None
     """It gets bfloat16 as int16, so it can only move that."""
+    check: Callable[["Case", list[Tensor]], bool] | None = None
+    """Judges the results in place of eager PyTorch. A run may then change any argument."""
 
     def fresh_arguments(self) -> tuple[Tensor, ...]:
         first, *rest = self.arguments

@@ -6,6 +6,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 from torch.utils.dlpack import from_dlpack
 
 import strew.torch
@@ -27,7 +28,7 @@ def measure(
 ) -> Result:
     """Given `vk`, strew runs there, beside eager PyTorch on the case's own device."""
     device = case.arguments[0].device
-    own = case.moved_to(vk) if vk else case
+    own = case.moved_to(vk or device) if vk or case.check else case
     # Once "vk" is registered, PyTorch can run no backward pass on CUDA.
     only_strew |= bool(vk) and case.differentiates and not is_cpu(device)
     ours = Runner(partial(own.run, *own.arguments), device=vk)
@@ -43,6 +44,11 @@ def measure(
         calls = strew.torch.report() - before
         if only_strew:
             del result, arguments  # The timed calls reuse their memory, so the pool is warm.
+        elif case.check:
+            correct = case.check(case, [x.to(device) for x in tree_leaves(result)])
+            del result
+            runners["eager"] = Runner(partial(case.run, *case.arguments))
+            runners["eager"].call()
         else:
             result = result.to(device, copy=True)
             equal = torch.equal(result, case.run(*case.fresh_arguments()))

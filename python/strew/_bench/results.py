@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 PEER_TITLES = {"compile": "torch.compile", "jax": "JAX", "cupy": "CuPy", "numpy": "NumPy"}
 MAIN_FAMILIES = ("copy", "fill", "gather", "scatter", "ordered", "softmax", "bincount")
+VK_FAMILIES = ("elementwise", "reduce", "norm", "pool", "sort", "random", "optimiser", "launch")
+"""strew has their operators only on "vk"."""
 
 
 class Times(dict[str, float]):

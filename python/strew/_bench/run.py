@@ -14,16 +14,25 @@ from strew._bench import UsageError
 from strew._bench.devices import announce, choose_device, is_cpu
 from strew._bench.measure import measure, measure_copy_rate
 from strew._bench.peers import PEERS
-from strew._bench.results import MAIN_FAMILIES, Ratio, Result, Table, Times, family_of, mean
+from strew._bench.results import (
+    MAIN_FAMILIES,
+    VK_FAMILIES,
+    Ratio,
+    Result,
+    Table,
+    Times,
+    family_of,
+    mean,
+)
 from strew._bench.workloads import CPU_SHRINK, WORKLOADS, build
 
 # These move so few bytes that their floor says nothing.
-FLOORLESS = ("latency", "update", "small", "call")
+FLOORLESS = ("latency", "update", "small", "call", "launch")
 
 
 def run(arguments: argparse.Namespace) -> bool:
     """Returns whether every workload ran, and no result was wrong."""
-    names = _choose_workloads(arguments.filters)
+    names = _choose_workloads(arguments.filters, (arguments.device or "").startswith("vk"))
     peers = list(dict.fromkeys(arguments.peer or []))
     libraries = [_library_of(peer) for peer in peers]
     baseline = _read_baseline(arguments.baseline) if arguments.baseline else {}
@@ -77,11 +86,14 @@ def _summarise(rows: dict[str, Times], compared: dict[str, Ratio]) -> None:
         table.add(label, *(mean(ratio, rows, families) for ratio in compared.values()), floors)
 
 
-def _choose_workloads(filters: list[str]) -> list[str]:
+def _choose_workloads(filters: list[str], on_vk: bool) -> list[str]:
+    names = [name for name in WORKLOADS if on_vk or family_of(name) not in VK_FAMILIES]
     for word in filters:
         if not any(word in name for name in WORKLOADS):
-            raise UsageError(f"no workload's name contains {word!r}: {', '.join(WORKLOADS)}")
-    return [name for name in WORKLOADS if any(word in name for word in filters or [""])]
+            raise UsageError(f"no workload's name contains {word!r}: {', '.join(names)}")
+        if not any(word in name for name in names):
+            raise UsageError(f"{word!r} names operators that only vk has; add --device vk")
+    return [name for name in names if any(word in name for word in filters or [""])]
 
 
 def _library_of(peer: str) -> ModuleType:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from strew._bench import counts, indexing, joins
+from strew._bench import arithmetic, counts, indexing, joins
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
 
@@ -175,6 +175,7 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "call/softmax": lambda m: m.softmax((64, 64), -1, f32),
     "call/scatter": lambda m: m.update(64, (128, 64), f32),
     "call/bincount": lambda m: m.bincount(K, 64, i64),
+    **arithmetic.WORKLOADS,
 }
 
 
@@ -182,5 +183,5 @@ def build(name: str, device: torch.device, shrink: int) -> Case:
     """The same inputs on every run. The jobs that measure latency are never shrunk."""
     torch.manual_seed(0)
     return WORKLOADS[name](
-        Maker(device, 1 if name.startswith(("latency/", "small/", "call/")) else shrink)
+        Maker(device, 1 if name.startswith(("latency/", "small/", "call/", "launch/")) else shrink)
     )

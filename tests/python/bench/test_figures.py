@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from strew._bench.results import Result
+from strew._bench.results import VK_FAMILIES, Result
 from strew._bench.workloads import WORKLOADS
 
 ROOT = Path(__file__).parents[3]
@@ -72,6 +72,17 @@ def test_a_run_is_recorded_compared_and_dropped(publish, tmp_path):
     assert publish("--drop", "X CUDA", "--drop", "X Vulkan").returncode == 0
     assert page.read_text() == before[0]
     assert set(data.read_text().splitlines()) == set(before[1].splitlines())
+
+
+def test_the_families_of_vk_may_be_recorded_alone(publish, tmp_path):
+    jobs = [job for job in WORKLOADS if job.startswith(VK_FAMILIES)]
+    write_run(tmp_path / "run.json", [Result(job, 2, 12, 5, {}, True, []) for job in jobs])
+    page = tmp_path / "docs/performance.md"
+    page.write_text(page.read_text() + "<!-- bench/publish.py: arithmetic -->\n<!-- end -->")
+    done = publish("--record", "X", tmp_path / "run.json")
+    assert done.returncode == 0, done.stderr
+    cells = re.findall(r"^\| X +\| +([^|]+?) +\|", page.read_text(), re.MULTILINE)
+    assert set(cells) == {"<a> & b, sm_90", "none", "2.40x", "2.50 (2.5)"}
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@ import sys
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 import strew.torch
 from strew.__main__ import main
 from strew._bench.cases import Case, Maker
 from strew._bench.measure import measure
 from strew._bench.peers import PEERS
+from strew._bench.results import VK_FAMILIES, family_of
 from strew._bench.workloads import WORKLOADS, build
 
 
@@ -59,6 +61,7 @@ def test_it_goes_on_after_a_workload_that_raises(bench, monkeypatch):
     ("arguments", "words"),
     [
         (["transposs"], "no workload's name contains 'transposs'"),
+        (["norm/"], "'norm/' names operators that only vk has"),
         (["--device", "tpu"], "'tpu' is not one of the usable devices"),
         (["--peer", "triton"], "'triton' is not one of the peers"),
         (["--peer", "numpy", "--only-strew"], "not allowed with argument --peer"),
@@ -76,10 +79,10 @@ def test_bad_arguments_are_rejected_before_measuring(bench, capsys, arguments, w
 
 
 def test_every_workload_passes_its_check_in_miniature():
-    results = [
-        measure(name, build(name, torch.device("cpu"), shrink=512), 1, batch_seconds=1e-6)
-        for name in WORKLOADS
-    ]
+    cpu, results = torch.device("cpu"), []
+    for name in WORKLOADS:
+        vk = cpu if family_of(name) in VK_FAMILIES else None  # Stock PyTorch stands in for it.
+        results.append(measure(name, build(name, cpu, shrink=512), 1, batch_seconds=1e-6, vk=vk))
     assert [(row.workload, row.faults) for row in results if row.faults] == []
 
 
@@ -90,6 +93,17 @@ def test_it_notices_a_wrong_result(magnitude):
         return x.clone() + 0.001 * (strew.torch.report() - before).taken["copy_"]
 
     assert not measure("wrong", Case(off_under_strew, (torch.ones(3),), 1, magnitude), 1).correct
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["launch/add", "sort/rows_bf16", "random/rand_f32", "random/dropout_bf16", "optimiser/sgd_f32"],
+)
+def test_a_check_notices_a_wrong_last_result(name):
+    case = build(name, torch.device("cpu"), shrink=512)
+    *results, last = tree_leaves(case.run(*map(torch.clone, case.arguments)))
+    assert case.check(case, [*results, last])
+    assert not case.check(case, [*results, last.flatten().sort().values.view_as(last)])
 
 
 @pytest.mark.parametrize("peer", PEERS)
