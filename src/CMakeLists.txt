@@ -1,6 +1,6 @@
 # The objects are a target of their own so that tests can reach what the library does not export.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  core/*.cpp plan/*.cpp ops/*.cpp profile/*.cpp backend/cpu/*.cpp backend/gpu/*.cpp)
+  core/*.cpp plan/*.cpp ops/*.cpp profile/*.cpp backend/cpu/*.cpp backend/gpu/*.cpp math/*.cpp)
 add_library(strew_objects OBJECT ${sources})
 target_include_directories(strew_objects PUBLIC . ../include)
 target_include_directories(strew_objects SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")

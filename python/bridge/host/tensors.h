@@ -14,9 +14,12 @@ using OptionalTensor = std::optional<Tensor>;
 
 inline bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
 
+/// Such a tensor may join a call on any device.
+inline bool is_host_number(const Tensor& tensor) { return tensor.is_cpu() && tensor.dim() == 0; }
+
 /// A dtype that strew cannot compute with is opaque bits.
-inline DType dtype_of(const Tensor& tensor) {
-  switch (tensor.scalar_type()) {
+inline DType dtype_of(at::ScalarType dtype) {
+  switch (dtype) {
     case at::kBool: return DType::Bool;
     case at::kByte: return DType::UInt8;
     case at::kChar: return DType::Int8;
@@ -30,9 +33,11 @@ inline DType dtype_of(const Tensor& tensor) {
     case at::kComplexHalf: return DType::Complex32;
     case at::kComplexFloat: return DType::Complex64;
     case at::kComplexDouble: return DType::Complex128;
-    default: return DType(static_cast<int>(DType::Bits8) + std::countr_zero(tensor.itemsize()));
+    default:
+      return DType(static_cast<int>(DType::Bits8) + std::countr_zero(c10::elementSize(dtype)));
   }
 }
+inline DType dtype_of(const Tensor& tensor) { return dtype_of(tensor.scalar_type()); }
 
 inline bool is_opaque(const Tensor& tensor) { return dtype_of(tensor) >= DType::Bits8; }
 

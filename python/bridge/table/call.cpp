@@ -4,6 +4,15 @@
 
 namespace strew::bridge {
 
+void Arguments::add_boxed(const c10::IValue& argument, size_t position, bool is_written) {
+  if (argument.isTensorList()) {
+    for (const c10::IValue& item : argument.toListRef()) add_boxed(item, position, is_written);
+  } else if (argument.isTensor()) {
+    const Tensor& tensor = argument.toTensor();
+    if (is_written || !tensor.defined() || !is_host_number(tensor)) add(tensor, position);
+  }
+}
+
 int Call::dim(int64_t dim, const Tensor& tensor) const {
   const int64_t rank = std::max<int64_t>(tensor.dim(), 1);
   if (dim < -rank || dim >= rank) {

@@ -41,6 +41,9 @@ struct Arguments {
     }
   }
 
+  /// The same for a boxed argument, but for numbers on the host.
+  void add_boxed(const c10::IValue& argument, size_t position, bool is_written);
+
   c10::SmallVector<Found, 6> tensors;
   /// Those that take the results: `self` in the in-place form, or each `out`.
   c10::SmallVector<const Tensor*, 2> outs;

@@ -60,6 +60,7 @@ void raise_in_torch(const IndexError& error, bool as_index_error) {
   const auto is_among = [&](std::initializer_list<std::string_view> ops) {
     return std::ranges::count(ops, error.op()) != 0;
   };
+  TORCH_CHECK(!error.op().starts_with(kAssertion), error.op().substr(kAssertion.size()));
   TORCH_CHECK_INDEX(!error.op().starts_with("strew::") &&
                         !is_among({"index", "index_put_", "index_fill_", "index_copy"}),
                     error.what());

@@ -91,6 +91,9 @@ Meaning meaning_of(Reason reason);
 std::string on_another_device(std::string_view op, std::string_view argument, c10::Device found,
                               c10::Device device);
 
+/// A failed assertion on "vk" travels as a bad index, whose operator is this and then the message.
+inline constexpr std::string_view kAssertion = "assertion: ";
+
 [[noreturn]] void raise_as(Outcome outcome, const std::string& message);
 /// Throws PyTorch's IndexError or RuntimeError, in words that its own tests expect. A GPU's error
 /// comes from some earlier call, so its operator decides the type.

@@ -107,6 +107,27 @@ void Kernel::install(c10::KernelFunction&& function, c10::impl::CppSignature sig
   kernels().push_back(this);
 }
 
+void Kernel::install(std::function<void(Call&, Stack&)> handler) {
+  const size_t count = handle_.schema().arguments().size();
+  register_boxed(
+      handle_, key_, [=, this](const auto& /*op*/, c10::DispatchKeySet keys, Stack* stack) {
+        // A kernel that is called with the stack may take its values apart.
+        const c10::SmallVector<c10::IValue, 8> given(stack->end() - count, stack->end());
+        const size_t below = stack->size() - count;
+        Arguments arguments;
+        for (size_t position = 0; position < count; ++position) {
+          const c10::AliasInfo* alias = handle_.schema().arguments()[position].alias_info();
+          arguments.add_boxed(given[position], position, alias != nullptr && alias->isWrite());
+        }
+        const Refusal refusal = attempt(arguments, [&](Call& call) { handler(call, *stack); });
+        if (refusal.reason == Reason::None) return;
+        stack->resize(below);
+        stack->insert(stack->end(), given.begin(), given.end());
+        refuse(refusal, keys, *stack);
+      });
+  kernels().push_back(this);
+}
+
 c10::Device Kernel::device_for(const Arguments& arguments) const {
   if (type_ == c10::kCPU) return c10::kCPU;
   const c10::Device named = arguments.device.value_or(type_);

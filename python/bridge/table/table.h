@@ -76,10 +76,17 @@ class Kernel {
   virtual ~Kernel() = default;
 
   void install(c10::KernelFunction&& function, c10::impl::CppSignature signature, size_t arguments);
+  /// For a handler that serves many signatures. It replaces the arguments with the results. The
+  /// screen passes over the tensors of rank 0 on the host, which are numbers.
+  void install(std::function<void(Call&, Stack&)> handler);
   /// Screens what `find` finds, and calls `work`. A call that is refused, and that another kernel
   /// takes, is boxed by `box`; only then is a stack returned, with the results.
   Stack run(c10::DispatchKeySet keys, c10::function_ref<void(Arguments&)> find,
             c10::function_ref<void(Call&)> work, c10::function_ref<void(Stack&)> box);
+
+  const c10::OperatorHandle& handle() const { return handle_; }
+  /// As messages and reports have it. It lasts for good.
+  const char* name() const { return op_.c_str(); }
 
  protected:
   /// What rules out every call on the device.
@@ -91,8 +98,6 @@ class Kernel {
   void count(Reason reason) {
     tally_[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
   }
-
-  const c10::OperatorHandle& handle() const { return handle_; }
 
  private:
   friend void visit_tallies(TallyVisitor visit);

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty_like.h>
 
 #include "aten/copy.h"
+#include "strew/detail/math/elementwise.h"
 #include "vk/vk.h"
 
 namespace strew::bridge::vk {
@@ -42,16 +43,12 @@ void copy_between_devices(const Tensor& dst, const Tensor& src) {
   }
 }
 
-/// Scatters a factor of -1 onto each element, which is exact for real floats.
-void copy_negated(const Tensor& dst, const Tensor& src, at::ScalarType dtype,
-                  const Stream& stream) {
-  const Tensor held = at::empty(src.sizes(), src.options().dtype(dtype));
-  const Tensor row = held.view({1, held.numel()});
-  const Tensor index = at::empty({}, src.options().dtype(at::kInt));
-  copy(write(held), read(src), stream);
-  zero(write(index), stream);
-  scatter(write(row), 0, read(index.expand(row.sizes())), -1, {Reduce::Prod}, stream);
-  copy(write(dst), read(held), stream);
+void copy_negated(const Tensor& dst, const Tensor& src, at::ScalarType dtype, const Call& call) {
+  const Tensor held = call.empty(src.sizes(), dtype);
+  copy(write(held), read(src), call.stream());
+  math::map(write(held), math::Op::Negate, dtype_of(dtype), std::array<math::Term, 1>{read(held)},
+            call.stream());
+  copy(write(dst), read(held), call.stream());
 }
 
 void copy_within_device(const Call& call, const Tensor& dst, const Tensor& src) {
@@ -67,10 +64,10 @@ void copy_within_device(const Call& call, const Tensor& dst, const Tensor& src) 
   }
   if (dst.is_neg() == src.is_neg()) return copy(write(dst), read(src), call.stream());
   const Tensor& negated = dst.is_neg() ? dst : src;
-  if (!negated.is_floating_point() || is_opaque(negated)) {
+  if (is_opaque(negated)) {
     call.reject(Reason::Lazy, "strew cannot negate ", negated.scalar_type());
   }
-  copy_negated(dst, src, negated.scalar_type(), call.stream());
+  copy_negated(dst, src, negated.scalar_type(), call);
 }
 
 void run_copy(Call& call, const Tensor& self, const Tensor& src, bool /*non_blocking*/) {

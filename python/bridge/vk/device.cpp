@@ -1,6 +1,5 @@
 // The current device, streams and events. All the streams of a device share one order, so a stream
 // is only a name.
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -114,12 +113,11 @@ class Hooks final : public at::PrivateUse1HooksInterface {
     return exchangeDevice(index);
   }
 
-  // Random numbers are drawn on the CPU.
-  const at::Generator& getDefaultGenerator(c10::DeviceIndex /*index*/) const override {
-    return at::detail::getDefaultCPUGenerator();
+  const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override {
+    return default_generator(existing(index));
   }
-  at::Generator getNewGenerator(c10::DeviceIndex /*index*/) const override {
-    return at::detail::createCPUGenerator();
+  at::Generator getNewGenerator(c10::DeviceIndex index) const override {
+    return new_generator(index < 0 ? current_index : index);
   }
 
   c10::Allocator* getPinnedMemoryAllocator() const override { return &pinned_memory(); }

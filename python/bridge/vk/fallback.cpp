@@ -55,6 +55,8 @@ class RoundTrip {
     const at::AutoDispatchBelowADInplaceOrView untracked;
     for_each(schema_.arguments(), [&](c10::IValue& value, const c10::Argument& argument) {
       if (value.isDevice() && value.toDevice().type() == kType) value = c10::Device(at::kCPU);
+      if (argument.name() == "generator")
+        value = host_generator(value.toOptional<at::Generator>(), *device_);
       value = map_tensors(value, [&](const Tensor& tensor) {
         Tensor mirror = is_on_vk(tensor) ? download(tensor) : tensor;
         if (is_written(argument)) written_.emplace_back(tensor, mirror);
@@ -158,18 +160,7 @@ void fall_back(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
 }
 
 /// Composites in name only: they look for a kernel of the device's outside the dispatcher.
-constexpr std::array kNativeComposites{"convolution", "_convolution", "convolution_backward",
-                                       "conj_physical_", "mode.values"};
-
-// PyTorch prefers a composite to a device's fallback. But going to the CPU's kernel whole makes one
-// trip, under the name that the user knows, with the CPU's result.
-bool hides_cpu_kernel(const c10::OperatorHandle& handle) {
-  using enum c10::DispatchKey;
-  const auto has = [&](c10::DispatchKey key) { return handle.hasKernelForDispatchKey(key); };
-  return has(CPU) && !has(kKey) &&
-         (has(CompositeImplicitAutograd) || has(CompositeExplicitAutograd) ||
-          has(CompositeExplicitAutogradNonFunctional));
-}
+constexpr std::array kNativeComposites{"convolution", "_convolution", "convolution_backward"};
 
 }  // namespace
 
@@ -192,10 +183,6 @@ void register_fallbacks() {
   const auto fallback = torch::CppFunction::makeFromBoxedFunction<fall_back>;
   new_library("_").fallback(fallback());
   for (const char* name : kNativeComposites) aten.impl(name, fallback());
-  for_each_operator([&](const c10::OperatorHandle& handle) {
-    if (hides_cpu_kernel(handle))
-      aten.impl(c10::toString(handle.operator_name()).c_str(), fallback());
-  });
 }
 
 /// Both return the earlier setting.

@@ -5,6 +5,7 @@
 #include <ATen/native/Resize.h>
 
 #include "aten/copy.h"
+#include "math/fronts.h"
 #include "vk/vk.h"
 
 namespace strew::bridge::vk {
@@ -36,6 +37,7 @@ class VkKernel final : public Kernel {
 void install() {
   register_device();
   register_storage();
+  add_arithmetic();
   install_rows<VkKernel>(kKey);
   register_fallbacks();
   conjugate_in_copy([](c10::DispatchKey key) { return key == kKey; });

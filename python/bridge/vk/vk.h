@@ -3,6 +3,7 @@
 
 #include <torch/library.h>
 
+#include "strew/detail/math/random.h"
 #include "table/table.h"
 
 namespace strew::bridge::vk {
@@ -39,6 +40,13 @@ void register_storage();
 void transfer(const Tensor& dst, const Tensor& src);
 /// A copy on the CPU, with no gaps but with the same order of dimensions, repeats and lazy flags.
 Tensor download(const Tensor& tensor);
+
+at::Generator& default_generator(c10::DeviceIndex index);
+at::Generator new_generator(c10::DeviceIndex index);
+/// For one call on `device`, from the given generator, which may be the CPU's, or the default one.
+math::RandomKey next_key(const std::optional<at::Generator>& given, c10::Device device);
+/// The given generator if it is the CPU's, and otherwise a new one that the next key seeds.
+at::Generator host_generator(const std::optional<at::Generator>& given, c10::Device device);
 
 /// Runs a call on the CPU, if the policy allows. `cause` completes "... does not run on vk".
 void fall_back_for(const std::string& cause, const c10::OperatorHandle& handle,

@@ -27,7 +27,7 @@ if not _SOURCES.is_dir():
 _PARTS: dict[Unit, list[str]] = {
     "drop_in": ["host/*", "table/*", "aten/*", "watch", "drop_in"],
     "graph": ["host/*", "table/*", "graph/*", "watch"],
-    "vk": ["host/*", "table/*", "aten/*", "vk/*"],
+    "vk": ["host/*", "table/*", "aten/*", "math/*", "vk/*"],
 }
 # -O2 takes a third longer, and makes no call faster.
 _FLAGS = ["-std=c++20", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]

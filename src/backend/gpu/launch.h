@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "backend/gpu/footprint.h"
 #include "backend/gpu/kernels/common.h"
 #include "core/arithmetic.h"
 #include "plan/walk.h"
@@ -54,6 +55,14 @@ std::span<const kernels::AnyConstant> constants_of(const Constants& fields) {
           bytes / sizeof(kernels::AnyConstant)};
 }
 
+/// What a launch must wait for. By default that is all earlier work, and on CUDA it always is.
+struct Dependence {
+  /// If given, it waits only for what conflicts with that.
+  const Footprint* footprint = nullptr;
+  /// Whether it waits for no more than the caller's last launch did, and not for that one.
+  bool continues = false;
+};
+
 /// It borrows its parts, so it is made in the call that takes it.
 struct Launch {
   /// `Kernel` is a declaration, as kernels/types.h describes them.
@@ -73,12 +82,22 @@ struct Launch {
     walk = &steps;
   }
 
+  Launch& touching(const Footprint& footprint) {
+    dependence.footprint = &footprint;
+    return *this;
+  }
+  Launch& continuing(bool continues) {
+    dependence.continues = continues;
+    return *this;
+  }
+
   const char* name;
   std::span<const kernels::AnyConstant> constants;
   const Grid& grid;
   std::span<const std::byte> arguments;
   /// Null for a kernel that takes none.
   const KernelWalk* walk = nullptr;
+  Dependence dependence;
 };
 
 }  // namespace strew::gpu

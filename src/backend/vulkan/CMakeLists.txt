@@ -5,6 +5,7 @@ if(NOT STREW_VULKAN)
 endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
+# So is every kernel of src/math.
 set(kernels_with_float64
   bincount_exact copy_rows copy_tiles dot_rows index_bucket loss_gradient loss_terms loss_total
   pad_gradient probe reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
@@ -19,14 +20,18 @@ endforeach()
 list(APPEND headers src/backend/vulkan/kernels/declarations.h)
 list(TRANSFORM enum_headers PREPEND "${PROJECT_SOURCE_DIR}/")
 list(TRANSFORM headers PREPEND "${PROJECT_SOURCE_DIR}/")
-set(declarations "${CMAKE_CURRENT_BINARY_DIR}/declarations.glsl")
-set(declare "${PROJECT_SOURCE_DIR}/cmake/declare_kernels.cmake")
-add_custom_command(
-  OUTPUT "${declarations}"
-  COMMAND "${CMAKE_COMMAND}" "-DENUM_HEADERS=${enum_headers}" "-DHEADERS=${headers}"
-          "-DOUTPUT=${declarations}" -P "${declare}"
-  DEPENDS ${enum_headers} ${headers} "${declare}"
-  VERBATIM)
+
+# Translates the headers so far, for the modules that are added from now on.
+macro(declare_in folder)
+  set(declared "${folder}")
+  set(declare "${PROJECT_SOURCE_DIR}/cmake/declare_kernels.cmake")
+  add_custom_command(
+    OUTPUT "${declared}/declarations.glsl"
+    COMMAND "${CMAKE_COMMAND}" "-DENUM_HEADERS=${enum_headers}" "-DHEADERS=${headers}"
+            "-DOUTPUT=${declared}/declarations.glsl" -P "${declare}"
+    DEPENDS ${enum_headers} ${headers} "${declare}"
+    VERBATIM)
+endmacro()
 
 set(module_folder "${CMAKE_CURRENT_BINARY_DIR}/modules")
 file(MAKE_DIRECTORY "${module_folder}")
@@ -38,16 +43,17 @@ function(add_module name source)
   cmake_path(GET source STEM kernel)
   add_custom_command(
     OUTPUT "${module}"
-    COMMAND "${GLSLC}" --target-env=vulkan1.2 -O -I "${PROJECT_SOURCE_DIR}/src"
-            -I "${CMAKE_CURRENT_BINARY_DIR}" -DSTREW_KERNEL_${kernel} ${ARGN}
+    COMMAND "${GLSLC}" --target-env=vulkan1.2 -O -I "${PROJECT_SOURCE_DIR}/src" -I "${declared}"
+            -DSTREW_KERNEL_${kernel} ${ARGN}
             $<$<BOOL:${STREW_WERROR}>:-Werror> -MD -MF "${module}.d" -o "${module}" "${source}"
-    DEPENDS "${source}" "${declarations}"
+    DEPENDS "${source}" "${declared}/declarations.glsl"
     DEPFILE "${module}.d"
     COMMENT "Building SPIR-V module ${name}"
     COMMAND_EXPAND_LISTS VERBATIM)
   set(modules ${modules} "${module}" PARENT_SCOPE)
 endfunction()
 
+declare_in("${CMAKE_CURRENT_BINARY_DIR}")
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*/*.comp)
 foreach(source IN LISTS kernels)
   cmake_path(GET source STEM name)
@@ -59,6 +65,19 @@ foreach(source IN LISTS kernels)
     add_module(${name}.float_atomics "${source}" -DSTREW_FLOAT_ATOMICS)
     add_module(${name}.float64_atomics "${source}" -DSTREW_FLOAT_ATOMICS -DSTREW_FLOAT64)
   endif()
+endforeach()
+
+# The arithmetic's names are kept from the other shaders.
+file(GLOB more CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/strew/detail/math/*.h")
+list(APPEND enum_headers ${more})
+file(GLOB more CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/math/kernels/*.h")
+list(APPEND headers ${more})
+declare_in("${CMAKE_CURRENT_BINARY_DIR}/math")
+file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/math/kernels/*/*.comp")
+foreach(source IN LISTS kernels)
+  cmake_path(GET source STEM name)
+  add_module(${name} "${source}")
+  add_module(${name}.float64 "${source}" -DSTREW_FLOAT64)
 endforeach()
 
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/module_words.cpp")

@@ -76,7 +76,8 @@ class Tiles {
       const Grid grid{.blocks = args.workgroups,
                       .threads = threads_,
                       .depth = turns * std::max(each(kSrc), each(kDst))};
-      queue.launch({kernel, grid, args, {corners, gpu::reach_of(walk_, shape_)}});
+      queue.launch(gpu::Launch(kernel, grid, args, {corners, gpu::reach_of(walk_, shape_)})
+                       .touching(gpu::Footprint(walk_)));
     });
   }
 

@@ -1,19 +1,9 @@
 """What torch.nn's layers expect of an added device, and cannot get by falling back."""
 
-import torch
+from collections.abc import Callable
+from typing import Any
+
 from torch import Tensor
-
-
-def register() -> torch.library.Library:
-    """The kernels last as long as the result does."""
-    library = torch.library.Library("aten", "IMPL")
-    # No mask is fit for a nested tensor, which keeps TransformerEncoder from making one.
-    library.impl("_nested_tensor_from_mask_left_aligned", lambda _x, _mask: False, "PrivateUse1")
-    # The CPU has no fused cells. These get their gradients from autograd, so need no workspace.
-    for key in ("PrivateUse1", "AutogradPrivateUse1"):
-        library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
-        library.impl("_thnn_fused_gru_cell", _gru_cell, key)
-    return library
 
 
 def _lstm_cell(
@@ -44,3 +34,13 @@ def _gru_cell(
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
     return gates if bias is None else gates + bias
+
+
+KERNELS: dict[str, Callable[..., Any]] = {
+    # No mask is fit for a nested tensor, which keeps TransformerEncoder from making one.
+    "_nested_tensor_from_mask_left_aligned": lambda _x, _mask: False,
+    "_thnn_fused_lstm_cell": _lstm_cell,
+    "_thnn_fused_gru_cell": _gru_cell,
+}
+DIFFERENTIATED = ("_thnn_fused_lstm_cell", "_thnn_fused_gru_cell")
+"""The CPU has no fused cells. These get their gradients from autograd, so need no workspace."""

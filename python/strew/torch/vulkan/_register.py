@@ -13,7 +13,7 @@ import torch
 
 from strew._once import once
 from strew.torch import _bridge
-from strew.torch.vulkan import _layers, _vk
+from strew.torch.vulkan import _decompositions, _vk
 from strew.torch.vulkan._fallback import as_policy, set_fallback
 
 
@@ -38,7 +38,7 @@ def _add_device() -> None:
     torch._register_device_module("vk", _vk)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _vk.current_device()  # Has PyTorch call `_lazy_init`.
-    once(_layers.register)
+    once(_decompositions.register)
     _exempt_printing()
     atexit.register(_let_daemons_stop)
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device

@@ -1,12 +1,14 @@
 """`torch.vk`, whose names mean what they do in `torch.cuda`."""
 
 import contextlib as _contextlib
+import ctypes as _ctypes
 from collections.abc import Iterator as _Iterator
 
 import torch
 from torch import accelerator as _accelerator
 
 from strew import _core
+from strew.torch import _bridge
 
 _Device = torch.device | str | int | None
 """None, like a bare "vk", is the current device."""
@@ -109,19 +111,33 @@ def empty_cache() -> None:
 
 
 def manual_seed(seed: int) -> None:
-    """Seeds the CPU's generator, from which "vk" draws."""
-    torch.default_generator.manual_seed(seed)
+    """Seeds the current device's generator."""
+    _set_state(current_device(), seed, 0)
 
 
-manual_seed_all = manual_seed
+def manual_seed_all(seed: int) -> None:
+    """Seeds every device's. It loads no driver."""
+    _set_state(-1, seed, 0)
+
+
+def initial_seed() -> int:
+    return int(get_rng_state().view(torch.uint64)[0].item())
 
 
 def get_rng_state(device: _Device = None) -> torch.Tensor:
-    return torch.get_rng_state()
+    state = torch.empty(16, dtype=torch.uint8, device="cpu")
+    _bridge.install("vk").strew_get_state(_existing(device), _ctypes.c_void_p(state.data_ptr()))
+    return state
 
 
 def set_rng_state(new_state: torch.Tensor, device: _Device = None) -> None:
-    torch.set_rng_state(new_state)
+    generator = torch.Generator("vk").set_state(new_state)
+    _set_state(_existing(device), generator.initial_seed(), generator.get_offset())
+
+
+def _set_state(index: int, seed: int, offset: int) -> None:
+    words = (_ctypes.c_uint64(int(word)) for word in (seed, offset))
+    _bridge.install("vk").strew_set_state(index, *words)
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:

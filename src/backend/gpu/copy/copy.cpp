@@ -55,10 +55,9 @@ void copy_rows(const Walk& walk, bool conjugate, Variant variant, Queue& queue) 
                                  .ragged = slots.ragged,
                                  .access = access,
                                  .variant = variant};
-  queue.launch({kernel,
-                grid_for(slots.walk, unroll),
-                {slots.row, slots.along.stride[kSrc], conjugate},
-                slots.steps()});
+  queue.launch(Launch(kernel, grid_for(slots.walk, unroll),
+                      {slots.row, slots.along.stride[kSrc], conjugate}, slots.steps())
+                   .touching(Footprint(walk)));
 }
 
 void fill_rows(const Walk& walk, const Value& pattern, Queue& queue) {
@@ -67,10 +66,9 @@ void fill_rows(const Walk& walk, const Value& pattern, Queue& queue) {
   const int unroll = queue.limits().unroll_for(x.size() * slots.count);
   const kernels::FillRows kernel{
       .type = x.dtype, .count = slots.count, .unroll = unroll, .ragged = slots.ragged};
-  queue.launch({kernel,
-                grid_for(slots.walk, unroll),
-                {pattern.as<kernels::Bits>(), slots.row},
-                slots.steps()});
+  queue.launch(Launch(kernel, grid_for(slots.walk, unroll),
+                      {pattern.as<kernels::Bits>(), slots.row}, slots.steps())
+                   .touching(Footprint(walk)));
 }
 
 }  // namespace

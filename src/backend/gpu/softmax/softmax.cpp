@@ -69,13 +69,15 @@ void softmax_lines(const SoftmaxPlan& plan, const SoftmaxTeams& teams, const Wal
   }
   const bool takes_two = parts > 1;
   const Scratch summaries = queue.scratch(takes_two ? packs.count() * parts * summary_bytes : 0);
-  if (takes_two) {
-    args.summaries = summaries.data();
-    args.phase = SoftmaxPhase::Summarise;
-    queue.launch({kernel, grid, args, walk});
-    args.phase = SoftmaxPhase::Finish;
+  if (!takes_two) {
+    return queue.launch(
+        Launch(kernel, grid, args, walk).touching(Footprint(plan.lines, plan.along)));
   }
-  queue.launch({kernel, grid, args, walk});
+  args.summaries = summaries.data();
+  for (const SoftmaxPhase phase : {SoftmaxPhase::Summarise, SoftmaxPhase::Finish}) {
+    args.phase = phase;
+    queue.launch({kernel, grid, args, walk});
+  }
 }
 
 }  // namespace

@@ -82,6 +82,7 @@ void Batch::begin() {
   context_.check(vk_.vkResetCommandPool(context_.handle(), command_pool_.get(), 0),
                  "queueing work");
   context_.check(vk_.vkBeginCommandBuffer(handle_, &info), "queueing work");
+  hazards_.forget();
   commands_ = 0;
   workgroups_ = 0;
   steps_ = 0;
@@ -101,7 +102,8 @@ void Batch::collect_clocks() {
 }
 
 void Batch::launch(const Dispatch& launch) {
-  order(kKernels, kKernels);
+  // A batch starts with a barrier, since its first launch may follow anything.
+  if (hazards_.admit(launch.dependence) || commands_ == 0) order(kKernels, kKernels);
   if (pipelines_.empty() || pipelines_.back() != launch.pipeline) {
     pipelines_.push_back(launch.pipeline);
     vk_.vkCmdBindPipeline(handle_, VK_PIPELINE_BIND_POINT_COMPUTE, launch.pipeline.get());
@@ -138,6 +140,7 @@ void Batch::read_clock(std::shared_ptr<Mark> mark) {
                                .queryCount = kMostMarks},
                               "recording an event");
   }
+  hazards_.forget();  // Or the next launch could start before the clock is read.
   const uint32_t query = marks_.size();
   marks_.push_back(std::move(mark));
   vk_.vkCmdResetQueryPool(handle_, clocks_.get(), query, 1);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "backend/vulkan/runtime/hazards.h"
 #include "backend/vulkan/runtime/memory/buffer.h"
 #include "backend/vulkan/runtime/pipelines/pipelines.h"
 
@@ -27,6 +28,7 @@ struct Dispatch {
   /// They are copied, and become the uniform blocks at bindings 0 and 1.
   std::span<const std::byte> arguments;
   std::span<const std::byte> walk;
+  gpu::Dependence dependence;
   int64_t first_workgroup = 0;
 };
 
@@ -84,6 +86,7 @@ class Batch {
   Owned<VkQueryPool> clocks_;
   std::vector<std::shared_ptr<Mark>> marks_;
 
+  Hazards hazards_;
   int commands_ = 0;
   int64_t workgroups_ = 0;
   int64_t steps_ = 0;

@@ -101,8 +101,12 @@ void Gpu::launch(const gpu::Launch& launch) {
   const Pipeline pipeline = pipelines_.find(KernelId::of(launch, limits));
   kernels::ByteWalk walk;
   const Dispatch dispatch{
-      pipeline, workgroups, launch.grid.threads * launch.grid.depth, launch.arguments,
-      launch.walk != nullptr ? bytes_of(launch.walk->walk, walk) : std::span<const std::byte>()};
+      pipeline,
+      workgroups,
+      launch.grid.threads * launch.grid.depth,
+      launch.arguments,
+      launch.walk != nullptr ? bytes_of(launch.walk->walk, walk) : std::span<const std::byte>(),
+      launch.dependence};
   profile::CallRecord* call = profile::Recording::current();
   if (call == nullptr) return timeline_.launch(dispatch);
 

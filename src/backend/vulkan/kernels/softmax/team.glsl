@@ -1,19 +1,9 @@
 // The threads that share a line. A team is any power of two of them, at any subgroup size.
+#include "backend/vulkan/kernels/common/team.glsl"
 #include "backend/vulkan/kernels/softmax/summary.glsl"
 
 const uint kExchanged = kExchanges * kLines;
 shared Summary exchange[kExchanged];
-
-uint members() { return 1u << args.team.members_log2; }
-uint member() { return thread() >> args.team.spacing_log2 & members() - 1; }
-
-/// Counts through all the workgroups that `number` does.
-uint team_of(uint number) {
-  const uint own = thread() >> (args.team.members_log2 + args.team.spacing_log2)
-                                   << args.team.spacing_log2 |
-                   thread() & (1u << args.team.spacing_log2) - 1;
-  return number * (kWorkgroupSize >> args.team.members_log2) + own;
-}
 
 void merge_in_subgroup() {
   const uint spacing = 1u << args.team.spacing_log2;

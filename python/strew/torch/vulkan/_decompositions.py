@@ -1,0 +1,67 @@
+"""The long tail of operators, in terms of those that "vk" has kernels for.
+
+Most take PyTorch's own decompositions. It has none for the rest.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._decomp import decomposition_table
+from torch._prims_common.wrappers import out_wrapper
+
+from strew.torch.vulkan import _layers, _order
+
+# Each overload of these that has a decomposition takes it.
+_DECOMPOSED = """
+    _prelu_kernel_backward _weight_norm_interface _native_batch_norm_legit _batch_norm_with_update
+    batch_norm_backward binary_cross_entropy_backward channel_shuffle col2im dot eye glu_backward
+    grid_sampler_2d im2col linalg_cross logspace max_unpool2d max_unpool3d multi_margin_loss
+    multilabel_margin_loss_forward special_entr trace tril_indices triu_indices unfold_backward vdot
+"""
+
+
+def register() -> torch.library.Library:
+    """The kernels last as long as the result does."""
+    library = torch.library.Library("aten", "IMPL")
+    kernels: dict[str, Callable[..., Any]] = {}
+    for name in _DECOMPOSED.split():
+        packet = getattr(torch.ops.aten, name)
+        for overload in (getattr(packet, each) for each in packet.overloads()):
+            if overload in decomposition_table and overload.has_kernel_for_dispatch_key(_CPU):
+                kernels[overload.name().removeprefix("aten::")] = decomposition_table[overload]
+    for schema, kernel in (kernels | _order.KERNELS | _layers.KERNELS | _OWN).items():
+        library.impl(schema, kernel, "PrivateUse1")
+    for schema in _layers.DIFFERENTIATED:
+        library.impl(schema, _layers.KERNELS[schema], "AutogradPrivateUse1")
+    return library
+
+
+def _binary_cross_entropy(x: Tensor, target: Tensor, *options: Any) -> Tensor:
+    for name, chances in (("input", x), ("target", target)):
+        is_valid = chances.clamp(0, 1).eq(chances).all()
+        torch._assert_async(is_valid, f"all elements of {name} should be between 0 and 1")
+    loss: Tensor = decomposition_table[torch.ops.aten.binary_cross_entropy.default](
+        x, target, *options
+    )
+    return loss
+
+
+def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    torch._check(size >= 0, lambda: "nonzero_static: 'size' must be an non-negative integer")
+    found = x.nonzero()[:size]
+    return torch.constant_pad_nd(found, (0, 0, 0, size - len(found)), fill_value).contiguous()
+
+
+def _zeros(size: list[int], **options: Any) -> Tensor:
+    return torch.zeros(size, **options)
+
+
+_CPU = torch.DispatchKey.CPU
+_OWN: dict[str, Callable[..., Any]] = {
+    "binary_cross_entropy": _binary_cross_entropy,
+    "nonzero_static": _nonzero_static,
+    "nonzero_static.out": out_wrapper()(_nonzero_static),
+    "_efficientzerotensor": _zeros,
+}
