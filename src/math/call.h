@@ -76,6 +76,11 @@ Walk walk_over(Ints shape, std::initializer_list<const ConstView*> views);
 std::pair<Walk, Axis> lanes_along(int dim, Ints shape,
                                   std::initializer_list<const ConstView*> views);
 
+/// For a kernel that has the rank among its own constants, or has no use for it.
+inline gpu::KernelWalk unranked(const Walk& walk, const Axis& inner = kUnitAxis) {
+  return {walk, inner, kUnitAxis, /*hides_rank=*/true};
+}
+
 /// Null views are left out.
 Footprint footprint_of(std::initializer_list<const ConstView*> written,
                        std::initializer_list<const ConstView*> read);

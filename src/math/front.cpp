@@ -50,7 +50,7 @@ void optimise(const Step& step, const Stream& stream) {
 void reduce(const View& out, Fold fold, DType type, const ConstView& x, const FoldOptions& options,
             const Stream& stream) {
   const Call call("reduce", stream);
-  call.uses({&x, &out, options.second});
+  call.uses({&x, out.data() != nullptr ? &out : nullptr, options.second});
   call.run([&](Queue& queue) { reduce(out, fold, type, x, options, queue); });
 }
 

@@ -42,17 +42,19 @@ auto kernel_of(const auto& handle, c10::DispatchKey key) {
 }
 using Original = decltype(kernel_of(std::declval<c10::OperatorHandle>(), {}));
 
-/// For good: dropping a registration while another thread runs its kernel would crash.
+/// For good: dropping a registration while another thread runs its kernel would crash. The
+/// dispatcher's dumps show the `note`.
 inline void register_kernel(const c10::OperatorHandle& handle, c10::DispatchKey key,
                             c10::KernelFunction kernel,
-                            std::optional<c10::impl::CppSignature> signature = {}) {
+                            std::optional<c10::impl::CppSignature> signature = {},
+                            const char* note = "strew") {
   struct : c10::WarningHandler {
     void process(const c10::Warning& /*warning*/) override {}
   } silence;  // PyTorch warns of each replaced kernel.
   const c10::WarningUtils::WarningHandlerGuard guard(&silence);
   static auto& registrations = *new std::vector<c10::RegistrationHandleRAII>;
   registrations.push_back(c10::Dispatcher::singleton().registerImpl(
-      handle.operator_name(), key, std::move(kernel), signature, nullptr, "strew"));
+      handle.operator_name(), key, std::move(kernel), signature, nullptr, note));
 }
 
 struct BoxedCall {
@@ -69,7 +71,8 @@ struct BoxedCall {
 
 /// The same for `kernel(handle, keys, stack)`, which takes any signature.
 template <typename Boxed>
-void register_boxed(const c10::OperatorHandle& handle, c10::DispatchKey key, Boxed kernel) {
+void register_boxed(const c10::OperatorHandle& handle, c10::DispatchKey key, Boxed kernel,
+                    const char* note = "strew") {
   struct Functor final : c10::OperatorKernel {
     explicit Functor(Boxed own) : kernel(std::move(own)) {}
     void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
@@ -80,7 +83,8 @@ void register_boxed(const c10::OperatorHandle& handle, c10::DispatchKey key, Box
     Boxed kernel;
   };
   auto functor = std::make_unique<Functor>(std::move(kernel));
-  register_kernel(handle, key, c10::KernelFunction::makeFromBoxedFunctor(std::move(functor)));
+  register_kernel(handle, key, c10::KernelFunction::makeFromBoxedFunctor(std::move(functor)), {},
+                  note);
 }
 
 /// Replaces a kernel of any signature with `wrapper(BoxedCall)`.

@@ -1,7 +1,5 @@
 #include "math/fronts.h"
 
-#include <c10/util/ScopeExit.h>
-
 #include <set>
 
 namespace strew::bridge::vk {
@@ -17,14 +15,12 @@ Families& families() {
   return all;
 }
 
-thread_local const char* running_front = nullptr;
-
 void install_borrowed(Kernel& kernel) {
-  kernel.install([&kernel](Call& /*call*/, Kernel::Stack& stack) {
-    const auto restore = c10::make_scope_exit(
-        [earlier = std::exchange(running_front, kernel.name())] { running_front = earlier; });
-    kernel.handle().redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
-  });
+  kernel.install(
+      [&kernel](Call& /*call*/, Kernel::Stack& stack) {
+        kernel.handle().redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+      },
+      "strew (borrowed)");
 }
 
 // The CPU's functional form of a structured operator would allocate on the CPU. PyTorch has another
@@ -66,7 +62,7 @@ void add_arithmetic() {
 }
 
 Stream stub_stream(const at::TensorBase& tensor) {
-  return current_stream(tensor.device(), running_front);
+  return current_stream(tensor.device(), Kernel::running());
 }
 
 }  // namespace strew::bridge::vk

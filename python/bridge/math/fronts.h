@@ -30,7 +30,7 @@ std::optional<Row> foreach_row(const c10::OperatorHandle& handle);
 /// none.
 void add_arithmetic();
 
-/// For a stub on that tensor's device. A profile knows its calls by the front's name.
+/// For a stub on that tensor's device. A profile knows its calls by the running operator's name.
 Stream stub_stream(const at::TensorBase& tensor);
 
 /// A result with the shape, dtype and strides that one of `at::meta`'s functions gave.
@@ -55,6 +55,7 @@ class OptionalView {
 
 inline bool have_one_layout(const Tensor& a, const Tensor& b) {
   if (a.sizes() != b.sizes()) return false;
+  if (a.is_contiguous() && b.is_contiguous()) return true;
   for (int64_t d = 0; d < a.dim(); ++d) {
     if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
   }

@@ -23,23 +23,27 @@ class RunLists {
     std::vector<math::Run>& runs = lists_.at(count_++);
     fits_ &= list.size() == first_.size();
     runs.reserve(list.size());
+    std::vector<Range>& ranges = is_written ? written_ : read_;
+    ranges.reserve(ranges.size() + list.size());
     for (size_t i = 0; fits_ && i < list.size(); ++i) {
       const Tensor& tensor = list[i].toTensor();
-      fits_ = is_plain(tensor) && tensor.scalar_type() == model().scalar_type() &&
+      const Tensor& fellow = first_[i].toTensor();
+      fits_ = is_plain(tensor) && tensor.dtype() == model().dtype() &&
               tensor.is_non_overlapping_and_dense() &&
-              have_one_layout(tensor, first_[i].toTensor());
+              (&tensor == &fellow || have_one_layout(tensor, fellow));
       if (!fits_) break;
       runs.push_back(
           {is_written ? tensor.mutable_data_ptr() : tensor.const_data_ptr(), tensor.numel()});
-      (is_written ? written_ : read_).push_back(range_of(tensor, i));
+      ranges.push_back(range_of(runs.back().data, tensor, i));
+      fits_ = ranges.back().begin % tensor.itemsize() == 0;
     }
     return runs;
   }
 
   /// One element on the device, which every run reads.
   void add_element(const Tensor& tensor) {
-    fits_ = fits_ && is_plain(tensor) && tensor.numel() == 1;
-    if (fits_) read_.push_back(range_of(tensor, first_.size()));
+    fits_ = fits_ && is_plain(tensor) && is_aligned(tensor) && tensor.numel() == 1;
+    if (fits_) read_.push_back(range_of(tensor.const_data_ptr(), tensor, first_.size()));
   }
 
   void require(bool condition) { fits_ &= condition; }
@@ -66,14 +70,13 @@ class RunLists {
     bool operator==(const Range&) const = default;
   };
 
-  static Range range_of(const Tensor& dense, size_t run) {
-    const auto begin = reinterpret_cast<uintptr_t>(dense.const_data_ptr());
+  static Range range_of(const void* data, const Tensor& dense, size_t run) {
+    const auto begin = reinterpret_cast<uintptr_t>(data);
     return {begin, begin + dense.nbytes(), run};
   }
 
   bool is_plain(const Tensor& tensor) const {
-    return tensor.device() == model().device() && !tensor.is_neg() && !tensor._is_zerotensor() &&
-           is_aligned(tensor);
+    return tensor.device() == model().device() && !tensor.is_neg() && !tensor._is_zerotensor();
   }
 
   Values first_;
@@ -158,11 +161,13 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
   RunLists lists(first);
   c10::SmallVector<math::ListTerm, math::kMostTerms> terms;
   std::vector<Scalar> numbers;
+  std::span<const math::Run> out =
+      schema.is_mutable() ? lists.add(first, true) : std::span<const math::Run>();
   for (size_t i = row.first; i < given.size(); ++i) {
     const c10::IValue& value = given[i];
     if (schema.arguments()[i].name() == "non_blocking") continue;
     if (value.isTensorList()) {
-      terms.emplace_back(lists.add(value.toListRef(), false));
+      terms.emplace_back(i == 0 && schema.is_mutable() ? out : lists.add(value.toListRef(), false));
     } else if (value.isList()) {
       lists.require(value.toListRef().size() == first.size() &&
                     std::ranges::all_of(value.toListRef(), is_real_number));
@@ -193,16 +198,15 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
     terms.emplace_back(Scalar(row.alpha * alpha));
   }
 
+  if (!lists.fit()) return false;
   std::vector<c10::IValue> made;
   if (!schema.is_mutable()) {
-    if (!lists.fit()) return false;
     for (const c10::IValue& value : first) {
       const Tensor& tensor = value.toTensor();
       made.emplace_back(call.empty(tensor.sizes(), tensor.scalar_type(), tensor.strides()));
     }
+    out = lists.add(made, true);
   }
-  const auto out = lists.add(schema.is_mutable() ? first : Values(made), true);
-  if (schema.is_mutable() && !lists.fit()) return false;
   math::map_lists(out, row.op, dtype_of(lists.model()), terms, call.stream());
   if (schema.is_mutable()) bump_versions(first);
   torch::jit::drop(stack, given.size());

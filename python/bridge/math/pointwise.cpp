@@ -365,7 +365,37 @@ const Tensor& run_log_sigmoid_backward(Call& call, const Tensor& grad, const Ten
   return map_like(call, at::meta::mul(grad, self), Op::LogSigmoidBackward, grad, self);
 }
 
+/// A borrowed front shapes a new result twice. So the commonest calls skip it, and save a
+/// microsecond.
+template <auto kMeta, Op kOp>
+struct Direct;
+
+template <typename... Inputs, Tensor (*kMeta)(Inputs...), Op kOp>
+struct Direct<kMeta, kOp> {
+  static const Tensor& run(Call& call, Inputs... inputs) {
+    const Tensor& out = result_like(call, kMeta(inputs...));
+    map_into(out, kOp, Terms(inputs...));
+    return out;
+  }
+};
+
+template <auto kMeta, Op kOp>
+constexpr Row direct(const char* name) noexcept {
+  return row<Direct<kMeta, kOp>::run>(name, kVk, {Reason::Devices});  // `meta` checks those.
+}
+
+using Binary = Tensor (*)(const Tensor&, const Tensor&);
+
 const Rows pointwise_rows{
+    direct<at::meta::add, Op::Add>("add.Tensor"),
+    direct<at::meta::mul, Op::Multiply>("mul.Tensor"),
+    direct<static_cast<Binary>(at::meta::div), Op::Divide>("div.Tensor"),
+    direct<at::meta::tanh, Op::Tanh>("tanh"),
+    direct<at::meta::sigmoid, Op::Sigmoid>("sigmoid"),
+    direct<at::meta::silu, Op::Silu>("silu"),
+    direct<at::meta::silu_backward, Op::SiluBackward>("silu_backward"),
+    direct<at::meta::rsqrt, Op::Rsqrt>("rsqrt"),
+    direct<at::meta::neg, Op::Negate>("neg"),
     row<run_gelu>("gelu", kVk),
     row<run_gelu, Form::Out>("gelu.out", kVk),
     row<run_gelu_backward>("gelu_backward", kVk),

@@ -59,10 +59,8 @@ template <Fold kFold>
 void locating(at::TensorIterator& iterator) {
   const Tensor& x = iterator.tensor(1);
   const View positions = write(iterator.tensor(0));
-  const Tensor unwanted =
-      Host(x.device())
-          .empty(iterator.tensor(0).sizes(), x.scalar_type(), iterator.tensor(0).strides());
-  reduce_into(write(unwanted), kFold, dtype_of(x), x, {.second = &positions});
+  const View unwanted(nullptr, dtype_of(x), Layout(), positions.device());
+  reduce_into(unwanted, kFold, dtype_of(x), x, {.second = &positions});
 }
 
 template <Fold kFold>
@@ -123,6 +121,7 @@ void scanning(const Tensor& out, const Tensor& x, int64_t dim) {
 void serve_reductions() {
   using namespace at::native;
   using enum Fold;
+
   set_stub(sum_stub, folding<Total>);
   set_stub(nansum_stub, folding<NanTotal>);
   set_stub(prod_stub, folding<Product>);
@@ -150,11 +149,23 @@ void serve_reductions() {
 }
 
 const Fronts reductions{
-    {"sum", "nansum", "prod", "mean", "norm", "linalg_vector_norm", "all", "any", "amin", "amax",
-     "argmin", "argmax", "min", "max", "aminmax", "_aminmax", "cumsum", "cumprod"},
+    {"nansum", "prod", "mean", "norm", "linalg_vector_norm", "all", "any", "amin", "amax", "argmin",
+     "argmax", "min", "max", "aminmax", "_aminmax", "cumsum", "cumprod"},
     serve_reductions};
 
 // The fronts of the rest are the CPU's own, or refuse other devices.
+
+/// PyTorch's front would first copy integers to int64.
+const Tensor& run_sum(Call& call, const Tensor& self, at::OptionalIntArrayRef dims, bool keeps,
+                      std::optional<at::ScalarType> dtype) {
+  const Tensor like = at::meta::sum(self, dims, keeps, dtype ? dtype : call.out_dtype());
+  const Tensor& out = call.result(like.sizes(), like.scalar_type());
+  at::assert_no_internal_overlap(out);
+  if (self.numel() == 0) return out.zero_();
+  reduce_into(spread(out, self.dim(), at::native::make_dim_mask(dims, self.dim())), Fold::Total,
+              dtype_of(out), self);
+  return out;
+}
 
 template <bool kTakesRoot, bool kGivesMean>
 auto moments(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
@@ -231,6 +242,8 @@ const Tensor& run_logcumsumexp(Call& call, const Tensor& self, int64_t dim) {
 }
 
 const Rows reduce_rows{
+    row<run_sum>("sum.dim_IntList", kVk),
+    row<run_sum, Form::Out>("sum.IntList_out", kVk),
     row<run_spread<false>>("var.correction", kVk),
     row<run_spread<false>, Form::Out>("var.correction_out", kVk),
     row<run_spread<true>>("std.correction", kVk),

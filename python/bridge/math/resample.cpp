@@ -94,7 +94,9 @@ Resampling pool(const Call& call, Filter filter, int dimensions, Sizes size, Siz
 
 /// The result of a 3-d max pool.
 Tensor pooled(const Call& call, const Tensor& x, const Resampling& how, bool ceils) {
-  shaped_like(call, x, 3);
+  if (shaped_like(call, x, 3).size(-4) == 0)
+    call.reject(Reason::Shape, "the input is ", x.sizes(),
+                "; it must have non-zero size for its channels");
   at::DimVector extents;
   for (int64_t d = -3; const math::Window& window : how.windows) {
     if (window.size < 1 || window.stride < 1 || window.dilation < 1 ||

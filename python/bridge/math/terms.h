@@ -1,6 +1,8 @@
 // PyTorch's tensors and numbers as the terms of a map.
 #pragma once
 
+#include <c10/util/Load.h>
+
 #include "math/fronts.h"
 #include "strew/detail/math/elementwise.h"
 
@@ -17,10 +19,18 @@ class Terms : public c10::SmallVector<math::Term, math::kMostTerms> {
   }
 
   void add(const Tensor& tensor) {
-    is_host_number(tensor) ? add(tensor.item()) : void(emplace_back(read(tensor)));
+    is_host_number(tensor) ? add(number_in(tensor)) : void(emplace_back(read(tensor)));
   }
   void add(const at::Scalar& number) { emplace_back(scalar_of(number)); }
   void add(const math::Counter& counter) { emplace_back(counter); }
+
+ private:
+  /// Python's numbers come in these two dtypes, and are spared a trip through the dispatcher.
+  static at::Scalar number_in(const Tensor& tensor) {
+    if (tensor.scalar_type() == at::kDouble) return c10::load<double>(tensor.const_data_ptr());
+    return tensor.scalar_type() == at::kLong ? c10::load<int64_t>(tensor.const_data_ptr())
+                                             : tensor.item();
+  }
 };
 
 /// `math::map`, in the dtype of `out` unless it is given another.

@@ -1,5 +1,7 @@
 #include "table/table.h"
 
+#include <c10/util/ScopeExit.h>
+
 namespace strew::bridge {
 namespace {
 
@@ -107,10 +109,11 @@ void Kernel::install(c10::KernelFunction&& function, c10::impl::CppSignature sig
   kernels().push_back(this);
 }
 
-void Kernel::install(std::function<void(Call&, Stack&)> handler) {
+void Kernel::install(std::function<void(Call&, Stack&)> handler, const char* note) {
   const size_t count = handle_.schema().arguments().size();
   register_boxed(
-      handle_, key_, [=, this](const auto& /*op*/, c10::DispatchKeySet keys, Stack* stack) {
+      handle_, key_,
+      [=, this](const auto& /*op*/, c10::DispatchKeySet keys, Stack* stack) {
         // A kernel that is called with the stack may take its values apart.
         const c10::SmallVector<c10::IValue, 8> given(stack->end() - count, stack->end());
         const size_t below = stack->size() - count;
@@ -124,7 +127,8 @@ void Kernel::install(std::function<void(Call&, Stack&)> handler) {
         stack->resize(below);
         stack->insert(stack->end(), given.begin(), given.end());
         refuse(refusal, keys, *stack);
-      });
+      },
+      note);
   kernels().push_back(this);
 }
 
@@ -162,6 +166,8 @@ Refusal Kernel::attempt(const Arguments& arguments, c10::function_ref<void(Call&
   if (Refusal refusal = screen(arguments, device); refusal.reason != Reason::None) return refusal;
   Call call(op_, arguments, device, waived_.has(Reason::Resize),
             unit_ == Unit::Graph ? schema_ : nullptr);
+  const auto restore = c10::make_scope_exit(
+      [earlier = std::exchange(running_name, name())] { running_name = earlier; });
   try {
     work(call);
   } catch (const IndexError& error) {

@@ -78,7 +78,7 @@ class Kernel {
   void install(c10::KernelFunction&& function, c10::impl::CppSignature signature, size_t arguments);
   /// For a handler that serves many signatures. It replaces the arguments with the results. The
   /// screen passes over the tensors of rank 0 on the host, which are numbers.
-  void install(std::function<void(Call&, Stack&)> handler);
+  void install(std::function<void(Call&, Stack&)> handler, const char* note = "strew");
   /// Screens what `find` finds, and calls `work`. A call that is refused, and that another kernel
   /// takes, is boxed by `box`; only then is a stack returned, with the results.
   Stack run(c10::DispatchKeySet keys, c10::function_ref<void(Arguments&)> find,
@@ -87,6 +87,8 @@ class Kernel {
   const c10::OperatorHandle& handle() const { return handle_; }
   /// As messages and reports have it. It lasts for good.
   const char* name() const { return op_.c_str(); }
+  /// That of the innermost one whose handler this thread is in, or null.
+  static const char* running() { return running_name; }
 
  protected:
   /// What rules out every call on the device.
@@ -105,6 +107,8 @@ class Kernel {
   c10::Device device_for(const Arguments& arguments) const;
   Refusal screen(const Arguments& arguments, c10::Device device) const;
   Refusal attempt(const Arguments& arguments, c10::function_ref<void(Call&)> work);
+
+  static inline thread_local const char* running_name = nullptr;
 
   c10::OperatorHandle handle_;
   const char* schema_;

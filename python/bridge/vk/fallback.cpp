@@ -59,6 +59,7 @@ class RoundTrip {
         value = host_generator(value.toOptional<at::Generator>(), *device_);
       value = map_tensors(value, [&](const Tensor& tensor) {
         Tensor mirror = is_on_vk(tensor) ? download(tensor) : tensor;
+        if (!tensor.is_contiguous() && mirror.is_contiguous()) mirror = with_a_gap(mirror);
         if (is_written(argument)) written_.emplace_back(tensor, mirror);
         return mirror;
       });
@@ -90,6 +91,17 @@ class RoundTrip {
     return tensor.dim() == 0 || tensor.numel() == 0 ||
            (name == "indices" && argument.type()->kind() == c10::TypeKind::ListType) ||
            name == "targets" || name.ends_with("_lengths");
+  }
+
+  /// Some operators, such as `det`, save one thing for a contiguous input and another for the rest.
+  /// Their backward pass then asks the tensor on the device which it is.
+  static Tensor with_a_gap(const Tensor& dense) {
+    at::DimVector strides(dense.strides());
+    const at::IntArrayRef sizes = dense.sizes();
+    ++strides[std::ranges::find_if(sizes, [](int64_t size) { return size > 1; }) - sizes.begin()];
+    const Tensor spread = dense.new_empty_strided(dense.sizes(), strides);
+    take_lazy_flags(spread, dense);
+    return spread.copy_(dense);
   }
 
   static void write_back(const Tensor& tensor, const Tensor& mirror) {

@@ -92,7 +92,7 @@ void map_lists(Runs out, Op op, DType type, std::span<const ListTerm> terms, Que
   const Lists runs(lists, type, unroll);
   const kernels::MapLists kernel{{.op = op,
                                   .type = type,
-                                  .out_type = type,
+
                                   .terms = terms.size(),
                                   .term_types = types.digits,
                                   .sources = sources.digits,

@@ -128,16 +128,18 @@ class MapLaunch {
     }
     const kernels::Map kernel{.map = {.op = op,
                                       .type = type,
-                                      .out_type = walk_.operands[kOut].dtype,
+
                                       .terms = plan_.terms.size(),
                                       .term_types = types.digits,
                                       .sources = sources.digits,
                                       .count = count_,
                                       .unroll = unroll,
                                       .variant = variant},
+                              .out_type = walk_.operands[kOut].dtype,
                               .term_operands = operands.digits,
+                              .rank = walk_.axes.size(),
                               .tiled = is_tiled_};
-    queue.launch(Launch(kernel, grid, args, {walk_}).touching(footprint));
+    queue.launch(Launch(kernel, grid, args, unranked(walk_)).touching(footprint));
   }
 
  private:

@@ -10,6 +10,8 @@ using namespace strew::vulkan::kernels;
 
 inline constexpr int kTermSlots = 6;
 static_assert(kTermSlots == kMostTerms);
+/// The first so many terms may be counters, or views that need a cast.
+inline constexpr int kCastTerms = 3;
 
 /// How a thread comes by a term's elements for one pack of the result.
 enum class Source : u8 {
@@ -28,7 +30,7 @@ enum class Source : u8 {
 struct MapConstants {
   Constant<Op> op;
   Constant<DType> type;
-  Constant<DType> out_type;
+
   Constant<int> terms;
   /// These two have a hexadecimal digit for each term.
   Constant<int> term_types;
@@ -57,8 +59,10 @@ struct Map {
   using Arguments = MapArgs;
 
   MapConstants map;
+  Constant<DType> out_type;
   /// A hexadecimal digit for each term: its operand of the walk.
   Constant<int> term_operands;
+  Constant<int> rank;
   Constant<bool> tiled;
 };
 

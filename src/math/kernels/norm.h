@@ -36,6 +36,8 @@ struct RowNormConstants {
   Constant<DType> saved_type;
   /// Whether it is a layer norm, and not an RMS norm.
   Constant<bool> centres;
+  Constant<bool> has_weight;
+  Constant<bool> has_bias;
   /// The elements in a pack, and the packs that a thread holds.
   Constant<int> count;
   Constant<int> held;

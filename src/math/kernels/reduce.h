@@ -52,6 +52,7 @@ struct ReduceLanesArgs {
   /// The elements along the entries' first axis.
   u32 row;
   Flag takes_root;
+  Flag has_first;
   Flag has_second;
 };
 
@@ -62,6 +63,8 @@ struct ReduceLanes {
   FoldConstants fold;
   /// Whether a pack has one element of each of several lanes, and not several of one.
   Constant<bool> across;
+  /// Whether the first results of such a pack are aligned words.
+  Constant<bool> in_words;
   Constant<int> entry_axes;
 };
 

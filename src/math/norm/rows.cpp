@@ -4,10 +4,11 @@
 namespace strew::math {
 namespace {
 
-// The elements that a thread holds. In the backward pass each takes four registers.
-constexpr int64_t kElementsHeld = 16;
-// Scalar loads take a register for each element, and so does their address.
-constexpr int64_t kMostPacksHeld = 8;
+// The elements that a thread holds. In the backward pass each takes up to seven registers.
+constexpr int64_t kElementsHeld = 32;
+constexpr int64_t kElementsHeldBackward = 16;
+// Each is a load of its own, with an address. Single elements take fewer registers.
+constexpr int64_t kMostPacksHeld = 4;
 // The rows that a team takes in the backward pass, so that its sums are a small part of its
 // traffic.
 constexpr int64_t kTurnsPerSums = 8;
@@ -15,7 +16,8 @@ constexpr int64_t kTurnsPerSums = 8;
 // How teams hold the rows of a dense matrix.
 struct Rows {
   // `moved` are the tensors that are read or written in packs.
-  Rows(const ConstView& x, std::initializer_list<const ConstView*> moved, const Queue& queue)
+  Rows(const ConstView& x, std::initializer_list<const ConstView*> moved, int64_t elements,
+       const Queue& queue)
       : rows(x.size(0)), columns(x.size(1)) {
     uint64_t multiples = columns | kWidestWord / size_of(x.dtype());
     for (const ConstView* view : moved) {
@@ -23,7 +25,8 @@ struct Rows {
     }
     count = 1 << std::countr_zero(multiples);
     const int64_t packs = columns / count;
-    const int64_t most = std::min(kElementsHeld / count, kMostPacksHeld);
+    const int64_t most =
+        std::min(elements / count, count == 1 ? 2 * kMostPacksHeld : kMostPacksHeld);
     teams = {
         std::min<int64_t>(ceil_pow2(ceil_div(packs, most)), std::min(queue.limits().threads, 512)),
         1};
@@ -34,12 +37,15 @@ struct Rows {
     }
   }
 
-  kernels::RowNormConstants constants(const ConstView& x, const ConstView* affine,
-                                      const Saved& saved, const Queue& queue) const {
+  kernels::RowNormConstants constants(const ConstView& x, const Affine& affine, const Saved& saved,
+                                      const Queue& queue) const {
+    const ConstView* list = affine.weight != nullptr ? affine.weight : affine.bias;
     return {.type = x.dtype(),
-            .affine_type = affine != nullptr ? affine->dtype() : x.dtype(),
+            .affine_type = list != nullptr ? list->dtype() : x.dtype(),
             .saved_type = saved.scale.dtype(),
             .centres = saved.mean != nullptr,
+            .has_weight = affine.weight != nullptr,
+            .has_bias = affine.bias != nullptr,
             .count = count,
             .held = held,
             .chunked = chunks > 1,
@@ -71,9 +77,8 @@ struct Rows {
 
 void normalise_rows(const View& out, const Saved& saved, const ConstView& x, const Affine& affine,
                     double epsilon, Queue& queue) {
-  const Rows rows(x, {&x, &out, affine.weight, affine.bias}, queue);
-  const kernels::NormRows kernel{
-      rows.constants(x, affine.weight != nullptr ? affine.weight : affine.bias, saved, queue)};
+  const Rows rows(x, {&x, &out, affine.weight, affine.bias}, kElementsHeld, queue);
+  const kernels::NormRows kernel{rows.constants(x, affine, saved, queue)};
   kernels::RowNormArgs args = rows.args(x, saved);
   args.result = out.data();
   args.weight = data_of(affine.weight);
@@ -89,10 +94,10 @@ void normalise_rows(const View& out, const Saved& saved, const ConstView& x, con
 
 void normalise_rows_backward(const Gradients& out, const ConstView& grad, const ConstView& x,
                              const Saved& saved, const ConstView* weight, Queue& queue) {
-  const Rows rows(x, {&x, &grad, out.input, weight}, queue);
-  const kernels::NormRowsBackward kernel{rows.constants(x, weight, saved, queue)};
+  const Rows rows(x, {&x, &grad, out.input, weight}, kElementsHeldBackward, queue);
+  const kernels::NormRowsBackward kernel{rows.constants(x, {weight, nullptr}, saved, queue)};
   const bool sums = out.weight != nullptr || out.bias != nullptr;
-  const int64_t busy = ceil_div(kBusyThreads / 2, rows.teams.members);
+  const int64_t busy = ceil_div(kBusyThreads / 4, rows.teams.members);
   const int64_t wanted =
       sums ? std::clamp(rows.rows / kTurnsPerSums, ceil_div(busy, 8), busy) : rows.rows;
   const int64_t turns =

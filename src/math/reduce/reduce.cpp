@@ -8,9 +8,9 @@ using kernels::kEntryBytes;
 using kernels::kEntryColumn;
 using kernels::kSecondOut;
 
-// What a thread loads before a further launch would be quicker, and the least that it is given.
+// The packs that a thread loads at once, and in the time of a further launch.
+constexpr int kUnroll = 4;
 constexpr int64_t kStepsOfALaunch = 32;
-constexpr int64_t kFewestThreadSteps = 16;
 
 struct Reduction {
   Fold fold;
@@ -61,6 +61,26 @@ struct Packs {
   int count;
 };
 
+// The team that takes a lane's packs, and how many of them make a part.
+std::pair<Teams, int64_t> share_out(const Reduction& job, const Packs& packs, int64_t lanes) {
+  const int64_t steps = packs.steps.count();
+  // Teams grow until they fill the device several times, or until each thread has little to do.
+  const int64_t share =
+      std::clamp<int64_t>(lanes * steps / (4 * kBusyThreads), kUnroll, kMostThreadSteps);
+  const int64_t fewest = packs.across ? 1 : std::min(ceil_div(steps, kUnroll), kThreadsOfARun);
+  // A small job waits on latency alone, so its teams are as large as whole sectors allow.
+  const int64_t in_sector =
+      ceil_div(gpu::kSectorBytes, packs.count * job.lanes.operands[kInput].size());
+  const int64_t interleaved = lanes * steps < kBusyThreads ? in_sector : kThreadsOfARun;
+  const Teams teams = teams_for(lanes, std::max(floor_pow2(ceil_div(steps, share)), fewest),
+                                packs.across ? interleaved : 1);
+  if (ceil_div(steps, teams.members) <= std::clamp(2 * share, kStepsOfALaunch, kMostThreadSteps))
+    return {teams, steps};
+  // A thread that takes several lanes has as many states to merge.
+  const int64_t fewest_steps = packs.across ? 2 * kStepsOfALaunch : kStepsOfALaunch / 2;
+  return {teams, teams.members * round_up(std::max(share, fewest_steps), kUnroll)};
+}
+
 // Each step of `lanes` is one result.
 void run_lanes(Reduction job, const Footprint* footprint, Queue& queue) {
   const Packs packs(job);
@@ -71,19 +91,9 @@ void run_lanes(Reduction job, const Footprint* footprint, Queue& queue) {
                            job.entries.count(), packs.steps.axes.size());
   }
   const int64_t lanes = job.lanes.count() / (packs.across ? packs.count : 1);
-  const int unroll = queue.limits().is_emulated ? 1 : 4;
-  // Teams grow until they fill the device, or until each thread has little to do.
-  const int64_t share =
-      std::clamp(lanes * steps / (4 * kBusyThreads), int64_t{4}, kMostThreadSteps);
-  const int64_t fewest = packs.across ? 1 : std::min<int64_t>(ceil_div(steps, 4), 32);
-  const Teams teams =
-      teams_for(lanes, std::max(floor_pow2(ceil_div(steps, share)), fewest), packs.across);
-  const int64_t each = ceil_div(steps, teams.members);
-  const int64_t part_steps =
-      teams.members *
-      (each <= kStepsOfALaunch ? each : round_up(std::max(share, kFewestThreadSteps), 4));
-  const int64_t parts =
-      each <= std::min(2 * share, kMostThreadSteps) ? 1 : ceil_div(steps, part_steps);
+  const int unroll = queue.limits().is_emulated ? 1 : kUnroll;
+  const auto [teams, part_steps] = share_out(job, packs, lanes);
+  const int64_t parts = ceil_div(steps, part_steps);
 
   const States states(job.fold, job.type, parts > 1 ? parts * job.lanes.count() : 0, queue);
   Walk walk = job.lanes;
@@ -98,7 +108,7 @@ void run_lanes(Reduction job, const Footprint* footprint, Queue& queue) {
   kernels::ReduceLanesArgs args{.entries = {},
                                 .team = teams.shape(),
                                 .parts = static_cast<u32>(parts),
-                                .part_steps = static_cast<u32>(parts > 1 ? part_steps : steps),
+                                .part_steps = static_cast<u32>(part_steps),
                                 .part_pitch = part_stride * states.first().size(),
                                 .in_distance = job.distance,
                                 .out_distance = states.tally_distance(),
@@ -106,6 +116,7 @@ void run_lanes(Reduction job, const Footprint* footprint, Queue& queue) {
                                 .exponent = number_bits(job.options.exponent, job.variant),
                                 .row = static_cast<u32>(job.entries.axes[0].extent),
                                 .takes_root = job.options.takes_root,
+                                .has_first = walk.operands[kOut].address != 0,
                                 .has_second = job.options.second != nullptr};
   vulkan::encode(packs.steps, args.entries);
   const kernels::ReduceLanes kernel{.fold = {.fold = job.fold,
@@ -118,13 +129,13 @@ void run_lanes(Reduction job, const Footprint* footprint, Queue& queue) {
                                              .exchanges = exchanges(teams, queue),
                                              .variant = job.variant},
                                     .across = packs.across,
+                                    .in_words = packs.across && walk.axes[0].stride[kOut] == 1 &&
+                                                gpu::stays_aligned(walk, kOut, packs.count, 1),
                                     .entry_axes = packs.steps.axes.size()};
   const Grid grid{.blocks = teams.workgroups_for(lanes) * parts,
                   .depth = ceil_div(args.part_steps, teams.members)};
-  const gpu::KernelWalk reach{walk,
-                              {job.entries.span_of(kEntryBytes).reach() + 1, {0, 1}},
-                              kUnitAxis,
-                              /*hides_rank=*/true};
+  const gpu::KernelWalk reach =
+      unranked(walk, {job.entries.span_of(kEntryBytes).reach() + 1, {0, 1}});
   Launch launch(kernel, grid, args, reach);
   queue.launch(parts == 1 && footprint != nullptr ? launch.touching(*footprint) : launch);
   if (parts == 1) return;

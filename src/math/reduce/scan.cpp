@@ -38,7 +38,8 @@ void scan_lanes(const Scan& job, const Footprint* footprint, Queue& queue) {
   const int unroll = count > 1 ? 2 : (across ? 8 : 4);
   const int64_t threads = ceil_div(job.entries.extent + (ragged ? count - 1 : 0), count * unroll);
   const Teams teams =
-      teams_for(lanes, across ? std::min(threads, ceil_div(kBusyThreads, lanes)) : threads, across);
+      teams_for(lanes, across ? std::min(threads, ceil_div(kBusyThreads, lanes)) : threads,
+                across ? kThreadsOfARun : 1);
   const int64_t tiles = ceil_div(threads, teams.members);
   // More parts cost a second reading, so they are only for a device that would be mostly idle.
   const bool is_idle = tiles > kTilesOfALaunch && lanes * teams.members < kBusyThreads / 8;
@@ -74,7 +75,7 @@ void scan_lanes(const Scan& job, const Footprint* footprint, Queue& queue) {
                                      .variant = job.variant},
                             .totals_only = parts > 1};
   const Grid grid{.blocks = teams.workgroups_for(lanes) * parts, .depth = part_tiles * unroll};
-  const gpu::KernelWalk steps{walk, job.entries, kUnitAxis, /*hides_rank=*/true};
+  const gpu::KernelWalk steps = unranked(walk, job.entries);
   Launch launch(kernel, grid, args, steps);
   queue.launch(parts == 1 && footprint != nullptr ? launch.touching(*footprint) : launch);
   if (parts == 1) return;

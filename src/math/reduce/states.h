@@ -9,6 +9,9 @@ namespace strew::math {
 /// A thread's share of a lane is bounded, for the sake of its rounding errors and of watchdogs.
 inline constexpr int64_t kMostThreadSteps = 1024;
 
+/// The threads that read one run of memory. More would move no longer a burst.
+inline constexpr int64_t kThreadsOfARun = 32;
+
 /// As `State` in fold.glsl: the values, and then any tallies in the same layout.
 class States {
  public:
@@ -31,11 +34,10 @@ class States {
   Scratch scratch_;
 };
 
-/// For `lanes` that want `members` each. Where the lanes lie closer together than their entries do,
-/// neighbouring threads take neighbouring lanes.
-inline Teams teams_for(int64_t lanes, int64_t members, bool interleaves) {
-  constexpr int64_t kWidestSpacing = 32;
-  const int64_t spacing = interleaves ? std::min(ceil_pow2(lanes), kWidestSpacing) : 1;
+/// For `lanes` that want `members` each. Up to `interleaved` neighbouring threads take neighbouring
+/// lanes, which is for lanes that lie closer together than their entries do.
+inline Teams teams_for(int64_t lanes, int64_t members, int64_t interleaved) {
+  const int64_t spacing = std::min(ceil_pow2(lanes), interleaved);
   return {std::min(ceil_pow2(members), kernels::kThreads / spacing), spacing};
 }
 

@@ -9,6 +9,8 @@ namespace {
 
 // A thread's work must be bounded.
 constexpr double kMostTaps = 1 << 14;
+// Up to here, a float32 finds the outputs of an input to within one.
+constexpr int64_t kLongestUpsampling = 1 << 21;
 // Those that share a thread's weights, where they are not one word.
 constexpr int kChannelsOfAThread = 4;
 
@@ -99,7 +101,10 @@ void resample(const View& out, const ConstView& in, const ConstView* positions,
     walk.add({out.size(d), {out.stride(d), 0, 0, std::exchange(places, places * out.size(d))}});
     read_places *= in.size(d);
     taps *= taps_along(how.filter, axis, is_backward);
-    if (taps > kMostTaps || std::max({reach, places, read_places, out.size(1)}) > INT32_MAX / 2) {
+    const bool is_too_fine = how.filter >= Filter::Nearest && is_backward &&
+                             std::max(inputs, outputs) > kLongestUpsampling;
+    if (taps > kMostTaps || is_too_fine ||
+        std::max({reach, places, read_places, out.size(1)}) > INT32_MAX / 2) {
       fail<UnsupportedError>("resampling {} to {} is beyond strew's limits", in.shape(),
                              out.shape());
     }
@@ -120,8 +125,7 @@ void resample(const View& out, const ConstView& in, const ConstView* positions,
   gpu::for_each_launch(walk, queue, [&](const Walk& some) {
     Grid grid = gpu::grid_for(some, 1);
     grid.depth = static_cast<int64_t>(taps + 1) * (is_packed ? 1 : count);
-    queue.launch(Launch(kernel, grid, args, {some, reach, kUnitAxis, /*hides_rank=*/true})
-                     .touching(footprint));
+    queue.launch(Launch(kernel, grid, args, unranked(some, reach)).touching(footprint));
   });
 }
 

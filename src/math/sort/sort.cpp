@@ -44,15 +44,13 @@ void launch_lanes(const Sort& job, int64_t part_size, int64_t room, bool selects
                                     : ceil_div(job.lanes.count(), threads * kKeys / room),
                   .threads = static_cast<int>(threads),
                   .depth = 8 * kKeys + 2 * part_size / threads};
-  queue.launch({kernels::SortLanes{.type = job.type(), .selects = selects},
-                grid,
-                args,
-                {job.lanes, job.entries, kUnitAxis, /*hides_rank=*/true}});
+  queue.launch({kernels::SortLanes{.type = job.type(), .selects = selects}, grid, args,
+                unranked(job.lanes, job.entries)});
 }
 
 // The most entries that a workgroup sorts: each has a key and a position in shared memory.
 int64_t room_for(DType type, const gpu::Limits& limits) {
-  const int64_t fitting = (limits.shared_bytes - 16) / (size_of(type) == 8 ? 12 : 8);
+  const int64_t fitting = (limits.shared_bytes - 16) / (size_of(type) / 4 * 4 + 4);
   return std::min(floor_pow2(fitting), limits.threads * kKeys);
 }
 
@@ -63,7 +61,7 @@ void select(const Sort& job, Queue& queue) {
   const int64_t extent = job.entries.extent;
   const int64_t lanes = job.lanes.count();
   // `kept` threads' entries must fit, and a thread has fewer if that helps to fill the device.
-  const int64_t most = std::min<int64_t>(kThreads * kKeys / job.kept, 256);
+  const int64_t most = std::min<int64_t>(kThreads * kKeys / job.kept, 128);
   const int64_t part_size =
       kThreads * std::clamp(lanes * extent / kBusyThreads, std::min(most, 4 * kKeys), most);
   const int64_t parts = ceil_div(extent, part_size);
@@ -109,7 +107,7 @@ void sort_by_digits(const Sort& job, Queue& queue) {
     queue.launch({kernels::SortKeys{.type = job.type(), .stage = stage},
                   {.blocks = ceil_div(count, kThreads), .depth = 2},
                   args,
-                  {job.lanes, job.entries, kUnitAxis, /*hides_rank=*/true}});
+                  unranked(job.lanes, job.entries)});
     if (bits == 0) return;
     args.members = passes.run(args.members, args.members == lists ? lists + count : lists,
                               reinterpret_cast<u32*>(lists + 2 * count), bits, nullptr, queue);
@@ -164,7 +162,8 @@ void search(const View& out, const ConstView& sorted, const ConstView& values, b
   gpu::for_each_launch(walk, queue, [&](const Walk& some) {
     Grid grid = gpu::grid_for(some, 1);
     grid.depth = floor_log2(args.extent | 1) + 2;
-    queue.launch(Launch(kernels::Search{values.dtype(), out.dtype()}, grid, args, {some})
+    queue.launch(Launch(kernels::Search{values.dtype(), out.dtype()}, grid, args,
+                        {some, {sorted.size(last), {0, 0, sorted.stride(last)}}})
                      .touching(footprint_of({&out}, {&sorted, &values})));
   });
 }

@@ -115,7 +115,10 @@ class Judge:
             got, want = _kind(x, None, strided), _kind(stock, device, strided)
             if got != want:
                 return f"result {n} is {got}, not {want}"
-        if self.op.has_nondeterministic_output or self.op.name in UNINITIALISED:
+        if (
+            getattr(self.op, "has_nondeterministic_output", "empty" in self.op.name)
+            or self.op.name in UNINITIALISED
+        ):
             return None
         pairs = zip(self._comparable(results), self._comparable(self.stock), strict=True)
         for n, (x, stock) in enumerate(pairs):

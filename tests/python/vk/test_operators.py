@@ -10,6 +10,7 @@ from bridge.test_bad_index import BOUNDS, PROGRAMS, operands
 from bridge.test_drop_in import DECLINED, PAST_LIMITS, TAKEN, model
 from bridge.test_drop_in import outcome as worded_outcome
 from strew._bench.measure import determinism
+from support.exact import on_vk
 from support.opinfo import (
     GROUPED,
     OPERATORS,
@@ -23,15 +24,6 @@ from support.opinfo import (
 from support.watching import counted
 
 pytestmark = [pytest.mark.usefixtures("vk"), pytest.mark.filterwarnings("ignore")]
-
-
-def on_vk(x):
-    """The same view of a copy of the same storage."""
-    if not isinstance(x, torch.Tensor):
-        return x
-    storage = x.untyped_storage().to(device=torch.device("vk"))
-    moved = torch.empty(0, dtype=x.dtype, device="vk")
-    return moved.set_(storage, x.storage_offset(), x.shape, x.stride())
 
 
 @pytest.mark.parametrize("op", OPS, ids=name_of)

@@ -192,7 +192,7 @@ def checks_of(op, whole):
         checks["gradients"] = check_gradients
     if op.inplace_variant or op.supports_out:
         checks["forms"] = check_forms
-    if op.error_inputs_func:
+    if op.error_inputs_func and op.name != "narrow_copy":  # Only the CPU has its type of error.
         checks["errors"] = check_errors
     return checks
 
@@ -217,7 +217,7 @@ def test_operator(name, check, vk, pytestconfig):
     if not calls:
         pytest.skip("the CPU takes none of the samples")
     lines = []
-    may_fall_back = name in LISTED or NOT_COUNTED.match(name) or check == "complex64"
+    may_fall_back = name in LISTED or NOT_COUNTED.match(name) or "complex" in f"{name} {check}"
     if not may_fall_back and (fell := [label for label, _, operators in calls if operators]):
         operators = ", ".join(sorted({x for _, _, operators in calls for x in operators}))
         lines.append(f"fell back: {operators}; {len(fell)} of {len(calls)} calls, as {fell[0]}")

@@ -169,6 +169,7 @@ struct Counter {
 };
 
 /// A view broadcasts to the result. The views of one call have at most three different layouts.
+/// From the fourth on, a term is a number or a view that needs no cast.
 using Term = std::variant<Scalar, ConstView, Counter>;
 
 /// Casts the views to `type`, applies `op` in float32 if that is a narrower float, and casts the

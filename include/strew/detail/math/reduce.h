@@ -46,8 +46,8 @@ struct FoldOptions {
 };
 
 /// Reduces `x`, which is not empty, over the dimensions where `out`, of the same rank, has an
-/// extent or a stride that does not move. A position needs one such dimension. The elements are
-/// cast to `type`.
+/// extent or a stride that does not move. With a null pointer, it is not wanted. A position needs
+/// one such dimension. The elements are cast to `type`.
 STREW_API void reduce(const View& out, Fold fold, DType type, const ConstView& x,
                       const FoldOptions& options, const Stream& stream);
 

@@ -9,16 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
-from torch._prims_common.wrappers import out_wrapper
 
 from strew.torch.vulkan import _layers, _order
+from strew.torch.vulkan._out import with_out
 
 # Each overload of these that has a decomposition takes it.
 _DECOMPOSED = """
-    _prelu_kernel_backward _weight_norm_interface _native_batch_norm_legit _batch_norm_with_update
-    batch_norm_backward binary_cross_entropy_backward channel_shuffle col2im dot eye glu_backward
+    _prelu_kernel_backward _weight_norm_interface _batch_norm_with_update batch_norm_backward
+    binary_cross_entropy_backward channel_shuffle col2im dot eye glu_backward
     grid_sampler_2d im2col linalg_cross logspace max_unpool2d max_unpool3d multi_margin_loss
-    multilabel_margin_loss_forward special_entr trace tril_indices triu_indices unfold_backward vdot
+    multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices unfold_backward vdot
 """
 
 
@@ -38,7 +38,7 @@ def register() -> torch.library.Library:
     return library
 
 
-def _binary_cross_entropy(x: Tensor, target: Tensor, *options: Any) -> Tensor:
+def _binary_cross_entropy(x: Tensor, target: Tensor, *options: object) -> Tensor:
     for name, chances in (("input", x), ("target", target)):
         is_valid = chances.clamp(0, 1).eq(chances).all()
         torch._assert_async(is_valid, f"all elements of {name} should be between 0 and 1")
@@ -54,14 +54,49 @@ def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     return torch.constant_pad_nd(found, (0, 0, 0, size - len(found)), fill_value).contiguous()
 
 
-def _zeros(size: list[int], **options: Any) -> Tensor:
-    return torch.zeros(size, **options)
+def _zeros(size: list[int], **options: object) -> Tensor:
+    zeros: Tensor = torch.ops.aten.zeros(size, **options)
+    return zeros
+
+
+def _renormalise_rows(table: Tensor, index: Tensor, most: float, order: float) -> Tensor:
+    rows = index.flatten()
+    return table.index_put_((rows,), table[rows].renorm(order, 0, most))
+
+
+def _rrelu(
+    x: Tensor,
+    noise: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    trains: bool = False,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    if not trains:
+        return torch.nn.functional.leaky_relu(x, (lower + upper) / 2)
+    return x * noise.uniform_(lower, upper, generator=generator).masked_fill_(x > 0, 1)
+
+
+def _batch_norm(*arguments: object) -> object:
+    """With running statistics or without."""
+    missing = (None, None) if len(arguments) == 6 else ()
+    return torch.ops.aten.native_batch_norm(*arguments[:3], *missing, *arguments[3:])
 
 
 _CPU = torch.DispatchKey.CPU
+_batch_norm_into = with_out(("out", "save_mean", "save_invstd"), _batch_norm)
 _OWN: dict[str, Callable[..., Any]] = {
     "binary_cross_entropy": _binary_cross_entropy,
+    "binary_cross_entropy.out": with_out(("out",), _binary_cross_entropy),
+    "embedding_renorm_": _renormalise_rows,
+    "native_batch_norm.out": _batch_norm_into,
+    "_native_batch_norm_legit": _batch_norm,
+    "_native_batch_norm_legit.out": _batch_norm_into,
+    "_native_batch_norm_legit.no_stats": _batch_norm,
+    "_native_batch_norm_legit.no_stats_out": _batch_norm_into,
     "nonzero_static": _nonzero_static,
-    "nonzero_static.out": out_wrapper()(_nonzero_static),
+    "nonzero_static.out": with_out(("out",), _nonzero_static),
+    "rrelu_with_noise": _rrelu,
+    "rrelu_with_noise_": lambda x, *others: x.copy_(_rrelu(x, *others)),
     "_efficientzerotensor": _zeros,
 }

@@ -7,10 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._prims_common import canonicalize_dim
-from torch._prims_common.wrappers import out_wrapper
+
+from strew.torch.vulkan._out import with_out
 
 _Pair = tuple[Tensor, Tensor]
 _Three = tuple[Tensor, Tensor, Tensor]
+_WORTH_NARROWING = 1 << 14
 
 
 def _pick(x: Tensor, dim: int, keepdim: bool, place: Callable[[Tensor], Tensor]) -> _Pair:
@@ -85,9 +87,17 @@ def _unsorted(inverse: Tensor, order: Tensor) -> Tensor:
 
 
 def _unique(x: Tensor, _sorts: bool = True, inverts: bool = False, counts: bool = False) -> _Three:
-    values, order = x.flatten().sort()
+    keys = x.flatten()
+    # The result's size is waited for anyway, and narrow keys take half the passes.
+    if x.dtype == torch.int64 and len(keys) >= _WORTH_NARROWING and keys.int().eq(keys).all():
+        keys = keys.int()
+    values, order = keys.sort()
     distinct, inverse, lengths = _runs(values, inverts, counts)
-    return distinct, _unsorted(inverse, order).view(x.shape) if inverts else inverse, lengths
+    return (
+        distinct.to(x.dtype),
+        _unsorted(inverse, order).view(x.shape) if inverts else inverse,
+        lengths,
+    )
 
 
 def _unique_consecutive(
@@ -134,29 +144,19 @@ def _ranks(rows: Tensor) -> Tensor:
     return rows[:, 0]
 
 
-def _with_out(kernel: Callable[..., _Pair]) -> Callable[..., Any]:
-    def into(*arguments: Any, values: Tensor, indices: Tensor) -> _Pair:
-        out = (values, indices)
-        results: _Pair = out_wrapper("values", "indices", exact_dtype=True)(kernel)(
-            *arguments, out=out
-        )
-        return results
-
-    return into
-
-
 def _nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> _Pair:
     return _median(x, dim, keepdim, skips_nan=True)
 
 
+_into = partial(with_out, ("values", "indices"))
 KERNELS: dict[str, Callable[..., Any]] = {
-    "kthvalue.values": _with_out(_kthvalue),
+    "kthvalue.values": _into(_kthvalue),
     "median": _median_of_all,
-    "median.dim_values": _with_out(_median),
+    "median.dim_values": _into(_median),
     "nanmedian": partial(_median_of_all, skips_nan=True),
-    "nanmedian.dim_values": _with_out(_nanmedian),
+    "nanmedian.dim_values": _into(_nanmedian),
     "mode": _mode,
-    "mode.values": _with_out(_mode),
+    "mode.values": _into(_mode),
     "_unique": lambda x, sorts=True, inverts=False: _unique(x, sorts, inverts)[:2],
     "_unique2": _unique,
     "unique_consecutive": _unique_consecutive,

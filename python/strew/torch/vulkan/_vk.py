@@ -13,6 +13,9 @@ from strew.torch import _bridge
 _Device = torch.device | str | int | None
 """None, like a bare "vk", is the current device."""
 
+_initialized = True
+"""Without it, `torch.utils.checkpoint` would not replay the device's random numbers."""
+
 
 def is_available() -> bool:
     return device_count() > 0

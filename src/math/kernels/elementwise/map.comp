@@ -21,53 +21,58 @@ uint first_step(uint u) {
 }
 
 int64_t place_of(uint t, uint step) {
-  return locate(step)[digit(kTermOperands, t)] + int64_t(args.terms[t].low);
+  const i64vec4 at = locate(step, kRank);
+  const uint k = digit(kTermOperands, t);
+  return (k == 1 ? at.y : (k == 2 ? at.z : at.w)) + int64_t(args.terms[t].low);
 }
 
-uvec4 packs[kTermSlots][kUnroll];
+// A pack past the end loads the thread's first again, so that no branch holds up a load.
+uint step_to_load(uint u) { return first_step(u) < walk.count ? first_step(u) : first_step(0); }
 
-void load_term(uint t, uint u, uint first) {
-  const uint source = source_of(t);
+void load_term(uint t) {
   const uint size = size_of(t);
-  if (source == kFromWord || source == kFromElement) {
-    packs[t][u] = load(place_of(t, first), source == kFromWord ? size * kCount : size);
-  } else if (source == kFromEach || (source == kFromCrossedWords && u == 0)) {
-    const uint rows = source == kFromEach ? 1 : kUnroll;
+  const bool is_crossed = t < kCastTerms && source_of(t) == kFromCrossedWords;
+  UNROLLED for (uint u = 0; u < kUnroll; ++u) packs[t][u] = uvec4(0);
+  if (source_of(t) == kFromWord || source_of(t) == kFromElement) {
+    UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+      packs[t][u] =
+          load(place_of(t, step_to_load(u)), source_of(t) == kFromWord ? size * kCount : size);
+    }
+  } else if (is_crossed) {
     UNROLLED for (uint e = 0; e < kCount; ++e) {
-      const uvec4 word = load(place_of(t, min(first + e, walk.count - 1)), size * rows);
-      UNROLLED for (uint r = 0; r < rows; ++r) {
-        insert(packs[t][u + r], size, e, element(word, size, r));
-      }
+      const uvec4 word = load(place_of(t, first_step(0) + e), size * kUnroll);
+      UNROLLED for (uint u = 0; u < kUnroll; ++u)
+          insert(packs[t][u], size, e, element(word, size, u));
+    }
+  } else if (source_of(t) >= kFromEach) {
+    UNROLLED for (uint n = 0; n < kUnroll * kCount; ++n) {
+      const uint step = min(step_to_load(n / kCount) + n % kCount, walk.count - 1);
+      insert(packs[t][n / kCount], size, n % kCount, load(place_of(t, step), size));
     }
   }
 }
 
-uvec4 term_at(uint t, uint u, uint first, uint e) {
+uvec4 term_at(uint t, uint first, uint e) {
   if (source_of(t) == kFromNumber) return pack_of(args.terms[t]);
-  if (source_of(t) != kFromCounter) return wide_term(t, packs[t][u], e);
-  return convert(kWide, kInt64, pack_of(place_of(t, first + e)));
+  if (t >= kCastTerms || source_of(t) != kFromCounter) return wide_term(t, e);
+  const int64_t count = place_of(t, first + e);
+  return is_integral(kWide) ? pack_of(count) : pack_of(Pair(Number(count), 0));
 }
 
 void main() {
-  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
-    UNROLLED for (uint t = 0; t < kTerms; ++t) packs[t][u] = uvec4(0);
-  }
   if (first_step(0) >= walk.count) return;
-  // A pack past the end loads the thread's first again, so that no branch holds up a load.
-  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
-    const uint first = first_step(u) < walk.count ? first_step(u) : first_step(0);
-    UNROLLED for (uint t = 0; t < kTerms; ++t) load_term(t, u, first);
-  }
-  UNROLLED for (uint u = 0; u < kUnroll; ++u) {
+  EACH_TERM(load_term);
+  ROLLED for (uint u = 0; u < kUnroll; ++u) {
     const uint first = first_step(u);
+    if (first >= walk.count) break;
+    const uint size = SIZE_OF(kOutType);
     uvec4 results = uvec4(0);
     UNROLLED for (uint e = 0; e < kCount; ++e) {
-      uvec4 terms[kTermSlots];
-      UNROLLED for (uint t = 0; t < kTerms; ++t) terms[t] = term_at(t, u, first, e);
-      insert(results, kOutSize, e, result_of(terms));
+#define TAKE(t) terms[t] = term_at(t, first, e)
+      EACH_TERM(TAKE);
+      insert(results, size, e, convert(kOutType, kType, result_of_terms()));
     }
-    if (first < walk.count) {
-      store_part(locate(first)[kOut], kOutSize, kCount, results, Part(0, int(walk.count - first)));
-    }
+    store_part(locate(first, kRank)[kOut], size, kCount, results, Part(0, int(walk.count - first)));
+    EACH_TERM(advance);
   }
 }

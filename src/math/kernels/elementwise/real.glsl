@@ -1,4 +1,5 @@
 // The operators on reals.
+#include "backend/vulkan/kernels/common/ieee.glsl"
 #include "math/kernels/elementwise/activations.glsl"
 
 // Python's % and //, as in PyTorch.
@@ -20,11 +21,14 @@ Number round_to_unit(Number x, Number unit, bool is_coarse) {
   return is_coarse ? round_even(scaled) * unit : divide(round_even(scaled), unit);
 }
 
-/// frexp's. It is 0 for 0, an infinity and NaN.
-int frexp_exponent(Number x) {
-  int exponent;
-  frexp(x, exponent);
-  return x == 0 || isinf(x) || isnan(x) ? 0 : exponent;
+/// C's frexp, on bits, so that a subnormal keeps its digits.
+Number split_exponent(Number x, out int exponent) {
+  const NumberBits magnitude = to_bits(x) & ~kSignBit;
+  exponent = 0;
+  if (magnitude == 0 || isinf(x) || isnan(x)) return x;
+  const int lacking = max(kFractionBits - top_bit(uint64_t(magnitude)), 0);
+  exponent = binary_exponent(x) + 1 - max(lacking - 1, 0);
+  return copy_sign(assembled(significand(from_bits(magnitude << lacking)), -1), x);
 }
 
 /// In the base whose natural logarithm is `unit`.
@@ -76,8 +80,12 @@ Number apply(Number a, Number b, Number c, Number d, Number e, Number f) {
     case kFrac: return a - round_to_zero(a);
     case kCopySign: return copy_sign(a, b);
     case kNextAfter: return next_after(a, b);
-    case kMantissa: return scale_by_power_of_two(a, -frexp_exponent(a));
-    case kExponent: return Number(frexp_exponent(a));
+    case kMantissa:
+    case kExponent: {
+      int exponent;
+      const Number mantissa = split_exponent(a, exponent);
+      return kOp == kMantissa ? mantissa : Number(exponent);
+    }
     case kLdexp: return scale_by_power_of_two(a, int(clamp(b, -1e4, 1e4)));
     case kNanToNum: return isnan(a) ? b : (isinf(a) ? (a > 0 ? c : d) : a);
     case kHypot: return hypotenuse(a, b);

@@ -23,7 +23,8 @@ Number average(int64_t row, Number centre, bool squares) {
       total += has_pack(chunk, h) ? own : 0;
     }
   }
-  return divide(real_of(team_total(State(pack_of(total), 0)).value), Number(args.columns));
+  return quotient_of(real_of(team_total(State(pack_of(total), 0), true).value),
+                     Number(args.columns));
 }
 
 void main() {
@@ -41,16 +42,16 @@ void main() {
   ROLLED for (uint chunk = 0; chunk < chunks(); ++chunk) {
     if (kChunked) load_chunk(x, chunk, packs);
     UNROLLED for (uint h = 0; h < kHeld; ++h) {
-      if (!has_pack(chunk, h)) continue;
       Number weights[kCount];
       Number biases[kCount];
-      load_affine(args.weight, column_of(chunk, h), 1, weights);
-      load_affine(args.bias, column_of(chunk, h), -0.0, biases);
+      load_affine(kHasWeight, args.weight, chunk, h, 1, weights);
+      load_affine(kHasBias, args.bias, chunk, h, -0.0, biases);
       uvec4 results = uvec4(0);
       UNROLLED for (uint e = 0; e < kCount; ++e) {
         const Number y = (number_in(packs[h], e) - mean) * scale * weights[e] + biases[e];
         insert(results, kSize, e, rounded_to(kType, y));
       }
+      if (!has_pack(chunk, h)) continue;
       store(row_of(args.result, row) + column_of(chunk, h) * kSize, kSize * kCount, results);
     }
   }

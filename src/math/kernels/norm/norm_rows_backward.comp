@@ -8,14 +8,32 @@
 const uint kFold = kGradientSums;
 #include "math/kernels/norm/rows.glsl"
 
-uvec4 xs[kHeld];
-uvec4 grads[kHeld];
+// What a thread holds of its row, and of the next: the input, the gradient, the mean and the scale.
+uvec4 xs[2][kHeld];
+uvec4 grads[2][kHeld];
+Pair normals[2];
+Number weights[kHeld][kCount];
 // For the weight and the bias.
 Pair sums[kHeld][kCount];
 
-void load_both(uint row, uint chunk) {
-  load_chunk(row_of(args.x, row), chunk, xs);
-  load_chunk(row_of(args.grad, row), chunk, grads);
+void load_held(uint row, uint chunk, uint ahead) {
+  load_chunk(row_of(args.x, row), chunk, xs[ahead]);
+  load_chunk(row_of(args.grad, row), chunk, grads[ahead]);
+  normals[ahead] = Pair(kCentres ? load_number(args.mean, kSavedType, row) : 0,
+                        load_number(args.scale, kSavedType, row));
+}
+
+void take_next() {
+  UNROLLED for (uint h = 0; h < kHeld; ++h) {
+    xs[0][h] = xs[1][h];
+    grads[0][h] = grads[1][h];
+  }
+  normals[0] = normals[1];
+}
+
+void load_weights(uint chunk) {
+  UNROLLED for (uint h = 0; h < kHeld; ++h)
+      load_affine(kHasWeight, args.weight, chunk, h, 1, weights[h]);
 }
 
 void clear_sums() {
@@ -36,58 +54,62 @@ void flush_sums(uint team, uint chunk, bool adds) {
   }
 }
 
-// The means over the row of the weighted gradient times the normalised input, and of the former.
-Pair averages(uint row, Number mean, Number scale) {
+// The sums of the weighted gradient times the normalised input, and of the former.
+Pair chunk_totals(uint chunk) {
   Pair total = Pair(0);
-  ROLLED for (uint chunk = 0; chunk < chunks(); ++chunk) {
-    load_both(row, chunk);
-    UNROLLED for (uint h = 0; h < kHeld; ++h) {
-      if (!has_pack(chunk, h)) continue;
-      Number weights[kCount];
-      load_affine(args.weight, column_of(chunk, h), 1, weights);
-      UNROLLED for (uint e = 0; e < kCount; ++e) {
-        const Number weighted = number_in(grads[h], e) * weights[e];
-        total += Pair(weighted * (number_in(xs[h], e) - mean), weighted);
-      }
+  UNROLLED for (uint h = 0; h < kHeld; ++h) {
+    Pair own = Pair(0);
+    UNROLLED for (uint e = 0; e < kCount; ++e) {
+      const Number weighted = number_in(grads[0][h], e) * weights[h][e];
+      own += Pair(weighted * (number_in(xs[0][h], e) - normals[0].x), weighted);
     }
+    total += has_pack(chunk, h) ? own : Pair(0);
   }
-  total = pair_of(team_total(State(pack_of(total), 0)).value);
-  return total * Pair(scale, kCentres ? 1 : 0) * quotient_of(1, Number(args.columns));
+  return Pair(total.x * normals[0].y, kCentres ? total.y : 0);
 }
 
-void finish_chunk(uint row, uint chunk, Number mean, Number scale, Pair average) {
+void finish_chunk(uint row, uint chunk, Pair average) {
   UNROLLED for (uint h = 0; h < kHeld; ++h) {
-    if (!has_pack(chunk, h)) continue;
-    Number weights[kCount];
-    load_affine(args.weight, column_of(chunk, h), 1, weights);
     uvec4 results = uvec4(0);
     UNROLLED for (uint e = 0; e < kCount; ++e) {
-      const Number grad = number_in(grads[h], e);
-      const Number normal = (number_in(xs[h], e) - mean) * scale;
+      const Number grad = number_in(grads[0][h], e);
+      const Number normal = (number_in(xs[0][h], e) - normals[0].x) * normals[0].y;
       sums[h][e] += Pair(grad * normal, kCentres ? grad : 0);
-      insert(results, kSize, e,
-             rounded_to(kType, (grad * weights[e] - average.y - normal * average.x) * scale));
+      const Number result = (grad * weights[h][e] - average.y - normal * average.x) * normals[0].y;
+      insert(results, kSize, e, rounded_to(kType, result));
     }
-    if (args.result == 0) continue;
+    if (args.result == 0 || !has_pack(chunk, h)) continue;
     store(row_of(args.result, row) + column_of(chunk, h) * kSize, kSize * kCount, results);
   }
 }
 
 void main() {
   const uint team = team_of(workgroup());
+  const uint last = args.rows - 1;
   clear_sums();
+  if (!kChunked) {
+    load_held(min(team, last), 0, 1);
+    load_weights(0);
+  }
   ROLLED for (uint turn = 0; turn < args.turns; ++turn) {
-    const uint row = min(turn * args.teams + team, args.rows - 1);
-    const Number mean = kCentres ? load_number(args.mean, kSavedType, row) : 0;
-    const Number scale = load_number(args.scale, kSavedType, row);
-    const Pair average = averages(row, mean, scale);
-    if (team >= args.teams || turn * args.teams + team != row) continue;
+    const uint row = turn * args.teams + team;
+    if (!kChunked) take_next();
+    // The next row is on its way while the team waits for this one's totals.
+    if (!kChunked && turn + 1 < args.turns) load_held(min(row + args.teams, last), 0, 1);
+    Pair total = Pair(0);
     ROLLED for (uint chunk = 0; chunk < chunks(); ++chunk) {
-      if (kChunked) load_both(row, chunk);
-      finish_chunk(row, chunk, mean, scale, average);
-      if (!kChunked) continue;
-      flush_sums(team, chunk, turn > 0);
-      clear_sums();
+      if (kChunked) load_held(min(row, last), chunk, 0);
+      if (kChunked) load_weights(chunk);
+      total += chunk_totals(chunk);
+    }
+    total = pair_of(team_total(State(pack_of(total), 0), true).value);
+    if (team >= args.teams || row > last) continue;
+    ROLLED for (uint chunk = 0; chunk < chunks(); ++chunk) {
+      if (kChunked) load_held(row, chunk, 0);
+      if (kChunked) load_weights(chunk);
+      finish_chunk(row, chunk, total * quotient_of(1, Number(args.columns)));
+      if (kChunked) flush_sums(team, chunk, turn > 0);
+      if (kChunked) clear_sums();
     }
   }
   if (!kChunked && team < args.teams) flush_sums(team, 0, false);

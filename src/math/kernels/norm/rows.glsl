@@ -21,16 +21,15 @@ void load_chunk(int64_t row, uint chunk, out uvec4 packs[kHeld]) {
 
 Number number_in(uvec4 pack, uint e) { return number_of(kType, element(pack, kSize, e)); }
 
-/// A pack's worth of the weight or the bias, whose elements may be twice as wide.
-void load_affine(int64_t list, uint column, Number otherwise, out Number values[kCount]) {
+/// The weight or the bias for the thread's pack `h`. Its elements may be twice as wide.
+void load_affine(bool is_given, int64_t list, uint chunk, uint h, Number otherwise,
+                 out Number values[kCount]) {
   const uint size = SIZE_OF(kAffineType);
   const uint in_word = min(kCount, 16 / size);
-  UNROLLED for (uint e = 0; e < kCount; ++e) values[e] = otherwise;
-  if (list == 0) return;
-  UNROLLED for (uint first = 0; first < kCount; first += in_word) {
-    const uvec4 word = load(list + (column + first) * size, size * in_word);
-    UNROLLED for (uint e = 0; e < in_word; ++e) {
-      values[first + e] = number_of(kAffineType, element(word, size, e));
-    }
+  const uint column = has_pack(chunk, h) ? column_of(chunk, h) : 0;
+  uvec4 word;
+  UNROLLED for (uint e = 0; e < kCount; ++e) {
+    if (is_given && e % in_word == 0) word = load(list + (column + e) * size, size * in_word);
+    values[e] = is_given ? number_of(kAffineType, element(word, size, e % in_word)) : otherwise;
   }
 }

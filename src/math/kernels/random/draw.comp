@@ -46,8 +46,14 @@ Number waiting_time(uint e) {
 
 // Box and Muller's. Neighbours share a radius and an angle.
 Number normal_of(uint e) {
-  const Number radius = 2 * waiting_time(e & ~1u);
-  return radius * inverse_root(radius) * sine_of_pi_times(2 * fraction_of(e | 1) + e % 2 * 0.5);
+  const Number square = 2 * waiting_time(e & ~1u);
+  const Number turn = 2 * fraction_of(e | 1) - 1;
+#ifdef STREW_FLOAT64
+  return square_root(square) * sine_of_pi_times(turn + e % 2 * 0.5);
+#else
+  // Within half a turn of 0, the device's own are close enough for noise.
+  return square * inversesqrt(square) * (e % 2 == 0 ? sin(kPi * turn) : cos(kPi * turn));
+#endif
 }
 
 /// The high half of the product, which is below `range` and as good as uniform.

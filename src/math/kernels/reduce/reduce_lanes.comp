@@ -17,6 +17,8 @@ const uint kLanes = kAcross ? kCount : 1;
 State states[kLanes];
 // Sums of squares are taken about these: the given centres, or else a thread's first elements.
 Number centres[kLanes];
+// The elements of each lane that those sums are of.
+uint taken = 0;
 
 uvec4 term_of(uvec4 bits) {
   if (kFold == kNonZeros || kFold == kAllNonZero) {
@@ -40,7 +42,8 @@ void take(uint l, uvec4 bits, uvec4 other, uint position) {
   if (kLocates) {
     if (beats(term, states[l].value)) states[l] = State(term, position);
   } else if (kIsPair) {
-    if (kFold == kMoments && states[l].tally++ == 0) centres[l] = real_of(term);
+    if (kFold == kMoments && taken == 0) centres[l] = real_of(term);
+    if (l == kLanes - 1) ++taken;
     const Number gap = real_of(term) - centres[l];
     const Number factor = kFold == kMoments ? gap : real_of(term_of(other));
     states[l].value = pack_of(pair_of(states[l].value) + Pair(factor * gap, factor));
@@ -51,9 +54,9 @@ void take(uint l, uvec4 bits, uvec4 other, uint position) {
 
 State moments_of(State sums, Number centre) {
   const Pair total = pair_of(sums.value);
-  const Number shift = quotient_of(total.y, Number(max(sums.tally, 1)));
+  const Number shift = quotient_of(total.y, Number(max(taken, 1)));
   const Number squares = total.x - shift * total.y;
-  return State(pack_of(Pair(centre + shift, squares < 0 ? 0 : squares)), sums.tally);
+  return State(pack_of(Pair(centre + shift, squares < 0 ? 0 : squares)), taken);
 }
 
 // A pack's address, and the column of its first element.
@@ -91,62 +94,79 @@ void fold_part(int64_t lane, uint begin, uint end) {
   }
 }
 
-void store_result(int64_t address, uvec4 wide) {
+uvec4 cast_result(uvec4 wide) {
   const uint type = kFold == kNonZeros && kOutType == kBool ? kWide : kType;
-  store(address, SIZE_OF(kOutType), convert(kOutType, type, rounded(type, wide)));
+  return convert(kOutType, type, rounded(type, wide));
 }
 
-void finish(State state, i64vec4 at) {
-  Pair value = pair_of(state.value);
-  if (kFold == kMoments) value = value.yx;
-  if (args.has_second && kLocates) store(at[kSecondOut], 8, pack_of(state.tally));
-  if (args.has_second && kIsPair) store_result(at[kSecondOut], pack_of(value.y));
-  if (at[kOut] == 0) return;
-
+uvec4 first_result(State state) {
+  if (kOutType >= kBits8) return state.value;
+  if (is_integral(kWide)) return cast_result(state.value);
+  Pair value = kFold == kMoments ? pair_of(state.value).yx : pair_of(state.value);
   const Number divisor = real_of(pack_of(args.divisor));
-  if (kFold == kTotal || kFold == kMoments) {
-    if (divisor != 1) value = Pair(divide(value.x, divisor), divide(value.y, divisor));
+  if ((kFold == kTotal || kFold == kMoments) && divisor != 1) {
+    value = Pair(divide(value.x, divisor), divide(value.y, divisor));
   }
   if ((kFold == kNorm2 || kFold == kMoments) && args.takes_root) value.x = square_root(value.x);
   if (kFold == kNormP && args.takes_root) {
     value.x = power(value.x, divide(1, real_of(pack_of(args.exponent))));
   }
-  const bool is_real = !is_integral(kWide) && !is_complex(kWide);
-  store_result(at[kOut], is_real             ? pack_of(value.x)
-                         : is_complex(kWide) ? pack_of(value)
-                                             : state.value);
+  return cast_result(is_complex(kWide) ? pack_of(value) : pack_of(value.x));
+}
+
+// The lanes of a pack follow one another along the walk's first axis.
+int64_t lane_address(i64vec4 at, uint operand, uint l) {
+  return at[operand] + l * walk.axes[0].leap[operand];
+}
+
+void store_results(i64vec4 at) {
+  const uint size = SIZE_OF(kOutType);
+  const uint in_word = kInWords ? min(kLanes, 16 / size) : 1;
+  uvec4 word = uvec4(0);
+  UNROLLED for (uint l = 0; l < kLanes; ++l) {
+    const int64_t address = lane_address(at, kOut, l);
+    insert(word, size, l % in_word, first_result(states[l]));
+    if (l % in_word == in_word - 1) {
+      if (args.has_first) store(address - (in_word - 1) * size, in_word * size, word);
+      word = uvec4(0);
+    }
+    const int64_t second = lane_address(at, kSecondOut, l);
+    const Pair pair = pair_of(states[l].value);
+    if (kOutType >= kBits8) {
+      if (kHasTally) store(address + args.out_distance, 4, pack_of(states[l].tally));
+    } else if (args.has_second) {
+      if (kLocates) store(second, 8, pack_of(states[l].tally));
+      if (kIsPair) store(second, size, cast_result(pack_of(kFold == kMoments ? pair.x : pair.y)));
+    }
+  }
 }
 
 void main() {
-  // Neighbouring workgroups read neighbouring memory.
+  // Neighbouring workgroups read neighbouring memory, from the end. The cache then holds what the
+  // last kernel wrote last, and afterwards what the next will read first.
   const uint blocks =
       (walk.count / kLanes - 1 >> findMSB(kWorkgroupSize) - args.team.members_log2) + 1;
-  const uint slower = workgroup() / (kAcross ? blocks : args.parts);
-  const uint faster = workgroup() - slower * (kAcross ? blocks : args.parts);
+  const uint own = blocks * args.parts - 1 - workgroup();
+  const uint slower = own / (kAcross ? blocks : args.parts);
+  const uint faster = own - slower * (kAcross ? blocks : args.parts);
   const uint part = kAcross ? slower : faster;
   const uint first = team_of(kAcross ? faster : slower) * kLanes;
   const bool has_lane = first < walk.count;
+  i64vec4 at = locate(has_lane ? first : 0);
 
   UNROLLED for (uint l = 0; l < kLanes; ++l) {
     states[l] = neutral();
-    const bool is_centred = kFold == kGradientSums && !kReadsStates && has_lane;
-    centres[l] = is_centred ? real_of(load(locate(first + l)[kCentre], kNumberSize)) : 0;
+    const bool is_centred = kFold == kGradientSums && !kReadsStates;
+    centres[l] = is_centred ? real_of(load(lane_address(at, kCentre, l), kNumberSize)) : 0;
   }
   const uint begin = part * args.part_steps;
-  if (has_lane) {
-    fold_part(locate(first)[kInput], begin, min(begin + args.part_steps, args.entries.count));
-  }
+  if (has_lane) fold_part(at[kInput], begin, min(begin + args.part_steps, args.entries.count));
   UNROLLED for (uint l = 0; l < kLanes; ++l) {
     if (kFold == kMoments && !kReadsStates) states[l] = moments_of(states[l], centres[l]);
-    states[l] = team_total(states[l]);
   }
-  if (!has_lane || member() != 0) return;
-  UNROLLED for (uint l = 0; l < kLanes; ++l) {
-    const i64vec4 at = locate(first + l);
-    if (kOutType >= kBits8) {
-      store_state(at[kOut] + part * args.part_pitch, args.out_distance, states[l]);
-    } else {
-      finish(states[l], at);
-    }
+  if (members() > 1) {
+    UNROLLED for (uint l = 0; l < kLanes; ++l) states[l] = team_total(states[l], member() == 0);
   }
+  at[kOut] += part * args.part_pitch;
+  if (has_lane && member() == 0) store_results(at);
 }

@@ -59,7 +59,9 @@ void store_states(int first, State before, State states[kHeld]) {
 
 void main() {
   const uint block = workgroup() / args.parts;
-  const uint part = workgroup() - block * args.parts;
+  // The totals are found last to first, so the cache holds what the third launch starts with.
+  const uint part =
+      kTotalsOnly ? args.parts - 1 - workgroup() % args.parts : workgroup() % args.parts;
   const bool has_lane = team_of(block) < walk.count;
   at = locate(min(team_of(block), walk.count - 1));
   const int64_t total_at = at[kCarries] + part * args.pitch[kCarries];

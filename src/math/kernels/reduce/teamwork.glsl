@@ -37,14 +37,15 @@ State posted_by(uint other_member) {
   return state;
 }
 
-/// The merger of the whole team's states.
-State team_total(State state) {
+/// The merger of the whole team's states, for the members that want it.
+State team_total(State state, bool wants) {
   UNROLLED for (uint apart = 1; apart < kSubgroup; apart *= 2) {
     if (apart < spacing() || apart >= width()) continue;
     state = merged(state, shuffled(state, gl_SubgroupInvocationID ^ apart));
   }
   if (!kExchanges) return state;
   post(state);
+  if (!wants) return state;
   state = posted_by(0);
   ROLLED for (uint m = near_members(); m < members(); m += near_members()) {
     state = merged(state, posted_by(m));

@@ -60,11 +60,15 @@ Taps pool_taps(FilterAxis axis, int o) {
   return Taps(first, end, 0, counted);
 }
 
+Number offset_of_centres() {
+  return kAntialiases || (kFilterKind != kNearest && !args.aligns_corners) ? 0.5 : 0;
+}
+
 Taps taps_of(FilterAxis axis, int o) {
   if (kPools) return pool_taps(axis, o);
-  const bool halves = kAntialiases || (kFilterKind != kNearest && !args.aligns_corners);
+
   // Rounded as PyTorch rounds it, or a tap could differ.
-  precise Number centre = scale_of(axis) * (o + (halves ? 0.5 : 0));
+  precise Number centre = scale_of(axis) * (o + offset_of_centres());
   if (kPicks) {
     const int i = min(int(centre), axis.inputs - 1);
     return Taps(i, i + 1, 0, 1);
@@ -78,7 +82,7 @@ Taps taps_of(FilterAxis axis, int o) {
     taps.total = total != 0 ? total : 1;
     return taps;
   }
-  if (halves) centre -= 0.5;
+  centre -= offset_of_centres();
   if (!kIsCubic) centre = clamp(centre, 0, axis.inputs - 1);
   const int below = min(int(round_down(centre)), axis.inputs - 1);
   return Taps(below + 1 - kRadius, below + 1 + kRadius, min(centre, below + 1), 1);
@@ -108,15 +112,15 @@ ivec2 users_of(FilterAxis axis, int i) {
     return ivec2(ceil_quotient(before, axis.step),
                  min(int(uint(i + axis.padding) / uint(axis.step)) + 1, axis.outputs));
   }
-  // A generous estimate, trimmed by the taps themselves, which never move back.
-  const Number reach = (kPicks ? 0.5 : kRadius * stretch_of(axis)) + 0.5;
-  const Number inverse = quotient_of(1, max(scale_of(axis), 1e-9));
-  const Number middle = i + (kPicks ? 0.5 : 0);
-  ivec2 users = ivec2(clamp(
-      Pair(middle - reach, middle + reach + 0.5) * inverse * Pair(0.999999, 1.000001) + Pair(-2, 2),
-      0, axis.outputs));
-  if (i == axis.inputs - 1) users.y = axis.outputs;
-  while (users.x < users.y && taps_of(axis, users.x).end <= i) ++users.x;
-  while (users.x < users.y && taps_of(axis, users.y - 1).first > i) --users.y;
-  return users;
+  // An estimate from just below, which the taps themselves then correct. They never move back.
+  const Number reach = kPicks ? 0.5 : kRadius * stretch_of(axis);
+  const Number middle = i + (kPicks || kAntialiases ? 0.5 : offset_of_centres());
+  const Pair places =
+      Pair(middle - reach, middle + reach) * quotient_of(1, max(scale_of(axis), 1e-9));
+  ivec2 users = ivec2(clamp(places - offset_of_centres() - 1, 0, axis.outputs));
+  UNROLLED for (uint turn = 0; turn < 3; ++turn) {
+    users.x += int(users.x < axis.outputs && taps_of(axis, users.x).end <= i);
+    users.y += int(users.y < axis.outputs && taps_of(axis, users.y).first <= i);
+  }
+  return ivec2(i == 0 ? 0 : users.x, i == axis.inputs - 1 ? axis.outputs : users.y);
 }

@@ -7,13 +7,13 @@
 void main() {
   if (own_step(0, 1) >= walk.count) return;
   const i64vec4 at = locate(own_step(0, 1));
-  const uint64_t key = key_of(load(at[kInput], kSize));
+  const uvec2 key = key_of(load(at[kInput], kSize));
   uint low = 0;
   uint high = args.extent;
   while (low < high) {
     const uint middle = low + (high - low) / 2;
-    const uint64_t other = key_of(load(at[kSortedRow] + middle * args.pitch, kSize));
-    const bool is_before = other < key || (args.counts_equals && other == key);
+    const uvec2 other = key_of(load(at[kSortedRow] + narrowed(middle * args.pitch), kSize));
+    const bool is_before = args.counts_equals ? !is_less(key, other) : is_less(other, key);
     low = is_before ? middle + 1 : low;
     high = is_before ? high : middle;
   }

@@ -22,6 +22,8 @@ void take_axis(DeviceAxis axis, inout uint step, inout i64vec4 offsets) {
   step = quotient(step, axis);
 }
 
+i64vec4 origin() { return i64vec4(walk.first[0], walk.first[1], walk.first[2], walk.first[3]); }
+
 i64vec4 locate(uint step) {
   i64vec4 offsets = i64vec4(0);
   take_axis(walk.axes[0], step, offsets);
@@ -29,7 +31,14 @@ i64vec4 locate(uint step) {
   if (!kMatrix) {
     ROLLED for (uint d = 2; d < walk.rank; ++d) take_axis(walk.axes[d], step, offsets);
   }
-  return i64vec4(walk.first[0], walk.first[1], walk.first[2], walk.first[3]) + offsets;
+  return origin() + offsets;
+}
+
+/// The same with no loop, for a kernel that is specialised on the walk's rank.
+i64vec4 locate(uint step, uint rank) {
+  i64vec4 offsets = i64vec4(0);
+  UNROLLED for (uint d = 0; d < rank; ++d) take_axis(walk.axes[d], step, offsets);
+  return origin() + offsets;
 }
 
 /// Step `u` of the `steps` that each thread takes. Neighbouring threads take neighbouring ones.

@@ -16,6 +16,12 @@ shared uint counters[kCounters];
 shared uint distances[kRadix];
 shared uvec2 ordered[kTile];
 
+// `subgroupBarrier` would also wait for the thread's accesses to global memory.
+void order_shared() {
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
+}
+
 uint counter_of(uvec2 member) { return gl_SubgroupID * kRadix + digit_of(member); }
 
 uint count_of(uvec4 ballot) {
@@ -31,9 +37,9 @@ uint rank(uvec2 member) {
   }
   const uint earlier = counters[counter_of(member)];
   const uint before = count_of(equals & gl_SubgroupLtMask);
-  subgroupBarrier();
+  order_shared();
   if (before == 0) counters[counter_of(member)] = earlier + count_of(equals);
-  subgroupBarrier();
+  order_shared();
   return earlier + before;
 }
 
@@ -68,7 +74,7 @@ void place_tile(uint first, uint count, inout uint next) {
   for (uint c = gl_SubgroupInvocationID; c < kRadix; c += kSubgroup) {
     counters[gl_SubgroupID * kRadix + c] = 0;
   }
-  subgroupBarrier();
+  order_shared();
 
   uint ranks[kMembersHeld];
   UNROLLED for (uint h = 0; h < kMembersHeld; ++h) ranks[h] = rank(members[h]);

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "backend/vulkan/runtime/pipelines/modules.h"
+#include "backend/vulkan/runtime/pipelines/prune.h"
 #include "profile/recording.h"
 
 namespace strew::vulkan {
@@ -62,8 +63,7 @@ Pipelines::Pipelines(Context& context)
     : context_(context),
       set_layout_(create_set_layout(context)),
       layout_(create_layout(context, set_layout())),
-      store_(context),
-      modules_(modules().size()) {}
+      store_(context) {}
 
 Pipeline Pipelines::find_built(const KernelId& kernel) {
   const std::shared_lock lock(table_mutex_);
@@ -97,7 +97,7 @@ void Pipelines::save() {
   if (!table_.empty()) store_.save();
 }
 
-VkShaderModule Pipelines::module_of(const KernelId& kernel) {
+Owned<VkShaderModule> Pipelines::module_of(const KernelId& kernel) {
   const std::span<const Module> all = modules();
   const auto source = std::ranges::find_if(all, [&](const Module& module) {
     return module.name == kernel.name && module.variant == kernel.variant;
@@ -106,15 +106,12 @@ VkShaderModule Pipelines::module_of(const KernelId& kernel) {
     fail<DeviceError>("this build has no variant {} of the kernel {}",
                       static_cast<int>(kernel.variant), kernel.name);
   }
-  Owned<VkShaderModule>& module = modules_[source - all.begin()];
-  if (module == nullptr) {
-    module = context_.create(context_.vk.vkCreateShaderModule, context_.vk.vkDestroyShaderModule,
-                             {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                              .codeSize = source->words.size_bytes(),
-                              .pCode = source->words.data()},
-                             "loading a kernel");
-  }
-  return module.get();
+  const std::vector<uint32_t> words = pruned(source->words, kernel.constants);
+  return context_.create(context_.vk.vkCreateShaderModule, context_.vk.vkDestroyShaderModule,
+                         {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                          .codeSize = words.size() * sizeof(uint32_t),
+                          .pCode = words.data()},
+                         "loading a kernel");
 }
 
 Owned<VkPipeline> Pipelines::build(const KernelId& kernel) {
@@ -125,12 +122,13 @@ Owned<VkPipeline> Pipelines::build(const KernelId& kernel) {
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
       .requiredSubgroupSize = static_cast<uint32_t>(hardware.limits.warp)};
+  const Owned<VkShaderModule> module = module_of(kernel);
   VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .pNext = hardware.can_size_subgroups ? &subgroup : nullptr,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                .module = module_of(kernel),
+                .module = module.get(),
                 .pName = "main",
                 .pSpecializationInfo = &constants},
       .layout = layout()};

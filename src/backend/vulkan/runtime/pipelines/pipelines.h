@@ -4,7 +4,6 @@
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
-#include <vector>
 
 #include "backend/vulkan/runtime/pipelines/pipeline_store.h"
 
@@ -41,7 +40,7 @@ class Pipelines {
   };
 
   Pipeline find_built(const KernelId& kernel);
-  VkShaderModule module_of(const KernelId& kernel);
+  Owned<VkShaderModule> module_of(const KernelId& kernel);
   Owned<VkPipeline> build(const KernelId& kernel);
 
   Context& context_;
@@ -49,8 +48,6 @@ class Pipelines {
   Owned<VkPipelineLayout> layout_;
   std::mutex building_mutex_;
   PipelineStore store_;
-  /// In the order of `modules()`, and null until needed.
-  std::vector<Owned<VkShaderModule>> modules_;
   std::shared_mutex table_mutex_;
   std::unordered_map<KernelId, Entry, Hash> table_;
   uint64_t built_ = 0;
