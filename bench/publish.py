@@ -14,11 +14,14 @@ import chart
 from runs import FACTS, Run, load, read_json, save
 
 from strew._bench.results import (
+    ARITHMETIC_FAMILIES,
     MAIN_FAMILIES,
+    PRODUCT_FAMILIES,
     VK_FAMILIES,
     Ratio,
     Table,
     Times,
+    by_precision,
     family_of,
     mean,
     ratios,
@@ -38,7 +41,10 @@ SPELLINGS: Groups = {
     family: (family,) for family in ("index", "put", "embedding", "join", "loss", "count")
 }
 SMALL: Groups = {"small": ("small",)}
-ARITHMETIC: Groups = {family: (family,) for family in VK_FAMILIES}
+ARITHMETIC: Groups = {family: (family,) for family in ARITHMETIC_FAMILIES}
+PRODUCTS: Groups = {
+    name: (name,) for family in PRODUCT_FAMILIES for name in (f"{family} f32", f"{family} 16-bit")
+}
 
 
 def headline(runs: Runs) -> Run:
@@ -106,6 +112,12 @@ def print_arithmetic(runs: Runs) -> None:
         floors(runs, {name: group for name, group in ARITHMETIC.items() if name != "launch"})
 
 
+def print_products(runs: Runs) -> None:
+    split = {name: Run(rows=by_precision(run.rows)) for name, run in runs.items()}
+    lines = {name: (Times.speedup, run) for name, run in having(PRODUCTS, split).items()}
+    means("Share of eager's speed", lines, PRODUCTS, "{:.0%}")
+
+
 def print_vulkan(runs: Runs) -> None:
     """Each run named "Vulkan" goes with the one whose name has "CUDA" in its place."""
     lines: dict[str, tuple[Ratio, Run]] = {}
@@ -151,7 +163,7 @@ def recorded(path: Path, runs: Runs) -> Run:
     """
     run = read_json(path)
     families = set(map(family_of, run.rows))
-    if not families or families - ARITHMETIC.keys():
+    if not families or families - set(VK_FAMILIES):
         families |= MAIN.keys()
     wanted = {name for other in runs.values() for name in other.rows if family_of(name) in families}
     if missing := sorted(wanted - run.rows.keys()):

@@ -1,4 +1,4 @@
-"""The workloads of `VK_FAMILIES`. A large one moves 200 MB to 1 GB, far beyond any cache."""
+"""The workloads of `ARITHMETIC_FAMILIES`. A large one moves 200 MB to 1 GB, beyond any cache."""
 
 from functools import partial
 

@@ -10,9 +10,14 @@ from strew._bench.cases import Case
 
 
 def is_near_float64(case: Case, results: list[Tensor]) -> bool:
-    wide = (x.double() if x.is_floating_point() else x.clone() for x in case.arguments)
-    exact = tree_leaves(case.run(*wide))
+    exact = _in_float64(case)
     return len(results) == len(exact) and all(map(_is_near, results, exact))
+
+
+def is_near_float64_by_rows(case: Case, results: list[Tensor]) -> bool:
+    """For rows of very different sizes, such as the first and the last in causal attention."""
+    (x,), (exact,) = results, _in_float64(case)
+    return _is_near(x, exact, dim=-1)
 
 
 def is_ranked(case: Case, results: list[Tensor]) -> bool:
@@ -47,10 +52,15 @@ def is_drawn(case: Case, results: list[Tensor]) -> bool:
     return bool(excess.gather(1, index).sum().abs() < 6 * (odds * excess.square()).sum().sqrt())
 
 
-def _is_near(x: Tensor, exact: Tensor) -> bool:
+def _in_float64(case: Case) -> list[Tensor]:
+    wide = (x.double() if x.is_floating_point() else x.clone() for x in case.arguments)
+    return tree_leaves(case.run(*wide))
+
+
+def _is_near(x: Tensor, exact: Tensor, dim: int | None = None) -> bool:
     """Terms cancel, so the allowance is relative both to an element and to the typical one."""
     if x.shape != exact.shape or not x.is_floating_point():
         return torch.equal(x, exact)
-    allowance = exact.abs().add_(exact.square().mean().sqrt())
+    allowance = exact.abs().add_(exact.square().mean(dim, keepdim=True).sqrt())
     allowance *= max(4 * torch.finfo(x.dtype).eps, 1e-4)
     return bool(((x - exact).abs_() <= allowance).all())

@@ -30,6 +30,11 @@ def choose_device(wanted: str | None = None) -> torch.device:
     return torch.device(name)
 
 
+def disable_tf32() -> None:
+    """Has CUDA multiply float32 in full, as "vk" does. cuDNN's default keeps 10 bits."""
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+
+
 def is_cpu(device: torch.device) -> bool:
     """Also if the CPU only emulates a GPU."""
     if device.type == "vk":

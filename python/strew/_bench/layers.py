@@ -49,7 +49,7 @@ def mask(operand: Operand) -> Operand:
 
 
 def job(run: Callable[..., object], *operands: Operand, check: Check = is_near_float64) -> Workload:
-    return lambda make: _case(run, [operand(make) for operand in operands], check)
+    return lambda make: case_of(run, [operand(make) for operand in operands], check)
 
 
 def draw(run: Callable[..., Tensor], count: int, dtype: torch.dtype, check: Check) -> Workload:
@@ -57,7 +57,7 @@ def draw(run: Callable[..., Tensor], count: int, dtype: torch.dtype, check: Chec
 
     def make_case(make: Maker) -> Case:
         shape, like = make.shrunk((count,)), torch.empty(0, device=make.device)
-        return _case(lambda like: run(shape, dtype=dtype, device=like.device), [like], check)
+        return case_of(lambda like: run(shape, dtype=dtype, device=like.device), [like], check)
 
     return make_case
 
@@ -68,7 +68,7 @@ def batch_norm(operand: Operand, training: bool = True) -> Workload:
     def run(x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
         return torch.nn.functional.batch_norm(x, mean, variance, weight, bias, training)
 
-    return lambda make: _case(run, _with_channels(make, operand(make)))
+    return lambda make: case_of(run, _with_channels(make, operand(make)))
 
 
 def batch_norm_backward(operand: Operand) -> Workload:
@@ -84,7 +84,7 @@ def batch_norm_backward(operand: Operand) -> Workload:
                 return aten.cudnn_batch_norm_backward(x, grad, *others, EPS, reserve)
             return aten.native_batch_norm_backward(grad, x, *others, True, EPS, [True] * 3)
 
-        return _case(run, [operand(make), x, weight, mean, rstd])
+        return case_of(run, [operand(make), x, weight, mean, rstd])
 
     return make_case
 
@@ -97,7 +97,7 @@ def layer_norm_backward(operand: Operand) -> Workload:
         x = operand(make)
         affine = [make.values(x.shape[-1:], x.dtype) for _ in range(2)]
         _, *saved = aten.native_layer_norm(x, x.shape[-1:], *affine, EPS)
-        return _case(run, [operand(make), x, *saved, *affine])
+        return case_of(run, [operand(make), x, *saved, *affine])
 
     return make_case
 
@@ -114,7 +114,7 @@ def rms_norm_backward(operand: Operand) -> Workload:
     def make_case(make: Maker) -> Case:
         x = operand(make)
         rstd = (x.float().square().mean(-1, keepdim=True) + EPS).rsqrt()
-        return _case(run, [operand(make), x, rstd, make.values(x.shape[-1:], x.dtype)])
+        return case_of(run, [operand(make), x, rstd, make.values(x.shape[-1:], x.dtype)])
 
     return make_case
 
@@ -124,7 +124,7 @@ def group_norm_backward(operand: Operand, groups: int) -> Workload:
         x = operand(make)
         weight, sizes = make.values(x.shape[1:2], x.dtype), (*x.shape[:2], x[0, 0].numel(), groups)
         _, *saved = aten.native_group_norm(x, weight, weight, *sizes, EPS)
-        return _case(
+        return case_of(
             lambda *tensors: aten.native_group_norm_backward(*tensors, *sizes, [True] * 3),
             [operand(make), x, *saved, weight],
         )
@@ -140,7 +140,7 @@ def pool_backward(
     def make_case(make: Maker) -> Case:
         x = operand(make)
         y, *indices = tree_leaves(forward(x))
-        case = _case(run, [torch.randn_like(y), x, *indices])
+        case = case_of(run, [torch.randn_like(y), x, *indices])
         case.traffic -= x.nbytes
         return case
 
@@ -210,7 +210,7 @@ def clip(shapes: Sequence[Shape], dtype: torch.dtype) -> Workload:
     return make_case
 
 
-def _case(
+def case_of(
     run: Callable[..., object], arguments: Sequence[Tensor], check: Check = is_near_float64
 ) -> Case:
     return Case(run, tuple(arguments), _bytes_of([arguments, run(*arguments)]), check=check)

@@ -10,7 +10,18 @@ from dataclasses import dataclass
 
 PEER_TITLES = {"compile": "torch.compile", "jax": "JAX", "cupy": "CuPy", "numpy": "NumPy"}
 MAIN_FAMILIES = ("copy", "fill", "gather", "scatter", "ordered", "softmax", "bincount")
-VK_FAMILIES = ("elementwise", "reduce", "norm", "pool", "sort", "random", "optimiser", "launch")
+ARITHMETIC_FAMILIES = (
+    "elementwise",
+    "reduce",
+    "norm",
+    "pool",
+    "sort",
+    "random",
+    "optimiser",
+    "launch",
+)
+PRODUCT_FAMILIES = ("matmul", "conv", "attention")
+VK_FAMILIES = ARITHMETIC_FAMILIES + PRODUCT_FAMILIES
 """strew has their operators only on "vk"."""
 
 
@@ -74,6 +85,16 @@ def ratios(ratio: Ratio, rows: Mapping[str, Times], families: Collection[str]) -
 def mean(ratio: Ratio, rows: Mapping[str, Times], families: Collection[str]) -> float:
     """The geometric mean over those families' workloads."""
     return statistics.geometric_mean(ratios(ratio, rows, families) or [math.nan])
+
+
+def by_precision(rows: Mapping[str, Times]) -> dict[str, Times]:
+    """The rows, with each of `PRODUCT_FAMILIES` split into two, as "conv f32" and "conv 16-bit"."""
+
+    def renamed(name: str) -> str:
+        precision = "f32" if name.endswith("_f32") else "16-bit"
+        return name.replace("/", f" {precision}/") if family_of(name) in PRODUCT_FAMILIES else name
+
+    return {renamed(name): times for name, times in rows.items()}
 
 
 class Table:

@@ -10,29 +10,33 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from strew import _core
 from strew._bench import UsageError
-from strew._bench.devices import announce, choose_device, is_cpu
+from strew._bench.devices import announce, choose_device, disable_tf32, is_cpu
 from strew._bench.measure import measure, measure_copy_rate
 from strew._bench.peers import PEERS
 from strew._bench.results import (
     MAIN_FAMILIES,
+    PRODUCT_FAMILIES,
     VK_FAMILIES,
     Ratio,
     Result,
     Table,
     Times,
+    by_precision,
     family_of,
     mean,
 )
 from strew._bench.workloads import CPU_SHRINK, WORKLOADS, build
 
-# These move so few bytes that their floor says nothing.
-FLOORLESS = ("latency", "update", "small", "call", "launch")
+# These move so few bytes, or compute so much on each, that their floor says nothing.
+FLOORLESS = ("latency", "update", "small", "call", "launch", *PRODUCT_FAMILIES)
 
 
 def run(arguments: argparse.Namespace) -> bool:
     """Returns whether every workload ran, and no result was wrong."""
-    names = _choose_workloads(arguments.filters, (arguments.device or "").startswith("vk"))
+    on_vk = (arguments.device or "").startswith("vk")
+    names = _choose_workloads(arguments.filters, on_vk)
     peers = list(dict.fromkeys(arguments.peer or []))
     libraries = [_library_of(peer) for peer in peers]
     baseline = _read_baseline(arguments.baseline) if arguments.baseline else {}
@@ -40,13 +44,24 @@ def run(arguments: argparse.Namespace) -> bool:
         raise UsageError(f"--shrink is {arguments.shrink}; it must be at least 1")
     if arguments.json is not None:
         _check_writable(arguments.json)
+    if arguments.plain and not on_vk:
+        raise UsageError("--plain limits a Vulkan device; add --device vk")
+    if arguments.plain:
+        _core.limit_vulkan()
     device = choose_device(arguments.device)
+    disable_tf32()
     # PyTorch has no kernels of its own for Vulkan, so eager runs on the best device that it has.
     vk, eager = (device, choose_device()) if device.type == "vk" else (None, device)
     shrink = arguments.shrink or (CPU_SHRINK if is_cpu(device) else 1)
     rate = measure_copy_rate(device)
+    limits = {"limits": "Apple's GPUs"} if arguments.plain else {}
     setting = announce(
-        device, *libraries, eager=str(eager), shrink=shrink, copy_gb_per_s=round(rate / 1e9)
+        device,
+        *libraries,
+        **limits,
+        eager=str(eager),
+        shrink=shrink,
+        copy_gb_per_s=round(rate / 1e9),
     )
 
     timed = ["floor", *([] if arguments.only_strew else ["eager"]), *peers, "strew"]
@@ -72,7 +87,7 @@ def run(arguments: argparse.Namespace) -> bool:
         if arguments.json:  # After each workload, so that an interrupted run leaves its rows.
             text = json.dumps({**setting, "results": results}, indent=1, default=dataclasses.asdict)
             arguments.json.write_text(text + "\n")
-    _summarise(rows, compared)
+    _summarise(by_precision(rows), compared)
     return len(results) == len(names) and all(result.correct is not False for result in results)
 
 
@@ -82,7 +97,9 @@ def _summarise(rows: dict[str, Times], compared: dict[str, Ratio]) -> None:
     if groups.keys() >= set(MAIN_FAMILIES):
         groups["main families"] = MAIN_FAMILIES
     for label, families in groups.items():
-        floors = math.nan if label in FLOORLESS else mean(Times.over_floor, rows, families)
+        floors = (
+            math.nan if label.split()[0] in FLOORLESS else mean(Times.over_floor, rows, families)
+        )
         table.add(label, *(mean(ratio, rows, families) for ratio in compared.values()), floors)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from strew._bench import arithmetic, counts, indexing, joins
+from strew._bench import arithmetic, counts, indexing, joins, products
 from strew._bench.cases import Case, Maker
 from strew._bench.inputs import K, M, bf16, c64, f16, f32, f64, i32, i64, u8
 
@@ -176,6 +176,7 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
     "call/scatter": lambda m: m.update(64, (128, 64), f32),
     "call/bincount": lambda m: m.bincount(K, 64, i64),
     **arithmetic.WORKLOADS,
+    **products.WORKLOADS,
 }
 
 

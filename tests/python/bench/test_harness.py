@@ -62,6 +62,7 @@ def test_it_goes_on_after_a_workload_that_raises(bench, monkeypatch):
     [
         (["transposs"], "no workload's name contains 'transposs'"),
         (["norm/"], "'norm/' names operators that only vk has"),
+        (["--plain"], "--plain limits a Vulkan device"),
         (["--device", "tpu"], "'tpu' is not one of the usable devices"),
         (["--peer", "triton"], "'triton' is not one of the peers"),
         (["--peer", "numpy", "--only-strew"], "not allowed with argument --peer"),
@@ -97,7 +98,14 @@ def test_it_notices_a_wrong_result(magnitude):
 
 @pytest.mark.parametrize(
     "name",
-    ["launch/add", "sort/rows_bf16", "random/rand_f32", "random/dropout_bf16", "optimiser/sgd_f32"],
+    [
+        "launch/add",
+        "sort/rows_bf16",
+        "random/rand_f32",
+        "random/dropout_bf16",
+        "optimiser/sgd_f32",
+        "attention/gpt2_causal_f16",
+    ],
 )
 def test_a_check_notices_a_wrong_last_result(name):
     case = build(name, torch.device("cpu"), shrink=512)
