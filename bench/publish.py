@@ -12,6 +12,7 @@ from statistics import geometric_mean
 
 import chart
 from runs import FACTS, Run, load, read_json, save
+from steps import print_steps, read_steps
 
 from strew._bench.results import (
     ARITHMETIC_FAMILIES,
@@ -29,6 +30,8 @@ from strew._bench.results import (
 
 ROOT = Path(__file__).parents[1]
 DATA, CHART = ROOT / "docs/performance.csv", ROOT / "docs/speed.svg"
+STEPS = ROOT / "docs/steps.json"
+"""What `bench/device.py --json` wrote."""
 PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
 BLOCK = re.compile(r"(<!-- bench/publish.py: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 NOISE = 1.03
@@ -118,6 +121,11 @@ def print_products(runs: Runs) -> None:
     means("Share of eager's speed", lines, PRODUCTS, "{:.0%}")
 
 
+def print_programs(_runs: Runs) -> None:
+    if not print_steps(read_steps(STEPS)):
+        raise ValueError(f"in {STEPS.name}, a program failed or its losses differ")
+
+
 def print_vulkan(runs: Runs) -> None:
     """Each run named "Vulkan" goes with the one whose name has "CUDA" in its place."""
     lines: dict[str, tuple[Ratio, Run]] = {}
@@ -130,9 +138,13 @@ def print_vulkan(runs: Runs) -> None:
 
 
 def print_losses(runs: Runs) -> None:
+    """Without the products, which are given as a share of eager's speed."""
     table = Table("Run", max(map(len, runs)), {"Workloads, with strew's speedup": "{}"})
     for name, run in runs.items():
-        ranked = sorted((times.speedup_over_best(), job) for job, times in run.rows.items())
+        jobs = [job for job in run.rows if family_of(job) not in PRODUCT_FAMILIES]
+        if not jobs:
+            continue
+        ranked = sorted((run.rows[job].speedup_over_best(), job) for job in jobs)
         losses = [f"`{job}` {speedup:.2f}x" for speedup, job in ranked if speedup < 1 / NOISE]
         table.add(name, ", ".join(losses) or "none")
 

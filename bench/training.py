@@ -26,11 +26,19 @@ def announce_gpu(*libraries: ModuleType) -> None:
 
 
 class Training:
-    """A step of Adam on `model`. Calling it returns the loss."""
+    """A step on `model`, by default of Adam. Calling it returns the loss."""
 
-    def __init__(self, model: torch.nn.Module, loss: Step, capturable: bool = False) -> None:
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        loss: Step,
+        capturable: bool = False,
+        optimiser: torch.optim.Optimizer | None = None,
+    ) -> None:
         self.model, self.loss = model, loss
-        self.optimiser = torch.optim.Adam(model.parameters(), lr=1e-3, capturable=capturable)
+        self.optimiser = optimiser or torch.optim.Adam(
+            model.parameters(), lr=1e-3, capturable=capturable
+        )
 
     def __call__(self) -> Tensor:
         loss = self._backward()
@@ -49,9 +57,10 @@ class Training:
         return loss
 
 
-def random_graph() -> tuple[Tensor, Tensor, Tensor]:
+def random_graph(device: torch.device = GPU, shrink: int = 1) -> tuple[Tensor, Tensor, Tensor]:
     """The nodes' features and labels, and the edges."""
-    features = values((NODES, FEATURES), device=GPU)
-    labels = ids(NODES, CLASSES, "uniform", GPU)
-    edges = torch.stack([ids(EDGES, NODES, "uniform", GPU), ids(EDGES, NODES, "zipf", GPU)])
-    return features, labels, edges
+    nodes, edges = max(1, NODES // shrink), max(1, EDGES // shrink)
+    features = values((nodes, FEATURES), device=device)
+    labels = ids(nodes, CLASSES, "uniform", device)
+    ends = [ids(edges, nodes, "uniform", device), ids(edges, nodes, "zipf", device)]
+    return features, labels, torch.stack(ends)
