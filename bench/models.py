@@ -62,7 +62,7 @@ def llama() -> Training:
         num_hidden_layers=4,
         num_attention_heads=16,
         num_key_value_heads=4,
-        attn_implementation="eager",
+        attn_implementation="eager",  # type: ignore[call-arg]
         use_cache=False,
     )
     with GPU:

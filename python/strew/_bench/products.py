@@ -129,7 +129,8 @@ def _convolution(
     memory_format = torch.channels_last if channels_last else torch.contiguous_format
 
     def forward(x: Tensor, weight: Tensor) -> Tensor:
-        return torch.convolution(x, weight, None, *options)
+        y: Tensor = aten.convolution(x, weight, None, *options)
+        return y
 
     def gradients(grad: Tensor, x: Tensor, weight: Tensor) -> object:
         return aten.convolution_backward(grad, x, weight, None, *options, [True, True, False])[:2]
@@ -182,7 +183,9 @@ def _attention(
 ) -> Workload:
     """`shape` is the batch, heads, queries and width. Each token's heads lie side by side."""
     batch, heads, queries, width = shape
-    options = {"is_causal": causal, "enable_gqa": groups is not None}
+    run = partial(
+        functional.scaled_dot_product_attention, is_causal=causal, enable_gqa=bool(groups)
+    )
 
     def operand(make: Maker, heads: int, length: int) -> Tensor:
         less = (_less(make, batch), _less(make, length), heads, width)
@@ -195,7 +198,6 @@ def _attention(
         if masked:  # Of padding, which is up to half of a sequence.
             ends = torch.randint(length // 2, length, (len(key), 1, 1, 1), device=make.device)
             tensors.append(torch.arange(length, device=make.device) <= ends)
-        run = partial(functional.scaled_dot_product_attention, **options)
         return case_of(run, tensors, is_near_float64_by_rows)
 
     return make_case
