@@ -13,7 +13,7 @@ import torch
 
 from strew._once import once
 from strew.torch import _bridge
-from strew.torch.vulkan import _decompositions, _vk
+from strew.torch.vulkan import _collectives, _compile, _decompositions, _scaler, _vk
 from strew.torch.vulkan._fallback import as_policy, set_fallback
 
 
@@ -39,6 +39,9 @@ def _add_device() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _vk.current_device()  # Has PyTorch call `_lazy_init`.
     once(_decompositions.register)
+    once(_scaler.register)
+    once(_collectives.register)
+    _compile.divert_graphs()
     _exempt_printing()
     atexit.register(_let_daemons_stop)
     # Autograd starts a thread for each device at its first backward pass, and asserts on any device
