@@ -1,5 +1,6 @@
-"""Trains a small graph attention network on the CPU and on "vk", and compares the losses."""
+"""Trains a small vision transformer on the CPU and on "vk", and compares the losses."""
 
+import statistics
 import sys
 import time
 
@@ -8,58 +9,51 @@ from torch import Tensor, nn
 
 import strew.torch.vulkan
 
-NODES, NEIGHBOURS, WIDTH, CLASSES, STEPS = 1024, 8, 32, 8, 30
+IMAGES, SIDE, PATCH, WIDTH, CLASSES, STEPS = 32, 16, 4, 32, 4, 20
 
 
-class GraphAttention(nn.Module):
-    """Each node adds a learned mixture of its neighbours' features to its own."""
-
+class VisionTransformer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Linear(WIDTH, WIDTH)
-        self.score = nn.Linear(WIDTH, 1)
+        self.patches = nn.Conv2d(3, WIDTH, PATCH, stride=PATCH)
+        self.positions = nn.Parameter(torch.zeros((SIDE // PATCH) ** 2, WIDTH))
+        # Each device has its own random numbers, so dropout would make the losses differ.
+        self.encoder = nn.TransformerEncoderLayer(WIDTH, 2, 2 * WIDTH, dropout=0, batch_first=True)
         self.classify = nn.Linear(WIDTH, CLASSES)
 
-    def forward(self, x: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
-        x = self.embed(x).tanh()
-        messages = x.index_select(0, sources)
-        weights = self.score(messages).view(NODES, NEIGHBOURS).softmax(1)
-        mixed = x.index_add(0, targets, weights.view(-1, 1) * messages)
-        logits: Tensor = self.classify(mixed)
-        return logits.log_softmax(1)
+    def forward(self, images: Tensor) -> Tensor:
+        tokens = self.patches(images).flatten(2).mT + self.positions
+        logits: Tensor = self.classify(self.encoder(tokens).mean(1))
+        return logits
 
 
-def train(device: str) -> list[float]:
+def train(device: str) -> Tensor:
     """Returns each step's loss."""
     torch.manual_seed(0)
-    model = GraphAttention().to(device)
-    features = torch.randn(NODES, WIDTH)
-    labels = features[:, :CLASSES].argmax(1, keepdim=True).to(device)
-    sources = torch.randint(NODES, (NODES * NEIGHBOURS,))
-    targets = torch.arange(NODES).repeat_interleave(NEIGHBOURS)
-    graph = [x.to(device) for x in (features, sources, targets)]
+    model = VisionTransformer().to(device)
+    images = torch.randn(IMAGES, 3, SIDE, SIDE).to(device)
+    labels = torch.randint(CLASSES, (IMAGES,)).to(device)
 
-    optimiser = torch.optim.SGD(model.parameters(), lr=0.5, momentum=0.9)
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
     losses, times = [], []
     for _ in range(STEPS):
         start = time.perf_counter()
         optimiser.zero_grad()
-        loss = -model(*graph).gather(1, labels).mean()
+        loss = nn.functional.cross_entropy(model(images), labels)
         loss.backward()
         optimiser.step()
         losses.append(loss.item())
         times.append(time.perf_counter() - start)
-    milliseconds = 1000 * sorted(times)[STEPS // 2]
+    milliseconds = 1000 * statistics.median(times)
     print(f"{device:<4}{milliseconds:8.2f} ms a step, loss {losses[0]:.5f} -> {losses[-1]:.5f}")
-    return losses
+    return torch.tensor(losses)
 
 
 def main() -> int:
-    strew.torch.vulkan.set_fallback("allow")  # The report below lists them.
+    strew.torch.vulkan.set_fallback("error")  # No operator may leave the GPU.
     print(f"vk is {torch.get_device_module('vk').get_device_name()}")
-    agree = torch.allclose(torch.tensor(train("cpu")), torch.tensor(train("vk")), rtol=1e-3)
+    agree = torch.allclose(train("cpu"), train("vk"), rtol=1e-3)
     print("The losses agree." if agree else "The losses DIFFER.")
-    print(f"\n{strew.torch.report()}")
     return 0 if agree else 1
 
 

@@ -1,4 +1,4 @@
-"""The short examples. demo.py and train_on_vk.py are run with the commands and with "vk"."""
+"""The short examples. demo.py is run with the commands, and the two for "vk" with its tests."""
 
 import re
 import runpy

@@ -178,4 +178,3 @@ def test_the_example_trains_to_the_cpus_loss():
     done = subprocess.run([sys.executable, example], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "The losses agree." in done.stdout
-    assert "_log_softmax_backward_data" in done.stdout
