@@ -3,6 +3,8 @@ set(variant Plain)
 set(variant.float64 Float64)
 set(variant.float_atomics FloatAtomics)
 set(variant.float64_atomics Float64Atomics)
+set(variant.float16_fragments Float16Fragments)
+set(variant.bfloat16_fragments BFloat16Fragments)
 
 set(arrays "")
 set(entries "")

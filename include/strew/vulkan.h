@@ -1,9 +1,11 @@
 // The memory and events of Vulkan devices. Whatever takes a device throws `DeviceError` for one
-// that is absent or of another kind, and all but `is_emulation` start it if need be.
+// that is absent or of another kind, and all but `is_emulation` and `properties` start it if need
+// be.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "strew/stream.h"
 
@@ -14,6 +16,27 @@ STREW_API int device_count();
 
 /// Whether it only emulates a GPU on the CPU, as lavapipe does.
 STREW_API bool is_emulation(Device device);
+
+struct Properties {
+  std::string name;
+  /// The bytes of the memory that tensors live in.
+  int64_t total_memory = 0;
+  /// A guess, unless the driver tells.
+  int multiprocessors = 0;
+  int subgroup_size = 0;
+  int shared_bytes = 0;
+  bool has_float64 = false;
+  /// Whether they are multiplied as cooperative matrices.
+  bool has_float16_matrices = false;
+  bool has_bfloat16_matrices = false;
+  bool has_unified_memory = false;
+};
+
+STREW_API Properties properties(Device device);
+
+/// The bytes that this process can still have from the driver, which does not count strew's cache.
+/// If the driver does not tell, it is all that strew does not hold.
+STREW_API int64_t free_memory(Device device);
 
 /// Whether it has done all its work. Does not wait, but sends that work on its way.
 STREW_API bool is_idle(Device device);

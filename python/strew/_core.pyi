@@ -15,6 +15,19 @@ def devices() -> list[tuple[str, str]]:
 def backends() -> dict[str, tuple[bool, str]]:
     """Whether each backend is available, and its versions or why not."""
 
+class VulkanProperties:
+    name: str
+    total_memory: int
+    multi_processor_count: int
+    warp_size: int
+    shared_memory_per_block: int
+    has_float64: bool
+    has_float16_matrices: bool
+    has_bfloat16_matrices: bool
+    is_integrated: bool
+
+def vulkan_properties(index: int) -> VulkanProperties: ...
+def limit_vulkan() -> None: ...
 def vulkan_devices() -> list[tuple[str, bool]]:
     """Each one's hardware in words, and whether it only emulates a GPU. Loads no other driver."""
 

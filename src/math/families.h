@@ -4,6 +4,7 @@
 #include "math/call.h"
 #include "strew/detail/math/elementwise.h"
 #include "strew/detail/math/norm.h"
+#include "strew/detail/math/product.h"
 #include "strew/detail/math/random.h"
 #include "strew/detail/math/reduce.h"
 #include "strew/detail/math/resample.h"
@@ -14,7 +15,7 @@ namespace strew::math {
 void map(const View& out, Op op, DType type, std::span<const Term> terms, Queue& queue);
 void map_lists(std::span<const Run> out, Op op, DType type, std::span<const ListTerm> terms,
                Queue& queue);
-void norm_lists(const View& out, std::span<const Run> runs, DType type, Queue& queue);
+void norm_lists(const View& out, Fold norm, std::span<const Run> runs, DType type, Queue& queue);
 void optimise(const Step& step, Queue& queue);
 
 /// What `Fold::GradientSums` reads beside `x`.
@@ -48,6 +49,18 @@ void sort(const View& values, const View& positions, const ConstView& x, int dim
           Queue& queue);
 void search(const View& out, const ConstView& sorted, const ConstView& values, bool counts_equals,
             Queue& queue);
+
+void multiply(const View& out, const ConstView& a, const ConstView& b, const Epilogue& epilogue,
+              Queue& queue);
+void convolve(const View& out, const ConstView& x, const ConstView& weight, const ConstView* bias,
+              const Convolution& how, Queue& queue);
+void convolve_backward(const View* of_input, const View* of_weight, const ConstView& grad,
+                       const ConstView* x, const ConstView& weight, const ConstView* bias,
+                       const Convolution& how, Queue& queue);
+void attend(const View& out, const View& totals, const Attention& attention, Queue& queue);
+void attend_backward(const std::array<View, 3>& gradients, const ConstView& grad,
+                     const ConstView& out, const ConstView& totals, const Attention& attention,
+                     Queue& queue);
 
 /// A dropout also has `x` and `kept`.
 void draw(const View& out, Distribution distribution, const Scalar& a, const Scalar& b,

@@ -30,11 +30,12 @@ void map_lists(std::span<const Run> out, Op op, DType type, std::span<const List
   call.run([&](Queue& queue) { map_lists(out, op, type, terms, queue); });
 }
 
-void norm_lists(const View& out, std::span<const Run> runs, DType type, const Stream& stream) {
+void norm_lists(const View& out, Fold norm, std::span<const Run> runs, DType type,
+                const Stream& stream) {
   const Call call("norm_lists", stream);
   Call::moves(runs.size(), type, bytes_of(runs, type));
   call.uses({&out});
-  call.run([&](Queue& queue) { norm_lists(out, runs, type, queue); });
+  call.run([&](Queue& queue) { norm_lists(out, norm, runs, type, queue); });
 }
 
 void optimise(const Step& step, const Stream& stream) {
@@ -123,6 +124,46 @@ void search(const View& out, const ConstView& sorted, const ConstView& values, b
   if (is_complex(values.dtype())) fail<DTypeError>("{}: complex numbers have no order", call.op());
   if (out.empty()) return;
   call.run([&](Queue& queue) { search(out, sorted, values, counts_equals, queue); });
+}
+
+void multiply(const View& out, const ConstView& a, const ConstView& b, const Epilogue& epilogue,
+              const Stream& stream) {
+  const Call call("multiply", stream);
+  call.uses({&out, &a, &b, epilogue.addend});
+  call.run([&](Queue& queue) { multiply(out, a, b, epilogue, queue); });
+}
+
+void convolve(const View& out, const ConstView& x, const ConstView& weight, const ConstView* bias,
+              const Convolution& how, const Stream& stream) {
+  const Call call("convolve", stream);
+  call.uses({&x, &out, &weight, bias});
+  call.run([&](Queue& queue) { convolve(out, x, weight, bias, how, queue); });
+}
+
+void convolve_backward(const View* of_input, const View* of_weight, const ConstView& grad,
+                       const ConstView* x, const ConstView& weight, const ConstView* bias,
+                       const Convolution& how, const Stream& stream) {
+  const Call call("convolve_backward", stream);
+  call.uses({&grad, of_input, of_weight, x, &weight, bias});
+  call.run([&](Queue& queue) {
+    convolve_backward(of_input, of_weight, grad, x, weight, bias, how, queue);
+  });
+}
+
+void attend(const View& out, const View& totals, const Attention& attention, const Stream& stream) {
+  const Call call("attend", stream);
+  call.uses({&attention.query, &attention.key, &attention.value, attention.mask, &out, &totals});
+  call.run([&](Queue& queue) { attend(out, totals, attention, queue); });
+}
+
+void attend_backward(const std::array<View, 3>& gradients, const ConstView& grad,
+                     const ConstView& out, const ConstView& totals, const Attention& attention,
+                     const Stream& stream) {
+  const Call call("attend_backward", stream);
+  call.uses(
+      {&attention.query, &attention.key, &attention.value, attention.mask, &grad, &out, &totals});
+  for (const View& gradient : gradients) call.uses({&gradient});
+  call.run([&](Queue& queue) { attend_backward(gradients, grad, out, totals, attention, queue); });
 }
 
 void draw(const View& out, Distribution distribution, const Scalar& a, const Scalar& b,

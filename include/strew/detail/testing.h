@@ -23,8 +23,9 @@ STREW_API void forgo_single_launches();
 STREW_API void cap_clusters(int blocks);
 
 /// Makes every Vulkan device act as one with only what strew requires, as Apple's may be: no
-/// float64, no float atomics and 32 KiB of shared memory. A dispatch gets at most this many
-/// workgroups. Like the next three, it comes too late once Vulkan's devices have been listed.
+/// float64, no float atomics, no cooperative matrices and 32 KiB of shared memory. A dispatch gets
+/// at most this many workgroups. Like the next three, it comes too late once Vulkan's devices have
+/// been listed.
 STREW_API void cap_vulkan(int workgroups);
 
 /// Makes every Vulkan device act as one without unified memory.

@@ -147,11 +147,21 @@ const std::map<std::string_view, ListOperator>& list_operators() {
 
 void bump_versions(Values tensors) {
   for (const c10::IValue& tensor : tensors) {
-    if (!tensor.toTensor().is_inference()) tensor.toTensor().unsafeGetTensorImpl()->bump_version();
+    tensor.toTensor().unsafeGetTensorImpl()->bump_version();
   }
 }
 
 bool is_real_number(const c10::IValue& value) { return value.isDouble() || value.isInt(); }
+
+/// Only among numbers does a number's own dtype count.
+bool promotes(const Tensor& number, const Tensor& other) {
+  return other.dim() == 0 && other.dtype() != number.dtype();
+}
+
+/// At -0.0 and at -inf, `pow` with one of these is a square root, and not a power.
+bool is_root(const c10::IValue& exponent) {
+  return exponent.isDouble() && std::abs(exponent.toDouble()) == 0.5;
+}
 
 /// Returns false, having done nothing, if the tensors must be taken one at a time.
 bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& schema,
@@ -166,6 +176,9 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
   for (size_t i = row.first; i < given.size(); ++i) {
     const c10::IValue& value = given[i];
     if (schema.arguments()[i].name() == "non_blocking") continue;
+    if (row.op == Op::Power &&
+        (value.isList() ? std::ranges::any_of(value.toListRef(), is_root) : is_root(value)))
+      return false;
     if (value.isTensorList()) {
       terms.emplace_back(i == 0 && schema.is_mutable() ? out : lists.add(value.toListRef(), false));
     } else if (value.isList()) {
@@ -179,7 +192,10 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
       terms.emplace_back(scalar_of(value.toScalar()));
     } else if (const Tensor& tensor = value.toTensor();
                tensor.dim() != 0 || !tensor.is_floating_point() || is_opaque(tensor) ||
-               row.op == Op::AddProduct || row.op == Op::AddQuotient) {
+               row.op == Op::AddProduct || row.op == Op::AddQuotient ||
+               (!schema.is_mutable() && std::ranges::any_of(first, [&](const c10::IValue& each) {
+                 return promotes(tensor, each.toTensor());
+               }))) {
       return false;
     } else if (tensor.is_cpu()) {
       terms.emplace_back(scalar_of(tensor.item()));
@@ -207,8 +223,8 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
     }
     out = lists.add(made, true);
   }
-  math::map_lists(out, row.op, dtype_of(lists.model()), terms, call.stream());
   if (schema.is_mutable()) bump_versions(first);
+  math::map_lists(out, row.op, dtype_of(lists.model()), terms, call.stream());
   torch::jit::drop(stack, given.size());
   if (schema.is_mutable()) return true;
   c10::impl::GenericList results(c10::TensorType::get());
@@ -221,12 +237,18 @@ bool try_norm(Call& call, Kernel::Stack& stack) {
   const Values given = torch::jit::last(stack, 3);
   RunLists lists(given[0].toListRef());
   const auto runs = lists.add(given[0].toListRef(), false);
-  if (!lists.fit() || !given[1].toScalar().equal(2)) return false;
+  const at::Scalar order = given[1].toScalar();
+  using enum math::Fold;
+  const math::Fold norm = order.equal(1) ? Norm1 : order.equal(2) ? Norm2 : GreatestMagnitude;
+  // The greatest of nothing is an error.
+  lists.require(norm != GreatestMagnitude ||
+                (order.equal(INFINITY) && std::ranges::count(runs, 0, &math::Run::count) == 0));
+  if (!lists.fit()) return false;
   const at::ScalarType own = lists.model().scalar_type();
   const at::ScalarType dtype = given[2].isNone() ? own : given[2].toScalarType();
   if (dtype != own && dtype != at::toOpMathType(own)) return false;
   const Tensor norms = call.empty({std::ssize(runs)}, dtype);
-  math::norm_lists(write(norms), runs, dtype_of(own), call.stream());
+  math::norm_lists(write(norms), norm, runs, dtype_of(own), call.stream());
   // Each is a tensor of its own to autograd, and sharing a storage saves an allocation.
   c10::List<Tensor> results;
   for (int64_t i = 0; i < norms.numel(); ++i) {
@@ -322,8 +344,10 @@ void run_step(Call& call, math::Optimiser optimiser, const StepArguments& given)
     lists.require(!step.means.empty() && !step.squares.empty() &&
                   counts.size() == parameters.size());
   }
-  if (!lists.fit())
-    call.reject(Reason::Unsupported, "strew takes distinct dense tensors of one dtype and layout");
+  // As on CUDA. The CPU's kernels would take their memory for dense, and update the wrong elements.
+  TORCH_CHECK(lists.fit(),
+              "a fused optimiser takes distinct dense tensors, which must have same dtype, device, "
+              "and layout");
   math::optimise(step, call.stream());
 }
 

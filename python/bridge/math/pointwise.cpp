@@ -9,6 +9,7 @@
 #include <ATen/native/TensorCompare.h>
 #include <ATen/native/TensorFactories.h>
 #include <ATen/native/UnaryOps.h>
+#include <ATen/ops/result_type.h>
 
 #include <cmath>
 
@@ -23,12 +24,21 @@ using Numbers = std::initializer_list<at::Scalar>;
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
 /// The terms are the iterator's inputs, and then the numbers.
+/// Throws if an integer is too large for the dtype.
+const at::Scalar& fitting(const at::Scalar& number, at::ScalarType dtype) {
+  if (at::isIntegralType(dtype, false) && number.isIntegral(false)) {
+    AT_DISPATCH_INTEGRAL_TYPES(dtype, "a parameter", [&] { number.to<scalar_t>(); });
+  }
+  return number;
+}
+
 void map_iterator(Iterator& iterator, Op op, Numbers numbers = {},
                   std::optional<at::ScalarType> type = {}) {
   Terms terms;
   for (int k = iterator.noutputs(); k < iterator.ntensors(); ++k) terms.add(iterator.tensor(k));
-  for (const at::Scalar& number : numbers) terms.add(number);
-  map_into(iterator.tensor(0), op, terms, type ? *type : iterator.common_dtype());
+  const at::ScalarType dtype = type ? *type : iterator.common_dtype();
+  for (const at::Scalar& number : numbers) terms.add(fitting(number, dtype));
+  map_into(iterator.tensor(0), op, terms, dtype);
 }
 
 template <Op kOp, typename Given, typename... Parameters>
@@ -46,7 +56,7 @@ template <Op kOp>
 void divide(Iterator& iterator) {
   const Tensor& divisor = iterator.tensor(2);
   TORCH_CHECK(!at::isIntegralType(iterator.common_dtype(), true) || iterator.numel() == 0 ||
-                  !is_host_number(divisor) || divisor.item().toBool(),
+                  !is_host_number(divisor) || divisor.to(iterator.common_dtype()).item().toBool(),
               "ZeroDivisionError");
   map_iterator(iterator, kOp);
 }
@@ -384,10 +394,19 @@ constexpr Row direct(const char* name) noexcept {
   return row<Direct<kMeta, kOp>::run>(name, kVk, {Reason::Devices});  // `meta` checks those.
 }
 
+// `at::meta::add` does not check `alpha` as the devices do.
+Tensor add_meta(const Tensor& a, const Tensor& b, const at::Scalar& alpha) {
+  if (!alpha.isIntegral(false) || !alpha.equal(1)) {
+    const at::ScalarType dtype = at::result_type(a, b);
+    at::native::alpha_check(dtype, fitting(alpha, dtype));
+  }
+  return at::meta::add(a, b, alpha);
+}
+
 using Binary = Tensor (*)(const Tensor&, const Tensor&);
 
 const Rows pointwise_rows{
-    direct<at::meta::add, Op::Add>("add.Tensor"),
+    direct<add_meta, Op::Add>("add.Tensor"),
     direct<at::meta::mul, Op::Multiply>("mul.Tensor"),
     direct<static_cast<Binary>(at::meta::div), Op::Divide>("div.Tensor"),
     direct<at::meta::tanh, Op::Tanh>("tanh"),

@@ -32,6 +32,14 @@ View spread(const Tensor& result, int64_t rank, DimMask reduced) {
 
 void reduce_into(const View& out, Fold fold, DType type, const Tensor& x,
                  const math::FoldOptions& options = {}) {
+  // The library would take a dimension that repeats for one that is reduced.
+  for (const View* result : {&out, options.second}) {
+    for (int d = 0; result != nullptr && d < result->rank(); ++d) {
+      TORCH_CHECK(result->size(d) <= 1 || result->stride(d) != 0,
+                  "unsupported operation: more than one element of the written-to tensor refers to "
+                  "a single memory location");
+    }
+  }
   translating([&] { math::reduce(out, fold, type, read(x), options, stub_stream(x)); });
 }
 

@@ -9,16 +9,6 @@
 namespace strew::bridge::vk {
 namespace {
 
-/// `value` with `map` applied to the tensor that it is, or to each tensor that it lists.
-template <typename Map>
-c10::IValue map_tensors(const c10::IValue& value, const Map& map) {
-  if (value.isTensor()) return value.toTensor().defined() ? map(value.toTensor()) : value;
-  if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
-  c10::impl::GenericList list(value.toList().elementType());
-  for (const c10::IValue& item : value.toListRef()) list.push_back(map_tensors(item, map));
-  return list;
-}
-
 /// PyTorch's own `cpu_fallback` would lose the running statistics of a batch norm, write out every
 /// repeat of an expanded tensor, and take tensors from any mix of devices.
 class RoundTrip {
@@ -59,7 +49,9 @@ class RoundTrip {
         value = host_generator(value.toOptional<at::Generator>(), *device_);
       value = map_tensors(value, [&](const Tensor& tensor) {
         Tensor mirror = is_on_vk(tensor) ? download(tensor) : tensor;
-        if (!tensor.is_contiguous() && mirror.is_contiguous()) mirror = with_a_gap(mirror);
+        if (schema_.name().find("linalg") != std::string::npos && !tensor.is_contiguous() &&
+            mirror.is_contiguous())
+          mirror = with_a_gap(mirror);
         if (is_written(argument)) written_.emplace_back(tensor, mirror);
         return mirror;
       });
@@ -93,8 +85,8 @@ class RoundTrip {
            name == "targets" || name.ends_with("_lengths");
   }
 
-  /// Some operators, such as `det`, save one thing for a contiguous input and another for the rest.
-  /// Their backward pass then asks the tensor on the device which it is.
+  /// Linear algebra, such as `det`, saves one thing for a contiguous input and another for the
+  /// rest. The backward pass then asks the tensor on the device which it is.
   static Tensor with_a_gap(const Tensor& dense) {
     at::DimVector strides(dense.strides());
     const at::IntArrayRef sizes = dense.sizes();
@@ -171,9 +163,6 @@ void fall_back(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
   fall_back_for("", handle, *stack);
 }
 
-/// Composites in name only: they look for a kernel of the device's outside the dispatcher.
-constexpr std::array kNativeComposites{"convolution", "_convolution", "convolution_backward"};
-
 }  // namespace
 
 void fall_back_for(const std::string& cause, const c10::OperatorHandle& handle,
@@ -191,10 +180,7 @@ void visit_fallbacks(TallyVisitor visit) {
 }
 
 void register_fallbacks() {
-  torch::Library& aten = new_library("aten");
-  const auto fallback = torch::CppFunction::makeFromBoxedFunction<fall_back>;
-  new_library("_").fallback(fallback());
-  for (const char* name : kNativeComposites) aten.impl(name, fallback());
+  new_library("_").fallback(torch::CppFunction::makeFromBoxedFunction<fall_back>());
 }
 
 /// Both return the earlier setting.

@@ -37,6 +37,7 @@ class VkKernel final : public Kernel {
 void install() {
   register_device();
   register_storage();
+  register_autocast();
   add_arithmetic();
   install_rows<VkKernel>(kKey);
   register_fallbacks();

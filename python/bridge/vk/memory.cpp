@@ -54,6 +54,10 @@ class DeviceMemory final : public c10::DeviceAllocator {
     stats.reserved_bytes[kAll] = {.current = own.reserved, .peak = own.peak_reserved};
     return stats;
   }
+  std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex index) override {
+    const Device device = Device::vulkan(existing(index));
+    return {vulkan::free_memory(device), vulkan::properties(device).total_memory};
+  }
   void resetPeakStats(c10::DeviceIndex index) override {
     vulkan::reset_peaks(Device::vulkan(existing(index)));
   }

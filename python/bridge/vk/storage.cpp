@@ -1,6 +1,7 @@
 // The kernels that make, grow, swap and view a tensor's storage.
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/Resize.h>
+#include <ATen/native/TensorFactories.h>
 
 #include "vk/vk.h"
 
@@ -47,6 +48,20 @@ Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
     return at::detail::empty_strided_generic(sizes, strides, memory, keys,
                                              c10::dtype_or_default(dtype));
   });
+}
+
+/// Autograd's zeros, which have no memory, and whose product with an infinity is zero.
+Tensor zero_tensor(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
+                   std::optional<at::Layout> /*layout*/, std::optional<at::Device> device,
+                   std::optional<bool> /*pin*/) {
+  static auto& allocators =
+      *new std::array<std::optional<at::native::ZeroTensorAllocator>, kMostDevices>;
+  static std::array<std::once_flag, kMostDevices> made;
+  const c10::DeviceIndex index = existing(device ? device->index() : -1);
+  std::call_once(made.at(index), [&] { allocators.at(index).emplace(c10::Device(kType, index)); });
+  return at::detail::empty_generic(sizes, &*allocators.at(index),
+                                   c10::DispatchKeySet({kKey, c10::DispatchKey::ZeroTensor}),
+                                   c10::dtype_or_default(dtype), std::nullopt);
 }
 
 const Tensor& resize(const Tensor& self, at::IntArrayRef sizes,
@@ -134,6 +149,7 @@ void register_storage() {
   torch::Library& aten = new_library("aten");
   aten.impl("empty.memory_format", TORCH_FN(empty));
   aten.impl("empty_strided", TORCH_FN(empty_strided));
+  aten.impl("_efficientzerotensor", TORCH_FN(zero_tensor));
   aten.impl("resize_", TORCH_FN(resize));
   aten.impl("set_", TORCH_FN(clear_storage));
   aten.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));

@@ -18,14 +18,25 @@ inline thread_local bool is_printing = false;
 
 inline bool is_on_vk(const Tensor& tensor) { return tensor.is_privateuseone(); }
 
+/// `value` with `map` applied to the tensor that it is, or to each tensor that it lists.
+template <typename Map>
+c10::IValue map_tensors(const c10::IValue& value, const Map& map) {
+  if (value.isTensor()) return value.toTensor().defined() ? map(value.toTensor()) : value;
+  if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const c10::IValue& item : value.toListRef()) list.push_back(map_tensors(item, map));
+  return list;
+}
+
 /// For kernels that last for good.
-inline torch::Library& new_library(const char* space) {
-  return *new torch::Library(torch::Library::IMPL, space, kKey, __FILE__, __LINE__);
+inline torch::Library& new_library(const char* space, c10::DispatchKey key = kKey) {
+  return *new torch::Library(torch::Library::IMPL, space, key, __FILE__, __LINE__);
 }
 
 /// `index`, or the current one in place of -1. Throws unless there is such a device.
 c10::DeviceIndex existing(c10::DeviceIndex index);
 void register_device();
+void register_autocast();
 
 c10::Allocator& device_memory();
 c10::Allocator& pinned_memory();

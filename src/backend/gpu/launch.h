@@ -44,7 +44,7 @@ inline Grid grid_for(const Walk& walk, int unroll) {
   return {ceil_div(walk.count(), int64_t{kernels::kThreads} * unroll)};
 }
 
-inline constexpr int kMostConstants = 14;
+inline constexpr int kMostConstants = 18;
 inline constexpr size_t kMostArgumentBytes = 2304;
 
 /// The fields of a struct that has only constants.

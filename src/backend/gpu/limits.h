@@ -7,6 +7,15 @@ namespace strew::gpu {
 /// The bytes that memory moves as one. To write a part of them, it must first read the rest.
 inline constexpr int kSectorBytes = 32;
 
+/// The cooperative matrices of float16 that a subgroup multiplies into float32. All 0 without them.
+struct Fragments {
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  /// Whether it does the same for bfloat16.
+  bool has_bfloat16 = false;
+};
+
 /// What a GPU has. The defaults hold for every CUDA device. Vulkan calls a warp a subgroup, and a
 /// block a workgroup.
 struct Limits {
@@ -16,12 +25,14 @@ struct Limits {
   int threads = 1024;
   /// The most that one block may have, which is at least 32 KiB.
   int shared_bytes = 0;
-  /// On Vulkan these two may be guesses. No result depends on either.
+  /// On Vulkan these two may be guesses. No result depends on either, but for the order in which
+  /// a matrix product is summed.
   int multiprocessors = 0;
   int64_t cache_bytes = 0;
   /// 90 for compute capability 9.0, and 0 on Vulkan.
   int architecture = 0;
 
+  Fragments fragments{};
   bool has_float64 = true;
   /// Whether float32 can be added atomically, in global and in shared memory, and float64 too.
   bool has_float_atomics = true;

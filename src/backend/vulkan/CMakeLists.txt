@@ -5,11 +5,25 @@ if(NOT STREW_VULKAN)
 endif()
 
 # A device rejects a module that names a capability it lacks, so these are built once more with one.
-# So is every kernel of src/math.
+# So is every kernel of src/math that computes in float64.
 set(kernels_with_float64
   bincount_exact copy_rows copy_tiles dot_rows index_bucket loss_gradient loss_terms loss_total
   pad_gradient probe reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
 set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
+set(kernels_with_fragments attend multiply_tiles)
+set(math_without_float64 ${kernels_with_fragments} search sort_keys sort_lanes)
+
+set(trial "${CMAKE_CURRENT_BINARY_DIR}/fragments.comp")
+file(WRITE "${trial}" "#version 460
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_EXT_bfloat16 : require
+void main() {}")
+execute_process(COMMAND "${GLSLC}" --target-env=vulkan1.2 -o "${trial}.spv" "${trial}"
+  RESULT_VARIABLE lacks_fragments OUTPUT_QUIET ERROR_QUIET)
+if(lacks_fragments)
+  message(STATUS "strew: ${GLSLC} is older than 2025.2, so there will be no cooperative matrices")
+  set(kernels_with_fragments "")
+endif()
 
 # Shaders take their arguments, enums and constants from the host's own headers.
 set(enum_headers include/strew/dtype.h include/strew/ops.h)
@@ -77,7 +91,13 @@ file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/math/kernels/*/*.
 foreach(source IN LISTS kernels)
   cmake_path(GET source STEM name)
   add_module(${name} "${source}")
-  add_module(${name}.float64 "${source}" -DSTREW_FLOAT64)
+  if(NOT name IN_LIST math_without_float64)
+    add_module(${name}.float64 "${source}" -DSTREW_FLOAT64)
+  endif()
+  if(name IN_LIST kernels_with_fragments)
+    add_module(${name}.float16_fragments "${source}" -DSTREW_FRAGMENTS=float16_t)
+    add_module(${name}.bfloat16_fragments "${source}" -DSTREW_FRAGMENTS=bfloat16_t -DSTREW_BFLOAT16)
+  endif()
 endforeach()
 
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/module_words.cpp")

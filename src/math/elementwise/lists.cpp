@@ -105,7 +105,7 @@ void map_lists(Runs out, Op op, DType type, std::span<const ListTerm> terms, Que
 }
 
 // The norm of a run is that of its workgroups' norms, which make one row of a matrix of zeros.
-void norm_lists(const View& out, Runs runs, DType type, Queue& queue) {
+void norm_lists(const View& out, Fold norm, Runs runs, DType type, Queue& queue) {
   constexpr int kUnroll = 16;
   const Variant variant = variant_for({type}, queue);
   const Lists lists({&runs, 1}, type, kUnroll);
@@ -118,12 +118,12 @@ void norm_lists(const View& out, Runs runs, DType type, Queue& queue) {
 
   kernels::NormListsArgs args{};
   const kernels::NormLists kernel{
-      .type = type, .count = lists.count(), .unroll = kUnroll, .variant = variant};
+      .fold = norm, .type = type, .count = lists.count(), .unroll = kUnroll, .variant = variant};
   lists.launch(kernel, args, queue, [&](kernels::RunArgs& entry, size_t r, int64_t first) {
     entry.data[1] = shares.at(r * matrix.size(1) + first / lists.share());
   });
-  reduce(View(out.data(), out.dtype(), Layout({out.count(), 1}, {out.stride(0), 0})), Fold::Norm2,
-         wide, ConstView(scratch.data(), wide, matrix), {.takes_root = true}, queue);
+  reduce(View(out.data(), out.dtype(), Layout({out.count(), 1}, {out.stride(0), 0})), norm, wide,
+         ConstView(scratch.data(), wide, matrix), {.takes_root = norm == Fold::Norm2}, queue);
 }
 
 void optimise(const Step& step, Queue& queue) {

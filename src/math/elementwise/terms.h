@@ -29,13 +29,14 @@ inline void check_domain(Op op, DType type) {
 }
 
 /// A number as `op` takes it. Arithmetic on 16-bit floats gets it unrounded, as on CUDA, but a
-/// comparison must find an element equal to the number that it was made from.
+/// comparison, or a remainder, must find an element equal to the number that it was made from.
 inline Value wide_number(const Scalar& number, Op op, DType type, Variant variant) {
   const DType complex = variant == Variant::Float64 ? DType::Complex128 : DType::Complex64;
   const DType wide =
       is_integral(type) ? wide_dtype(type) : (is_complex(type) ? complex : number_type(variant));
   const bool compares = (op >= Op::Less && op <= Op::GreaterEqual) || op == Op::Equal ||
-                        op == Op::NotEqual || op == Op::NextAfter;
+                        op == Op::NotEqual || op == Op::NextAfter || op == Op::Remainder ||
+                        op == Op::Fmod || op == Op::Hardshrink || op == Op::ShrinkBackward;
   if (!compares && !is_integral(type)) return value_of(number, wide);
   return convert_value(value_of(number, type), type, wide);
 }

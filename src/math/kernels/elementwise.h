@@ -106,6 +106,7 @@ struct NormLists {
   static constexpr char kName[] = "norm_lists";
   using Arguments = NormListsArgs;
 
+  Constant<Fold> fold;
   Constant<DType> type;
   Constant<int> count;
   Constant<int> unroll;

@@ -7,7 +7,7 @@
 namespace strew::math {
 namespace {
 
-// A thread's work must be bounded.
+// A thread's work must be bounded. In three dimensions, a tap may take twice the loops.
 constexpr double kMostTaps = 1 << 14;
 // Up to here, a float32 finds the outputs of an input to within one.
 constexpr int64_t kLongestUpsampling = 1 << 21;
@@ -26,6 +26,9 @@ double scale_of(const Resampling& how, const Window& window, int64_t inputs, int
   };
   if (how.aligns_corners) return outputs > 1 ? ratio(inputs - 1, outputs - 1) : 0;
   if (how.filter == Filter::Linear && inputs == outputs) return 1;
+  if (how.filter == Filter::Nearest && how.dimensions == 2 &&
+      (outputs == inputs || outputs == 2 * inputs))
+    return ratio(inputs, outputs);
   return window.factor > 0 ? 1 / window.factor : ratio(inputs, outputs);
 }
 
@@ -42,11 +45,13 @@ double taps_along(Filter filter, const kernels::FilterAxis& axis, bool is_backwa
       return std::min(ceil_div(int64_t{axis.size} * axis.dilation, axis.step),
                       int64_t{axis.outputs});
   }
-  return is_backward ? std::ceil(inputs / shrinkage) : inputs;
+  if (!is_backward) return inputs;
+  // Each output that it meets has its weights summed anew.
+  return std::ceil(inputs / shrinkage) * (filter >= Filter::AntialiasedLinear ? inputs : 1);
 }
 
 // Whether each `count` channels are an aligned word.
-bool has_words(const ConstView& x, int count) {
+bool has_channel_words(const ConstView& x, int count) {
   uint64_t multiples = Operand(x).address / size_of(x.dtype()) | x.size(1);
   for (int d = 0; d < x.rank(); ++d) multiples |= d == 1 || x.size(d) == 1 ? 0 : x.stride(d);
   return x.stride(1) == 1 && multiples % count == 0;
@@ -69,7 +74,7 @@ void resample(const View& out, const ConstView& in, const ConstView* positions,
                              .aligns_corners = how.aligns_corners,
                              .counts_padding = how.counts_padding};
   int count = kWidestWord / size_of(in.dtype());
-  while (count > 1 && !(has_words(out, count) && has_words(in, count))) count /= 2;
+  while (count > 1 && !(has_channel_words(out, count) && has_channel_words(in, count))) count /= 2;
   const bool is_packed =
       count > 1 && Operand(args.positions, DType::Int64).address % kWidestWord == 0;
   if (!is_packed) count = out.size(1) < kChannelsOfAThread ? out.size(1) : kChannelsOfAThread;
@@ -103,7 +108,7 @@ void resample(const View& out, const ConstView& in, const ConstView* positions,
     taps *= taps_along(how.filter, axis, is_backward);
     const bool is_too_fine = how.filter >= Filter::Nearest && is_backward &&
                              std::max(inputs, outputs) > kLongestUpsampling;
-    if (taps > kMostTaps || is_too_fine ||
+    if (taps > kMostTaps / (how.dimensions == 3 ? 2 : 1) || is_too_fine ||
         std::max({reach, places, read_places, out.size(1)}) > INT32_MAX / 2) {
       fail<UnsupportedError>("resampling {} to {} is beyond strew's limits", in.shape(),
                              out.shape());

@@ -10,6 +10,7 @@
 #include <span>
 #include <variant>
 
+#include "strew/detail/math/reduce.h"
 #include "strew/scalar.h"
 #include "strew/stream.h"
 #include "strew/view.h"
@@ -193,8 +194,8 @@ using ListTerm = std::variant<Scalar, std::span<const Scalar>, ConstView, std::s
 STREW_API void map_lists(std::span<const Run> out, Op op, DType type,
                          std::span<const ListTerm> terms, const Stream& stream);
 
-/// Writes the 2-norm of each run to `out`, a list.
-STREW_API void norm_lists(const View& out, std::span<const Run> runs, DType type,
+/// Writes to `out`, a list, each run's `Norm1`, `Norm2` or `GreatestMagnitude`.
+STREW_API void norm_lists(const View& out, Fold norm, std::span<const Run> runs, DType type,
                           const Stream& stream);
 
 enum class Optimiser : uint8_t { Sgd, Adam, AdamW };

@@ -3,6 +3,7 @@
 Most take PyTorch's own decompositions. It has none for the rest.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +16,10 @@ from strew.torch.vulkan._out import with_out
 
 # Each overload of these that has a decomposition takes it.
 _DECOMPOSED = """
-    _prelu_kernel_backward _weight_norm_interface _batch_norm_with_update batch_norm_backward
-    binary_cross_entropy_backward channel_shuffle col2im dot eye glu_backward
-    grid_sampler_2d im2col linalg_cross logspace max_unpool2d max_unpool3d multi_margin_loss
-    multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices unfold_backward vdot
+    _prelu_kernel_backward _weight_norm_interface batch_norm_backward
+    binary_cross_entropy_backward col2im eye glu_backward
+    im2col multi_margin_loss
+    multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices unfold_backward
 """
 
 
@@ -38,14 +39,20 @@ def register() -> torch.library.Library:
     return library
 
 
+def _decomposed(name: str) -> Callable[..., Tensor]:
+    return decomposition_table[getattr(torch.ops.aten, name).default]
+
+
+def _check_one_dtype(a: Tensor, b: Tensor) -> None:
+    torch._check(a.dtype == b.dtype, lambda: f"Found dtype {b.dtype} but expected {a.dtype}")
+
+
 def _binary_cross_entropy(x: Tensor, target: Tensor, *options: object) -> Tensor:
     for name, chances in (("input", x), ("target", target)):
         is_valid = chances.clamp(0, 1).eq(chances).all()
         torch._assert_async(is_valid, f"all elements of {name} should be between 0 and 1")
-    loss: Tensor = decomposition_table[torch.ops.aten.binary_cross_entropy.default](
-        x, target, *options
-    )
-    return loss
+    _check_one_dtype(x, target)
+    return _decomposed("binary_cross_entropy")(x, target.reshape_as(x), *options)
 
 
 def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
@@ -54,14 +61,38 @@ def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     return torch.constant_pad_nd(found, (0, 0, 0, size - len(found)), fill_value).contiguous()
 
 
-def _zeros(size: list[int], **options: object) -> Tensor:
-    zeros: Tensor = torch.ops.aten.zeros(size, **options)
-    return zeros
+def _channel_shuffle(x: Tensor, groups: int) -> Tensor:
+    return torch.empty_like(x).copy_(_decomposed("channel_shuffle")(x, groups))
+
+
+def _cross(a: Tensor, b: Tensor, *, dim: int = -1) -> Tensor:
+    _check_one_dtype(a, b)
+    return _decomposed("linalg_cross")(a, b, dim)
+
+
+def _logspace(start: complex, end: complex, steps: int, base: float = 10, *, out: Tensor) -> Tensor:
+    wide = torch.promote_types(out.dtype, torch.float32)
+    exponents = torch.linspace(start, end, steps, dtype=wide, device=out.device)
+    return (
+        out.resize_(steps).copy_(base**exponents)
+        if out.numel() != steps
+        else out.copy_((base**exponents).view(out.shape))
+    )
+
+
+def _unpool(name: str) -> Callable[..., Tensor]:
+    def unpool(x: Tensor, positions: Tensor, size: list[int], *window: list[int]) -> Tensor:
+        inside = positions.clamp(0, math.prod(size) - 1)
+        torch._assert_async(inside.eq(positions).all(), "Found an invalid max index")
+        return _decomposed(name)(x, inside, size, *window)
+
+    return unpool
 
 
 def _renormalise_rows(table: Tensor, index: Tensor, most: float, order: float) -> Tensor:
     rows = index.flatten()
-    return table.index_put_((rows,), table[rows].renorm(order, 0, most))
+    norms = torch.linalg.vector_norm(table[rows], order, 1, keepdim=True)
+    return table.index_put_((rows,), table[rows] * (most / (norms + 1e-7)).where(norms > most, 1))
 
 
 def _rrelu(
@@ -83,6 +114,11 @@ def _batch_norm(*arguments: object) -> object:
     return torch.ops.aten.native_batch_norm(*arguments[:3], *missing, *arguments[3:])
 
 
+def _batch_norm_with_update(x: Tensor, *arguments: object) -> tuple[Tensor, ...]:
+    results = torch.ops.aten.native_batch_norm(x, *arguments[:4], True, *arguments[4:])
+    return *results, x.new_empty(0, dtype=torch.uint8)
+
+
 _CPU = torch.DispatchKey.CPU
 _batch_norm_into = with_out(("out", "save_mean", "save_invstd"), _batch_norm)
 _OWN: dict[str, Callable[..., Any]] = {
@@ -98,5 +134,11 @@ _OWN: dict[str, Callable[..., Any]] = {
     "nonzero_static.out": with_out(("out",), _nonzero_static),
     "rrelu_with_noise": _rrelu,
     "rrelu_with_noise_": lambda x, *others: x.copy_(_rrelu(x, *others)),
-    "_efficientzerotensor": _zeros,
+    "_batch_norm_with_update": _batch_norm_with_update,
+    "channel_shuffle": _channel_shuffle,
+    "linalg_cross": _cross,
+    "linalg_cross.out": with_out(("out",), _cross),
+    "logspace.out": _logspace,
+    "max_unpool2d": _unpool("max_unpool2d"),
+    "max_unpool3d": _unpool("max_unpool3d"),
 }

@@ -56,6 +56,20 @@ def is_emulation(device: _Device = None) -> bool:
     return _core.vulkan_devices()[_existing(device)][1]
 
 
+def get_device_properties(device: _Device = None) -> _core.VulkanProperties:
+    return _core.vulkan_properties(_existing(device))
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Every device computes on bfloat16. Without emulation, it must have matrix hardware for it."""
+    return including_emulation or get_device_properties().has_bfloat16_matrices
+
+
+def mem_get_info(device: _Device = None) -> tuple[int, int]:
+    """The bytes that the driver can still give, and those that the device has."""
+    return _accelerator.get_memory_info(_index(device))
+
+
 def synchronize(device: _Device = None) -> None:
     """Waits for the device, then raises the error of any bad index that it met."""
     _accelerator.synchronize(_index(device))
@@ -144,8 +158,7 @@ def _set_state(index: int, seed: int, offset: int) -> None:
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
-    """None, so `torch.autocast("vk")` warns and changes nothing."""
-    return []
+    return [torch.float16, torch.bfloat16]
 
 
 def _lazy_init() -> None:

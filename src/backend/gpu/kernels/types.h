@@ -29,7 +29,14 @@ class Flag {
 
 /// The optional features that a kernel uses. A Vulkan device rejects a module that names one that
 /// it lacks, so each variant is a module of its own.
-enum class Variant : u8 { Plain, Float64, FloatAtomics, Float64Atomics };
+enum class Variant : u8 {
+  Plain,
+  Float64,
+  FloatAtomics,
+  Float64Atomics,
+  Float16Fragments,
+  BFloat16Fragments
+};
 
 /// A constant, as a queue reads it.
 struct AnyConstant {

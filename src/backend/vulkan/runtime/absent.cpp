@@ -18,6 +18,10 @@ int vulkan::device_count() { return 0; }
 
 bool vulkan::is_emulation(Device device) { unavailable(device); }
 
+vulkan::Properties vulkan::properties(Device device) { unavailable(device); }
+
+int64_t vulkan::free_memory(Device device) { unavailable(device); }
+
 bool vulkan::is_idle(Device device) { unavailable(device); }
 
 vulkan::MemoryStats vulkan::memory_stats(Device device) { unavailable(device); }

@@ -31,6 +31,33 @@ bool is_emulation(Device device) {
   return Instance::get().hardware(device).limits.is_emulated;
 }
 
+Properties properties(Device device) {
+  check_kind("properties", device);
+  const Hardware& hardware = Instance::get().hardware(device);
+  return {.name = hardware.name,
+          .total_memory = static_cast<int64_t>(hardware.memory.memoryHeaps[hardware.heap].size),
+          .multiprocessors = hardware.limits.multiprocessors,
+          .subgroup_size = hardware.limits.warp,
+          .shared_bytes = hardware.limits.shared_bytes,
+          .has_float64 = hardware.limits.has_float64,
+          .has_float16_matrices = hardware.limits.fragments.rows != 0,
+          .has_bfloat16_matrices = hardware.limits.fragments.has_bfloat16,
+          .has_unified_memory = hardware.is_unified};
+}
+
+int64_t free_memory(Device device) {
+  const Hardware& hardware = gpu_for("free_memory", device).context().hardware();
+  if (!hardware.has_memory_budget)
+    return properties(device).total_memory - memory_stats(device).reserved;
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+  VkPhysicalDeviceMemoryProperties2 memory{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+                                           &budget};
+  vkGetPhysicalDeviceMemoryProperties2(Instance::open(hardware), &memory);
+  const uint64_t allowed = budget.heapBudget[hardware.heap];
+  return static_cast<int64_t>(allowed - std::min(budget.heapUsage[hardware.heap], allowed));
+}
+
 bool is_idle(Device device) {
   Timeline& timeline = gpu_for("is_idle", device).timeline();
   return timeline.has_reached(timeline.newest());

@@ -1,10 +1,10 @@
 #version 460
 // draw: fills dense memory with random numbers, or drops elements at random.
 //
-// Work:      the call's stream of 32-bit words is Philox4x32-10 (Salmon et al., 2011) of the seed,
-//            with the call and a block's number as its counter. Each element takes kWords of it.
+// Work:      each element takes kWords of the call's stream of words.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "math/kernels/functions/complex.glsl"
+#include "math/kernels/random/philox.glsl"
 
 const uint kSize = SIZE_OF(kType);
 const uint kReal = kNumberSize == 8 ? kFloat64 : kFloat32;
@@ -12,19 +12,6 @@ const uint kWords = kSize == 8 || kDistribution == kIntegers ? 2 : 1;
 const uint kBlocks = (kCount * kWords + 3) / 4;
 
 uvec4 blocks[kBlocks];
-
-uvec4 philox(uint64_t block) {
-  uvec4 counter = uvec4(unpackUint2x32(block), unpackUint2x32(args.call));
-  uvec2 key = unpackUint2x32(args.seed);
-  UNROLLED for (uint turn = 0; turn < 10; ++turn) {
-    uvec2 high;
-    uvec2 low;
-    umulExtended(uvec2(0xcd9e8d57u, 0xd2511f53u), counter.zx, high, low);
-    counter = uvec4(high.x ^ counter.y ^ key.x, low.x, high.y ^ counter.w ^ key.y, low.y);
-    key += uvec2(0x9e3779b9u, 0xbb67ae85u);
-  }
-  return counter;
-}
 
 uvec4 words_of(uint e) { return element(blocks[e * kWords / 4], 4 * kWords, e % (4 / kWords)); }
 

@@ -2,9 +2,8 @@
 // reduce_lanes: any reduction, on any layout.
 //
 // Work:      a team takes a part of a lane, or of kCount neighbouring lanes if packs lie across
-// them.
-//            Each member folds every so-manieth pack, and then they merge. If a lane has several
-//            parts, their states go to memory, and are the input of another launch.
+//            them. Each member folds every so-manieth pack, and then they merge. If a lane has
+//            several parts, their states go to memory, and are the input of another launch.
 // Result:    repeatable, since the order follows from the team and the parts alone.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "backend/vulkan/kernels/common/walk.glsl"
@@ -55,7 +54,7 @@ void take(uint l, uvec4 bits, uvec4 other, uint position) {
 State moments_of(State sums, Number centre) {
   const Pair total = pair_of(sums.value);
   const Number shift = quotient_of(total.y, Number(max(taken, 1)));
-  const Number squares = total.x - shift * total.y;
+  const Number squares = isinf(total.x) && !isinf(total.y) ? total.x : total.x - shift * total.y;
   return State(pack_of(Pair(centre + shift, squares < 0 ? 0 : squares)), taken);
 }
 

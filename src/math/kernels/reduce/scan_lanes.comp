@@ -2,8 +2,7 @@
 // scan_lanes: running folds along one axis, on any layout.
 //
 // Work:      a team takes a part of a lane, a tile at a time. Each member has kUnroll packs in a
-// row,
-//            and needs only the total of all that lies before them.
+//            row, and needs only the total of all that lies before them.
 //            No workgroup may wait for another. So if a lane has several parts, one launch finds
 //            their totals, a second scans those, and a third starts each part from there.
 #include "backend/vulkan/kernels/common/prelude.glsl"

@@ -18,6 +18,17 @@
 #ifdef STREW_FLOAT_ATOMICS
 #extension GL_EXT_shader_atomic_float : require
 #endif
+#ifdef STREW_FRAGMENTS
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_cooperative_matrix : require
+#pragma use_vulkan_memory_model
+// RoundingModeRTE, so that the device's own casts to float16 are the right ones.
+spirv_execution_mode(capabilities = [4467], 4462, 16);
+#endif
+#ifdef STREW_BFLOAT16
+#extension GL_EXT_bfloat16 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
+#endif
 
 // SignedZeroInfNanPreserve, without which MoltenVK turns fast math on.
 #ifdef STREW_FLOAT64

@@ -44,6 +44,20 @@ std::vector<const char*> enable(Features& features, const Hardware& hardware) {
     features.atomics.shaderBufferFloat64AtomicAdd = VK_TRUE;
     features.atomics.shaderSharedFloat64AtomicAdd = VK_TRUE;
   }
+  if (hardware.limits.fragments.rows != 0) {
+    extensions.push_back(kCooperativeMatrix);
+    features.link(features.matrices);
+    features.matrices.cooperativeMatrix = VK_TRUE;
+    features.v12.shaderFloat16 = VK_TRUE;
+    features.v12.vulkanMemoryModel = VK_TRUE;
+  }
+  if (hardware.limits.fragments.has_bfloat16) {
+    extensions.push_back(kShaderBFloat16);
+    features.link(features.bfloat16);
+    features.bfloat16.shaderBFloat16Type = VK_TRUE;
+    features.bfloat16.shaderBFloat16CooperativeMatrix = VK_TRUE;
+  }
+  if (hardware.has_memory_budget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
   if (hardware.can_fill_subgroups || hardware.can_size_subgroups) {
     extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
     features.link(features.subgroups);

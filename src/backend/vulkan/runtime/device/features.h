@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/vulkan/runtime/device/fragments.h"
+
 namespace strew::vulkan {
 
 /// Its usual macro is among the provisional ones, which Vulkan's headers leave out.
@@ -32,6 +34,8 @@ struct Features {
   VkPhysicalDeviceVulkan12Features v12{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics{};
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
+  CooperativeMatrixFeatures matrices;
+  ShaderBFloat16Features bfloat16;
 };
 
 }  // namespace strew::vulkan

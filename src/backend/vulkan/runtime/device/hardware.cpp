@@ -6,6 +6,7 @@
 
 #include "backend/vulkan/runtime/device/features.h"
 #include "backend/vulkan/runtime/device/result.h"
+#include "backend/vulkan/runtime/pipelines/modules.h"
 
 namespace strew::vulkan {
 namespace {
@@ -31,9 +32,16 @@ struct Properties {
       link(subgroups);
       has.link(has.subgroups);
     }
+    if (offers(extensions, kCooperativeMatrix)) has.link(has.matrices);
+    if (offers(extensions, kShaderBFloat16)) has.link(has.bfloat16);
     vkGetPhysicalDeviceProperties2(handle, &core);
     vkGetPhysicalDeviceFeatures2(handle, &has.core);
     vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+    if (has.matrices.cooperativeMatrix == VK_TRUE && has.v12.shaderFloat16 == VK_TRUE &&
+        has.v12.vulkanMemoryModel == VK_TRUE && has.subgroups.computeFullSubgroups == VK_TRUE &&
+        v12.shaderRoundingModeRTEFloat16 == VK_TRUE && is_built(Variant::Float16Fragments)) {
+      fragments = fragments_of(handle, has.bfloat16.shaderBFloat16CooperativeMatrix == VK_TRUE);
+    }
   }
 
   template <typename Part>
@@ -45,6 +53,7 @@ struct Properties {
   std::vector<VkExtensionProperties> extensions;
   std::vector<VkQueueFamilyProperties> families;
   Features has;
+  gpu::Fragments fragments;
   VkPhysicalDeviceMemoryProperties memory{};
   VkPhysicalDeviceProperties2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceVulkan11Properties v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
@@ -121,6 +130,7 @@ Limits limits_of(const Properties& device) {
       .multiprocessors = multiprocessors_of(device),
       // Vulkan does not tell. Recent GPUs have about this much or more in their last cache.
       .cache_bytes = int64_t{multiprocessors_of(device)} << 18,
+      .fragments = device.fragments,
       .has_float64 = has_float64,
       .has_float_atomics = has_float_atomics,
       .has_float64_atomics = has_float64 && has_float_atomics &&
@@ -176,12 +186,14 @@ bool is_unified(const Properties& device) {
          find_memory(device, kUnifiedMemory) != nullptr;
 }
 
+uint32_t heap_of(const Properties& device) {
+  return find_memory(device, is_unified(device) ? kUnifiedMemory : kDeviceMemory)->heapIndex;
+}
+
 uint64_t largest_buffer_of(const Properties& device) {
-  const VkMemoryType* type =
-      find_memory(device, is_unified(device) ? kUnifiedMemory : kDeviceMemory);
   return std::min({device.v11.maxMemoryAllocationSize,
                    device.buffers.maxBufferSize != 0 ? device.buffers.maxBufferSize : UINT64_MAX,
-                   device.memory.memoryHeaps[type->heapIndex].size});
+                   device.memory.memoryHeaps[heap_of(device)].size});
 }
 
 std::string identity_of(const Properties& device) {
@@ -208,6 +220,7 @@ Hardware Hardware::inspect(VkPhysicalDevice handle) {
           .identity = identity_of(device),
           .limits = limits_of(device),
           .is_portability_subset = offers(device.extensions, kPortabilitySubset),
+          .has_memory_budget = offers(device.extensions, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME),
           .queue_family = family,
           .most_workgroups = core.limits.maxComputeWorkGroupCount[0],
           .batch_steps = batch_steps_of(core.deviceType),
@@ -217,6 +230,7 @@ Hardware Hardware::inspect(VkPhysicalDevice handle) {
           .clock_nanoseconds = core.limits.timestampPeriod,
           .memory = device.memory,
           .is_unified = vulkan::is_unified(device),
+          .heap = heap_of(device),
           .largest_buffer = largest_buffer_of(device),
           .uniform_alignment = static_cast<uint32_t>(core.limits.minUniformBufferOffsetAlignment)};
 }
@@ -230,8 +244,13 @@ int Hardware::rank() const {
 std::string Hardware::describe() const {
   constexpr std::array kKinds{"a discrete GPU", "an integrated GPU", "a GPU",
                               "a CPU emulation of a GPU"};
-  return fmt::format("{}, {}, driver {}, subgroups of {}{}{}{}{}", name, kKinds[rank()], driver,
-                     limits.warp, is_unified ? ", unified memory" : "",
+  const auto [rows, columns, depth, has_bfloat16] = limits.fragments;
+  const std::string matrices =
+      rows == 0 ? ""
+                : fmt::format(", {}x{}x{} cooperative matrices of float16{}", rows, columns, depth,
+                              has_bfloat16 ? " and bfloat16" : "");
+  return fmt::format("{}, {}, driver {}, subgroups of {}{}{}{}{}{}", name, kKinds[rank()], driver,
+                     limits.warp, matrices, is_unified ? ", unified memory" : "",
                      limits.has_float64 ? "" : ", no float64",
                      limits.has_float_atomics ? "" : ", no float atomics", faults);
 }

@@ -36,6 +36,8 @@ struct Hardware {
   /// What the probe found wrong, and `limits` work around. Each clause starts with "; ".
   std::string faults;
   bool is_portability_subset;
+  /// Whether the driver tells how much memory is left.
+  bool has_memory_budget;
 
   uint32_t queue_family;
   /// In one dispatch.
@@ -53,6 +55,8 @@ struct Hardware {
   VkPhysicalDeviceMemoryProperties memory;
   /// Whether tensors live in `kUnifiedMemory`.
   bool is_unified;
+  /// The one that they live in.
+  uint32_t heap;
   uint64_t largest_buffer;
   uint32_t uniform_alignment;
   /// Those that stay loaded. A program seldom cycles through more.

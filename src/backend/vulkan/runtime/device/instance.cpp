@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "backend/vulkan/runtime/device/result.h"
+#include "backend/vulkan/runtime/pipelines/modules.h"
 #include "core/fork.h"
 #include "strew/detail/testing.h"
 
@@ -124,6 +125,7 @@ Hardware capped(Hardware hardware) {
   if (most_workgroups == 0) return hardware;
   hardware.most_workgroups = std::min<int64_t>(hardware.most_workgroups, most_workgroups);
   hardware.limits.shared_bytes = 32 << 10;
+  hardware.limits.fragments = {};
   hardware.limits.has_float64 = false;
   hardware.limits.has_float_atomics = false;
   hardware.limits.has_float64_atomics = false;
@@ -185,6 +187,9 @@ std::string Instance::describe() const {
   std::string text = fmt::format("loader for Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(version),
                                  VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version));
   if (devices_.empty()) text = "Vulkan is unavailable: no driver has a suitable device";
+  if (!is_built(Variant::Float16Fragments)) {
+    text += "; built without cooperative matrices, which need glslc 2025.2 or newer";
+  }
   for (const std::string& reason : left_out_) text += "; " + reason;
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ struct Module {
 
 /// Defined in a file that the build generates.
 std::span<const Module> modules();
+
+inline bool is_built(Variant variant) {
+  return std::ranges::count(modules(), variant, &Module::variant) != 0;
+}
 
 /// Changes with any of them.
 inline std::string modules_digest() {

@@ -1,0 +1,131 @@
+// Products of matrices and vectors.
+#include "strew/detail/math/product.h"
+
+#include <ATen/MemoryOverlap.h>
+
+#include "math/terms.h"
+
+namespace strew::bridge::vk {
+namespace {
+
+/// What `addmm` and its kin add.
+struct Addend {
+  const Tensor& tensor;
+  const at::Scalar& beta;
+  const at::Scalar& alpha;
+};
+
+/// Which of the factors are vectors.
+enum class Vectors : uint8_t { None, Second, Both };
+
+bool may_overlap(const Tensor& a, const Tensor& b) {
+  return a.is_alias_of(b) && at::get_overlap_status(a, b) != at::MemOverlapStatus::No;
+}
+
+/// A vector becomes a row or a column.
+template <typename Seen>
+Seen as_matrix(const Seen& view, bool has_rows, bool has_columns) {
+  if (has_rows && has_columns) return view;
+  const int64_t size = view.rank() == 0 ? 1 : view.size(0);
+  const int64_t stride = view.rank() == 0 ? 0 : view.stride(0);
+  return {view.data(), view.dtype(),
+          has_rows ? Layout({size, 1}, {stride, 0}) : Layout({1, size}, {0, stride}),
+          view.device()};
+}
+
+Tensor unconjugated(const Tensor& tensor) {
+  return tensor.is_conj() ? tensor.resolve_conj() : tensor;
+}
+
+void launch_product(Call& call, const Tensor& out, const Tensor& a, const Tensor& b,
+                    const Addend* addend, Vectors vectors) {
+  const bool has_rows = vectors != Vectors::Both;
+  const bool has_columns = vectors == Vectors::None;
+  math::Epilogue epilogue;
+  Tensor terms;
+  std::optional<ConstView> view;
+  if (addend != nullptr) epilogue = {nullptr, scalar_of(addend->alpha), scalar_of(addend->beta)};
+  // With a `beta` of 0, NaN in the addend is ignored.
+  if (addend != nullptr && addend->beta.toBool()) {
+    terms = unconjugated(addend->tensor);
+    epilogue.addend = &view.emplace(as_matrix(read(terms), true, has_columns));
+  }
+  math::multiply(as_matrix(write(out), has_rows, has_columns),
+                 as_matrix(read(unconjugated(a)), has_rows, true),
+                 as_matrix(read(unconjugated(b)), true, has_columns), epilogue, call.stream());
+}
+
+const Tensor& multiply_into(Call& call, const Tensor& out, const Tensor& a, const Tensor& b,
+                            const Addend* addend = nullptr, Vectors vectors = Vectors::None) {
+  call.check_same_dtype("the first factor", a, "the second", b);
+  if (addend != nullptr) call.check_same_dtype("the addend", addend->tensor, "a factor", b);
+  if (a.scalar_type() == at::kBool) call.reject(Reason::DType, "it is not implemented for Bool");
+  at::assert_no_internal_overlap(out);
+  if (out.numel() == 0) return out;
+  if (a.numel() == 0 || (addend != nullptr && !addend->alpha.toBool())) {
+    return addend != nullptr && addend->beta.toBool() ? out.copy_(addend->tensor.mul(addend->beta))
+                                                      : out.zero_();
+  }
+  const bool is_hazardous =
+      may_overlap(out, a) || may_overlap(out, b) || out.is_conj() ||
+      (addend != nullptr && !addend->tensor.is_same(out) && may_overlap(out, addend->tensor));
+  const Tensor made = is_hazardous ? call.empty(out.sizes(), out.scalar_type()) : out;
+  launch_product(call, made, a, b, addend, vectors);
+  return is_hazardous ? out.copy_(made) : out;
+}
+
+template <Tensor (*kMeta)(const Tensor&, const Tensor&)>
+const Tensor& run_product(Call& call, const Tensor& a, const Tensor& b) {
+  return multiply_into(call, result_like(call, kMeta(a, b)), a, b);
+}
+
+template <Tensor (*kMeta)(const Tensor&, const Tensor&, const Tensor&, const at::Scalar&,
+                          const at::Scalar&),
+          Vectors kVectors = Vectors::None>
+const Tensor& run_added_product(Call& call, const Tensor& self, const Tensor& a, const Tensor& b,
+                                const at::Scalar& beta, const at::Scalar& alpha) {
+  const Tensor& out = result_like(call, kMeta(self, a, b, beta, alpha));
+  if (!at::is_expandable_to(self.sizes(), out.sizes())) {
+    call.reject(Reason::Shape, "the addend is ", self.sizes(), "; it must broadcast to ",
+                out.sizes());
+  }
+  const Addend addend{self, beta, alpha};
+  return multiply_into(call, out, a, b, &addend, kVectors);
+}
+
+const Tensor& run_activated_product(Call& call, const Tensor& self, const Tensor& a,
+                                    const Tensor& b, const at::Scalar& beta,
+                                    const at::Scalar& alpha, bool is_gelu) {
+  const Tensor& out = run_added_product<at::meta::addmm>(call, self, a, b, beta, alpha);
+  is_gelu ? map_into(out, Op::Gelu, Terms(out)) : void(out.relu_());
+  return out;
+}
+
+template <bool kConjugates>
+const Tensor& run_dot(Call& call, const Tensor& a, const Tensor& b) {
+  TORCH_CHECK(a.dim() == 1 && b.dim() == 1, "1D tensors expected, but got ", a.dim(), "D and ",
+              b.dim(), "D tensors");
+  TORCH_CHECK(a.numel() == b.numel(), "inconsistent tensor size: ", a.numel(), " and ", b.numel(),
+              " elements");
+  return multiply_into(call, call.result({}, a.scalar_type()), kConjugates ? a.conj() : a, b,
+                       nullptr, Vectors::Both);
+}
+
+const Fronts product_fronts({"addbmm"}, [] {});
+
+const Rows product_rows{
+    row<run_product<at::meta::mm>>("mm", kVk),
+    row<run_product<at::meta::mm>, Form::Out>("mm.out", kVk),
+    row<run_product<at::meta::bmm>>("bmm", kVk),
+    row<run_product<at::meta::bmm>, Form::Out>("bmm.out", kVk),
+    row<run_added_product<at::meta::addmm>>("addmm", kVk),
+    row<run_added_product<at::meta::addmm>, Form::Out>("addmm.out", kVk),
+    row<run_added_product<at::meta::baddbmm>, Form::Out>("baddbmm.out", kVk),
+    row<run_added_product<at::meta::addmv, Vectors::Second>, Form::Out>("addmv.out", kVk),
+    row<run_activated_product, Form::Out>("_addmm_activation.out", kVk),
+    row<run_dot<false>>("dot", kVk),
+    row<run_dot<true>>("vdot", kVk),
+};
+
+}  // namespace
+}  // namespace strew::bridge::vk

@@ -1,0 +1,183 @@
+// The kernels of matrix products, convolutions and attention.
+#pragma once
+
+#include "backend/vulkan/kernels/declarations.h"
+
+namespace strew::math::kernels {
+
+using namespace strew::vulkan::kernels;
+
+/// The operands of a product: result = alpha * left * right + beta * addend.
+inline constexpr int kOfResult = 0;
+inline constexpr int kOfLeft = 1;
+inline constexpr int kOfRight = 2;
+inline constexpr int kOfAddend = 3;
+
+/// Its indices. The batch is its walk.
+inline constexpr int kByRow = 0;
+inline constexpr int kByColumn = 1;
+inline constexpr int kByDepth = 2;
+inline constexpr int kByBatch = 3;
+
+inline constexpr int kMostIndexAxes = 4;
+
+/// As `DeviceAxis`, in elements. It also moves a position in a convolution's image.
+struct IndexAxis {
+  i32 leap[kOperands];
+  i32 move[3];
+  u32 multiplier;
+  u32 shift;
+};
+
+struct ProductIndex {
+  IndexAxis axes[kMostIndexAxes];
+  u32 count;
+};
+
+struct ProductArgs {
+  /// Packs of the wide dtype.
+  Bits alpha;
+  Bits beta;
+  /// From the result of one part of the depth to that of the next.
+  i64 part_pitch;
+  ProductIndex by[3];
+  /// The position in the image at which the indices start, and its size. Outside it are zeros.
+  i32 corner[3];
+  u32 image[3];
+  u32 parts;
+  u32 part_depth;
+  /// How many tiles, or teams, cover the rows and the columns of a matrix, and the batch.
+  u32 down;
+  u32 across;
+  u32 matrices;
+  /// The strides of a pack along the batch.
+  i32 result_step;
+  i32 addend_step;
+  TeamShape team;
+  Flag scales;
+};
+
+struct ProductConstants {
+  Constant<DType> type;
+  /// Also that of the addend.
+  Constant<DType> result_type;
+  /// A hexadecimal digit for each index: its axes.
+  Constant<int> ranks;
+  /// The operand that is an image, if that has any dimensions.
+  Constant<int> image;
+  Constant<int> image_rank;
+  Constant<bool> has_addend;
+  /// Whether four results are an aligned word, and likewise their addends.
+  Constant<bool> packs_result;
+  Constant<bool> packs_addend;
+  Constant<Variant> variant;
+};
+
+/// How a workgroup holds a tile of results, as tile.glsl describes.
+struct TileConstants {
+  Constant<int> tile_rows;
+  Constant<int> tile_columns;
+  Constant<int> tile_depth;
+  Constant<int> held_rows;
+  Constant<int> held_columns;
+  /// A byte each for the rows, the columns and the depth of what a worker multiplies at once.
+  Constant<int> unit;
+};
+
+/// How the packs of a factor lie: an `Access`, and these bits.
+inline constexpr int kAlongDepth = 4;
+/// The depth ends within a pack.
+inline constexpr int kEndsInPack = 8;
+
+struct MultiplyTiles {
+  static constexpr char kName[] = "multiply_tiles";
+  using Arguments = ProductArgs;
+
+  ProductConstants product;
+  TileConstants tile;
+  Constant<int> buffers;
+  Constant<int> left_packs;
+  Constant<int> right_packs;
+};
+
+struct MultiplyDirect {
+  static constexpr char kName[] = "multiply_direct";
+  using Arguments = ProductArgs;
+
+  ProductConstants product;
+  /// The index along which aligned packs of `count` lie.
+  Constant<int> along;
+  Constant<int> count;
+  /// The rows that a team takes.
+  Constant<int> held;
+  Constant<int> unroll;
+  Constant<bool> exchanges;
+  /// If not, it only sums the right factor.
+  Constant<bool> has_left;
+};
+
+/// The queries, and the keys, that attention takes at once, and the threads that do.
+inline constexpr int kAttentionTile = 64;
+inline constexpr int kAttentionThreads = 128;
+
+/// What a launch of `attend` finds.
+enum class Attended : u8 { Mixture, QueryGradient, KeyGradients };
+
+/// [batch, heads, places, width], with dense rows.
+struct Heads {
+  const void* first;
+  i64 batch_pitch;
+  i64 head_pitch;
+  i64 pitch;
+};
+
+struct AttendArgs {
+  Heads query;
+  Heads key;
+  Heads value;
+  Heads mask;
+  Heads grad;
+  /// The second is the gradient of the values.
+  Heads results[2];
+  /// A float32 for each query: the logarithm of its softmax's denominator, and grad . mixture.
+  void* totals;
+  const void* overlaps;
+  i64 mask_step;
+  u64 seed;
+  u64 call;
+  u32 batch;
+  u32 heads;
+  /// The heads of the query that share a key's.
+  u32 group;
+  u32 queries;
+  u32 keys;
+  u32 key_width;
+  u32 value_width;
+  /// The workgroups that share the width of a result.
+  u32 parts;
+  /// A weight is dropped if its random word is below this.
+  u32 drop_below;
+  float boost;
+  float scale;
+  Flag is_causal;
+};
+
+struct Attend {
+  static constexpr char kName[] = "attend";
+  using Arguments = AttendArgs;
+
+  Constant<Attended> attended;
+  Constant<DType> type;
+  TileConstants tile;
+  /// The tiles that a workgroup holds of each result.
+  Constant<int> slabs;
+  /// Whether every row is whole aligned packs.
+  Constant<bool> in_packs;
+  Constant<bool> has_mask;
+  Constant<DType> mask_type;
+  Constant<Access> mask_access;
+  Constant<bool> drops;
+  Constant<Variant> variant;
+};
+
+}  // namespace strew::math::kernels

@@ -1,0 +1,48 @@
+// A workgroup multiplies kTileRows x kTileDepth by kTileDepth x kTileColumns in shared memory.
+//
+// Work:      its workers are threads or, with cooperative matrices, subgroups. Each holds
+//            kHeldRows x kHeldColumns `Total`s of each of kSets tiles of results. A factor's lines
+//            are the left one's rows and the right one's columns. It comes in packs that lie along
+//            its lines or, if it is `deep`, along the depth.
+// Shared:    `stash` has kStashWords, which the kernel divides into slots for factors.
+#include "math/kernels/product/floats.glsl"
+
+const uint kUnitRows = kUnit & 255;
+const uint kUnitColumns = kUnit >> 8 & 255;
+const uint kWorkersDown = kTileRows / (kHeldRows * kUnitRows);
+const uint kWorkersAcross = kTileColumns / (kHeldColumns * kUnitColumns);
+
+shared uvec4 stash[kStashWords];
+
+#ifdef STREW_FRAGMENTS
+#include "math/kernels/product/tile_fragments.glsl"
+#else
+#include "math/kernels/product/tile_threads.glsl"
+#endif
+
+#define EACH_TOTAL \
+  UNROLLED for (uint i = 0; i < kHeldRows; ++i) UNROLLED for (uint j = 0; j < kHeldColumns; ++j)
+
+void clear(uint set) { EACH_TOTAL totals[set][i][j] = Total(0); }
+
+/// The packs of a factor that each thread brings.
+#define LOADS(lines) (((lines) * kTileDepth / kPack + kWorkgroupSize - 1) / kWorkgroupSize)
+
+/// The line and the step of the thread's pack `p`.
+uvec2 own_pack(uint lines, bool deep, uint p) {
+  const uint across = (deep ? kTileDepth : lines) / kPack;
+  const uvec2 at =
+      uvec2(thread() % across * kPack, thread() / across + p * (kWorkgroupSize / across));
+  return deep ? at.yx : at;
+}
+
+/// Whether the thread has any. A small tile has too few to go round.
+bool brings_packs(uint lines) {
+  return lines * kTileDepth / kPack >= kWorkgroupSize || thread() < lines * kTileDepth / kPack;
+}
+
+/// Keeps the first `count` elements.
+uvec4 trimmed(uvec4 pack, int count) {
+  const ivec4 bits = clamp(count * int(8 * SIZE_OF(kType)) - ivec4(0, 32, 64, 96), 0, 32);
+  return pack & mix((uvec4(1) << (bits & 31)) - 1, uvec4(~0u), equal(bits, ivec4(32)));
+}

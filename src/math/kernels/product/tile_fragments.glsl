@@ -1,0 +1,56 @@
+// A `Total` is a fragment. A slot holds packs as memory does.
+const uint kUnitDepth = kUnit >> 16;
+
+#define Total coopmat<float, gl_ScopeSubgroup, kUnitRows, kUnitColumns, gl_MatrixUseAccumulator>
+#define LeftFragment \
+  coopmat<STREW_FRAGMENTS, gl_ScopeSubgroup, kUnitRows, kUnitDepth, gl_MatrixUseA>
+#define RightFragment \
+  coopmat<STREW_FRAGMENTS, gl_ScopeSubgroup, kUnitDepth, kUnitColumns, gl_MatrixUseB>
+Total totals[kSets][kHeldRows][kHeldColumns];
+
+uint row_of(uint i) { return (gl_SubgroupID / kWorkersAcross * kHeldRows + i) * kUnitRows; }
+uint column_of(uint j) {
+  return (gl_SubgroupID % kWorkersAcross * kHeldColumns + j) * kUnitColumns;
+}
+
+uint pitch_of(uint lines, bool deep) { return (deep ? kTileDepth : lines) / kPack + 1; }
+
+uint word_of(uint slot, uint lines, bool deep, uvec2 at) {
+  return slot + (deep ? at.x : at.y) * pitch_of(lines, deep) + (deep ? at.y : at.x) / kPack;
+}
+
+void stage(uint slot, uint lines, bool deep, uvec2 at, uvec4 pack) {
+  stash[word_of(slot, lines, deep, at)] = pack;
+}
+
+void stage_eight(uint slot, uint lines, bool deep, uvec2 at, vec4 first, vec4 second) {
+  stage(slot, lines, deep, at, uvec4(pack_floats(kType, first).xy, pack_floats(kType, second).xy));
+}
+
+#define LOAD_FRAGMENT(fragment, slot, lines, deep, at, by_rows)                         \
+  if (by_rows) {                                                                        \
+    coopMatLoad(fragment, stash, word_of(slot, lines, deep, at), pitch_of(lines, deep), \
+                gl_CooperativeMatrixLayoutRowMajor);                                    \
+  } else {                                                                              \
+    coopMatLoad(fragment, stash, word_of(slot, lines, deep, at), pitch_of(lines, deep), \
+                gl_CooperativeMatrixLayoutColumnMajor);                                 \
+  }
+
+void multiply_add(uint set, uint left, bool left_deep, uint right, bool right_deep) {
+  UNROLLED for (uint k = 0; k < kTileDepth; k += kUnitDepth) {
+    RightFragment b[kHeldColumns];
+    UNROLLED for (uint j = 0; j < kHeldColumns;
+                  ++j){LOAD_FRAGMENT(b[j], right, kTileColumns, right_deep, uvec2(column_of(j), k),
+                                     !right_deep)} UNROLLED for (uint i = 0; i < kHeldRows; ++i) {
+      LeftFragment a;
+      LOAD_FRAGMENT(a, left, kTileRows, left_deep, uvec2(row_of(i), k), left_deep)
+      UNROLLED for (uint j = 0; j < kHeldColumns; ++j) totals[set][i][j] =
+          coopMatMulAdd(a, b[j], totals[set][i][j]);
+    }
+  }
+}
+
+#define PUT_TOTAL(total, word, pitch) \
+  coopMatStore(total, stash, word, pitch, gl_CooperativeMatrixLayoutRowMajor)
+#define GET_TOTAL(total, word, pitch) \
+  coopMatLoad(total, stash, word, pitch, gl_CooperativeMatrixLayoutRowMajor)

@@ -1,0 +1,48 @@
+// The host's side of tile.glsl.
+#pragma once
+
+#include "math/product/product.h"
+
+namespace strew::math {
+
+/// Cooperative matrices wherever the device has them.
+inline Variant tile_variant(DType dtype, const gpu::Limits& limits) {
+  if (dtype == DType::Float16 && limits.fragments.rows != 0) return Variant::Float16Fragments;
+  return dtype == DType::BFloat16 && limits.fragments.has_bfloat16 ? Variant::BFloat16Fragments
+                                                                   : Variant::Plain;
+}
+
+/// The elements that a thread brings at once.
+inline int pack_of(Variant variant) { return variant == Variant::Plain ? 4 : 8; }
+
+struct Tile {
+  int rows;
+  int columns;
+  int depth;
+  int threads;
+
+  /// The most that a factor with these lines takes.
+  int slot_bytes(int lines, Variant variant) const {
+    return variant == Variant::Plain ? 4 * lines * depth
+                                     : 2 * lines * depth + kWidestWord * std::max(lines, depth);
+  }
+
+  /// Each worker's share is as near to square as can be, so that it reads the least.
+  kernels::TileConstants constants(Variant variant, const gpu::Limits& limits) const {
+    const bool is_plain = variant == Variant::Plain;
+    const gpu::Fragments unit = is_plain ? gpu::Fragments{1, 4, 1} : limits.fragments;
+    int own_rows = rows;
+    int own_columns = columns;
+    for (int workers = is_plain ? threads : threads / limits.warp; workers > 1; workers /= 2) {
+      (own_rows > own_columns ? own_rows : own_columns) /= 2;
+    }
+    return {rows,
+            columns,
+            depth,
+            own_rows / unit.rows,
+            own_columns / unit.columns,
+            unit.rows | unit.columns << 8 | unit.depth << 16};
+  }
+};
+
+}  // namespace strew::math

@@ -1,0 +1,105 @@
+"""Fused attention and its gradients, on both sides of each tile's edge."""
+
+from functools import partial
+
+import pytest
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention as attend
+
+from support.exact import kernels_of, on_vk, poison_the_cache, shifted, values, with_gradients
+from support.opinfo import widen
+
+pytestmark = pytest.mark.usefixtures("vk")
+
+
+def heads(queries, keys, width, value_width=None, dtype=torch.float32, shared=1):
+    """As a model makes them, by splitting a layer's output."""
+    shapes = [(queries, 2 * shared, width), (keys, 2, width), (keys, 2, value_width or width)]
+    return [values(2, *shape, dtype=dtype).transpose(1, 2) for shape in shapes]
+
+
+def assert_near(actual, exact):
+    """The weights are rounded to the dtype on their way, as in every fused kernel."""
+    tolerance = max(4 * torch.finfo(actual.dtype).eps, 2e-5) * max(exact.abs().max().item(), 1)
+    torch.testing.assert_close(widen(actual.cpu()), exact, rtol=0, atol=tolerance)
+
+
+def check_attention(tensors, mask=None, **options):
+    poison_the_cache()
+    assert kernels_of(partial(attend, **options), *tensors, mask)[-1] == "attend"
+    out, gradients = with_gradients(partial(attend, attn_mask=on_vk(mask), **options))(
+        *map(on_vk, tensors)
+    )
+    with sdpa_kernel(SDPBackend.MATH):
+        wide = None if mask is None else widen(mask)
+        exact, theirs = with_gradients(partial(attend, attn_mask=wide, **options))(
+            *map(widen, tensors)
+        )
+    for ours, right in zip([out, *gradients], [exact, *theirs], strict=True):
+        assert_near(ours.detach(), right.detach())
+
+
+@pytest.mark.parametrize("is_causal", [False, True])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 70), (64, 64), (65, 130), (130, 3)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+def test_each_length(queries, keys, dtype, is_causal):
+    check_attention(heads(queries, keys, 32, dtype=dtype), is_causal=is_causal)
+
+
+@pytest.mark.parametrize(
+    ("width", "value_width", "dtype"),
+    [(7, 13, torch.float32), (80, 64, torch.bfloat16), (24, 136, torch.bfloat16)],
+)
+def test_each_width(width, value_width, dtype):
+    check_attention(heads(20, 70, width, value_width, dtype), scale=0.2)
+
+
+def test_unaligned_and_shared_heads():
+    check_attention([shifted(x) for x in heads(9, 66, 16, shared=3)], enable_gqa=True)
+
+
+@pytest.mark.parametrize("shape", [(70, 68), (2, 1, 1, 68), (1, 2, 70, 1)], ids=str)
+def test_each_broadcast_of_a_mask(shape):
+    check_attention(heads(70, 68, 16), values(*shape))
+
+
+def test_a_query_that_sees_nothing_gets_zeros():
+    mask = torch.rand(5, 131) < 0.5
+    mask[0], mask[1, :128] = False, False
+    check_attention(heads(5, 131, 16), mask)
+
+
+def test_dropout_drops_the_same_weights_both_ways():
+    query, key, _ = heads(70, 70, 16)
+    value = torch.eye(70).expand(2, 2, 70, 70)
+    out, gradients = with_gradients(partial(attend, dropout_p=0.25))(
+        *map(on_vk, (query, key, value))
+    )
+    kept = out.cpu() != 0
+    assert kept.float().mean().item() == pytest.approx(0.75, abs=0.015)
+    assert len(kept.flatten(0, 2).unique(dim=0)) == 4 * 70
+    exact, theirs = with_gradients(lambda q, k, v: (q @ k.mT / 4).softmax(-1) * kept / 0.75 @ v)(
+        *map(widen, (query, key, value))
+    )
+    for ours, right in zip([out, *gradients], [exact, *theirs], strict=True):
+        assert_near(ours.detach(), right.detach())
+
+
+def test_the_scores_take_no_memory():
+    tensors = [on_vk(x).requires_grad_() for x in heads(512, 512, 8)]
+    torch.vk.reset_peak_memory_stats()
+    before = torch.vk.memory_allocated()
+    attend(*tensors).sum().backward()
+    assert torch.vk.max_memory_allocated() - before < 512 * 512 * 4
+
+
+def test_what_is_not_fused_is_composed():
+    query, key, value = map(on_vk, heads(4, 4, 8))
+    bias = torch.zeros(4, 4, device="vk", requires_grad=True)
+    attend(query, key, value, bias).square().sum().backward()
+    assert bias.grad.any()
+    with sdpa_kernel(SDPBackend.MATH):
+        assert "attend" not in kernels_of(attend, *heads(4, 4, 8))
+    _, tangent = torch.func.jvp(lambda v: attend(query, key, v), (value,), (value,))
+    torch.testing.assert_close(tangent.cpu(), attend(query, key, value).cpu())
