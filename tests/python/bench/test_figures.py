@@ -65,7 +65,8 @@ def test_a_run_is_recorded_compared_and_dropped(publish, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     cells = re.findall(r"^\| X Vulkan +\| +([^|]+?) +\|", page.read_text(), re.MULTILINE)
-    assert cells == ["<a> & b, sm_90", "2.40x", "2.50 (2.5)", "none", "1.25", "2.40x", "2.50 (2.5)"]
+    speeds = ["2.40x", "2.50 (2.5)"]
+    assert cells == ["<a> & b, sm_90", *speeds, "none", "1.25", *speeds, "240%", *speeds]
     assert publish("--check").returncode == 0
     page.write_text(before[0])
     assert "disagrees with performance.md" in publish("--check").stderr
@@ -78,11 +79,10 @@ def test_the_families_of_vk_may_be_recorded_alone(publish, tmp_path):
     jobs = [job for job in WORKLOADS if job.startswith(VK_FAMILIES)]
     write_run(tmp_path / "run.json", [Result(job, 2, 12, 5, {}, True, []) for job in jobs])
     page = tmp_path / "docs/performance.md"
-    page.write_text(page.read_text() + "<!-- bench/publish.py: arithmetic -->\n<!-- end -->")
     done = publish("--record", "X", tmp_path / "run.json")
     assert done.returncode == 0, done.stderr
     cells = re.findall(r"^\| X +\| +([^|]+?) +\|", page.read_text(), re.MULTILINE)
-    assert set(cells) == {"<a> & b, sm_90", "none", "2.40x", "2.50 (2.5)"}
+    assert set(cells) == {"<a> & b, sm_90", "none", "2.40x", "2.50 (2.5)", "240%"}
 
 
 @pytest.mark.parametrize(
