@@ -1,7 +1,7 @@
 """Small programs that have broken other devices, beyond those of bridge/cases.
 
 Sums are of small whole numbers, so they are exact in any order. A case whose last places may differ
-has softmax in its name, or asserts by `near`. Only matrix products and convolutions may fall back.
+has softmax in its name, or asserts by `near`. None may fall back.
 """
 
 import copy
@@ -39,7 +39,6 @@ from support.watching import counted
 
 pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
 
-PRODUCTS = {"mm", "bmm", "mv", "addmm", "convolution", "_convolution", "convolution_backward"}
 CASES = []
 
 
@@ -56,8 +55,8 @@ def test_case_gives_the_right_values_and_stays_on_the_device(program, vk):
     with counted() as calls, vk.fallback("allow"):
         actual = results_of(program, "vk")
     assert_right(program, actual)
-    if others := sorted(calls.fallbacks.keys() - PRODUCTS):
-        pytest.fail(f"fell back: {', '.join(others)}", pytrace=False)
+    if calls.fallbacks:
+        pytest.fail(f"fell back: {', '.join(sorted(calls.fallbacks))}", pytrace=False)
 
 
 def near(x, want, rtol=1e-5, atol=0):

@@ -110,8 +110,11 @@ def test_two_devices_keep_apart_and_an_emulation_says_so(lavapipe, tmp_path):
         assert z.resize_(9000)[0].item() == 1 and z.device == y.device
         torch.vk.current_stream(0).wait_stream(torch.vk.current_stream(1))
         with pytest.raises(NotImplementedError, match="set to 'error'"):
-            y + y
-        with pytest.raises(RuntimeError, match="other is on vk:1 and others are on vk:0"):
+            y.i0()
+        assert (y + y).device == y.device
+        with pytest.raises(RuntimeError, match="bins is on vk:1 and others are on vk:0"):
+            x.detach().histogram(y.detach())
+        with pytest.raises(RuntimeError, match=r"on the (same|expected) device"):
             x + y
         with pytest.raises(RuntimeError, match="vk:2 does not exist"):
             x.to("vk:2")
@@ -145,6 +148,30 @@ def test_it_lists_the_librarys_devices():
         torch.vk.synchronize("cpu")
     with pytest.raises(RuntimeError, match="does not exist"):
         torch.vk.set_device(len(names))
+
+
+def test_its_properties_agree_with_its_description():
+    properties, words = torch.vk.get_device_properties("vk:0"), torch.vk.get_device_name(0)
+    assert properties.name in words
+    assert f"subgroups of {properties.warp_size}" in words
+    assert properties.has_float16_matrices == ("cooperative matrices of" in words)
+    assert properties.multi_processor_count >= 1
+    assert properties.shared_memory_per_block >= 32 << 10
+    with pytest.raises(RuntimeError, match="does not exist"):
+        torch.vk.get_device_properties(torch.vk.device_count())
+
+
+def test_bfloat16_is_supported_at_least_by_emulation():
+    assert torch.vk.is_bf16_supported() is True
+    has_matrices = torch.vk.get_device_properties().has_bfloat16_matrices
+    assert torch.vk.is_bf16_supported(including_emulation=False) is has_matrices
+
+
+def test_free_memory_lies_within_the_total():
+    free, total = torch.vk.mem_get_info()
+    assert 0 < free <= total == torch.vk.get_device_properties().total_memory
+    with pytest.raises(ValueError, match="expected a vk device"):
+        torch.vk.mem_get_info("cpu")
 
 
 def test_memory_is_counted_cached_and_given_back():

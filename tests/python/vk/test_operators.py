@@ -136,7 +136,7 @@ def test_an_edge_gives_the_cpus_result_warning_or_type_of_error(program):
 def test_so_does_each_edge_of_the_drop_in(program, vk):
     with counted() as calls, vk.fallback("allow"):
         assert outcome(program, "vk") == outcome(program, "cpu")
-    assert set(calls.fallbacks) <= {"add", "neg", "remainder", "copy_"}  # The last for float8.
+    assert set(calls.fallbacks) <= {"copy_"}  # For float8.
 
 
 @pytest.mark.parametrize("program", [row[-1] for row in PAST_LIMITS])
@@ -169,7 +169,8 @@ def test_a_bad_index_raises_as_on_the_cpu_and_work_goes_on(operator):
         repr,
         torch.Tensor.tolist,
         lambda y: y[0].item(),
-        lambda y: y + 1,
+        torch.i0,
+        lambda y: (y + 1).cpu(),
         lambda y: torch.vk.synchronize(),
         lambda y: torch.vk.current_stream().synchronize(),
         lambda y: torch.vk.current_stream().record_event().synchronize(),
@@ -192,7 +193,9 @@ def test_tensors_of_two_devices_are_named():
 
 
 @pytest.mark.parametrize("bytes_left", [0, 16])
-@pytest.mark.parametrize("use", [torch.clone, torch.Tensor.cpu, torch.sin, torch.Tensor.zero_])
+@pytest.mark.parametrize(
+    "use", [torch.clone, torch.Tensor.cpu, torch.sin, torch.i0, torch.Tensor.zero_]
+)
 def test_a_view_past_a_shrunken_storage_is_refused(bytes_left, use, vk):
     view = torch.ones(8, device="vk")[2:]
     view.untyped_storage().resize_(bytes_left)
