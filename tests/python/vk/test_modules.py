@@ -46,6 +46,9 @@ OPTIONAL = {
     ".float_atomics": {"AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add"},
 }
 OPTIONAL[".float64_atomics"] = {"Float64", "AtomicFloat64AddEXT", *OPTIONAL[".float_atomics"]}
+FRAGMENTS = {"CooperativeMatrixKHR", "VulkanMemoryModel", "SPV_KHR_cooperative_matrix"}
+BFLOAT16 = {"BFloat16TypeKHR", "BFloat16CooperativeMatrixKHR", "SPV_KHR_bfloat16"}
+OPTIONAL |= {".float16_fragments": FRAGMENTS, ".bfloat16_fragments": FRAGMENTS | BFLOAT16}
 
 
 def run(*command):
@@ -61,7 +64,7 @@ def faults_of(module):
     if not re.search(r"OpExecutionMode \S+ SignedZeroInfNanPreserve 32", code):
         yield "allows fast math"
     # Debian 12's spirv-cross mistranslates atomics through device addresses. MoltenVK's does not.
-    if not extras and "OpAtomic" not in code and "Float64" not in needs:
+    if needs <= ALLOWED and "OpAtomic" not in code:
         done = run("spirv-cross", "--msl", "--msl-version", "30000", module)
         if done.returncode != 0:
             yield f"does not translate to Metal: {done.stderr.strip()}"
@@ -91,6 +94,12 @@ layout(binding = 0) buffer Data { float x; uint64_t n; };
 PRESERVE = "spirv_execution_mode(capabilities = [4466], 4461, 32);"
 DOUBLE = PRESERVE + "void main() { x = float(double(x) / double(n)); }"
 FLOAT_ATOMIC = PRESERVE + "void main() { atomicAdd(x, 1); }"
+FRAGMENT = """#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+layout(local_size_x = 32) in;
+"""
+FRAGMENT += PRESERVE + "void main() { coopmat<float, gl_ScopeSubgroup, 8, 8, 2> m; m[0] = x;"
+FRAGMENT += "x = (m + m)[1]; }"
 # Metal has no arrays of arrays of buffers.
 UNTRANSLATABLE = PRESERVE + "layout(binding = 1) buffer B { float y; } many[2][2];"
 UNTRANSLATABLE += "void main() { x = many[1][1].y; }"
@@ -101,6 +110,9 @@ UNTRANSLATABLE += "void main() { x = many[1][1].y; }"
     [
         ("a.float64", DOUBLE, None),
         ("a.float_atomics", FLOAT_ATOMIC, None),
+        ("a.float16_fragments", FRAGMENT, None),
+        ("a", FRAGMENT, "needs CooperativeMatrixKHR"),
+        ("a.float16_fragments", DOUBLE, "needs Float64"),
         ("a", DOUBLE, "needs Float64"),
         ("a.float_atomics", DOUBLE, "needs Float64"),
         ("a.float64", FLOAT_ATOMIC, "needs AtomicFloat32AddEXT"),

@@ -2,7 +2,7 @@
 // but no memory, and that can run nothing.
 #include <set>
 
-#include "backend/gpu/calls.h"
+#include "backend/vulkan/arithmetic.h"
 #include "backend/vulkan/own_gpu.h"
 #include "backend/vulkan/runtime/pipelines/modules.h"
 
@@ -32,7 +32,12 @@ class Compiling : public Calls {
 };
 
 bool can_load(Variant variant, const vulkan::Limits& limits) {
-  return std::array{true, limits.has_float64, limits.has_float_atomics, limits.has_float64_atomics}
+  return std::array{true,
+                    limits.has_float64,
+                    limits.has_float_atomics,
+                    limits.has_float64_atomics,
+                    limits.fragments.rows != 0,
+                    limits.fragments.has_bfloat16}
       .at(static_cast<size_t>(variant));
 }
 
@@ -63,6 +68,7 @@ TEST(Radv, CompilesEveryModule) {
     use_every_strategy(gpu, dtype, 2);
   }
   use_every_strategy(gpu, Float32, 16);
+  for (const DType dtype : {Float16, BFloat16, Float32, Float64}) use_all_arithmetic(gpu, dtype);
   const View lines = imagined(Float32, {512, 4096});
   gpu.copy(imagined(Float32, {512, 4096}, 1 << 30), imagined(Float64, {512, 4096}, {1, 512}));
   gpu.gather(lines, lines, 1, imagined(Int64, {512, 4096}));
