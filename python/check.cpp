@@ -24,6 +24,10 @@ Device device_named(const std::string& name) {
 
 void start(const std::string& device) { Stream::create(device_named(device)); }
 
+auto sample_names(const std::string& device) {
+  return check::sample_names(device_named(device).kind);
+}
+
 auto run_sample(size_t number, const std::string& device, uint64_t seed) {
   const auto [failure, is_skipped, kernels] = check::run_sample(number, device_named(device), seed);
   return std::tuple(failure, is_skipped, kernels);
@@ -33,7 +37,7 @@ auto run_sample(size_t number, const std::string& device, uint64_t seed) {
 
 void bind_check(nanobind::module_& module) {
   module.def("start", start, nanobind::call_guard<arrays::WithoutGil>());
-  module.def("sample_names", check::sample_names);
+  module.def("sample_names", sample_names);
   module.def("run_sample", run_sample, nanobind::call_guard<arrays::WithoutGil>());
 }
 

@@ -35,7 +35,7 @@ def check(devices: list[str], seed: int) -> bool:
 
 def _check_device(device: str, seed: int) -> list[Failure]:
     print(f"{device}: {dict(_core.devices())[device]}", flush=True)
-    start, names = time.monotonic(), _core.sample_names()
+    start, names = time.monotonic(), _core.sample_names(device)
     try:
         _core.start(device)
     except (MemoryError, RuntimeError) as error:

@@ -8,15 +8,20 @@
 namespace strew::check {
 namespace {
 
-const Samples& samples() {
-  static const Samples all = [] {
+const Samples& samples(DeviceKind kind) {
+  static const Samples common = [] {
     Samples list;
     for (const auto add : {add_copies, add_indexing, add_subscripts, add_joins, add_counts,
                            add_groups, add_softmaxes})
       add(list);
     return list;
   }();
-  return all;
+  static const Samples with_arithmetic = [] {
+    Samples list = common;
+    for (const auto add : {add_maps, add_reductions, add_products}) add(list);
+    return list;
+  }();
+  return kind == DeviceKind::Vulkan ? with_arithmetic : common;
 }
 
 bool has_float64(const Stream& stream) {
@@ -31,17 +36,18 @@ std::string name_of(DType dtype, const Shape& shape, Style style) {
                      fmt::join(shape, ", "));
 }
 
-std::vector<std::string> sample_names() {
+std::vector<std::string> sample_names(DeviceKind kind) {
   std::vector<std::string> names;
-  for (const Sample& sample : samples()) names.push_back(sample.name);
+  for (const Sample& sample : samples(kind)) names.push_back(sample.name);
   return names;
 }
 
 Outcome run_sample(size_t number, Device device, uint64_t seed) {
-  const Sample& sample = samples().at(number);
+  const Samples& all = samples(device.kind);
+  const Sample& sample = all.at(number);
   Outcome outcome;
   try {
-    Rig rig{Stream(device), Random(seed * samples().size() + number)};
+    Rig rig{Stream(device), Random(seed * all.size() + number)};
     outcome.is_skipped = sample.dtype == DType::Float64 && !has_float64(rig.stream);
     if (outcome.is_skipped) return outcome;
     const Profile profile;

@@ -12,8 +12,8 @@
 
 namespace strew::check {
 
-/// What each sample does, in words. The first word is its family.
-std::vector<std::string> sample_names();
+/// What each sample for that kind of device does, in words. The first word is its family.
+std::vector<std::string> sample_names(DeviceKind kind);
 
 struct Outcome {
   /// The wrong result, or the error.

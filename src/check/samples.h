@@ -23,6 +23,10 @@ void add_joins(Samples& samples);
 void add_counts(Samples& samples);
 void add_groups(Samples& samples);
 void add_softmaxes(Samples& samples);
+// Of the arithmetic that only Vulkan has.
+void add_maps(Samples& samples);
+void add_reductions(Samples& samples);
+void add_products(Samples& samples);
 
 /// Such as "padded float32[3, 4]".
 std::string name_of(DType dtype, const Shape& shape, Style style = Style::Dense);

@@ -28,7 +28,7 @@ def first(backend):
 
 def kernels_of(backend):
     if backend == "vk":
-        return {path.stem for path in ROOT.glob("src/backend/vulkan/kernels/*/*.comp")} - {"probe"}
+        return {path.stem for path in ROOT.glob("src/**/kernels/*/*.comp")} - {"probe"}
     if backend == "cuda":
         files = ROOT.glob("src/backend/cuda/kernels/*/*.cuh")
         return {path.stem for path in files if "__global__" in path.read_text()} - {"index_assert"}
@@ -39,12 +39,33 @@ def kernels_of(backend):
 @pytest.mark.parametrize("backend", ["cpu", "cuda", "vk"])
 def test_the_samples_are_right_and_reach_every_kernel(backend):
     device, reached = first(backend), set()
-    for number, name in enumerate(_core.sample_names()):
+    for number, name in enumerate(_core.sample_names(device)):
         failure, _, kernels = _core.run_sample(number, device, 1)
         assert failure is None, name
         reached |= {kernel.partition("<")[0] for kernel in kernels}
     assert len(kernels_of(backend)) > 10
     assert kernels_of(backend) - reached == set()
+
+
+ARITHMETIC = """
+from strew import _core
+assert "cooperative matrices" in dict(_core.devices())["vk:0"]
+names = _core.sample_names("vk:0")
+for number in range(len(_core.sample_names("cpu")), len(names)):
+    print(names[number], flush=True)
+    assert (failure := _core.run_sample(number, "vk:0", 1)[0]) is None, failure
+"""
+
+
+def test_the_arithmetic_is_right_with_cooperative_matrices():
+    manifest = next(ROOT.glob(".venv/vulkan/share/vulkan/icd.d/lvp_icd*.json"), None)
+    if manifest is None:
+        pytest.skip("./dev has not installed a lavapipe that has them")
+    drivers = dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], str(manifest))
+    command = [sys.executable, "-c", ARITHMETIC]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | drivers)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "attend causally in float16" in done.stdout
 
 
 def test_it_shows_progress_and_needs_no_other_package():
