@@ -64,6 +64,11 @@ if(NOT STREW_VULKAN)
 endif()
 add_executable(strew_internal ${sources})
 target_link_libraries(strew_internal PRIVATE strew_test_support strew_objects)
+# The one beside the compiler knows every capability that the modules name.
+get_filename_component(shader_tools "${GLSLC}" DIRECTORY)
+find_program(SPIRV_VAL spirv-val HINTS "${shader_tools}")
+set_source_files_properties(backend/vulkan/prune_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SPIRV_VAL="${SPIRV_VAL}")
 add_test(NAME internal COMMAND strew_internal --gtest_filter=-*vulkan:Radv*)
 add_test(NAME internal_on_vulkan COMMAND strew_internal --validate --gtest_filter=*vulkan)
 set_tests_properties(internal_on_vulkan PROPERTIES
