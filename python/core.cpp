@@ -77,16 +77,19 @@ NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param)
   module.def("backends", backends);
   module.def("vulkan_devices", vulkan_devices);
   using strew::vulkan::Properties;
-  nb::class_<Properties>(module, "VulkanProperties")
-      .def_ro("name", &Properties::name)
-      .def_ro("total_memory", &Properties::total_memory)
-      .def_ro("multi_processor_count", &Properties::multiprocessors)
-      .def_ro("warp_size", &Properties::subgroup_size)
-      .def_ro("shared_memory_per_block", &Properties::shared_bytes)
-      .def_ro("has_float64", &Properties::has_float64)
-      .def_ro("has_float16_matrices", &Properties::has_float16_matrices)
-      .def_ro("has_bfloat16_matrices", &Properties::has_bfloat16_matrices)
-      .def_ro("is_integrated", &Properties::has_unified_memory);
+  static const nb::handle type =
+      nb::class_<Properties>(module, "VulkanProperties")
+          .def_ro("name", &Properties::name)
+          .def_ro("total_memory", &Properties::total_memory)
+          .def_ro("multi_processor_count", &Properties::multiprocessors)
+          .def_ro("warp_size", &Properties::subgroup_size)
+          .def_ro("shared_memory_per_block", &Properties::shared_bytes)
+          .def_ro("has_float64", &Properties::has_float64)
+          .def_ro("has_float16_matrices", &Properties::has_float16_matrices)
+          .def_ro("has_bfloat16_matrices", &Properties::has_bfloat16_matrices)
+          .def_ro("is_integrated", &Properties::has_unified_memory)
+          .release();
+  module.attr("VulkanProperties") = type;
   module.def("vulkan_properties",
              [](int index) { return strew::vulkan::properties(strew::Device::vulkan(index)); });
   module.def("limit_vulkan", [] { strew::detail::cap_vulkan(INT32_MAX); });

@@ -73,6 +73,9 @@ struct ProductConstants {
   Constant<Variant> variant;
 };
 
+/// The rows, and the columns, of fragments that a subgroup holds.
+inline constexpr int kMostFragments = 4;
+
 /// How a workgroup holds a tile of results, as tile.glsl describes.
 struct TileConstants {
   Constant<int> tile_rows;
@@ -95,7 +98,6 @@ struct MultiplyTiles {
 
   ProductConstants product;
   TileConstants tile;
-  Constant<int> buffers;
   Constant<int> left_packs;
   Constant<int> right_packs;
 };

@@ -33,10 +33,11 @@ struct Backward {
 void launch(Attended attended, const ConstView& result, const ConstView* second,
             const ConstView& totals, const Backward& backward, const Attention& a, Queue& queue) {
   const gpu::Limits& limits = queue.limits();
-  const Variant variant = tile_variant(a.query.dtype(), limits);
+  Tile tile{kAttentionTile, kAttentionTile, 0, kernels::kAttentionThreads};
+  Variant variant = tile_variant(a.query.dtype(), limits);
+  if (!tile.fits(variant, limits)) variant = Variant::Plain;
   const int pack = pack_of(variant);
-  Tile tile{kAttentionTile, kAttentionTile, 8 * pack, kernels::kAttentionThreads};
-  if (getenv("STREW_D")) tile.depth /= 2;  // TUNE
+  tile.depth = variant == Variant::Plain ? 16 : kAttentionTile;
   constexpr int kScoresBytes = kAttentionTile * (kAttentionTile + 4) * 4;
   if (kScoresBytes + 2 * tile.slot_bytes(kAttentionTile, variant) > limits.shared_bytes)
     tile.depth /= 2;

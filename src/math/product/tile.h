@@ -34,7 +34,10 @@ struct Tile {
     int own_rows = rows;
     int own_columns = columns;
     for (int workers = is_plain ? threads : threads / limits.warp; workers > 1; workers /= 2) {
-      (own_rows > own_columns ? own_rows : own_columns) /= 2;
+      // Threads are at least eight to a side, within which tile_threads.glsl swizzles.
+      const bool is_low = is_plain && rows < 8 * own_rows;
+      const bool is_narrow = is_plain && columns < 8 * own_columns;
+      (is_low || (own_rows > own_columns && !is_narrow) ? own_rows : own_columns) /= 2;
     }
     return {rows,
             columns,
@@ -42,6 +45,12 @@ struct Tile {
             own_rows / unit.rows,
             own_columns / unit.columns,
             unit.rows | unit.columns << 8 | unit.depth << 16};
+  }
+
+  bool fits(Variant variant, const gpu::Limits& limits) const {
+    const kernels::TileConstants held = constants(variant, limits);
+    return variant == Variant::Plain ||
+           std::max(held.held_rows.get(), held.held_columns.get()) <= kernels::kMostFragments;
   }
 };
 

@@ -4,84 +4,107 @@
 namespace strew::math {
 namespace {
 
-constexpr auto kPlainTiles = std::to_array<Tile>({{128, 128, 16, 256},
-                                                  {128, 64, 16, 128},
-                                                  {64, 128, 16, 128},
+constexpr auto kPlainTiles = std::to_array<Tile>({{128, 128, 8, 256},
                                                   {64, 64, 16, 128},
                                                   {128, 32, 16, 128},
                                                   {32, 128, 16, 128},
                                                   {32, 32, 16, 64}});
 constexpr auto kFragmentTiles = std::to_array<Tile>({{128, 256, 32, 256},
-                                                     {128, 128, 32, 128},
-                                                     {128, 64, 32, 128},
-                                                     {64, 128, 32, 128},
+                                                     {128, 128, 64, 256},
+                                                     {128, 64, 64, 256},
+                                                     {64, 128, 64, 256},
                                                      {64, 64, 64, 128},
-                                                     {128, 32, 32, 128},
-                                                     {32, 128, 32, 128}});
+                                                     {128, 32, 64, 128},
+                                                     {32, 128, 64, 128}});
 
-// A multiprocessor's rates, in cycles. Only their ratios matter, which differ little between GPUs.
-struct Rates {
+// In a multiprocessor's cycles. Only their ratios matter.
+struct Costs {
   double multiply_add;
-  /// To bring an element of a factor, and to store a result.
+  /// To bring an element of a factor.
   double load;
-  double store;
+  /// What a workgroup waits for each stretch, unless others fill the time.
+  double latency;
 };
-constexpr Rates kPlainRates{1.0 / 128, 1.0 / 8, 1.0 / 4};
-constexpr Rates kFragmentRates{1.0 / 2048, 1.0 / 28, 1.0 / 6};
-constexpr double kLatency = 600;
-constexpr double kLaunch = 4000;
-constexpr int64_t kRegisters = 1 << 16;
-// The stretches of the depth in a part. lavapipe ends a thread's loops after 2^16 turns.
-constexpr int64_t kMostStretches = 2048;
+constexpr Costs kPlainCosts{1.0 / 128, 1.0 / 16, 1200};
+constexpr Costs kFragmentCosts{1.0 / 2048, 1.0 / 10, 600};
+constexpr double kStoreCost = 0.5;
+constexpr double kLaunchCost = 4000;
+// A run that is shorter than a line of the cache takes part of the time for the rest of it.
+constexpr int kLineBytes = 128;
+constexpr double kShortRunCost = 1.3;
+// Of a multiprocessor, and those that a thread needs beside its totals.
+constexpr int kRegisters = 1 << 16;
+constexpr int kOtherRegisters = 64;
 
-struct Choice {
-  Tile tile{};
-  int64_t parts = 1;
-  double cycles = INFINITY;
-};
-
-int shared_bytes(const Tile& tile, int buffers, Variant variant, const gpu::Limits& limits) {
-  const int slots =
-      buffers * (tile.slot_bytes(tile.rows, variant) + tile.slot_bytes(tile.columns, variant));
-  if (variant == Variant::Plain) return slots;
+// As in multiply_tiles.comp.
+int shared_bytes(const Tile& tile, Variant variant, const gpu::Limits& limits) {
+  const int slots = tile.slot_bytes(tile.rows, variant) + tile.slot_bytes(tile.columns, variant);
+  if (variant == Variant::Plain) return 2 * slots;
   const int strip =
       tile.constants(variant, limits).held_columns.get() * limits.fragments.columns + 4;
   return std::max(slots, tile.threads / limits.warp * limits.fragments.rows * strip * 4);
 }
 
-// The tile and the split of the depth with which the busiest multiprocessor ends first.
-Choice choose(const Product& product, Variant variant, const gpu::Limits& limits) {
-  const Rates rates = variant == Variant::Plain ? kPlainRates : kFragmentRates;
-  const int64_t depth = product.by[kByDepth].count();
-  const double results = static_cast<double>(product.results());
-  Choice best;
-  for (const Tile& tile : variant == Variant::Plain ? kPlainTiles : kFragmentTiles) {
-    if (shared_bytes(tile, 1, variant, limits) > limits.shared_bytes) continue;
-    const int64_t tiles = product.batch.count() * ceil_div(product.by[kByRow].count(), tile.rows) *
-                          ceil_div(product.by[kByColumn].count(), tile.columns);
-    const int area = tile.rows * tile.columns;
-    const double stretch =
-        tile.depth * (area * rates.multiply_add + (tile.rows + tile.columns) * rates.load);
-    const int64_t resident = std::max<int64_t>(kRegisters / (area + 64 * tile.threads), 1);
-    const int64_t stretches = ceil_div(depth, tile.depth);
-    const int64_t least = ceil_div(stretches, kMostStretches);
-    const int64_t most = std::max(
-        std::min(stretches / 2, ceil_div(2 * resident * limits.multiprocessors, tiles)), least);
-    for (int64_t parts = least; parts <= most; parts += 1 + parts / 8) {
-      const int64_t each = ceil_div(tiles * parts, limits.multiprocessors);
-      const auto turns = static_cast<double>(ceil_div(stretches, parts));
-      const double busy = static_cast<double>(each) * (turns * stretch + area * rates.store);
-      const double idle = static_cast<double>(ceil_div(each, resident)) * (turns + 2) * kLatency;
-      const double sum = parts == 1
-                             ? 0
-                             : kLaunch + 2 * rates.store * results * static_cast<double>(parts) /
-                                             limits.multiprocessors;
-      if (const double cycles = std::hypot(busy, idle) + sum; cycles < best.cycles)
-        best = {tile, parts, cycles};
+// Finds the tile, and the split of the depth, with which the busiest multiprocessor ends first.
+class Chooser {
+ public:
+  Chooser(const Product& product, std::array<int, 2> packs, Variant variant,
+          const gpu::Limits& limits)
+      : product_(product), packs_(packs), variant_(variant), limits_(limits) {
+    for (const Tile& each :
+         variant == Variant::Plain ? std::span<const Tile>(kPlainTiles) : kFragmentTiles) {
+      if (each.fits(variant, limits) && shared_bytes(each, variant, limits) <= limits.shared_bytes)
+        consider(each);
     }
   }
-  return best;
-}
+
+  Tile tile{};
+  int64_t parts = 1;
+
+ private:
+  double stretch_cost(const Tile& candidate, const Costs& costs) const {
+    const auto loaded = [&](int index, int lines) {
+      const int run = (packs_[index] & kernels::kAlongDepth) != 0 ? candidate.depth : lines;
+      return lines * (variant_ != Variant::Plain && 2 * run < kLineBytes ? kShortRunCost : 1);
+    };
+    return candidate.depth *
+           (candidate.rows * candidate.columns * costs.multiply_add +
+            (loaded(kByRow, candidate.rows) + loaded(kByColumn, candidate.columns)) * costs.load);
+  }
+
+  void consider(const Tile& candidate) {
+    const Costs& costs = variant_ == Variant::Plain ? kPlainCosts : kFragmentCosts;
+    const int64_t tiles = product_.batch.count() *
+                          ceil_div(product_.by[kByRow].count(), candidate.rows) *
+                          ceil_div(product_.by[kByColumn].count(), candidate.columns);
+    const int area = candidate.rows * candidate.columns;
+    const int64_t resident = std::max(kRegisters / (area + kOtherRegisters * candidate.threads), 1);
+    const int64_t stretches = ceil_div(product_.by[kByDepth].count(), candidate.depth);
+    // A workgroup's time is bounded. lavapipe ends a thread's loops after 2^16 turns in all.
+    const int64_t least = ceil_div(stretches, limits_.is_emulated ? 1 << 9 : 1 << 14);
+    const int64_t most =
+        std::min(stretches / 2, ceil_div(2 * resident * limits_.multiprocessors, tiles));
+    const double stretch = stretch_cost(candidate, costs);
+    const double part_cost =
+        2 * kStoreCost * static_cast<double>(product_.results()) / limits_.multiprocessors;
+    for (int64_t split = least; split <= std::max(most, least); split += 1 + split / 8) {
+      const int64_t each = ceil_div(tiles * split, limits_.multiprocessors);
+      const auto turns = static_cast<double>(ceil_div(stretches, split));
+      const double busy = static_cast<double>(each) * (turns * stretch + area * kStoreCost);
+      const double idle =
+          static_cast<double>(ceil_div(each, resident)) * (turns + 2) * costs.latency;
+      const double cycles = std::sqrt(busy * busy + idle * idle) +
+                            (split == 1 ? 0 : kLaunchCost + static_cast<double>(split) * part_cost);
+      if (cycles < cycles_) std::tie(tile, parts, cycles_) = std::tuple(candidate, split, cycles);
+    }
+  }
+
+  const Product& product_;
+  std::array<int, 2> packs_;
+  Variant variant_;
+  const gpu::Limits& limits_;
+  double cycles_ = INFINITY;
+};
 
 // As `MultiplyTiles` has it, or nothing if the factor has packs along neither of its indices.
 std::optional<int> packs_of(const Product& product, int lines, int count) {
@@ -93,7 +116,10 @@ std::optional<int> packs_of(const Product& product, int lines, int count) {
   };
   const int along = std::ranges::min({kByDepth, lines}, {}, gap);
   if (gap(along) == INT64_MAX) return std::nullopt;
-  const int access = static_cast<int>(product.access_of(k, along, count));
+  int access = static_cast<int>(product.access_of(k, along, count));
+  // A float32 is a word of its own, which needs no shifting into place.
+  if (access != 0 && product.dtype() == DType::Float32)
+    access = static_cast<int>(kernels::Access::Strided);
   if (along != kByDepth) return access;
   return access | kernels::kAlongDepth |
          (product.by[kByDepth].count() % count == 0 ? 0 : kernels::kEndsInPack);
@@ -116,24 +142,16 @@ bool multiply_tiles(Product& product, Queue& queue) {
   const std::optional<int> right = packs_of(product, kByColumn, pack_of(variant));
   if (!left || !right) return false;
 
-  auto [tile, wanted, cycles] = choose(product, variant, limits);
-  int buffers = 2;
-  if (const char* e = getenv("STREW_T")) {
-    int w = 0;
-    sscanf(e, "%d,%d,%d,%d,%d,%d", &tile.rows, &tile.columns, &tile.depth, &tile.threads, &buffers,
-           &w);
-    if (w) wanted = w;
-  }  // TUNE
-  if (getenv("STREW_SAY"))
-    fprintf(stderr, "%dx%dx%d/%d p%ld\n", tile.rows, tile.columns, tile.depth, tile.threads,
-            wanted);  // TUNE
-  Parts parts(product, wanted, tile.depth, queue);
-  const kernels::MultiplyTiles kernel{
-      .product = parts.constants(kByColumn, 4, variant),
-      .tile = tile.constants(variant, limits),
-      .buffers = shared_bytes(tile, 2, variant, limits) <= limits.shared_bytes ? buffers : 1,
-      .left_packs = *left,
-      .right_packs = *right};
+  const Chooser best(product, {*left, *right}, variant, limits);
+  const Tile& tile = best.tile;
+  Parts parts(product, best.parts, tile.depth, queue);
+  if (profile::CallRecord* record = profile::Recording::current()) {
+    profile::add_plan(*record, {fmt::format("tiles of {}x{}", tile.rows, tile.columns), 0});
+  }
+  const kernels::MultiplyTiles kernel{.product = parts.constants(kByColumn, 4, variant),
+                                      .tile = tile.constants(variant, limits),
+                                      .left_packs = *left,
+                                      .right_packs = *right};
   kernels::ProductArgs args = parts.args();
   args.down = ceil_div(product.by[kByRow].count(), tile.rows);
   args.across = ceil_div(product.by[kByColumn].count(), tile.columns);

@@ -235,6 +235,6 @@ def test_a_listed_operator_falls_back(listed, vk):
             pytest.fail(f"{listed} no longer falls back; take it out of docs/vk.md", pytrace=False)
 
 
-def test_four_fifths_of_the_operators_stay_on_the_device():
+def test_nine_tenths_of_the_operators_stay_on_the_device():
     names = {x for x, op in OPS.items() if "float32" in dtypes_of(op) and not NOT_COUNTED.match(x)}
-    assert len(names - LISTED) / len(names) >= 0.8, f"{len(names & LISTED)} of {len(names)}"
+    assert len(names - LISTED) / len(names) >= 0.9, f"{len(names & LISTED)} of {len(names)}"

@@ -5,6 +5,7 @@ import itertools
 import pytest
 import torch
 
+import strew
 from support.exact import (
     check,
     check_into,
@@ -32,7 +33,7 @@ def factors(rows, depth, columns, dtype=torch.float32):
     return values(rows, depth, dtype=dtype), values(depth, columns, dtype=dtype)
 
 
-# Thin and not; whole and ragged tiles, packs and stretches of the depth; every tile; a split depth.
+# Thin and not; whole and ragged tiles, packs and stretches of the depth; a split depth.
 SHAPES = [
     (1, 1, 1),
     (1, 520, 72),
@@ -48,6 +49,7 @@ SHAPES = [
     (520, 72, 528),
     (16, 6000, 24),
     (2, 70000, 1),
+    (9, 150_000, 9),
 ]
 
 
@@ -107,6 +109,23 @@ def test_batches(shape):
     check(torch.baddbmm, values(rows, 1), a, b[:1].expand_as(b), terms=6)
     check(torch.bmm, *(x.movedim(0, -1).contiguous().movedim(-1, 0) for x in (a, b)), terms=6)
     check(torch.addbmm, values(columns), a, b, terms=20)
+
+
+@pytest.mark.parametrize("dtype", NARROW[:2], ids=str)
+def test_each_tile(dtype):
+    """Enough matrices that nearly fill a tile get that tile."""
+    batch, plans = 4 * torch.vk.get_device_properties().multi_processor_count, set()
+    for rows, columns in [*itertools.product((31, 63, 127), repeat=2), (127, 255)]:
+        a, b = values(rows, 136, dtype=dtype), values(columns + 1, 136, dtype=dtype).T
+        with strew.profile() as profile:
+            check(
+                lambda a, b: torch.bmm(a.expand(batch, -1, -1), b.expand(batch, -1, -1))[-1],
+                a,
+                b,
+                terms=12,
+            )
+        plans |= {call.plan.split("; ")[-1] for call in profile.calls() if "tiles of" in call.plan}
+    assert len(plans) >= 5
 
 
 def test_vectors():

@@ -10,7 +10,10 @@ const uint kMostLists = kLargestSecondMoment + 1;
 
 Number given(uint64_t bits) { return pair_of(pack_of(bits)).x; }
 Number float_at(int64_t address, Number otherwise) {
-  return address == 0 ? otherwise : Number(as_float(load(address, 4).x));
+  // lavapipe 26.2 loads from a uniform address even in a branch that no thread takes.
+  const int64_t valid = address != 0 ? address : args.table.runs[run].data[kParameter] & ~3l;
+  const Number loaded = Number(as_float(load(valid, 4).x));
+  return address != 0 ? loaded : otherwise;
 }
 
 Number rate;

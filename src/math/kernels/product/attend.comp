@@ -16,8 +16,8 @@ const uint kFactors = kTile / kTileDepth * kSlotWords;
 const uint kLeftSlot = kTile * kScoresPitch;
 const uint kRightSlot = kLeftSlot + kSlotWords;
 const uint kStashWords = kRightSlot + kSlotWords;
-// The scores, and then the slabs of each result.
-const uint kSets = 1 + kSlabs * (kOwnsKeys ? 2 : 1);
+// The scores, and then two slabs of each result.
+const uint kSets = 5;
 #include "math/kernels/product/tile.glsl"
 #include "math/kernels/random/philox.glsl"
 
@@ -64,10 +64,11 @@ void fetch(uint side, Rows rows, bool deep, uint first_row, uint first_element) 
     const uvec2 own = own_pack(kTile, deep, p);
     const ivec2 at = ivec2((deep ? own : own.yx) + uvec2(first_row, first_element));
     packs[side][p] = uvec4(0);
-    if (any(greaterThanEqual(at, ivec2(rows.count, rows.width)))) continue;
-    packs[side][p] =
-        load_part(rows.first + (int64_t(at.x) * rows.pitch + at.y * kSize), kSize, kPack,
-                  kInPacks ? kAligned : kShifted, kSize, Part(0, rows.width - at.y));
+    if (all(lessThan(at, ivec2(rows.count, rows.width)))) {
+      packs[side][p] =
+          load_part(rows.first + (int64_t(at.x) * rows.pitch + at.y * kSize), kSize, kPack,
+                    kInPacks ? kAligned : kShifted, kSize, Part(0, rows.width - at.y));
+    }
     if (!kInPacks) packs[side][p] = trimmed(packs[side][p], rows.width - at.y);
   }
 }
@@ -78,12 +79,10 @@ void stage(uint side, bool deep) {
   }
 }
 
-/// Hands each thread its `scores` from a set of totals.
-void deal(uint set) {
-  EACH_TOTAL PUT_TOTAL(totals[set][i][j], row_of(i) * kScoresPitch + column_of(j) / 4,
-                       kScoresPitch);
-  barrier();
-  EACH_FOUR scores[f] = uintBitsToFloat(stash[row() * kScoresPitch + column(f) / 4]);
+/// Lays a set of totals out where the scores go.
+void spill(uint set) {
+  EACH_TOTAL(
+      PUT_TOTAL(totals[set][i][j], row_of(i) * kScoresPitch + column_of(j) / 4, kScoresPitch));
   barrier();
 }
 
@@ -101,7 +100,9 @@ void compare(Rows these, Rows those) {
     fetch(1, those, true, 0, k + kTileDepth);
     multiply_add(0, kLeftSlot, true, kRightSlot, true);
   }
-  deal(0);
+  spill(0);
+  EACH_FOUR scores[f] = uintBitsToFloat(stash[row() * kScoresPitch + column(f) / 4]);
+  barrier();
 }
 
 void mix_slab(uint set, uint slab, Rows rows) {
@@ -135,14 +136,10 @@ void rescale(float factor) {
     stash[kFactors + row() * pitch + (w + thread() % 2) % pitch] = uvec4(bits_of(factor));
   }
   barrier();
-  UNROLLED for (uint i = 0; i < kHeldRows; ++i) {
-    Total factors;
-    GET_TOTAL(factors, kFactors + row_of(i) * pitch, pitch);
-    UNROLLED for (uint n = 0; n < kSlabs * kHeldColumns; ++n) {
-      totals[1 + n / kHeldColumns][i][n % kHeldColumns] =
-          totals[1 + n / kHeldColumns][i][n % kHeldColumns] * factors;
-    }
-  }
+  Total factors;
+  EACH_INDEX(i, kHeldRows, GET_TOTAL(factors, kFactors + row_of(i) * pitch, pitch);
+             EACH_INDEX(j, kHeldColumns, totals[1][i][j] = totals[1][i][j] * factors;
+                        if (kSlabs > 1) totals[2][i][j] = totals[2][i][j] * factors));
 }
 
 /// Scales and masks the scores.
@@ -231,7 +228,7 @@ void visit(uint head, uint first_query, uint first_key) {
   EACH_FOUR weights[f] = exp(scores[f] - shift);
   if (kOwnsKeys) {
     EACH_FOUR scores[f] = dropped(weights[f], f);
-    mix_in(1 + kSlabs, grads);
+    mix_in(3, grads);
   }
   compare(grads, values);
   fetch(1, kOwnsKeys ? queries : keys, false, 0, first_column);
@@ -240,12 +237,14 @@ void visit(uint head, uint first_query, uint first_key) {
 }
 
 void store_slab(uint set, uint slab, Rows rows, float factor) {
-  deal(set + slab);
-  if (row() >= rows.count) return;
-  EACH_FOUR {
-    const int at = int(first_column + slab * kTile + column(f));
-    const int64_t address = rows.first + int64_t(row()) * rows.pitch + at * kSize;
-    const uvec4 pack = pack_floats(kType, scores[f] * factor);
+  barrier();
+  spill(set + slab);
+  const int at = int(first_column + slab * kTile + thread() % (kTile / 4) * 4);
+  ROLLED for (uint r = thread() / (kTile / 4); r < min(rows.count, kTile);
+              r += kWorkgroupSize / (kTile / 4)) {
+    const int64_t address = rows.first + int64_t(r) * rows.pitch + at * kSize;
+    const uvec4 pack = pack_floats(
+        kType, uintBitsToFloat(stash[r * kScoresPitch + thread() % (kTile / 4)]) * factor);
     if (kInPacks && at < rows.width) store(address, 4 * kSize, pack);
     UNROLLED for (int e = 0; e < (kInPacks ? 0 : 4); ++e) {
       if (at + e < rows.width) store(address + e * kSize, kSize, element(pack, kSize, e));
@@ -268,7 +267,10 @@ void main() {
   const uint head = problem % heads;
   batch = problem / heads;
   first_column = workgroup() % args.parts * kSlabs * kTile;
-  UNROLLED for (uint set = 1; set < kSets; ++set) clear(set);
+  clear(1);
+  clear(2);
+  clear(3);
+  clear(4);
 
   const uint begin = kOwnsKeys && args.is_causal ? own : 0;
   const uint end = kOwnsKeys        ? args.queries
@@ -281,16 +283,15 @@ void main() {
     }
   }
 
-  barrier();
   if (kAttended != kMixture) {
     store_slabs(1, rows_of(args.results[0], head, own, places, args.key_width), args.scale);
-    if (kOwnsKeys)
-      store_slabs(1 + kSlabs, rows_of(args.results[1], head, own, places, args.value_width), 1);
+    if (kOwnsKeys) store_slabs(3, rows_of(args.results[1], head, own, places, args.value_width), 1);
     return;
   }
   total += subgroupShuffleXor(total, 1);
-  store_slabs(1, rows_of(args.results[0], head, own, places, args.value_width),
-              total == 0 ? 0 : 1 / total);
+  barrier();
+  rescale(total == 0 ? 0 : 1 / total);
+  store_slabs(1, rows_of(args.results[0], head, own, places, args.value_width), 1);
   if (thread() % 2 != 0 || own + row() >= places || first_column != 0) return;
   store(args.totals + int64_t(query_number(head, own + row())) * 4, 4,
         pack_of(bits_of(total == 0 ? 0 : top + log(total))));

@@ -3,11 +3,13 @@
 //
 // Work:      a workgroup takes a tile. While it multiplies one stretch of the depth, the next is on
 //            its way into registers. Lines past the end repeat the last, and steps are zeros.
-// Shared:    kBuffers pairs of slots. With two, a stretch takes one barrier.
+// Shared:    two pairs of slots, so that a stretch takes one barrier. Fragments gain more from a
+//            deeper stretch, and have one pair.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "math/kernels/product/epilogue.glsl"
 #include "math/kernels/product/slot.glsl"
 
+const uint kBuffers = kPack == 8 ? 1 : 2;
 const bool kLeftDeep = (kLeftPacks & kAlongDepth) != 0;
 const bool kRightDeep = (kRightPacks & kAlongDepth) != 0;
 const uint kLeftWords = SLOT_WORDS(kTileRows, kLeftDeep);
@@ -29,7 +31,9 @@ uvec2 corner;
 uint end;
 // By index: the rows of the left factor, and the columns of the right one.
 Place lines[2][kMostLoads];
-uvec4 packs[2][kMostLoads];
+Words packs[2][kMostLoads];
+// The low bits of their addresses. A pack is shifted into place only once it is needed.
+uint shifts[2][kMostLoads];
 
 uint tile_lines(uint index) { return index == kByRow ? kTileRows : kTileColumns; }
 uint layout_of(uint index) { return index == kByRow ? kLeftPacks : kRightPacks; }
@@ -51,11 +55,13 @@ void fetch(uint index, uint first) {
     const uvec2 at = own_pack(index, p) + uvec2(corner[index], first);
     const Place step = place_of(kByDepth, at.y);
     const int left = is_deep(index) ? int(end - at.y) : max(int(args.by[index].count - at.x), 1);
-    packs[index][p] = uvec4(0);
+    const int64_t address = address_of(matrices, factor, lines[index][p], step);
+    packs[index][p] = Words(uvec4(0), uvec4(0));
+    shifts[index][p] = uint(address);
     if (all(bvec3(at.y < end, is_stored(factor, lines[index][p], step),
                   brings_packs(tile_lines(index))))) {
-      packs[index][p] = load_part(address_of(matrices, factor, lines[index][p], step), kSize, kPack,
-                                  layout_of(index) % kAlongDepth, stride, Part(0, left));
+      packs[index][p] =
+          load_words(address, kSize, kPack, layout_of(index) % kAlongDepth, stride, Part(0, left));
     }
   }
 }
@@ -64,10 +70,11 @@ void stage(uint index, uint slot, uint first) {
   if (!brings_packs(tile_lines(index))) return;
   UNROLLED for (uint p = 0; p < LOADS(tile_lines(index)); ++p) {
     const uvec2 at = own_pack(index, p);
-    const bool trims = (layout_of(index) & kEndsInPack) != 0;
-    stage(slot, tile_lines(index), is_deep(index), at,
-          trims ? trimmed(packs[index][p], clamp(int(end - first - at.y), 0, int(kPack)))
-                : packs[index][p]);
+    uvec4 pack = pack_in(packs[index][p], int64_t(shifts[index][p]), kSize * kPack,
+                         layout_of(index) % kAlongDepth);
+    if ((layout_of(index) & kEndsInPack) != 0)
+      pack = trimmed(pack, clamp(int(end - first - at.y), 0, int(kPack)));
+    stage(slot, tile_lines(index), is_deep(index), at, pack);
   }
 }
 
@@ -77,8 +84,8 @@ void finish_row(uint i) {
   const uint strip = gl_SubgroupID * kStripWords;
   const uint across = kStripPitch - 1;
   subgroupBarrier();
-  UNROLLED for (uint j = 0; j < kHeldColumns; ++j)
-      PUT_TOTAL(totals[0][0][j], strip + j * kUnitColumns / 4, kStripPitch);
+  EACH_INDEX(j, kHeldColumns,
+             PUT_TOTAL(totals[0][0][j], strip + j * kUnitColumns / 4, kStripPitch));
   subgroupBarrier();
   UNROLLED for (uint n = 0; n < across * kUnitRows; n += kSubgroup) {
     const uvec2 at =
@@ -127,6 +134,6 @@ void main() {
   // The rows take turns at the front, so that this loop need not be unrolled.
   ROLLED for (uint turn = 0; turn < kHeldRows; ++turn) {
     finish_row(turn);
-    EACH_TOTAL totals[0][i][j] = totals[0][min(i + 1, kHeldRows - 1)][j];
+    EACH_TOTAL(if (i > 0) totals[0][max(i, 1) - 1][j] = totals[0][i][j]);
   }
 }

@@ -20,10 +20,12 @@ shared uvec4 stash[kStashWords];
 #include "math/kernels/product/tile_threads.glsl"
 #endif
 
-#define EACH_TOTAL \
-  UNROLLED for (uint i = 0; i < kHeldRows; ++i) UNROLLED for (uint j = 0; j < kHeldColumns; ++j)
+#define EACH_TOTAL(action) EACH_INDEX(i, kHeldRows, EACH_INDEX(j, kHeldColumns, action))
 
-void clear(uint set) { EACH_TOTAL totals[set][i][j] = Total(0); }
+void clear(uint set) {
+  Total zero = Total(0);
+  EACH_TOTAL(totals[set][i][j] = zero);
+}
 
 /// The packs of a factor that each thread brings.
 #define LOADS(lines) (((lines) * kTileDepth / kPack + kWorkgroupSize - 1) / kWorkgroupSize)

@@ -6,7 +6,17 @@ const uint kUnitDepth = kUnit >> 16;
   coopmat<STREW_FRAGMENTS, gl_ScopeSubgroup, kUnitRows, kUnitDepth, gl_MatrixUseA>
 #define RightFragment \
   coopmat<STREW_FRAGMENTS, gl_ScopeSubgroup, kUnitDepth, kUnitColumns, gl_MatrixUseB>
-Total totals[kSets][kHeldRows][kHeldColumns];
+Total totals[kSets][kMostFragments][kMostFragments];
+
+// NVIDIA's driver keeps fragments in registers only if no loop picks them.
+#define AT_INDEX(i, n, count, action) \
+  if (n < count) {                    \
+    const uint i = n;                 \
+    action;                           \
+  }
+#define EACH_INDEX(i, count, action) \
+  AT_INDEX(i, 0, count, action)      \
+  AT_INDEX(i, 1, count, action) AT_INDEX(i, 2, count, action) AT_INDEX(i, 3, count, action)
 
 uint row_of(uint i) { return (gl_SubgroupID / kWorkersAcross * kHeldRows + i) * kUnitRows; }
 uint column_of(uint j) {
@@ -38,15 +48,14 @@ void stage_eight(uint slot, uint lines, bool deep, uvec2 at, vec4 first, vec4 se
 
 void multiply_add(uint set, uint left, bool left_deep, uint right, bool right_deep) {
   UNROLLED for (uint k = 0; k < kTileDepth; k += kUnitDepth) {
-    RightFragment b[kHeldColumns];
-    UNROLLED for (uint j = 0; j < kHeldColumns;
-                  ++j){LOAD_FRAGMENT(b[j], right, kTileColumns, right_deep, uvec2(column_of(j), k),
-                                     !right_deep)} UNROLLED for (uint i = 0; i < kHeldRows; ++i) {
-      LeftFragment a;
-      LOAD_FRAGMENT(a, left, kTileRows, left_deep, uvec2(row_of(i), k), left_deep)
-      UNROLLED for (uint j = 0; j < kHeldColumns; ++j) totals[set][i][j] =
-          coopMatMulAdd(a, b[j], totals[set][i][j]);
-    }
+    LeftFragment a;
+    RightFragment b[kMostFragments];
+    EACH_INDEX(
+        j, kHeldColumns,
+        LOAD_FRAGMENT(b[j], right, kTileColumns, right_deep, uvec2(column_of(j), k), !right_deep));
+    EACH_INDEX(
+        i, kHeldRows, LOAD_FRAGMENT(a, left, kTileRows, left_deep, uvec2(row_of(i), k), left_deep);
+        EACH_INDEX(j, kHeldColumns, totals[set][i][j] = coopMatMulAdd(a, b[j], totals[set][i][j])));
   }
 }
 

@@ -2,6 +2,9 @@
 #define Total vec4
 Total totals[kSets][kHeldRows][kHeldColumns];
 
+#define EACH_INDEX(i, count, action) \
+  UNROLLED for (uint i = 0; i < count; ++i) { action; }
+
 // In fours. Each 32 threads read four words of the left factor and eight of the right one.
 uint own_row() { return thread() / 8 % 4 + thread() / 32 / (kWorkersAcross / 8) * 4; }
 uint own_column() { return thread() % 8 + thread() / 32 % (kWorkersAcross / 8) * 8; }

@@ -24,10 +24,11 @@ Number fraction_of(uint e) {
 
 /// An exponential variate. It is never 0, and its tail has all the random bits.
 Number waiting_time(uint e) {
-  const Number unit = Number(kWords == 2 ? 5.42101086242752217e-20lf : 2.3283064365386963e-10lf);
+  const Number unit =
+      kWords == 2 ? Number(5.42101086242752217e-20lf) : Number(2.3283064365386963e-10lf);
   const Number drawn = kWords == 2 ? Number(uint64_of(words_of(e))) : Number(words_of(e).x);
   const Number below_one =
-      1 - Number(kWords == 2 ? 1.1102230246251565404e-16lf : 5.9604644775390625e-8lf);
+      1 - (kWords == 2 ? Number(1.1102230246251565404e-16lf) : Number(5.9604644775390625e-8lf));
   return -log_e(min((drawn + 0.5) * unit, below_one));
 }
 

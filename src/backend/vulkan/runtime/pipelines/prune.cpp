@@ -19,7 +19,7 @@ using Labels = std::vector<uint32_t>;
 struct Block {
   /// From its label to its branch.
   std::vector<Instruction> code;
-  /// Those that its branch names. If that is a switch on a constant, only the one that it takes
+  /// Those that its branch names. If that is a selection on a constant, only the one that it takes
   /// stays.
   Labels targets;
   /// The one that it takes, or 0 if that is not known.
@@ -171,7 +171,7 @@ class Pruner {
       for (size_t i = 3; branch.op() == Op::Switch && i < branch.size(); i += 2) {
         if (branch[i] == *chooser) own.taken = branch[i + 1];
       }
-      if (branch.op() == Op::Switch) own.targets = {own.taken};
+      if (own.merge().op() == Op::SelectionMerge) own.targets = {own.taken};
     }
     for (const uint32_t label : own.targets) {
       block(label).is_named = true;
@@ -207,6 +207,8 @@ class Pruner {
         write_phi(each, own);
       } else if (each.op() == Op::Switch && own.taken != 0) {
         write(Op::Switch, {each[1], own.taken});
+      } else if (each.op() == Op::BranchConditional && own.targets.size() == 1) {
+        write(Op::BranchConditional, {each[1], own.taken, own.taken});
       } else {
         copy(each);
       }
