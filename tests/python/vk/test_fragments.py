@@ -1,0 +1,23 @@
+"""Debian's lavapipe has no cooperative matrices, so the tests of float16 run again on a newer one."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+DRIVERS = sorted(Path(sys.prefix).glob("vulkan/share/vulkan/icd.d/lvp_icd.*.json"))
+PROBE = "import strew._core as c; raise SystemExit(not c.vulkan_properties(0).has_float16_matrices)"
+
+
+@pytest.mark.skipif(not DRIVERS, reason="./dev has not installed a lavapipe that has them")
+def test_products_convolutions_and_attention():
+    env = {**os.environ, "VK_DRIVER_FILES": str(DRIVERS[0])}
+    subprocess.run([sys.executable, "-c", PROBE], env=env, check=True)
+    files = [HERE / f"test_{name}.py" for name in ("products", "convolutions", "attention")]
+    chosen = "(torch.float16 and not each_shape) or (dtype1 and (stem or same or pointwise_odd))"
+    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", chosen]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
