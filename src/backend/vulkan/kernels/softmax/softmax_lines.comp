@@ -161,8 +161,9 @@ void main() {
   }
 
   UNROLLED for (uint l = 0; l < kLines; ++l) summaries[l] = finished(summaries[l], kSafe);
-  for (uint chunk = end - 1;; load_chunk(--chunk)) {
+  for (uint chunk = end - 1;;) {
     store_chunk(chunk);
     if (!kChunked || chunk == begin) break;
+    load_chunk(--chunk);
   }
 }

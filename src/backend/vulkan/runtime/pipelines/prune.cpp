@@ -19,7 +19,7 @@ using Labels = std::vector<uint32_t>;
 struct Block {
   /// From its label to its branch.
   std::vector<Instruction> code;
-  /// Those that its branch names. If that is a selection on a constant, only the one that it takes
+  /// Those that its branch names. If that is a switch on a constant, only the one that it takes
   /// stays.
   Labels targets;
   /// The one that it takes, or 0 if that is not known.
@@ -29,6 +29,9 @@ struct Block {
   bool is_ordered = false;
   bool is_live = false;
   bool is_named = false;
+  bool is_followed = false;
+  /// In a continue construct, from which every branch must lead to the back edge. So all stay.
+  bool is_continuing = false;
 
   uint32_t label() const { return code.front()[1]; }
   /// Its merge instruction, if it has one.
@@ -165,24 +168,33 @@ class Pruner {
       ids_[each[2]].value =
           each.op() == Op::Phi ? merged(each, own) : evaluate(each.op(), each.subspan(3));
     }
+    own.is_followed = true;
+    const bool goes_back =
+        std::ranges::any_of(own.targets, [&](uint32_t label) { return block(label).is_followed; });
+    const bool continues = own.is_continuing && !goes_back;
+    const bool is_choice = own.targets.size() > 1 && !continues;
     const Instruction branch = own.code.back();
-    if (const Known chooser = own.targets.size() > 1 ? ids_[branch[1]].value : std::nullopt) {
+    if (const Known chooser = is_choice ? ids_[branch[1]].value : std::nullopt) {
       own.taken = branch[branch.op() == Op::Switch || *chooser != 0 ? 2 : 3];
       for (size_t i = 3; branch.op() == Op::Switch && i < branch.size(); i += 2) {
         if (branch[i] == *chooser) own.taken = branch[i + 1];
       }
-      if (own.merge().op() == Op::SelectionMerge) own.targets = {own.taken};
+      if (branch.op() == Op::Switch) own.targets = {own.taken};
     }
     for (const uint32_t label : own.targets) {
       block(label).is_named = true;
+      block(label).is_continuing |= continues;
       block(label).is_live |= own.taken == 0 || label == own.taken;
     }
     const Instruction merge = own.merge();
-    if (merge.op() == Op::SelectionMerge || merge.op() == Op::LoopMerge)
+    if (merge.op() == Op::SelectionMerge || merge.op() == Op::LoopMerge) {
       block(merge[1]).is_named = true;
+      block(merge[1]).is_continuing |= own.is_continuing;
+    }
     if (merge.op() == Op::LoopMerge) {
       block(merge[2]).is_named = true;
       block(merge[2]).loop = own.label();
+      block(merge[2]).is_continuing = true;
     }
   }
 
@@ -207,8 +219,6 @@ class Pruner {
         write_phi(each, own);
       } else if (each.op() == Op::Switch && own.taken != 0) {
         write(Op::Switch, {each[1], own.taken});
-      } else if (each.op() == Op::BranchConditional && own.targets.size() == 1) {
-        write(Op::BranchConditional, {each[1], own.taken, own.taken});
       } else {
         copy(each);
       }
