@@ -40,7 +40,7 @@ bool can_borrow(const c10::OperatorHandle& handle) {
 
 Fronts::Fronts(std::initializer_list<const char*> names, void (*serve)()) noexcept {
   families().names.insert(names.begin(), names.end());
-  families().servers.push_back(serve);
+  if (serve != nullptr) families().servers.push_back(serve);
 }
 
 void add_arithmetic() {

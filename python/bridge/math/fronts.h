@@ -14,7 +14,7 @@ namespace strew::bridge::vk {
 
 /// A family's part, which it adds as the unit loads.
 struct Fronts {
-  /// Each name stands for all its overloads, in place too. `serve` sets the stubs that they call.
+  /// Each name stands for all its overloads, in place too. `serve` sets any stubs that they call.
   Fronts(std::initializer_list<const char*> names, void (*serve)()) noexcept;
 };
 

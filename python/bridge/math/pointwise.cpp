@@ -23,15 +23,15 @@ using Numbers = std::initializer_list<at::Scalar>;
 
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
-/// The terms are the iterator's inputs, and then the numbers.
 /// Throws if an integer is too large for the dtype.
-const at::Scalar& fitting(const at::Scalar& number, at::ScalarType dtype) {
+at::Scalar fitting(const at::Scalar& number, at::ScalarType dtype) {
   if (at::isIntegralType(dtype, false) && number.isIntegral(false)) {
     AT_DISPATCH_INTEGRAL_TYPES(dtype, "a parameter", [&] { number.to<scalar_t>(); });
   }
   return number;
 }
 
+/// The terms are the iterator's inputs, and then the numbers.
 void map_iterator(Iterator& iterator, Op op, Numbers numbers = {},
                   std::optional<at::ScalarType> type = {}) {
   Terms terms;
@@ -43,7 +43,7 @@ void map_iterator(Iterator& iterator, Op op, Numbers numbers = {},
 
 template <Op kOp, typename Given, typename... Parameters>
 void mapping(Given& iterator, Parameters... parameters) {
-  map_iterator(iterator, kOp, {parameters...});
+  map_iterator(iterator, kOp, {std::move(parameters)...});
 }
 
 template <Op kOp>
@@ -283,7 +283,6 @@ void serve_activations() {
   serve<Hardshrink>(hardshrink_stub);
   serve<Softshrink>(softshrink_stub);
   serve<ShrinkBackward>(shrink_backward_stub);
-  serve<Glu>(glu_stub);
   serve<SquaredError>(mse_stub);
   serve<ScaledDifference>(mse_backward_stub);
   serve<HuberBackward>(smooth_l1_backward_stub);
@@ -328,7 +327,6 @@ const Fronts activations{{"sigmoid",
                           "hardshrink_backward",
                           "softshrink",
                           "softshrink_backward",
-                          "glu",
                           "mse_loss",
                           "mse_loss_backward",
                           "smooth_l1_loss",
@@ -347,6 +345,13 @@ const Tensor& map_like(Call& call, const Tensor& meta, Op op, const Inputs&... i
   (call.check_no_partial_overlap(inputs), ...);
   map_into(out, op, Terms(inputs...));
   return out;
+}
+
+// The iterator of PyTorch's front borrows halves that are gone by the time it calls its stub.
+const Tensor& run_glu(Call& call, const Tensor& self, int64_t dim) {
+  const Tensor meta = at::meta::glu(self, dim);
+  const int64_t half = self.size(dim) / 2;
+  return map_like(call, meta, Op::Glu, self.narrow(dim, 0, half), self.narrow(dim, half, half));
 }
 
 bool is_approximate(std::string_view gelu) {
@@ -415,6 +420,7 @@ const Rows pointwise_rows{
     direct<at::meta::silu_backward, Op::SiluBackward>("silu_backward"),
     direct<at::meta::rsqrt, Op::Rsqrt>("rsqrt"),
     direct<at::meta::neg, Op::Negate>("neg"),
+    row<run_glu, Form::Out>("glu.out", kVk),
     row<run_gelu>("gelu", kVk),
     row<run_gelu, Form::Out>("gelu.out", kVk),
     row<run_gelu_backward>("gelu_backward", kVk),

@@ -55,28 +55,31 @@ void launch_product(Call& call, const Tensor& out, const Tensor& a, const Tensor
                  as_matrix(read(unconjugated(b)), true, has_columns), epilogue, call.stream());
 }
 
-const Tensor& multiply_into(Call& call, const Tensor& out, const Tensor& a, const Tensor& b,
-                            const Addend* addend = nullptr, Vectors vectors = Vectors::None) {
+void multiply_into(Call& call, const Tensor& out, const Tensor& a, const Tensor& b,
+                   const Addend* addend = nullptr, Vectors vectors = Vectors::None) {
   call.check_same_dtype("the first factor", a, "the second", b);
   if (addend != nullptr) call.check_same_dtype("the addend", addend->tensor, "a factor", b);
   if (a.scalar_type() == at::kBool) call.reject(Reason::DType, "it is not implemented for Bool");
   at::assert_no_internal_overlap(out);
-  if (out.numel() == 0) return out;
+  if (out.numel() == 0) return;
   if (a.numel() == 0 || (addend != nullptr && !addend->alpha.toBool())) {
-    return addend != nullptr && addend->beta.toBool() ? out.copy_(addend->tensor.mul(addend->beta))
-                                                      : out.zero_();
+    addend != nullptr && addend->beta.toBool() ? out.copy_(addend->tensor.mul(addend->beta))
+                                               : out.zero_();
+    return;
   }
   const bool is_hazardous =
       may_overlap(out, a) || may_overlap(out, b) || out.is_conj() ||
       (addend != nullptr && !addend->tensor.is_same(out) && may_overlap(out, addend->tensor));
   const Tensor made = is_hazardous ? call.empty(out.sizes(), out.scalar_type()) : out;
   launch_product(call, made, a, b, addend, vectors);
-  return is_hazardous ? out.copy_(made) : out;
+  if (is_hazardous) out.copy_(made);
 }
 
 template <Tensor (*kMeta)(const Tensor&, const Tensor&)>
 const Tensor& run_product(Call& call, const Tensor& a, const Tensor& b) {
-  return multiply_into(call, result_like(call, kMeta(a, b)), a, b);
+  const Tensor& out = result_like(call, kMeta(a, b));
+  multiply_into(call, out, a, b);
+  return out;
 }
 
 template <Tensor (*kMeta)(const Tensor&, const Tensor&, const Tensor&, const at::Scalar&,
@@ -90,7 +93,8 @@ const Tensor& run_added_product(Call& call, const Tensor& self, const Tensor& a,
                 out.sizes());
   }
   const Addend addend{self, beta, alpha};
-  return multiply_into(call, out, a, b, &addend, kVectors);
+  multiply_into(call, out, a, b, &addend, kVectors);
+  return out;
 }
 
 const Tensor& run_activated_product(Call& call, const Tensor& self, const Tensor& a,
@@ -107,11 +111,12 @@ const Tensor& run_dot(Call& call, const Tensor& a, const Tensor& b) {
               b.dim(), "D tensors");
   TORCH_CHECK(a.numel() == b.numel(), "inconsistent tensor size: ", a.numel(), " and ", b.numel(),
               " elements");
-  return multiply_into(call, call.result({}, a.scalar_type()), kConjugates ? a.conj() : a, b,
-                       nullptr, Vectors::Both);
+  const Tensor& out = call.result({}, a.scalar_type());
+  multiply_into(call, out, kConjugates ? a.conj() : a, b, nullptr, Vectors::Both);
+  return out;
 }
 
-const Fronts product_fronts({"addbmm"}, [] {});
+const Fronts product_fronts({"addbmm"}, nullptr);
 
 const Rows product_rows{
     row<run_product<at::meta::mm>>("mm", kVk),

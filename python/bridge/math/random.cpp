@@ -13,12 +13,12 @@ using Generator = std::optional<at::Generator>;
 using math::Distribution;
 
 void draw_into(const at::TensorBase& base, Distribution distribution, Scalar a, Scalar b,
-               const Generator& generator) {
+               Generator generator) {
   const Tensor out(base);
   at::assert_no_internal_overlap(out);
   const Tensor dense = out.is_non_overlapping_and_dense() ? out : out.new_empty(out.sizes());
   translating([&] {
-    math::draw(write(dense), distribution, a, b, next_key(generator, out.device()),
+    math::draw(write(dense), distribution, a, b, next_key(std::move(generator), out.device()),
                stub_stream(out));
   });
   if (!dense.is_same(out)) out.copy_(dense);
@@ -26,12 +26,12 @@ void draw_into(const at::TensorBase& base, Distribution distribution, Scalar a, 
 
 template <Distribution kDistribution>
 void drawing(at::TensorIteratorBase& iterator, double a, double b, Generator generator) {
-  draw_into(iterator.tensor(0), kDistribution, a, b, generator);
+  draw_into(iterator.tensor(0), kDistribution, a, b, std::move(generator));
 }
 
 template <Distribution kDistribution>
 void drawing(at::TensorIteratorBase& iterator, double a, Generator generator) {
-  draw_into(iterator.tensor(0), kDistribution, a, 0, generator);
+  draw_into(iterator.tensor(0), kDistribution, a, 0, std::move(generator));
 }
 
 void draw_integers(at::TensorIteratorBase& iterator, uint64_t count, int64_t first,
@@ -59,7 +59,7 @@ void flip_coins(const at::TensorBase& out, const at::TensorBase& given, Generato
   const Tensor drawn =
       self.new_empty(self.sizes(), c10::promoteTypes(chances.scalar_type(), at::kFloat));
   assert_later(chances.clamp(0, 1).eq(chances), "Expected p_in >= 0 && p_in <= 1 to be true");
-  draw_into(drawn, Distribution::Uniform, 0, 1, generator);
+  draw_into(drawn, Distribution::Uniform, 0, 1, std::move(generator));
   map_into(self, Op::Less, Terms(drawn, spread), drawn.scalar_type());
 }
 
@@ -75,7 +75,7 @@ void sample_with_replacement(Tensor& out, const Tensor& weights, int64_t /*sampl
       "invalid multinomial distribution (it contains `inf`, `nan` or an element < 0, or its sum is "
       "0)");
   const Tensor drawn = sums.new_empty(out.sizes());
-  draw_into(drawn, Distribution::Uniform, 0, 1, generator);
+  draw_into(drawn, Distribution::Uniform, 0, 1, std::move(generator));
   at::searchsorted_out(out, bounds, drawn.mul_(totals), false, true);
   out.clamp_max_(weights.size(-1) - 1);
 }
@@ -98,11 +98,11 @@ void serve_random() {
            });
   set_stub(normal_stub,
            [](const at::TensorBase& out, double mean, double deviation, Generator generator) {
-             draw_into(out, Normal, mean, deviation, generator);
+             draw_into(out, Normal, mean, deviation, std::move(generator));
            });
   set_stub(bernoulli_scalar_stub,
            [](const at::TensorBase& out, double chance, Generator generator) {
-             draw_into(out, Bernoulli, chance, 0, generator);
+             draw_into(out, Bernoulli, chance, 0, std::move(generator));
            });
 }
 
@@ -114,7 +114,7 @@ const Fronts random{{"uniform", "normal", "log_normal", "cauchy", "exponential",
 const Tensor& run_randperm(Call& call, int64_t count, Generator generator) {
   TORCH_CHECK(count >= 0, "n must be non-negative, got", count);
   const Tensor keys = call.empty({count}, at::kLong);
-  draw_into(keys, Distribution::Integers, 0, 0, generator);
+  draw_into(keys, Distribution::Integers, 0, 0, std::move(generator));
   const Tensor order = keys.argsort();
   const Tensor& out = call.result({count}, *call.out_dtype());
   if (out.is_floating_point() && count > 0) {
@@ -144,6 +144,9 @@ std::tuple<Tensor, Tensor> run_dropout(Call& call, const Tensor& input, double c
 
 const Tensor& run_dropout_backward(Call& call, const Tensor& grad, const Tensor& kept,
                                    double scale) {
+  if (!at::isFloatingType(grad.scalar_type()) && !grad.is_complex()) {
+    return run_dropout_backward(call, grad.to(c10::get_default_dtype_as_scalartype()), kept, scale);
+  }
   const Tensor& out = result_like(call, at::meta::mul(grad, kept));
   map_into(out, Op::ScaledDifference, Terms(grad, at::Scalar(0), kept, at::Scalar(scale)));
   return out;

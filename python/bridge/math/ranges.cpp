@@ -35,10 +35,12 @@ void linspace(at::TensorIterator& iterator, const at::Scalar& start, const at::S
             is_whole ? at::kDouble : dtype);
 }
 
-const Fronts ranges{{"arange", "linspace"}, [] {
-                      set_stub(at::native::arange_stub, arange);
-                      set_stub(at::native::linspace_stub, linspace);
-                    }};
+void serve_ranges() {
+  set_stub(at::native::arange_stub, arange);
+  set_stub(at::native::linspace_stub, linspace);
+}
+
+const Fronts ranges{{"arange", "linspace"}, serve_ranges};
 
 /// The counter is how far an element lies inside the triangle.
 template <auto kMeta, int kSide>

@@ -92,7 +92,7 @@ void seek_both(const Tensor& x, DimMask reduced, Tensor& least, Tensor& greatest
 void mean(at::TensorIterator& iterator) {
   reduce_iterator(
       iterator, Fold::Total,
-      {.divisor = static_cast<double>(iterator.numel() / iterator.num_output_elements())});
+      {.divisor = static_cast<double>(iterator.numel()) / iterator.num_output_elements()});
 }
 
 template <bool kTakesRoot>
@@ -187,8 +187,8 @@ auto moments(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
   const at::DimVector shape = at::native::shape_from_dim_mask(self, reduced, keeps);
   const Tensor& spreads = call.result(shape, dtype);
   const Tensor means = kGivesMean ? call.result(shape, dtype) : Tensor();
-  const double freedom =
-      self.numel() / std::max<int64_t>(spreads.numel(), 1) - correction.value_or(1).toDouble();
+  const double freedom = static_cast<double>(self.numel()) / std::max<int64_t>(spreads.numel(), 1) -
+                         correction.value_or(1).toDouble();
   if (freedom <= 0) {
     TORCH_WARN(
         kTakesRoot ? "std" : "var", kGivesMean ? "_mean" : "",

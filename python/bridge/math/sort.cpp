@@ -91,8 +91,9 @@ void compare_with_each(const Tensor& elements, const Tensor& tests, bool inverts
   map_into(out, inverts ? Op::LogicalNot : Op::Identity, Terms(found));
 }
 
-const Fronts membership{{"isin"},
-                        [] { set_stub(at::native::isin_default_stub, compare_with_each); }};
+void serve_membership() { set_stub(at::native::isin_default_stub, compare_with_each); }
+
+const Fronts membership{{"isin"}, serve_membership};
 
 }  // namespace
 }  // namespace strew::bridge::vk

@@ -43,7 +43,7 @@ void register_autocast() {
     for (const char* name : names)
       aten.impl(name, torch::CppFunction::makeFromBoxedFunction<autocast<kCast>>());
   };
-#define STREW_NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
+#define STREW_NAME(name, ...) (#name __VA_OPT__("." #__VA_ARGS__)),
   add.operator()<Cast::ToLower>({AT_FORALL_LOWER_PRECISION_FP(STREW_NAME)});
   add.operator()<Cast::ToFloat32>(
       {AT_FORALL_FP32(STREW_NAME) "norm.Scalar", "norm.ScalarOpt_dim", "binary_cross_entropy"});

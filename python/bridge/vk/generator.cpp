@@ -62,8 +62,9 @@ at::Generator& default_generator(c10::DeviceIndex index) {
   return generators[index];
 }
 
-math::RandomKey next_key(const std::optional<at::Generator>& given, c10::Device device) {
-  at::Generator generator = given && given->defined() ? *given : default_generator(device.index());
+math::RandomKey next_key(std::optional<at::Generator> given, c10::Device device) {
+  at::Generator generator =
+      given && given->defined() ? std::move(*given) : default_generator(device.index());
   const std::lock_guard lock(generator.mutex());
   if (generator.device().is_cpu()) return {generator.get<at::CPUGeneratorImpl>()->random64(), 0};
   TORCH_CHECK(generator.device().type() == kType,

@@ -55,7 +55,7 @@ Tensor download(const Tensor& tensor);
 at::Generator& default_generator(c10::DeviceIndex index);
 at::Generator new_generator(c10::DeviceIndex index);
 /// For one call on `device`, from the given generator, which may be the CPU's, or the default one.
-math::RandomKey next_key(const std::optional<at::Generator>& given, c10::Device device);
+math::RandomKey next_key(std::optional<at::Generator> given, c10::Device device);
 /// The given generator if it is the CPU's, and otherwise a new one that the next key seeds.
 at::Generator host_generator(const std::optional<at::Generator>& given, c10::Device device);
 

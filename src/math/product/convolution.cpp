@@ -11,7 +11,10 @@ namespace {
 using gpu::Touch;
 
 // The dimensions of a `Planes`. Spatial ones follow, the last of a tensor's first.
-enum Dimension : uint8_t { kChannel, kGroup, kItem, kSpace };
+constexpr int kChannel = 0;
+constexpr int kGroup = 1;
+constexpr int kItem = 2;
+constexpr int kSpace = 3;
 
 // Images, whose items are the batch, or a weight, whose items are the outputs of a group.
 struct Planes {
@@ -83,7 +86,7 @@ class Staged : public Planes {
     first = {scratch_.data(), first.dtype};
     size[kChannel] = channels;
     for (int64_t dense = 1;
-         const int d : {+kChannel, +kGroup, kSpace + 0, kSpace + 1, kSpace + 2, +kItem}) {
+         const int d : {kChannel, kGroup, kSpace, kSpace + 1, kSpace + 2, kItem}) {
       stride[d] = std::exchange(dense, dense * size[d]);
     }
   }

@@ -84,7 +84,7 @@ def check_into(function, like, *arguments, terms=1.0):
 
 
 def with_gradients(function):
-    """Adds the gradient of each floating argument, for a cotangent that every dtype holds exactly."""
+    """Adds the gradient of each floating argument, for a cotangent that is exact in any dtype."""
 
     def differentiated(*arguments):
         leaves = [x.detach().requires_grad_(x.is_floating_point()) for x in arguments]

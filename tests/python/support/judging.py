@@ -197,6 +197,8 @@ def _without_ties(name, sample, results):
     x, at = sample.input.detach(), 0 if name == "argsort" else 1
     if len(results) <= at or x.dim() == 0 or x.numel() == 0 or results[at].dtype != torch.int64:
         return results
+    if name.endswith("median") and not sample.args and "dim" not in sample.kwargs:
+        return results
     dim = sample.kwargs.get("dim", (*sample.args[TIES[name] :], -1)[0])
     index = results[at] if results[at].dim() == x.dim() else results[at].unsqueeze(dim)
     values = [*results[:at], x.gather(dim, index)]

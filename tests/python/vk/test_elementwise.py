@@ -68,7 +68,7 @@ def test_integers_at_their_ends():
         check(operator, ends[1:, None], ends[1:] if operator is torch.gcd else ends)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         ends.to("vk") // 0
-    with pytest.raises(NotImplementedError, match="bitwise_and: .* not implemented for float32"):
+    with pytest.raises(NotImplementedError, match=r"bitwise_and: .* not implemented for float32"):
         torch.ones(2, device="vk") & torch.ones(2, device="vk")
 
 

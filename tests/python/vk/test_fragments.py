@@ -1,4 +1,4 @@
-"""Debian's lavapipe has no cooperative matrices, so the tests of float16 run again on a newer one."""
+"""Debian's lavapipe has no cooperative matrices, so float16 is tested again on a newer one."""
 
 import os
 import subprocess

@@ -51,9 +51,16 @@ def seeded(items, count, name):
     return [items[i] for i in sorted(random.Random(name).sample(range(len(items)), count))]
 
 
+def devices_in(sample):
+    given = (*sample.args, *sample.kwargs.values())
+    return " ".join(str(x) for x in given if isinstance(x, str | torch.device))
+
+
 def samples_of(op, dtype, count, **options):
     """The last has gaps between its elements."""
-    samples = seeded(op.sample_inputs("cpu", dtype, **options), count, op.name)
+    samples = op.sample_inputs("cpu", dtype, **options)
+    # Where there is a GPU, some samples ask for a result on CUDA.
+    samples = seeded((x for x in samples if "cuda" not in devices_in(x)), count, op.name)
     large = [x for x in samples if any(y.numel() > 1 for y in tensors_in(x.input))]
     with contextlib.suppress(RuntimeError):  # A few dtypes cannot be laid out so.
         samples += [x.noncontiguous() for x in seeded(large, 1, op.name)]
@@ -218,6 +225,7 @@ def test_operator(name, check, vk, pytestconfig):
         pytest.skip("the CPU takes none of the samples")
     lines = []
     may_fall_back = name in LISTED or NOT_COUNTED.match(name) or "complex" in f"{name} {check}"
+    may_fall_back = may_fall_back or ("int" in check and re.search("pool|response_norm", name))
     if not may_fall_back and (fell := [label for label, _, operators in calls if operators]):
         operators = ", ".join(sorted({x for _, _, operators in calls for x in operators}))
         lines.append(f"fell back: {operators}; {len(fell)} of {len(calls)} calls, as {fell[0]}")

@@ -17,9 +17,9 @@ from strew.torch.vulkan._out import with_out
 # Each overload of these that has a decomposition takes it.
 _DECOMPOSED = """
     _prelu_kernel_backward _weight_norm_interface batch_norm_backward
-    binary_cross_entropy_backward col2im eye glu_backward
-    im2col multi_margin_loss
-    multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices unfold_backward
+    binary_cross_entropy_backward col2im eye glu_backward im2col multi_margin_loss
+    multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices
+    unfold_backward
 """
 
 
