@@ -8,6 +8,7 @@
 
 #include "math/fronts.h"
 #include "strew/detail/math/product.h"
+#include "strew/vulkan.h"
 
 namespace strew::bridge::vk {
 namespace {
@@ -15,6 +16,17 @@ namespace {
 bool is_narrow_float(const Tensor& tensor) {
   return tensor.scalar_type() == at::kFloat || tensor.scalar_type() == at::kHalf ||
          tensor.scalar_type() == at::kBFloat16;
+}
+
+// A workgroup's time is bounded. lavapipe ends a thread's loops after 2^16 turns in all.
+bool is_brief(const Tensor& query, const Tensor& key, const Tensor& value) {
+  const c10::SymInt visited =
+      key.sym_size(2).max(query.sym_size(2) * query.sym_size(1) / key.sym_size(1));
+  const c10::SymInt turns =
+      (visited / 64 + query.sym_size(1)) * ((key.sym_size(3) + value.sym_size(3)) / 8 + 32);
+  return turns <= (vulkan::is_emulation(Device::vulkan(existing(query.device().index())))
+                       ? 1 << 15
+                       : 1 << 24);
 }
 
 bool can_attend(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -27,7 +39,7 @@ bool can_attend(const Tensor& query, const Tensor& key, const Tensor& value,
   }
   return is_narrow_float(query) && key.sym_sizes().slice(0, 3) == value.sym_sizes().slice(0, 3) &&
          query.sym_size(1) % key.sym_size(1) == 0 && query.sym_size(3) == key.sym_size(3) &&
-         dropout >= 0 && dropout <= 1 &&
+         dropout >= 0 && dropout <= 1 && is_brief(query, key, value) &&
          (!is_given(mask) ||
           at::is_expandable_to(mask->sym_sizes(), {query.sym_size(0), query.sym_size(1),
                                                    query.sym_size(2), key.sym_size(2)}));
@@ -58,14 +70,16 @@ Tensor with_dense_rows(const Tensor& heads) {
   return heads.stride(3) == 1 || heads.size(3) == 1 ? heads : heads.contiguous();
 }
 
-/// Heads that were split off a layer's output can then be joined again with no copy.
+/// In the order of `like`, as PyTorch's tracing expects. Heads that were split off a layer's output
+/// can then be joined again with no copy.
 Tensor empty_heads(const Call& call, const Tensor& like, int64_t width) {
-  const int64_t heads = like.size(1);
-  const int64_t places = like.size(2);
-  const bool interleaves = like.stride(1) < like.stride(2);
-  return call.empty({like.size(0), heads, places, width}, like.scalar_type(),
-                    {heads * places * width, interleaves ? width : places * width,
-                     interleaves ? heads * width : width, 1});
+  std::array order{2, 1, 0};
+  std::ranges::stable_sort(order, {},
+                           [&](int d) { return like.stride(d) == 0 ? INT64_MAX : like.stride(d); });
+  std::array<int64_t, 4> strides{0, 0, 0, 1};
+  for (int64_t dense = width; const int d : order)
+    strides[d] = std::exchange(dense, dense * like.size(d));
+  return call.empty({like.size(0), like.size(1), like.size(2), width}, like.scalar_type(), strides);
 }
 
 /// Calls `use(attention)`.
@@ -98,7 +112,8 @@ run_attention(Call& call, const Tensor& query, const Tensor& key, const Tensor& 
   with_attention(call, query, key, value, mask, dropout, is_causal, scale, random,
                  [&](const math::Attention& attention) {
                    out = empty_heads(call, query, value.size(3));
-                   totals = call.empty(query.sizes().slice(0, 3), at::kFloat);
+                   totals =
+                       call.empty({query.size(0), query.size(1), query.size(2), 2}, at::kFloat);
                    math::attend(write(out), write(totals), attention, call.stream());
                  });
   return {out,
@@ -127,10 +142,10 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> run_attention_backward(
   with_attention(call, query, key, value, mask, dropout, is_causal, scale,
                  {word_in(seed), word_in(offset)}, [&](const math::Attention& attention) {
                    if (out.dim() != 4 || grad.sizes() != out.sizes() ||
-                       totals.sizes() != query.sizes().slice(0, 3) ||
-                       totals.sizes() != out.sizes().slice(0, 3) || out.size(3) != value.size(3) ||
-                       totals.scalar_type() != at::kFloat || grad.dtype() != query.dtype() ||
-                       out.dtype() != query.dtype()) {
+                       totals.numel() * query.size(3) != 2 * query.numel() || totals.dim() != 4 ||
+                       query.sizes().slice(0, 3) != out.sizes().slice(0, 3) ||
+                       out.size(3) != value.size(3) || totals.scalar_type() != at::kFloat ||
+                       grad.dtype() != query.dtype() || out.dtype() != query.dtype()) {
                      call.reject(Reason::Shape,
                                  "the gradient and the results must be those of the forward pass");
                    }

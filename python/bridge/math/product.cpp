@@ -92,6 +92,8 @@ const Tensor& run_added_product(Call& call, const Tensor& self, const Tensor& a,
     call.reject(Reason::Shape, "the addend is ", self.sizes(), "; it must broadcast to ",
                 out.sizes());
   }
+  TORCH_CHECK(out.is_complex() || !(alpha.isComplex() || beta.isComplex()),
+              "alpha and beta must be real, as the tensors are");
   const Addend addend{self, beta, alpha};
   multiply_into(call, out, a, b, &addend, kVectors);
   return out;

@@ -141,7 +141,7 @@ struct AttendArgs {
   Heads grad;
   /// The second is the gradient of the values.
   Heads results[2];
-  /// A float32 for each query: the logarithm of its softmax's denominator, and grad . mixture.
+  /// For each query, the pair that `attend` describes, and a float32 that is grad . mixture.
   void* totals;
   const void* overlaps;
   i64 mask_step;

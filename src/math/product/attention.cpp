@@ -109,8 +109,9 @@ void attend(const View& out, const View& totals, const Attention& attention, Que
 void attend_backward(const std::array<View, 3>& gradients, const ConstView& grad,
                      const ConstView& out, const ConstView& totals, const Attention& attention,
                      Queue& queue) {
-  const Scratch scratch = queue.scratch(totals.count() * size_of(DType::Float32));
-  const View overlaps(scratch.data(), DType::Float32, totals.layout());
+  const Scratch scratch = queue.scratch(totals.count() / 2 * size_of(DType::Float32));
+  const View overlaps(scratch.data(), DType::Float32,
+                      Layout({out.size(0), out.size(1), out.size(2)}));
   Product dots;
   dots.batch.operands = {Operand(overlaps), Operand(grad), Operand(out)};
   for (int d = 3; d-- > 0;)

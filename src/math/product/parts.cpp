@@ -60,6 +60,8 @@ Parts::Parts(Product& product, int64_t wanted, int64_t granule, Queue& queue)
   sum.footprint = product.footprint;
   sum.continues = false;
   sum.image = {};
+  // Neighbouring threads then read neighbouring partial results.
+  if (sum.by[kByColumn].empty()) std::swap(sum.by[kByRow], sum.by[kByColumn]);
   sum.by[kByDepth] = {};
   sum.by[kByDepth].add({{count_, {0, 0, pitch_ / first.size(), 0}}});
 }

@@ -70,6 +70,22 @@ def test_a_query_that_sees_nothing_gets_zeros():
     check_attention(heads(5, 131, 16), mask)
 
 
+def test_a_row_that_is_masked_by_a_huge_number_is_uniform():
+    mask = torch.zeros(5, 70)
+    mask[1] = torch.finfo().min
+    check_attention(heads(5, 70, 16), mask)
+
+
+def test_results_have_the_strides_that_tracing_expects():
+    query = values(8, 2, 2, 16).permute(1, 2, 0, 3).to("vk")
+    assert attend(query, query, query).stride() == query.stride()
+
+
+def test_very_many_keys():
+    value = torch.arange(500_000, device="vk").ge(250_000).float().view(1, 1, -1, 1)
+    assert attend(value[:, :, :1], value, value).item() == pytest.approx(0.5, rel=1e-3)
+
+
 def test_dropout_drops_the_same_weights_both_ways():
     query, key, _ = heads(70, 70, 16)
     value = torch.eye(70).expand(2, 2, 70, 70)

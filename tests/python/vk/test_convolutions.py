@@ -45,6 +45,7 @@ LAYERS = {
     "dilated": ((1, 10, 11, 12), 9, (3, 2), {"stride": (2, 3), "dilation": 2, "padding": (3, 0)}),
     "grouped": ((2, 24, 5, 5), 20, (3, 3), {"groups": 2, "padding": 1}),
     "depthwise": ((2, 8, 9, 10), 8, (5, 5), {"groups": 8, "padding": 2}),
+    "depthwise_split": ((4, 4, 96, 96), 4, (3, 3), {"groups": 4, "padding": 1}),
     "multiplied": ((2, 3, 6, 6), 6, (3, 3), {"groups": 3, "stride": 2}),
     "sequence": ((2, 12, 40), 16, (5,), {"padding": 2}),
     "volume": ((1, 9, 4, 5, 6), 10, (2, 3, 3), {"padding": 1, "stride": (1, 2, 1)}),
@@ -99,6 +100,17 @@ def test_channels_stay_last_and_need_no_copy():
     assert not any("copy" in name for name in kernels_of(functional.conv2d, x, weight))
     y = functional.conv2d(x.to("vk"), weight.to("vk"))
     assert y.is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_model_flattens_what_has_its_channels_last():
+    x, weight = (channels_last(values(4, 4, n, n)).to("vk").requires_grad_() for n in (5, 3))
+
+    def model(x, weight):
+        return functional.conv2d(x, weight).flatten(1).square().sum()
+
+    ours, eager = (torch.autograd.grad(f(x, weight), x) for f in (torch.compile(model), model))
+    torch.testing.assert_close(ours[0].cpu(), eager[0].cpu())
 
 
 @pytest.mark.parametrize(

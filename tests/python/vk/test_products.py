@@ -128,6 +128,14 @@ def test_each_tile(dtype):
     assert len(plans) >= 5
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (3, 1), (1, 3), (3, 4)])
+def test_a_split_depth_in_a_batch(rows, columns):
+    a, b = (values(20_000, n, 4).permute(2, 1, 0) for n in (rows, columns))
+    assert kernels_of(torch.bmm, a, b.mT) == ["multiply_direct"] * 2
+    check_into(torch.bmm, values(rows, columns, 4).movedim(-1, 0), a, b.mT, terms=300)
+    check(torch.baddbmm, values(4, rows, columns), a, b.mT, terms=300)
+
+
 def test_vectors():
     a, v = values(50, 300), values(300)
     check(torch.addmv, values(50), a, v, terms=20)

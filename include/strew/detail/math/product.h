@@ -58,7 +58,8 @@ struct Attention {
   RandomKey random;
 };
 
-/// `totals` is dense float32 [batch, heads, queries]: the logarithm of each softmax's denominator.
+/// `totals` is dense float32 [batch, heads, queries, 2]: each query's highest score, and the
+/// logarithm of its softmax's denominator without that.
 STREW_API void attend(const View& out, const View& totals, const Attention& attention,
                       const Stream& stream);
 

@@ -71,6 +71,8 @@ def _cross(a: Tensor, b: Tensor, *, dim: int = -1) -> Tensor:
 
 
 def _logspace(start: complex, end: complex, steps: int, base: float = 10, *, out: Tensor) -> Tensor:
+    if not (out.is_floating_point() or out.is_complex()):
+        start, end = int(start.real), int(end.real)
     wide = torch.promote_types(out.dtype, torch.float32)
     exponents = torch.linspace(start, end, steps, dtype=wide, device=out.device)
     return (

@@ -213,7 +213,8 @@ void visit(uint head, uint first_query, uint first_key) {
       rows_of(args.value, head / args.group, first_key, args.keys, args.value_width);
   const uint64_t query = query_number(head, first_query + row());
   const bool is_forward = kAttended == kMixture;
-  const float shift = is_forward ? 0 : as_float(load(args.totals + int64_t(query) * 4, 4).x);
+  const vec2 shift =
+      is_forward ? vec2(0) : uintBitsToFloat(load(args.totals + int64_t(query) * 8, 8).xy);
   const float overlap = is_forward ? 0 : as_float(load(args.overlaps + int64_t(query) * 4, 4).x);
 
   compare(queries, keys);
@@ -225,7 +226,8 @@ void visit(uint head, uint first_query, uint first_key) {
     mix_in(1, values);
     return;
   }
-  EACH_FOUR weights[f] = exp(scores[f] - shift);
+  // The `min` keeps a driver from adding the two shifts first, where a huge mask would swallow one.
+  EACH_FOUR weights[f] = exp(min(scores[f] - shift.x, 0) - shift.y);
   if (kOwnsKeys) {
     EACH_FOUR scores[f] = dropped(weights[f], f);
     mix_in(3, grads);
@@ -293,6 +295,6 @@ void main() {
   rescale(total == 0 ? 0 : 1 / total);
   store_slabs(1, rows_of(args.results[0], head, own, places, args.value_width), 1);
   if (thread() % 2 != 0 || own + row() >= places || first_column != 0) return;
-  store(args.totals + int64_t(query_number(head, own + row())) * 4, 4,
-        pack_of(bits_of(total == 0 ? 0 : top + log(total))));
+  const vec2 shift = total == 0 ? vec2(0) : vec2(top, log(total));
+  store(args.totals + int64_t(query_number(head, own + row())) * 8, 8, floatBitsToUint(shift.xyxy));
 }

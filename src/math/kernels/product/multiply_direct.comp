@@ -103,7 +103,7 @@ void main() {
       finish_columns(matrices, row, corner.y, kColumnCount, total);
       continue;
     }
-    const ivec4 at = place_of(kByRow, row).offsets + column.offsets;
+    const ivec4 at = place_of(kByRow, row).offsets + place_of(kByColumn, corner.y).offsets;
     finish(matrices, at[kOfResult] + ivec4(0, 1, 2, 3) * args.result_step,
            at[kOfAddend] + ivec4(0, 1, 2, 3) * args.addend_step, kCount, kCount, total);
   }
