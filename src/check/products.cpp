@@ -72,7 +72,7 @@ Difference attention(DType dtype, Rig& rig) {
   const std::array in{rig.place(query), rig.place(key), rig.place(value), rig.place(grad)};
   const auto poisoned = [&] { return rig.poisoned(dtype, shape); };
   const std::array out{poisoned(), poisoned(), poisoned(), poisoned()};
-  const Guarded totals = rig.poisoned(Float32, {1, 2, 100});
+  const Guarded totals = rig.poisoned(Float32, {1, 2, 100, 2});
   const math::Attention how{in[0], in[1], in[2], nullptr, kScale, true, 0, {}};
   math::attend(out[0], totals, how, rig.stream);
   math::attend_backward({out[1], out[2], out[3]}, in[3], out[0], totals, how, rig.stream);

@@ -162,6 +162,12 @@ def test_halves_accumulate_in_float32():
         assert torch.mm(a, torch.ones_like(a).T).eq(2048).all()
 
 
+@pytest.mark.parametrize("dtype", NARROW[1:], ids=str)
+def test_results_are_rounded_to_nearest_even(dtype):
+    a, b = (torch.randint(-60, 60, (40, 40)).to(dtype) for _ in range(2))
+    assert torch.equal((a.to("vk") @ b.to("vk")).cpu(), (a.double() @ b.double()).to(dtype))
+
+
 def test_the_kernel_follows_the_shape():
     assert kernels_of(torch.mm, *factors(8, 32, 64)) == ["multiply_direct"]
     assert kernels_of(torch.mm, *factors(9, 32, 64)) == ["multiply_tiles"]

@@ -12,10 +12,8 @@ vec4 floats_of(uint dtype, uvec4 pack) {
 }
 
 uint narrow_pair(uint dtype, vec2 x) {
-#ifdef STREW_BFLOAT16
-  const u16vec2 halves = bfloat16BitsToUintEXT(bf16vec2(x));
-  return uint(halves.x) | uint(halves.y) << 16;
-#elif defined(STREW_FRAGMENTS)
+  // A device may cast to bfloat16 by truncating, as NVIDIA's do.
+#if defined(STREW_FRAGMENTS) && !defined(STREW_BFLOAT16)
   return packFloat2x16(f16vec2(x));
 #else
   return narrow_float(dtype, bits_of(x.x)) | narrow_float(dtype, bits_of(x.y)) << 16;

@@ -33,8 +33,16 @@ void stage(uint slot, uint lines, bool deep, uvec2 at, uvec4 pack) {
   stash[word_of(slot, lines, deep, at)] = pack;
 }
 
+// It is quicker for bfloat16, whose ties it rounds away from zero.
+uvec2 narrow_factors(vec4 x) {
+  if (kType != kBFloat16) return pack_floats(kType, x).xy;
+  const vec4 powers = uintBitsToFloat(floatBitsToUint(x) & (kSign | kInfinity));
+  const uvec4 bits = floatBitsToUint(fma(powers, vec4(1.0 / 256), x));
+  return bits.xz >> 16 | bits.yw & 0xffff0000u;
+}
+
 void stage_eight(uint slot, uint lines, bool deep, uvec2 at, vec4 first, vec4 second) {
-  stage(slot, lines, deep, at, uvec4(pack_floats(kType, first).xy, pack_floats(kType, second).xy));
+  stage(slot, lines, deep, at, uvec4(narrow_factors(first), narrow_factors(second)));
 }
 
 #define LOAD_FRAGMENT(fragment, slot, lines, deep, at, by_rows)                         \

@@ -27,7 +27,6 @@ spirv_execution_mode(capabilities = [4467], 4462, 16);
 #endif
 #ifdef STREW_BFLOAT16
 #extension GL_EXT_bfloat16 : require
-#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #endif
 
 // SignedZeroInfNanPreserve, without which MoltenVK turns fast math on.
