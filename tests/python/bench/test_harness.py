@@ -21,7 +21,9 @@ def bench(monkeypatch, capsys, tmp_path):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["strew", "bench", *arguments])
-        status = main()
+        # Importing PyTorch's OpInfos, as other tests do, freezes the flags that this sets.
+        with torch.backends.__allow_nonbracketed_mutation():
+            status = main()
         lines = [line.split("|") for line in capsys.readouterr().out.splitlines() if "|" in line]
         return status, {name.strip(): list(map(str.strip, cells)) for _, name, *cells in lines}
 
