@@ -194,10 +194,10 @@ def test_every_borrowed_front_also_serves_cuda():
         if "PrivateUse1: strew (borrowed)" not in torch._C._dispatch_dump(f"aten::{name}"):
             continue
         borrowed += 1
-        is_shared = re.search(
-            r"^    CPU(, CUDA\b|: (\w+)\n    CUDA: \2\n)|structured_delegate|ufunc_inner_loop",
-            entry,
-            re.M,
+        lines = re.findall(r"^    ([\w, ]+): (\w+)$", entry, re.M)
+        kernels = {key: kernel for keys, kernel in lines for key in keys.split(", ")}
+        is_shared = re.search("structured_delegate|ufunc_inner_loop", entry) or (
+            kernels["CPU"] == kernels.get("CUDA")
         )
         assert is_shared or name in vetted, name
     assert borrowed > 300
