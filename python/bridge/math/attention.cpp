@@ -74,8 +74,9 @@ Tensor with_dense_rows(const Tensor& heads) {
 /// can then be joined again with no copy.
 Tensor empty_heads(const Call& call, const Tensor& like, int64_t width) {
   std::array order{2, 1, 0};
-  std::ranges::stable_sort(order, {},
-                           [&](int d) { return like.stride(d) == 0 ? INT64_MAX : like.stride(d); });
+  std::ranges::sort(order, {}, [&](int d) {
+    return std::pair(like.stride(d) == 0 ? INT64_MAX : like.stride(d), -d);
+  });
   std::array<int64_t, 4> strides{0, 0, 0, 1};
   for (int64_t dense = width; const int d : order)
     strides[d] = std::exchange(dense, dense * like.size(d));

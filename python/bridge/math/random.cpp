@@ -37,7 +37,7 @@ void drawing(at::TensorIteratorBase& iterator, double a, Generator generator) {
 void draw_integers(at::TensorIteratorBase& iterator, uint64_t count, int64_t first,
                    Generator generator) {
   draw_into(iterator.tensor(0), Distribution::Integers, first, static_cast<int64_t>(count),
-            generator);
+            std::move(generator));
 }
 
 /// From 0 to the last number up to which the dtype has every integer.
