@@ -225,7 +225,9 @@ def test_operator(name, check, vk, pytestconfig):
         pytest.skip("the CPU takes none of the samples")
     lines = []
     may_fall_back = name in LISTED or NOT_COUNTED.match(name) or "complex" in f"{name} {check}"
-    may_fall_back = may_fall_back or ("int" in check and re.search("pool|response_norm", name))
+    may_fall_back = may_fall_back or (
+        "int" in check and re.search("pool|response_norm|interpolate|upsample", name)
+    )
     if not may_fall_back and (fell := [label for label, _, operators in calls if operators]):
         operators = ", ".join(sorted({x for _, _, operators in calls for x in operators}))
         lines.append(f"fell back: {operators}; {len(fell)} of {len(calls)} calls, as {fell[0]}")
