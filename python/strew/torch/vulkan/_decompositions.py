@@ -75,11 +75,9 @@ def _logspace(start: complex, end: complex, steps: int, base: float = 10, *, out
         start, end = int(start.real), int(end.real)
     wide = torch.promote_types(out.dtype, torch.float32)
     exponents = torch.linspace(start, end, steps, dtype=wide, device=out.device)
-    return (
-        out.resize_(steps).copy_(base**exponents)
-        if out.numel() != steps
-        else out.copy_((base**exponents).view(out.shape))
-    )
+    if out.numel() != steps:
+        out.resize_(steps)
+    return out.copy_((base**exponents).view(out.shape))
 
 
 def _unpool(name: str) -> Callable[..., Tensor]:
@@ -93,8 +91,9 @@ def _unpool(name: str) -> Callable[..., Tensor]:
 
 def _renormalise_rows(table: Tensor, index: Tensor, most: float, order: float) -> Tensor:
     rows = index.flatten()
-    norms = torch.linalg.vector_norm(table[rows], order, 1, keepdim=True)
-    return table.index_put_((rows,), table[rows] * (most / (norms + 1e-7)).where(norms > most, 1))
+    taken = table[rows]
+    norms = torch.linalg.vector_norm(taken, order, 1, keepdim=True)
+    return table.index_put_((rows,), taken * (most / (norms + 1e-7)).where(norms > most, 1))
 
 
 def _rrelu(
