@@ -1,7 +1,6 @@
 """Long runs stay flat, and no run of errors harms the call that follows."""
 
 import contextlib
-import ctypes
 import gc
 import random
 import resource
@@ -15,23 +14,12 @@ import torch
 import strew
 import strew.torch
 from support import chains
+from support.heap import heap_bytes
 from support.kinds import WRITABLE, each_kind, get
 from support.watching import counted, taking, watched
 
 _kind = each_kind(WRITABLE)
 MIB = 1 << 20
-
-
-class MallocInfo(ctypes.Structure):
-    _fields_ = [("counts", ctypes.c_size_t * 10)]
-
-
-def heap_bytes():
-    """What malloc has handed out. Unlike the resident size, it shows a leak into freed pages."""
-    info = ctypes.CDLL(None).mallinfo2
-    info.restype = MallocInfo
-    *_, mapped, _, _, in_use, _, _ = info().counts
-    return mapped + in_use
 
 
 def assert_flat(chain, put, calls, device):

@@ -2,15 +2,15 @@
 
 import gc
 import math
-import mmap
 import sys
-from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from support.heap import heap_bytes
 from support.watching import run_python
 
 pytestmark = pytest.mark.usefixtures("vk")
@@ -104,10 +104,6 @@ def test_compile_names_its_backend_once_and_leaves_the_cpu_to_inductor():
     )
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
-
-
 def train_for_long():
     model, x, labels = task("vk")
     optimiser = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
@@ -119,16 +115,19 @@ def train_for_long():
             optimiser.step()
         torch.vk.synchronize()
         gc.collect()
-        return resident_bytes(), torch.vk.memory_allocated(), torch.vk.memory_reserved()
+        on_device = torch.vk.memory_allocated(), torch.vk.memory_reserved()
+        return np.array([heap_bytes(), sys.getallocatedblocks(), *on_device])
 
-    (host_before, *device_before), (host, *device) = memory_after(300), memory_after(1000)
-    assert device == device_before
-    assert host - host_before < 1 << 20
+    before = memory_after(300)
+    heap, objects, *on_device = growth = memory_after(1000) - before
+    assert heap < 1 << 18, growth
+    assert objects < 500, growth
+    assert on_device == [0, 0], growth
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="it asks glibc's malloc")
 def test_a_thousand_steps_leave_memory_flat():
-    """In a new process, whose heap has no free space to hide a leak in."""
+    """In a new process, where nothing that earlier tests left can be freed and hide a leak."""
     source = "import strew.torch.vulkan, vk.test_training as test; test.train_for_long()"
     run_python(source, STREW_VK_FALLBACK="error")
 
