@@ -21,7 +21,7 @@ else()
 endif()
 
 if(SKBUILD)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
   set(CMAKE_INSTALL_LIBDIR lib)
   set(CMAKE_INSTALL_DOCDIR .)
 endif()

@@ -3,6 +3,7 @@
 import numpy as np
 
 import strew
+import strew.numpy as snp
 
 NODES, NEIGHBOURS, WIDTH = 1000, 8, 32
 
@@ -20,6 +21,11 @@ expected = np.zeros_like(features)
 np.add.at(expected, targets, messages)
 np.testing.assert_allclose(updated, expected)
 print("strew.index_add agrees with np.add.at.")
+
+# strew.numpy has NumPy's own names and rules.
+edges = np.zeros((NODES, NODES), np.int32)
+snp.add.at(edges, (targets, sources), 1)
+print(f"{np.count_nonzero(edges > 1)} pairs of nodes have several edges.")
 
 listeners = strew.bincount(sources, length=NODES)
 print(f"Node {listeners.argmax()} has the most listeners: {listeners.max()}.")

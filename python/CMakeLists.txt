@@ -2,9 +2,8 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are for our source, not for nanobind's, which is built here too.
 get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(_core NB_DOMAIN strew NB_SUPPRESS_WARNINGS NOMINSIZE check.cpp core.cpp profile.cpp
-  arrays/argument.cpp arrays/call.cpp arrays/library.cpp
-  arrays/bincount.cpp arrays/copy.cpp arrays/index.cpp arrays/softmax.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp arrays/*.cpp)
+nanobind_add_module(_core STABLE_ABI NB_DOMAIN strew NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(_core PRIVATE ${warnings})
 target_link_libraries(_core PRIVATE strew_check strew::strew)
 target_compile_definitions(_core PRIVATE STREW_VERSION="${PROJECT_VERSION}")

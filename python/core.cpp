@@ -103,4 +103,5 @@ NB_MODULE(_core, module) {       // NOLINT(performance-unnecessary-value-param)
   strew::arrays::bind_index(module);
   strew::arrays::bind_softmax(module);
   strew::arrays::bind_bincount(module);
+  strew::arrays::bind_primitives(module);
 }

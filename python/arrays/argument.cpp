@@ -41,7 +41,7 @@ nb::str shared_name(nb::handle dtype) {
 }  // namespace
 
 std::string_view text_of(nb::handle string) {
-  const char* text = PyUnicode_AsUTF8(string.ptr());
+  const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), nullptr);
   if (text == nullptr) nb::raise_python_error();
   return text;
 }
@@ -89,7 +89,9 @@ Element Argument::element(nb::handle dtype) const {
 }
 
 void Argument::reject_type(const char* wanted) const {
-  reject<DTypeError>("is of type {}; it must be {}", Py_TYPE(value.ptr())->tp_name, wanted);
+  const nb::str type = nb::str("{0.__module__}.{0.__name__}").format(value.type());
+  reject<DTypeError>("is of type {}; it must be {}", type.attr("removeprefix")("builtins."),
+                     wanted);
 }
 
 void Argument::blame(const char* verb, const nb::python_error& error) const {
@@ -132,6 +134,23 @@ int64_t Argument::integer(int64_t lowest, int64_t highest) const {
 }
 
 int Argument::dim() const { return static_cast<int>(integer(-kMaxRank, kMaxRank - 1)); }
+
+Reduce Argument::reduction() const {
+  using enum Reduce;
+  constexpr std::array<std::pair<const char*, Reduce>, 7> kNames{{{"sum", Sum},
+                                                                  {"prod", Prod},
+                                                                  {"mean", Mean},
+                                                                  {"amin", Amin},
+                                                                  {"amax", Amax},
+                                                                  {"min", Amin},
+                                                                  {"max", Amax}}};
+  if (value.is_none()) return Set;
+  if (!nb::isinstance<nb::str>(value)) reject_type("a string or None");
+  for (const auto& [spelling, reduce] : kNames) {
+    if (PyUnicode_CompareWithASCIIString(value.ptr(), spelling) == 0) return reduce;
+  }
+  reject<ValueError>("is {!r}; it must be None, 'sum', 'prod', 'mean', 'amin' or 'amax'", value);
+}
 
 int64_t Argument::count() const { return integer(0, INT64_MAX); }
 

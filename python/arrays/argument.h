@@ -7,9 +7,7 @@
 #include <string_view>
 
 #include "gil.h"
-#include "strew/dtype.h"
-#include "strew/error.h"
-#include "strew/scalar.h"
+#include "strew/ops.h"
 
 namespace strew::arrays {
 
@@ -58,6 +56,8 @@ struct Argument {
 
   bool flag() const;
   int dim() const;
+  /// None is `Set`.
+  Reduce reduction() const;
   /// An integer, 0 or more.
   int64_t count() const;
   /// Nothing unless it is a Python number or a NumPy scalar that holds one.

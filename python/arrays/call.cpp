@@ -141,27 +141,27 @@ const Array& Call::make(Ints shape, Element element) {
 }
 
 const Array& Call::add(Array&& array) {
-  for (const auto& other : arrays()) {
-    const bool one_on_host = array.device() == Device::cpu() || other.device() == Device::cpu();
-    if (array.device() != other.device() && !(one_on_host && devices_ == Devices::HostToo)) {
-      array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
-                                        name_of(array.device()).c_str(), other.argument.name,
-                                        name_of(other.device()).c_str());
-    }
-    // Opaque dtypes of one size look alike to the operators.
-    if (array.element.is_opaque() && other.element.is_opaque() && array.element != other.element) {
-      array.argument.reject<DTypeError>("is {}, but {} is {}; these can only be moved unconverted",
-                                        array.element.name, other.argument.name,
-                                        other.element.name);
-    }
+  const bool one_on_host = array.device() == Device::cpu() || device_ == Device::cpu();
+  if (placed_ != nullptr && array.device() != device_ &&
+      !(one_on_host && devices_ == Devices::HostToo)) {
+    array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
+                                      name_of(array.device()).c_str(), placed_->argument.name,
+                                      name_of(device_).c_str());
   }
-  if (device_ == Device::cpu() && array.device() != device_) {
-    device_ = array.device();
+  // Opaque dtypes of one size look alike to the operators.
+  if (opaque_ != nullptr && array.element.is_opaque() && array.element != opaque_->element) {
+    array.argument.reject<DTypeError>("is {}, but {} is {}; these can only be moved unconverted",
+                                      array.element.name, opaque_->argument.name,
+                                      opaque_->element.name);
+  }
+  const Array& added = arrays_.emplace_back(std::move(array));
+  if (placed_ == nullptr || (device_ == Device::cpu() && added.device() != device_)) {
+    placed_ = &added;
+    device_ = added.device();
     maker_ = nullptr;
   }
-  if (maker_ == nullptr && array.device() == device_) maker_ = array.library->maker();
-  const Array& added = *std::construct_at(&slots_.at(count_), std::move(array));
-  ++count_;
+  if (maker_ == nullptr && added.device() == device_) maker_ = added.library->maker();
+  if (opaque_ == nullptr && added.element.is_opaque()) opaque_ = &added;
   if (added.access == Access::Write) destination_ = &added;
   return added;
 }
@@ -171,7 +171,7 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
   bool borrows = false;
   if (device_ != Device::cpu()) {
     if (maker_ != nullptr) stream = maker_->current_stream(device_);
-    for (const auto& array : arrays()) {
+    for (const auto& array : arrays_) {
       if (array.library == maker_ || array.device() != device_) continue;
       array.argument.attempt("read", [&] { array.library->order_before(array.object, stream); });
       borrows = true;
@@ -185,6 +185,7 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
   } catch (const DTypeError& error) {
     throw DTypeError(with_dtype_names(error.what()));
   }
+  if (destination_ == nullptr) return nb::none();
   const nb::handle given = destination_->argument.value;
   if (!given.is(destination_->object)) given[nb::ellipsis()] = destination_->object;
   return nb::borrow(given);
@@ -193,7 +194,7 @@ nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
 /// The operators know an opaque dtype only as "bits16" or the like.
 std::string Call::with_dtype_names(const char* message) const {
   nb::object text = nb::str(message);
-  for (const auto& array : arrays()) {
+  for (const auto& array : arrays_) {
     if (array.element.is_opaque()) {
       text = text.attr("replace")(element_of(array.dtype()).name, array.element.name);
     }

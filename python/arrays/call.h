@@ -3,8 +3,8 @@
 
 #include <array>
 #include <functional>
-#include <memory>
-#include <span>
+#include <list>
+#include <memory_resource>
 
 #include "library.h"
 
@@ -36,7 +36,7 @@ class Call {
       : function_(function), devices_(devices) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() { std::destroy_n(slots_.begin(), count_); }
+  ~Call() = default;
 
   Argument operator()(const char* name, nb::handle value) const { return {function_, name, value}; }
 
@@ -59,7 +59,7 @@ class Call {
   }
 
   /// Calls `compute(stream)` without the GIL. Returns the last array that was opened for writing or
-  /// made, as the caller knows it.
+  /// made, as the caller knows it, or None.
   template <typename Compute>
   nb::object run(const Compute& compute) {
     return run_erased(std::cref(compute));
@@ -67,7 +67,6 @@ class Call {
 
  private:
   const Array& add(Array&& array);
-  auto arrays() const { return std::span(slots_).first(count_); }
   const Maker& maker() const { return maker_ != nullptr ? *maker_ : Maker::usual_on(device_); }
   nb::object run_erased(const std::function<void(const Stream&)>& compute);
   std::string with_dtype_names(const char* message) const;
@@ -78,12 +77,13 @@ class Call {
   bool waits_ = false;
   const Maker* maker_ = nullptr;
   const Array* destination_ = nullptr;
-  // No function has more: bincount may make two results. Only the first `count_` are alive, and the
-  // union spares clearing the rest on every call.
-  union {
-    std::array<Array, 4> slots_;
-  };
-  size_t count_ = 0;
+  /// The first array on `device_`, and the first of an opaque dtype.
+  const Array* placed_ = nullptr;
+  const Array* opaque_ = nullptr;
+  /// Most calls' arrays fit here, so that they allocate nothing.
+  std::array<std::byte, 5 * sizeof(Array)> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::list<Array> arrays_{&memory_};
 };
 
 }  // namespace strew::arrays

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <functional>
+#include <string>
 
 #include "gil.h"
 
@@ -13,6 +14,7 @@ void bind_copy(nanobind::module_& module);
 void bind_index(nanobind::module_& module);
 void bind_softmax(nanobind::module_& module);
 void bind_bincount(nanobind::module_& module);
+void bind_primitives(nanobind::module_& module);
 
 /// A parameter that takes any object, so that a wrong one gets our message and not nanobind's.
 inline auto any(const char* name) { return nanobind::arg(name).none(); }
@@ -29,11 +31,23 @@ auto guarded(std::function<Result(Parameters...)> function) {
   };
 }
 
-/// `module.def` for an array function.
+auto guarded(auto function) { return guarded(std::function(function)); }
+
+/// Throws a `TypeError` that says why the arguments do not fit.
+void reject_arguments(const char* function, const char* parameters, const nanobind::args& args,
+                      const nanobind::kwargs& kwargs);
+
+/// `module.def` for a public array function. `parameters` is their list, as Python writes it.
 template <typename Function, typename... Extras>
-void define(nanobind::module_& module, const char* name, Function function,
-            const Extras&... extras) {
-  module.def(name, guarded(std::function(function)), extras...);
+void define(nanobind::module_& module, const char* name, const char* parameters, const char* doc,
+            Function function, const Extras&... extras) {
+  const std::string signature = std::string("def ") + name + "(" + parameters + ")";
+  const auto reject = [=](const nanobind::args& args, const nanobind::kwargs& kwargs) {
+    reject_arguments(name, parameters, args, kwargs);
+  };
+  module.def(name, guarded(function), extras..., nanobind::sig(signature.c_str()), doc);
+  // With any other text, nanobind would show the two as a list of overloads.
+  module.def(name, guarded(reject), nanobind::sig(signature.c_str()), doc);
 }
 
 }  // namespace strew::arrays

@@ -1,6 +1,4 @@
 // strew.gather, strew.index_select, strew.scatter and strew.index_add.
-#include <array>
-
 #include "call.h"
 #include "families.h"
 #include "strew/ops.h"
@@ -33,19 +31,6 @@ void check_covers(const Array& index, const Array& other, std::optional<int> fre
       "or slice {}, or for whole slices call {}",
       tuple_of(index.shape()), other.argument.name, tuple_of(other.shape()),
       free_dim ? "differ only along dim" : "have one shape", other.argument.name, advice);
-}
-
-Reduce reduction_of(const Argument& reduce) {
-  using enum Reduce;
-  constexpr std::array<std::pair<const char*, Reduce>, 5> kNames{
-      {{"sum", Sum}, {"prod", Prod}, {"mean", Mean}, {"amin", Amin}, {"amax", Amax}}};
-  if (reduce.value.is_none()) return Set;
-  if (!nb::isinstance<nb::str>(reduce.value)) reduce.reject_type("a string or None");
-  for (const auto& [name, reduction] : kNames) {
-    if (PyUnicode_CompareWithASCIIString(reduce.value.ptr(), name) == 0) return reduction;
-  }
-  reduce.reject<ValueError>("is {!r}; it must be None, 'sum', 'prod', 'mean', 'amin' or 'amax'",
-                            reduce.value);
 }
 
 nb::object gather(nb::handle x, nb::handle dim, nb::handle index, nb::handle out, nb::handle wait) {
@@ -106,7 +91,7 @@ nb::object scatter(nb::handle out, nb::handle dim, nb::handle index, nb::handle 
   Call call("scatter");
   call.set_waiting(wait);
   const int axis = call("dim", dim).dim();
-  const ScatterOptions options{reduction_of(call("reduce", reduce)),
+  const ScatterOptions options{call("reduce", reduce).reduction(),
                                call("include_self", include_self).flag(),
                                call("deterministic", deterministic).flag()};
   const Array& table = call.write("out", out);
@@ -129,9 +114,9 @@ constexpr const char* kScatter = R"(Writes or reduces `src` into `out`, and retu
 
 For `dim=1`, `src[i, j]` goes to `out[i, index[i, j]]`. `src` is an array in the dtype of `out` and
 the shape of `index`. It may be a number, if `index` has the shape of `out` outside `dim`. `reduce`
-is None, which overwrites, or one of "sum", "prod", "mean", "amin" and "amax". `include_self` says
-whether an element's old value joins its reduction. With `deterministic` a GPU gives the same bits
-on every run, as the CPU always does. `wait` is as in `gather`.
+is None, which overwrites, or "sum", "prod", "mean", "amin" (or "min") or "amax" (or "max").
+`include_self` says whether an element's old value joins its reduction. With `deterministic` a GPU
+gives the same bits on every run, as the CPU always does. `wait` is as in `gather`.
 
 >>> strew.scatter(np.zeros(3), 0, [0, 2, 0], np.array([1.0, 2.0, 4.0]), reduce="sum")
 array([5., 0., 2.])
@@ -169,22 +154,19 @@ array([[ 0.,  0.],
 }  // namespace
 
 void bind_index(nb::module_& module) {
-  define(module, "gather", gather, any("x"), any("dim"), any("index"), nb::kw_only(),
-         any("out") = nb::none(), any("wait") = true,
-         nb::sig("def gather(x, dim, index, *, out=None, wait=True)"), kGather);
-  define(module, "index_select", index_select, any("x"), any("dim"), any("index"), nb::kw_only(),
-         any("out") = nb::none(), any("wait") = true,
-         nb::sig("def index_select(x, dim, index, *, out=None, wait=True)"), kIndexSelect);
-  define(module, "scatter", scatter, any("out"), any("dim"), any("index"), any("src"),
+  define(module, "gather", "x, dim, index, *, out=None, wait=True", kGather, gather, any("x"),
+         any("dim"), any("index"), nb::kw_only(), any("out") = nb::none(), any("wait") = true);
+  define(module, "index_select", "x, dim, index, *, out=None, wait=True", kIndexSelect,
+         index_select, any("x"), any("dim"), any("index"), nb::kw_only(), any("out") = nb::none(),
+         any("wait") = true);
+  define(module, "scatter",
+         "out, dim, index, src, reduce=None, include_self=True, deterministic=False, *, wait=True",
+         kScatter, scatter, any("out"), any("dim"), any("index"), any("src"),
          any("reduce") = nb::none(), any("include_self") = true, any("deterministic") = false,
-         nb::kw_only(), any("wait") = true,
-         nb::sig("def scatter(out, dim, index, src, reduce=None, include_self=True, "
-                 "deterministic=False, *, wait=True)"),
-         kScatter);
-  define(module, "index_add", index_add, any("out"), any("dim"), any("index"), any("src"),
-         any("alpha") = 1, any("deterministic") = false, nb::kw_only(), any("wait") = true,
-         nb::sig("def index_add(out, dim, index, src, alpha=1, deterministic=False, *, wait=True)"),
-         kIndexAdd);
+         nb::kw_only(), any("wait") = true);
+  define(module, "index_add", "out, dim, index, src, alpha=1, deterministic=False, *, wait=True",
+         kIndexAdd, index_add, any("out"), any("dim"), any("index"), any("src"), any("alpha") = 1,
+         any("deterministic") = false, nb::kw_only(), any("wait") = true);
 }
 
 }  // namespace strew::arrays

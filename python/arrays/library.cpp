@@ -35,7 +35,7 @@ nb::tuple tuple_of(Ints shape) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(shape)));
   if (!tuple.is_valid()) nb::raise_python_error();
   for (int d = 0; d < std::ssize(shape); ++d) {
-    PyTuple_SET_ITEM(tuple.ptr(), d, nb::cast(shape[d]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), d, nb::cast(shape[d]).release().ptr());
   }
   return tuple;
 }

@@ -72,7 +72,7 @@ def scatter(
     dim: SupportsIndex,
     index: _Index,
     src: _Array | _Number,
-    reduce: Literal["sum", "prod", "mean", "amin", "amax"] | None = None,
+    reduce: Literal["sum", "prod", "mean", "amin", "amax", "min", "max"] | None = None,
     include_self: bool = True,
     deterministic: bool = False,
     *,
@@ -185,3 +185,10 @@ softmax: _Softmax
 log_softmax: _Softmax
 softmax_backward: _Backward
 log_softmax_backward: _Backward
+
+# For strew.numpy. An index of None keeps its dimension.
+def take(x: Any, indices: list[Any], is_flat: bool, out: Any) -> Any: ...
+def put(out: Any, indices: list[Any], is_flat: bool, src: Any, reduce: str | None) -> Any: ...
+def largest(x: Any, /) -> int: ...
+def reduce_segments(out: Any, dim: int, offsets: Any, src: Any, reduce: str, /) -> Any: ...
+def concatenate(out: Any, parts: Sequence[Any], dim: int, /) -> Any: ...

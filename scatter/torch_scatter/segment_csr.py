@@ -31,7 +31,7 @@ def segment_csr(
     PyTorch Geometric gives that without this package, and its softmax of a masked group needs it.
     """
     result = strew.torch.segment_csr(src, indptr, out, reduce)
-    if reduce not in ["min", "max"] or not result.is_floating_point():
+    if reduce not in ["min", "max", "amin", "amax"] or not result.is_floating_point():
         return result
-    is_masked = result == (math.inf if reduce == "min" else -math.inf)
+    is_masked = result == (math.inf if reduce in ["min", "amin"] else -math.inf)
     return result.masked_fill(is_masked, 0) if out is None else result.masked_fill_(is_masked, 0)

@@ -57,6 +57,7 @@ int64_t Checks::dimension(int64_t dim, int64_t rank) const {
 
 std::string_view Checks::reduction(std::string_view how, bool takes_product) const {
   if (how == "add") return "sum";
+  if (how == "amin" || how == "amax") how.remove_prefix(1);
   value(how == "sum" || how == "mean" || ranks(how) || (takes_product && how == "mul"),
         "reduce is '", how, "'; it must be one of sum, ", takes_product ? "mul, " : "",
         "mean, min, max");

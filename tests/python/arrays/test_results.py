@@ -293,3 +293,9 @@ def test_the_first_array_that_is_not_jaxs_sets_the_kind():
     assert type(strew.gather(torch.from_numpy(X), 1, INDEX)) is torch.Tensor
     x = kind_named("jax-cpu").put(X)
     assert type(strew.gather(x, 1, torch.from_numpy(INDEX))) is torch.Tensor
+
+
+@pytest.mark.parametrize(("reduce", "expected"), [("min", [1, 5]), ("max", [7, 5])])
+def test_min_and_max_are_amin_and_amax(reduce, expected):
+    for name in (reduce, f"a{reduce}"):
+        assert strew.scatter(np.full(2, 5), 0, [0, 0], np.array([1, 7]), name).tolist() == expected

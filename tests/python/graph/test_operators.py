@@ -447,3 +447,15 @@ def test_they_run_on_vk(vk):
     )
     for ours, theirs in zip(actual, [y, *torch.autograd.grad(y, inputs, y.detach())], strict=True):
         assert_matches(ours, theirs)
+
+
+@pytest.mark.parametrize(("reduce", "expected"), [("amin", [1, 4]), ("amax", [7, 4])])
+def test_amin_and_amax_are_min_and_max(reduce, expected):
+    src, index = torch.tensor([1.0, 7, 4]), torch.tensor([0, 0, 1])
+    results = [
+        st.scatter(src, index, reduce=reduce),
+        st.segment_coo(src, index, reduce=reduce),
+        st.segment_csr(src, torch.tensor([0, 2, 3]), reduce=reduce),
+        st.aggregate(src, torch.arange(3), st.Grouping(index, 2), reduce=reduce),
+    ]
+    assert [result.tolist() for result in results] == [expected] * 4

@@ -1,0 +1,1 @@
+"""strew.numpy, held against NumPy and SciPy."""
