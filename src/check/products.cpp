@@ -63,23 +63,22 @@ Approximation product(const Array& a, bool turns_a, const Array& b, bool turns_b
   });
 }
 
-Difference attention(DType dtype, Rig& rig) {
+Difference attention(DType dtype, int64_t queries, int64_t keys, bool is_causal, Rig& rig) {
   constexpr double kScale = 0.5;
-  const Shape shape{1, 2, 100, 40};
-  const auto noise = [&] { return rig.random.noise(dtype, shape, 1); };
-  const std::array arrays{noise(), noise(), noise(), noise()};
+  const auto noise = [&](int64_t places) { return rig.random.noise(dtype, {1, 2, places, 40}, 1); };
+  const std::array arrays{noise(queries), noise(keys), noise(keys), noise(queries)};
   const auto& [query, key, value, grad] = arrays;
   const std::array in{rig.place(query), rig.place(key), rig.place(value), rig.place(grad)};
-  const auto poisoned = [&] { return rig.poisoned(dtype, shape); };
-  const std::array out{poisoned(), poisoned(), poisoned(), poisoned()};
-  const Guarded totals = rig.poisoned(Float32, {1, 2, 100, 2});
-  const math::Attention how{in[0], in[1], in[2], nullptr, kScale, true, 0, {}};
+  const auto poisoned = [&](const Array& like) { return rig.poisoned(dtype, like.shape); };
+  const std::array out{poisoned(query), poisoned(query), poisoned(key), poisoned(value)};
+  const Guarded totals = rig.poisoned(Float32, {1, 2, queries, 2});
+  const math::Attention how{in[0], in[1], in[2], nullptr, kScale, is_causal, 0, {}};
   math::attend(out[0], totals, how, rig.stream);
   math::attend_backward({out[1], out[2], out[3]}, in[3], out[0], totals, how, rig.stream);
 
   Array scores = product(query, false, key, true).values;
   for_each_element(scores.shape, [&](const Shape& where, int64_t i) {
-    scores.values[i] = where[3] > where[2] ? -kInf : kScale * scores.values[i].real();
+    scores.values[i] = is_causal && where[3] > where[2] ? -kInf : kScale * scores.values[i].real();
   });
   const Array weights = reference::softmax(scores, 3, false).values;
   const Array of_weights = product(grad, false, value, true).values;
@@ -97,9 +96,10 @@ Difference attention(DType dtype, Rig& rig) {
                    differs(out[3], product(weights, true, grad, false))});
 }
 
-Sample attention_sample(DType dtype) {
-  return {fmt::format("attend causally in {}, both ways", name_of(dtype)), dtype,
-          [=](Rig& rig) { return attention(dtype, rig); }};
+Sample attention_sample(DType dtype, int64_t queries, int64_t keys, bool is_causal) {
+  return {fmt::format("attend{} from {} to {} in {}, both ways", is_causal ? " causally" : "",
+                      queries, keys, name_of(dtype)),
+          dtype, [=](Rig& rig) { return attention(dtype, queries, keys, is_causal, rig); }};
 }
 
 }  // namespace
@@ -111,8 +111,9 @@ void add_products(Samples& samples) {
                                  product_sample(Float32, {2, 1000}, 90, Style::Transposed),
                                  product_sample(Float64, {30, 50}, 20, Style::Dense),
                                  {"convolve float16[2, 12, 15, 15]", Float16, convolution},
-                                 attention_sample(Float32),
-                                 attention_sample(Float16)});
+                                 attention_sample(Float32, 100, 100, true),
+                                 attention_sample(Float16, 100, 100, true),
+                                 attention_sample(Float16, 1, 300, false)});
 }
 
 }  // namespace strew::check

@@ -2,7 +2,6 @@
 // products and a softmax, which also raises its errors.
 #include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
-#include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/transformers/attention.h>
 #include <ATen/ops/scalar_tensor.h>
 

@@ -31,6 +31,14 @@ bool stays_aligned(const Walk& walk, int k, int count, int first) {
   return multiples % count == 0;
 }
 
+bool has_aligned_lines(const ConstView& view, int dim, int count) {
+  Walk starts{.operands = {Operand(view)}, .axes = {}};
+  for (int d = 0; d < view.rank(); ++d) {
+    if (d != dim && view.size(d) > 1) starts.axes.push_back({view.size(d), {view.stride(d)}});
+  }
+  return stays_aligned(starts, 0, count);
+}
+
 kernels::Access access_of(int k, int like, int count, const Axis& along, const Walk& starts,
                           int first) {
   using enum kernels::Access;

@@ -11,7 +11,7 @@ set(kernels_with_float64
   pad_gradient probe reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
 set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
 set(kernels_with_fragments attend multiply_tiles)
-set(math_without_float64 ${kernels_with_fragments} search sort_keys sort_lanes)
+set(math_without_float64 ${kernels_with_fragments} attend_merge search sort_keys sort_lanes)
 
 set(trial "${CMAKE_CURRENT_BINARY_DIR}/fragments.comp")
 file(WRITE "${trial}" "#version 460

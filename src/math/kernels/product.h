@@ -157,6 +157,10 @@ struct AttendArgs {
   u32 value_width;
   /// The workgroups that share the width of a result.
   u32 parts;
+  /// Those that share a query's keys, and the keys of each. The results of several pieces follow
+  /// one another as more of the batch.
+  u32 pieces;
+  u32 piece_keys;
   /// A weight is dropped if its random word is below this.
   u32 drop_below;
   float boost;
@@ -170,6 +174,7 @@ struct Attend {
 
   Constant<Attended> attended;
   Constant<DType> type;
+  Constant<DType> result_type;
   TileConstants tile;
   /// The tiles that a workgroup holds of each result.
   Constant<int> slabs;
@@ -180,6 +185,27 @@ struct Attend {
   Constant<Access> mask_access;
   Constant<bool> drops;
   Constant<Variant> variant;
+};
+
+struct AttendMergeArgs {
+  Heads result;
+  void* totals;
+  /// Dense float32, from `attend`: [pieces, batch, heads, queries], then the width or the pair.
+  const void* mixtures;
+  const void* piece_totals;
+  u32 pieces;
+  /// The queries of all the batch and heads.
+  u32 rows;
+  u32 heads;
+  u32 queries;
+  u32 width;
+};
+
+struct AttendMerge {
+  static constexpr char kName[] = "attend_merge";
+  using Arguments = AttendMergeArgs;
+
+  Constant<DType> type;
 };
 
 }  // namespace strew::math::kernels

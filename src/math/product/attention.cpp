@@ -12,16 +12,10 @@ kernels::Heads heads_of(const ConstView* view) {
   return {view->data(), view->stride(0) * size, view->stride(1) * size, view->stride(2) * size};
 }
 
-bool has_aligned_rows(const ConstView& view, int count) {
-  uint64_t multiples = Operand(view).address / size_of(view.dtype());
-  for (int d = 0; d < 3; ++d) multiples |= view.size(d) == 1 ? 0 : view.stride(d);
-  return multiples % count == 0;
-}
-
 kernels::Access access_of(const ConstView* mask) {
   using enum kernels::Access;
   if (mask == nullptr) return Aligned;
-  return mask->stride(3) != 1 ? Strided : has_aligned_rows(*mask, 4) ? Aligned : Shifted;
+  return mask->stride(3) != 1 ? Strided : gpu::has_aligned_lines(*mask, 3, 4) ? Aligned : Shifted;
 }
 
 // What the backward pass also reads.
@@ -30,7 +24,15 @@ struct Backward {
   const ConstView* overlaps = nullptr;
 };
 
-void launch(Attended attended, const ConstView& result, const ConstView* second,
+// More tiles of a result would not fit in registers.
+constexpr int64_t kMostSlabs = 2;
+
+int64_t tiles_of(const ConstView& result) {
+  return result.size(0) * result.size(1) * ceil_div(result.size(2), kAttentionTile);
+}
+
+/// Only a mixture takes fewer than all the keys at once. Then `result` has a batch for each piece.
+void launch(Attended attended, int64_t piece_keys, const ConstView& result, const ConstView* second,
             const ConstView& totals, const Backward& backward, const Attention& a, Queue& queue) {
   const gpu::Limits& limits = queue.limits();
   Tile tile{kAttentionTile, kAttentionTile, 0, kernels::kAttentionThreads};
@@ -43,18 +45,18 @@ void launch(Attended attended, const ConstView& result, const ConstView* second,
     tile.depth /= 2;
   const int64_t slabs =
       ceil_div(std::max(result.size(3), second != nullptr ? second->size(3) : 0), kAttentionTile);
-  // More would not fit in registers.
-  const int64_t held = std::min<int64_t>(slabs, 2);
+  const int64_t held = std::min(slabs, kMostSlabs);
   bool in_packs = true;
   for (const ConstView* view : {&a.query, &a.key, &a.value, &result, second, backward.grad}) {
     if (view == nullptr) continue;
-    in_packs &= view->size(3) % pack == 0 && has_aligned_rows(*view, pack);
+    in_packs &= view->size(3) % pack == 0 && gpu::has_aligned_lines(*view, 3, pack);
     if (view->size(2) > 1 && std::abs(heads_of(view).pitch) > INT32_MAX) {
       fail<UnsupportedError>("rows that lie 2 GiB apart are beyond strew's limits");
     }
   }
   const kernels::Attend kernel{.attended = attended,
                                .type = a.query.dtype(),
+                               .result_type = result.dtype(),
                                .tile = tile.constants(variant, limits),
                                .slabs = held,
                                .in_packs = in_packs,
@@ -83,14 +85,16 @@ void launch(Attended attended, const ConstView& result, const ConstView* second,
       .key_width = static_cast<u32>(a.key.size(3)),
       .value_width = static_cast<u32>(a.value.size(3)),
       .parts = static_cast<u32>(ceil_div(slabs, held)),
+      .pieces = static_cast<u32>(ceil_div(a.key.size(2), piece_keys)),
+      .piece_keys = static_cast<u32>(piece_keys),
       .drop_below = static_cast<u32>(std::min(a.dropout * 0x1p32, 0x1p32 - 1)),
       .boost = a.dropout == 1 ? 0 : static_cast<float>(1 / (1 - a.dropout)),
       .scale = static_cast<float>(a.scale),
       .is_causal = a.is_causal};
   const int64_t visited =
-      attended == Attended::KeyGradients ? int64_t{args.queries} * args.group : args.keys;
+      attended == Attended::KeyGradients ? int64_t{args.queries} * args.group : piece_keys;
   const Grid grid{
-      .blocks = result.size(0) * result.size(1) * ceil_div(result.size(2), kAttentionTile),
+      .blocks = tiles_of(result),
       .threads = tile.threads,
       .parts = static_cast<int>(args.parts),
       .depth = ceil_div(visited, kAttentionTile) * ceil_div(args.key_width + args.value_width, 16)};
@@ -100,10 +104,68 @@ void launch(Attended attended, const ConstView& result, const ConstView* second,
   queue.launch(Launch(kernel, grid, args).touching(footprint));
 }
 
+// With few queries, as in decoding, only a split of the keys fills the device (Dao et al., 2023).
+int64_t piece_keys_for(const ConstView& out, const Attention& a, const gpu::Limits& limits) {
+  // Shared memory holds about so many workgroups on a multiprocessor.
+  constexpr int64_t kResident = 4;
+  // Shorter pieces would spend more on their results than on their keys, and the merge is serial.
+  constexpr int64_t kLeastKeys = 2 * kAttentionTile;
+  constexpr int64_t kMostPieces = 64;
+  const int64_t keys = a.key.size(2);
+  const int64_t workgroups = tiles_of(out) * ceil_div(out.size(3), kMostSlabs * kAttentionTile);
+  const int64_t pieces =
+      std::min({kResident * limits.multiprocessors / workgroups, keys / kLeastKeys, kMostPieces});
+  return a.is_causal || pieces < 2 ? keys : round_up(ceil_div(keys, pieces), kAttentionTile);
+}
+
+void mix(const ConstView& out, const View& totals, const Attention& a, Queue& queue) {
+  const int64_t piece_keys = piece_keys_for(out, a, queue.limits());
+  const int64_t pieces = ceil_div(a.key.size(2), piece_keys);
+  if (pieces == 1) return launch(Attended::Mixture, piece_keys, out, nullptr, totals, {}, a, queue);
+
+  const auto of_width = [&](int64_t width) {
+    return Layout({pieces * out.size(0), out.size(1), out.size(2), width});
+  };
+  constexpr int kSize = size_of(DType::Float32);
+  const Scratch for_mixtures = queue.scratch(of_width(out.size(3)).count() * kSize);
+  const Scratch for_pairs = queue.scratch(of_width(2).count() * kSize);
+  const View mixtures(for_mixtures.data(), DType::Float32, of_width(out.size(3)));
+  const View pairs(for_pairs.data(), DType::Float32, of_width(2));
+  launch(Attended::Mixture, piece_keys, mixtures, nullptr, pairs, {}, a, queue);
+  const kernels::AttendMergeArgs args{.result = heads_of(&out),
+                                      .totals = totals.data(),
+                                      .mixtures = mixtures.data(),
+                                      .piece_totals = pairs.data(),
+                                      .pieces = static_cast<u32>(pieces),
+                                      .rows = static_cast<u32>(out.count() / out.size(3)),
+                                      .heads = static_cast<u32>(out.size(1)),
+                                      .queries = static_cast<u32>(out.size(2)),
+                                      .width = static_cast<u32>(out.size(3))};
+  const Grid grid{.blocks = ceil_div(out.count(), kernels::kThreads), .depth = 2 * pieces};
+  queue.launch(Launch(kernels::AttendMerge{.type = out.dtype()}, grid, args)
+                   .touching(footprint_of({&out, &totals}, {&mixtures, &pairs})));
+}
+
+/// Of one query: the `group` heads that share a key's become the rows of one head.
+ConstView with_heads_as_rows(const ConstView& view, int64_t group) {
+  const Layout layout({view.size(0), view.size(1) / group, group, view.size(3)},
+                      {view.stride(0), view.stride(1) * group, view.stride(1), view.stride(3)});
+  return {view.data(), view.dtype(), layout, view.device()};
+}
+
 }  // namespace
 
-void attend(const View& out, const View& totals, const Attention& attention, Queue& queue) {
-  launch(Attended::Mixture, out, nullptr, totals, {}, attention, queue);
+void attend(const View& out, const View& totals, const Attention& a, Queue& queue) {
+  const int64_t group = a.query.size(1) / a.key.size(1);
+  if (out.size(2) > 1 || a.is_causal || std::abs(heads_of(&a.query).head_pitch) > INT32_MAX) {
+    return mix(out, totals, a, queue);
+  }
+  // One tile then serves them all, and reads the keys once. Each query keeps its number.
+  const ConstView query = with_heads_as_rows(a.query, group);
+  const auto mask =
+      a.mask != nullptr ? std::optional(with_heads_as_rows(*a.mask, group)) : std::nullopt;
+  mix(with_heads_as_rows(out, group), totals,
+      {query, a.key, a.value, mask ? &*mask : nullptr, a.scale, false, a.dropout, a.random}, queue);
 }
 
 void attend_backward(const std::array<View, 3>& gradients, const ConstView& grad,
@@ -119,10 +181,11 @@ void attend_backward(const std::array<View, 3>& gradients, const ConstView& grad
   dots.by[kByDepth].add({{out.size(3), {0, 1, 1}}});
   dots.footprint = footprint_of({&overlaps}, {&grad, &out});
   multiply(dots, queue);
-  launch(Attended::KeyGradients, gradients[1], &gradients[2], totals, {&grad, &overlaps}, attention,
-         queue);
-  launch(Attended::QueryGradient, gradients[0], nullptr, totals, {&grad, &overlaps}, attention,
-         queue);
+  const int64_t keys = attention.key.size(2);
+  launch(Attended::KeyGradients, keys, gradients[1], &gradients[2], totals, {&grad, &overlaps},
+         attention, queue);
+  launch(Attended::QueryGradient, keys, gradients[0], nullptr, totals, {&grad, &overlaps},
+         attention, queue);
 }
 
 }  // namespace strew::math

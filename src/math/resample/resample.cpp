@@ -52,9 +52,7 @@ double taps_along(Filter filter, const kernels::FilterAxis& axis, bool is_backwa
 
 // Whether each `count` channels are an aligned word.
 bool has_channel_words(const ConstView& x, int count) {
-  uint64_t multiples = Operand(x).address / size_of(x.dtype()) | x.size(1);
-  for (int d = 0; d < x.rank(); ++d) multiples |= d == 1 || x.size(d) == 1 ? 0 : x.stride(d);
-  return x.stride(1) == 1 && multiples % count == 0;
+  return x.stride(1) == 1 && x.size(1) % count == 0 && gpu::has_aligned_lines(x, 1, count);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ def test_the_arithmetic_is_right_with_cooperative_matrices():
     command = [sys.executable, "-c", ARITHMETIC]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | drivers)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "attend causally in float16" in done.stdout
+    assert "attend causally from 100 to 100 in float16" in done.stdout
 
 
 def test_it_shows_progress_and_needs_no_other_package():

@@ -25,9 +25,9 @@ def assert_near(actual, exact):
     torch.testing.assert_close(widen(actual.cpu()), exact, rtol=0, atol=tolerance)
 
 
-def check_attention(tensors, mask=None, **options):
+def check_attention(tensors, mask=None, last_kernel="attend", **options):
     poison_the_cache()
-    assert kernels_of(partial(attend, **options), *tensors, mask)[-1] == "attend"
+    assert kernels_of(partial(attend, **options), *tensors, mask)[-1] == last_kernel
     out, gradients = with_gradients(partial(attend, attn_mask=on_vk(mask), **options))(
         *map(on_vk, tensors)
     )
@@ -76,6 +76,43 @@ def test_a_row_that_is_masked_by_a_huge_number_is_uniform():
     check_attention(heads(5, 70, 16), mask)
 
 
+@pytest.mark.parametrize(
+    ("queries", "keys", "width", "dtype", "last_kernel"),
+    [
+        (1, 255, 32, torch.float32, "attend"),
+        (1, 256, 32, torch.float32, "attend_merge"),
+        (3, 600, 32, torch.float16, "attend_merge"),
+        (1, 300, 7, torch.float32, "attend_merge"),
+        (66, 300, 24, torch.bfloat16, "attend_merge"),
+        (2, 260, 136, torch.bfloat16, "attend_merge"),
+    ],
+)
+def test_few_queries_split_their_keys(queries, keys, width, dtype, last_kernel):
+    check_attention(heads(queries, keys, width, dtype=dtype), last_kernel=last_kernel)
+
+
+def test_pieces_of_the_keys_that_are_masked_whole():
+    mask = values(5, 520)
+    mask[0], mask[1, :400], mask[2, 100:] = -torch.inf, -torch.inf, -torch.inf
+    mask[3], mask[4, 200:] = torch.finfo().min, torch.finfo().min
+    check_attention(heads(5, 520, 16), mask, "attend_merge")
+
+
+@pytest.mark.parametrize("poisoned", range(3))
+def test_a_nan_in_one_piece_reaches_the_result(poisoned):
+    tensors = heads(2, 520, 16)
+    tensors[poisoned][0, 0, -1, 0] = torch.nan
+    expected = (tensors[0] @ tensors[1].mT / 4).softmax(-1) @ tensors[2]
+    torch.testing.assert_close(attend(*map(on_vk, tensors)).cpu(), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(("keys", "last_kernel"), [(70, "attend"), (300, "attend_merge")])
+@pytest.mark.parametrize("mask_heads", [1, 6])
+def test_one_query_of_shared_heads(keys, last_kernel, mask_heads):
+    mask = values(2, mask_heads, 1, keys)
+    check_attention(heads(1, keys, 16, shared=3), mask, last_kernel, enable_gqa=True)
+
+
 def test_results_have_the_strides_that_tracing_expects():
     query = values(8, 2, 2, 16).permute(1, 2, 0, 3).to("vk")
     assert attend(query, query, query).stride() == query.stride()
@@ -86,18 +123,22 @@ def test_very_many_keys():
     assert attend(value[:, :, :1], value, value).item() == pytest.approx(0.5, rel=1e-3)
 
 
-def test_dropout_drops_the_same_weights_both_ways():
-    query, key, _ = heads(70, 70, 16)
-    value = torch.eye(70).expand(2, 2, 70, 70)
-    out, gradients = with_gradients(partial(attend, dropout_p=0.25))(
+@pytest.mark.parametrize(("queries", "keys", "shared"), [(70, 70, 1), (1, 260, 16)])
+def test_dropout_drops_the_same_weights_both_ways(queries, keys, shared):
+    query, key, _ = heads(queries, keys, 16, shared=shared)
+    value = torch.eye(keys).expand(2, 2, keys, keys)
+    out, gradients = with_gradients(partial(attend, dropout_p=0.25, enable_gqa=True))(
         *map(on_vk, (query, key, value))
     )
     kept = out.cpu() != 0
     assert kept.float().mean().item() == pytest.approx(0.75, abs=0.015)
-    assert len(kept.flatten(0, 2).unique(dim=0)) == 4 * 70
-    exact, theirs = with_gradients(lambda q, k, v: (q @ k.mT / 4).softmax(-1) * kept / 0.75 @ v)(
-        *map(widen, (query, key, value))
-    )
+    assert len(kept.flatten(0, 2).unique(dim=0)) == 4 * queries * shared
+
+    def by_steps(query, *shared_ones):
+        key, value = (x.repeat_interleave(shared, 1) for x in shared_ones)
+        return (query @ key.mT / 4).softmax(-1) * kept / 0.75 @ value
+
+    exact, theirs = with_gradients(by_steps)(*map(widen, (query, key, value)))
     for ours, right in zip([out, *gradients], [exact, *theirs], strict=True):
         assert_near(ours.detach(), right.detach())
 

@@ -3,7 +3,8 @@
 //
 // Work:      a workgroup owns a tile's queries and visits the keys or, for the keys' gradients, the
 //            other way round. Scores go through shared memory to a pair of threads for each query,
-//            and return there as weights, which are the left factor of the next product.
+//            and return there as weights, which are the left factor of the next product. Where the
+//            queries are few, it visits one piece of the keys, and attend_merge follows.
 // Shared:    the scores, or the weights and the factors that rescale each row; then two slots.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "math/kernels/product/slot.glsl"
@@ -22,6 +23,7 @@ const uint kSets = 5;
 #include "math/kernels/random/philox.glsl"
 
 const int kSize = int(SIZE_OF(kType));
+const int kResultSize = int(SIZE_OF(kResultType));
 const uint kLoads = LOADS(kTile);
 /// The fours of columns that a thread has of its row.
 const uint kFours = kTile / 8;
@@ -244,12 +246,14 @@ void store_slab(uint set, uint slab, Rows rows, float factor) {
   const int at = int(first_column + slab * kTile + thread() % (kTile / 4) * 4);
   ROLLED for (uint r = thread() / (kTile / 4); r < min(rows.count, kTile);
               r += kWorkgroupSize / (kTile / 4)) {
-    const int64_t address = rows.first + int64_t(r) * rows.pitch + at * kSize;
+    const int64_t address = rows.first + int64_t(r) * rows.pitch + at * kResultSize;
     const uvec4 pack = pack_floats(
-        kType, uintBitsToFloat(stash[r * kScoresPitch + thread() % (kTile / 4)]) * factor);
-    if (kInPacks && at < rows.width) store(address, 4 * kSize, pack);
+        kResultType, uintBitsToFloat(stash[r * kScoresPitch + thread() % (kTile / 4)]) * factor);
+    if (kInPacks && at < rows.width) store(address, 4 * kResultSize, pack);
     UNROLLED for (int e = 0; e < (kInPacks ? 0 : 4); ++e) {
-      if (at + e < rows.width) store(address + e * kSize, kSize, element(pack, kSize, e));
+      if (at + e < rows.width) {
+        store(address + e * kResultSize, kResultSize, element(pack, kResultSize, e));
+      }
     }
   }
 }
@@ -262,8 +266,9 @@ void store_slabs(uint set, Rows rows, float factor) {
 void main() {
   const uint heads = kOwnsKeys ? args.heads / args.group : args.heads;
   const uint places = kOwnsKeys ? args.keys : args.queries;
-  const uint problem = workgroup() / args.parts % (args.batch * heads);
-  const uint tile = workgroup() / args.parts / (args.batch * heads);
+  const uint piece = workgroup() / args.parts % args.pieces;
+  const uint problem = workgroup() / args.parts / args.pieces % (args.batch * heads);
+  const uint tile = workgroup() / args.parts / args.pieces / (args.batch * heads);
   // Under a causal mask, those with the most to do go first.
   const uint own = (kOwnsKeys ? tile : (places - 1) / kTile - tile) * kTile;
   const uint head = problem % heads;
@@ -274,10 +279,10 @@ void main() {
   clear(3);
   clear(4);
 
-  const uint begin = kOwnsKeys && args.is_causal ? own : 0;
+  const uint begin = kOwnsKeys && args.is_causal ? own : piece * args.piece_keys;
   const uint end = kOwnsKeys        ? args.queries
                    : args.is_causal ? min(own + kTile, args.keys)
-                                    : args.keys;
+                                    : min(begin + args.piece_keys, args.keys);
   const uint sharers = kOwnsKeys ? args.group : 1;
   ROLLED for (uint sharer = 0; sharer < sharers; ++sharer) {
     ROLLED for (uint other = begin; other < end; other += kTile) {
@@ -291,10 +296,12 @@ void main() {
     return;
   }
   total += subgroupShuffleXor(total, 1);
+  batch += piece * args.batch;
   barrier();
   rescale(total == 0 ? 0 : 1 / total);
   store_slabs(1, rows_of(args.results[0], head, own, places, args.value_width), 1);
   if (thread() % 2 != 0 || own + row() >= places || first_column != 0) return;
-  const vec2 shift = total == 0 ? vec2(0) : vec2(top, log(total));
+  const vec2 blind = vec2(args.pieces == 1 ? 0 : kLowest, 0);
+  const vec2 shift = total == 0 ? blind : vec2(top, log(total));
   store(args.totals + int64_t(query_number(head, own + row())) * 8, 8, floatBitsToUint(shift.xyxy));
 }

@@ -45,6 +45,9 @@ inline void use_all_arithmetic(gpu::Queue& queue, DType dtype) {
   const View totals = imagined(DType::Float32, {2, 16, 64});
   const Attention attention{images, images, images, &images, 1, true, 0.5, {}};
   attend(images, totals, attention, queue);
+  const View query = imagined(dtype, {1, 1, 1, 64});
+  const View keys = imagined(dtype, {1, 1, 4096, 64});
+  attend(query, totals, {query, keys, keys, nullptr, 1, false, 0, {}}, queue);
   attend_backward({images, images, images}, images, images, totals, attention, queue);
 }
 
