@@ -1,91 +1,12 @@
-// The `_foreach_` operators and the fused optimisers, many tensors in a launch.
+// The `_foreach_` operators, many tensors in a launch.
 #include <ATen/OpMathType.h>
 
 #include <map>
 
-#include "math/terms.h"
+#include "math/run_lists.h"
 
 namespace strew::bridge::vk {
 namespace {
-
-using Values = c10::ArrayRef<c10::IValue>;
-
-/// Lists of tensors as runs, provided that one launch may take them all.
-class RunLists {
- public:
-  explicit RunLists(Values first) : first_(first), fits_(!first.empty()) {
-    if (fits_) fits_ = is_on_vk(model()) && model().is_floating_point() && !is_opaque(model());
-  }
-
-  const Tensor& model() const { return first_[0].toTensor(); }
-
-  std::span<const math::Run> add(Values list, bool is_written) {
-    std::vector<math::Run>& runs = lists_.at(count_++);
-    fits_ &= list.size() == first_.size();
-    runs.reserve(list.size());
-    std::vector<Range>& ranges = is_written ? written_ : read_;
-    ranges.reserve(ranges.size() + list.size());
-    for (size_t i = 0; fits_ && i < list.size(); ++i) {
-      const Tensor& tensor = list[i].toTensor();
-      const Tensor& fellow = first_[i].toTensor();
-      fits_ = is_plain(tensor) && tensor.dtype() == model().dtype() &&
-              tensor.is_non_overlapping_and_dense() &&
-              (&tensor == &fellow || have_one_layout(tensor, fellow));
-      if (!fits_) break;
-      runs.push_back(
-          {is_written ? tensor.mutable_data_ptr() : tensor.const_data_ptr(), tensor.numel()});
-      ranges.push_back(range_of(runs.back().data, tensor, i));
-      fits_ = ranges.back().begin % tensor.itemsize() == 0;
-    }
-    return runs;
-  }
-
-  /// One element on the device, which every run reads.
-  void add_element(const Tensor& tensor) {
-    fits_ = fits_ && is_plain(tensor) && is_aligned(tensor) && tensor.numel() == 1;
-    if (fits_) read_.push_back(range_of(tensor.const_data_ptr(), tensor, first_.size()));
-  }
-
-  void require(bool condition) { fits_ &= condition; }
-
-  /// Runs are taken in any order, so what one writes may be read only by itself, in place.
-  bool fit() {
-    if (!fits_) return false;
-    std::erase_if(written_, [](const Range& range) { return range.begin == range.end; });
-    std::ranges::sort(written_, {}, &Range::begin);
-    const auto overlap = [](const Range& a, const Range& b) { return b.begin < a.end; };
-    return std::ranges::adjacent_find(written_, overlap) == written_.end() &&
-           std::ranges::all_of(read_, [&](const Range& read) {
-             const auto next = std::ranges::upper_bound(written_, read.begin, {}, &Range::end);
-             return next == written_.end() || next->begin >= read.end || *next == read;
-           });
-  }
-
- private:
-  struct Range {
-    uintptr_t begin;
-    uintptr_t end;
-    size_t run;
-
-    bool operator==(const Range&) const = default;
-  };
-
-  static Range range_of(const void* data, const Tensor& dense, size_t run) {
-    const auto begin = reinterpret_cast<uintptr_t>(data);
-    return {begin, begin + dense.nbytes(), run};
-  }
-
-  bool is_plain(const Tensor& tensor) const {
-    return tensor.device() == model().device() && !tensor.is_neg() && !tensor._is_zerotensor();
-  }
-
-  Values first_;
-  bool fits_;
-  size_t count_ = 0;
-  std::array<std::vector<math::Run>, math::kMostTerms> lists_;
-  std::vector<Range> written_;
-  std::vector<Range> read_;
-};
 
 /// The terms of its map are its arguments, from `first` on.
 struct ListOperator {
@@ -233,6 +154,19 @@ bool try_map(Call& call, const ListOperator& row, const c10::FunctionSchema& sch
   return true;
 }
 
+/// Element `i`. Its storage saves an allocation by holding on to that of `list`.
+Tensor with_own_storage(const Tensor& list, int64_t i) {
+  c10::DataPtr data(
+      static_cast<std::byte*>(list.mutable_data_ptr()) + i * list.itemsize(),
+      new c10::Storage(list.storage()),
+      [](void* whole) { delete static_cast<c10::Storage*>(whole); }, list.device());
+  Tensor element = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage({}, list.itemsize(), std::move(data), &device_memory(), /*resizable=*/true),
+      list.key_set(), list.dtype());
+  element.unsafeGetTensorImpl()->set_sizes_contiguous({});
+  return element;
+}
+
 bool try_norm(Call& call, Kernel::Stack& stack) {
   const Values given = torch::jit::last(stack, 3);
   RunLists lists(given[0].toListRef());
@@ -249,14 +183,8 @@ bool try_norm(Call& call, Kernel::Stack& stack) {
   if (dtype != own && dtype != at::toOpMathType(own)) return false;
   const Tensor norms = call.empty({std::ssize(runs)}, dtype);
   math::norm_lists(write(norms), norm, runs, dtype_of(own), call.stream());
-  // Each is a tensor of its own to autograd, and sharing a storage saves an allocation.
   c10::List<Tensor> results;
-  for (int64_t i = 0; i < norms.numel(); ++i) {
-    Tensor each = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(norms.storage()),
-                                                           norms.key_set(), norms.dtype());
-    each.unsafeGetTensorImpl()->set_sizes_and_strides(at::IntArrayRef(), at::IntArrayRef(), i);
-    results.push_back(std::move(each));
-  }
+  for (int64_t i = 0; i < norms.numel(); ++i) results.push_back(with_own_storage(norms, i));
   torch::jit::drop(stack, given.size());
   stack.emplace_back(std::move(results));
   return true;
@@ -280,93 +208,6 @@ void install_foreach(Kernel& kernel) {
         loop.callBoxed(kernel.handle(), c10::DispatchKeySet(kKey), &stack);
       });
 }
-
-/// The arguments of a fused optimiser, by name.
-class StepArguments {
- public:
-  StepArguments(const c10::FunctionSchema& schema, const Kernel::Stack& stack)
-      : schema_(schema), given_(torch::jit::last(stack, schema.arguments().size())) {}
-
-  const c10::IValue& operator[](std::string_view name) const {
-    return given_[*schema_.argumentIndexWithName(name)];
-  }
-
- private:
-  const c10::FunctionSchema& schema_;
-  Values given_;
-};
-
-void run_step(Call& call, math::Optimiser optimiser, const StepArguments& given) {
-  const Values parameters = given["self"].toListRef();
-  if (parameters.empty()) return;
-  RunLists lists(parameters);
-  // The address of a float32 on the device.
-  const auto address_of = [&](const c10::IValue& value) -> const void* {
-    if (!value.isTensor() || !value.toTensor().defined()) return nullptr;
-    lists.add_element(value.toTensor());
-    lists.require(value.toTensor().scalar_type() == at::kFloat);
-    return value.toTensor().const_data_ptr();
-  };
-  const auto updated = [&](std::string_view name) {
-    const Values list = given[name].toListRef();
-    return list.empty() ? std::span<const math::Run>() : lists.add(list, true);
-  };
-  const c10::IValue& rate = given["lr"];
-  const bool is_rate_here = rate.isTensor() && is_on_vk(rate.toTensor());
-  const bool is_sgd = optimiser == math::Optimiser::Sgd;
-  math::Step step{.optimiser = optimiser,
-                  .type = dtype_of(lists.model()),
-                  .parameters = updated("self"),
-                  .gradients = lists.add(given["grads"].toListRef(), !given["grad_scale"].isNone()),
-                  .means = updated(is_sgd ? "momentum_buffer_list" : "exp_avgs"),
-                  .rate = rate.isDouble() ? rate.toDouble()
-                                          : (is_rate_here ? 0 : rate.toTensor().item().toDouble()),
-                  .weight_decay = given["weight_decay"].toDouble(),
-                  .beta1 = given[is_sgd ? "momentum" : "beta1"].toDouble(),
-                  .beta2 = given[is_sgd ? "dampening" : "beta2"].toDouble(),
-                  .maximises = given["maximize"].toBool(),
-                  .device_rate = is_rate_here ? address_of(rate) : nullptr,
-                  .gradient_scale = address_of(given["grad_scale"]),
-                  .found_infinity = address_of(given["found_inf"])};
-  std::vector<math::Run> counts;
-  if (is_sgd) {
-    step.is_nesterov = given["nesterov"].toBool();
-    step.is_first = given["is_first_step"].toBool();
-    lists.require(step.means.empty() == (step.beta1 == 0));
-  } else {
-    step.epsilon = given["eps"].toDouble();
-    step.squares = updated("exp_avg_sqs");
-    if (given["amsgrad"].toBool())
-      step.largest_squares = lists.add(given["max_exp_avg_sqs"].toListRef(), true);
-    for (const c10::IValue& count : given["state_steps"].toListRef())
-      counts.push_back({address_of(count), 1});
-    step.steps = counts;
-    lists.require(!step.means.empty() && !step.squares.empty() &&
-                  counts.size() == parameters.size());
-  }
-  // As on CUDA. The CPU's kernels would take their memory for dense, and update the wrong elements.
-  TORCH_CHECK(lists.fit(),
-              "a fused optimiser takes distinct dense tensors, which must have same dtype, device, "
-              "and layout");
-  math::optimise(step, call.stream());
-}
-
-template <math::Optimiser kOptimiser>
-void install_step(Kernel& kernel) {
-  kernel.install([&schema = kernel.handle().schema()](Call& call, Kernel::Stack& stack) {
-    run_step(call, kOptimiser, StepArguments(schema, stack));
-    torch::jit::drop(stack, schema.arguments().size());
-  });
-}
-
-const Rows list_rows{
-    {"_fused_sgd_", kVk, {}, install_step<math::Optimiser::Sgd>},
-    {"_fused_sgd_.tensor_lr", kVk, {}, install_step<math::Optimiser::Sgd>},
-    {"_fused_adam_", kVk, {}, install_step<math::Optimiser::Adam>},
-    {"_fused_adam_.tensor_lr", kVk, {}, install_step<math::Optimiser::Adam>},
-    {"_fused_adamw_", kVk, {}, install_step<math::Optimiser::AdamW>},
-    {"_fused_adamw_.tensor_lr", kVk, {}, install_step<math::Optimiser::AdamW>},
-};
 
 }  // namespace
 

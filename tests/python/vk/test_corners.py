@@ -82,3 +82,11 @@ def test_long_windows_are_right_wherever_they_run(vk):
         functional.interpolate(x, size=(1, 8), mode="bicubic", antialias=True).sum().backward()
         means = [functional.avg_pool3d(x.new_ones(1, 1, n, 1, 1), (n, 1, 1)) for n in (8000, 14000)]
     assert [x.grad.sum().item(), *(y.item() for y in means)] == pytest.approx([8, 1, 1], rel=1e-3)
+
+
+def test_each_norm_of_a_list_has_its_own_storage():
+    first, second = torch._foreach_norm([torch.tensor([3.0, x], device="vk") for x in (4, 0)])
+    assert first.resize_(2)[0].item() == 5
+    first.zero_()
+    del first
+    assert (second.item(), second.untyped_storage().nbytes()) == (3, 4)
