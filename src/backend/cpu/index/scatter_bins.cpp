@@ -1,11 +1,9 @@
-// Scatters entry by entry: straight into the table, or through private bins.
+// Scatters entry by entry through private bins, or else straight into the table.
 //
 // Private bins cut each lane's entries into parts, which are merged in order. Where that order
 // could change the bits, the number of parts follows from the shape alone.
-#include "backend/cpu/index/scatter.h"
-#include "backend/cpu/index/scatterer.h"
+#include "backend/cpu/index/scatter_lanes.h"
 #include "backend/cpu/kernels/folds.h"
-#include "backend/cpu/runtime/bands.h"
 #include "backend/cpu/runtime/scratch.h"
 #include "core/arithmetic.h"
 
@@ -17,130 +15,10 @@ constexpr int64_t kMostJobs = 64;
 constexpr int64_t kPartEntries = 32 << 10;
 // With more bins than this for each entry, sorting is the cheaper way to stage.
 constexpr int64_t kBinsPerEntry = 32;
-// Interleaved lanes are taken at least a cache line at a time.
-constexpr int64_t kFewestLanes = 16;
-// Short lanes are taken together as a band, up to this many entries or bins.
-constexpr int64_t kBandArea = 4096;
-// Every window reads the whole index, so more than this many gain nothing.
-constexpr int kMostWindows = 8;
-// In the last-level cache, applying an entry costs little more than passing over it.
-constexpr int kFewestCachedWindows = 4;
-// A table of so many bytes stays in a core's cache. It is fixed, since it may decide the parts.
-constexpr int64_t kSmallTable = 512 << 10;
-
-double cost_of(const ScatterPlan& plan) {
-  // A row that shares an index follows it once.
-  const double width = plan.row_width();
-  const double cost = width > 1 ? kEntryCost / width + 2 * size_of(plan.dtype()) : kEntryCost;
-  return static_cast<double>(plan.lanes.count()) * plan.entries.extent * cost;
-}
 
 // A complex product is changed even by a total that is the identity.
 bool needs_counts(const ScatterPlan& plan) {
   return plan.needs_counts() || (is_complex(plan.dtype()) && !plan.sums());
-}
-
-// A run of lanes has a fixed cost. If it has little work, or uses little of each cache line that
-// its entries load, the next long axis goes first.
-void lengthen_runs(const ScatterPlan& plan, Walk& lanes) {
-  constexpr int64_t kShortRun = 96;
-  const int64_t run = lanes.axes[0].extent;
-  Axis* const longer = std::ranges::find_if(
-      lanes.axes, [&](const Axis& axis) { return axis.extent >= std::max(kFewestLanes, 4 * run); });
-  const int64_t gap = std::abs(plan.entries.stride[kIndex]) * lanes.operands[kIndex].size();
-  const int64_t work =
-      plan.is_staged() ? plan.entries.extent + plan.table.bound : plan.entries.extent;
-  const bool is_short =
-      run * std::min(work, kShortRun) < kShortRun || (run < kWideRow && gap >= kLookahead);
-  if (longer == lanes.axes.end() || !is_short) return;
-  // Steps of whole pages cost more still: each load waits for the store before it.
-  const int64_t step = std::abs(longer->stride[kTable]) * size_of(plan.dtype());
-  if (run >= kWideRow && cache_share(step) >= kLookahead) return;
-  std::rotate(lanes.axes.begin(), longer, longer + 1);
-}
-
-// Whether neighbouring runs of lanes interleave in the table.
-bool runs_interleave(const Walk& lanes) {
-  return lanes.axes.size() > 1 &&
-         std::abs(lanes.axes[1].stride[kTable]) < std::abs(lanes.axes[0].stride[kTable]);
-}
-
-// As `band_of`, but bands that interleave follow each other. So they find their cache lines loaded,
-// and tasks share none.
-Band band_in_order(const Walk& lanes, int64_t width, int64_t number) {
-  if (!runs_interleave(lanes)) return band_of(lanes, width, number);
-  const int64_t runs = lanes.axes[1].extent;
-  const int64_t in_a_run = ceil_div(lanes.axes[0].extent, width);
-  const int64_t within = number % (runs * in_a_run);
-  return band_of(lanes, width, number - within + within % runs * in_a_run + within / runs);
-}
-
-bool has_small_table(const ScatterPlan& plan) {
-  return plan.table.bound <= kSmallTable / size_of(plan.dtype()) / plan.lanes.count();
-}
-
-// How many tasks should share some bands. Tasks whose lanes lie close together in a small table
-// pass its cache lines back and forth, which costs more than a short job gains from them.
-template <typename BandAt>
-int tasks_apart(const ScatterPlan& plan, int64_t bands, const BandAt& band_at,
-                const Stream& stream) {
-  // A processor prefetches as far as the end of a page.
-  constexpr int64_t kApart = 4096;
-  constexpr int kFewTasks = 8;
-  const int size = size_of(plan.dtype());
-  int tasks = task_count(stream, bands, cost_of(plan));
-  if (!has_small_table(plan) || cost_of(plan) >= kFewTasks * limits().task_bytes) return tasks;
-  while (tasks > 1 && std::abs(band_at(bands / tasks).at[kTable]) * size < kApart) tasks /= 2;
-  return tasks;
-}
-
-void run_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
-                  const Stream& stream) {
-  const HostKernel kernel("scatter_directly");
-  const int size = size_of(plan.dtype());
-  const auto lines_at = [&](const Offsets& at) {
-    return TableLines{scatterer.starts_of(lanes.operands[kTable].at(at[kTable]),
-                                          lanes.axes[0].stride[kTable] * size),
-                      plan.table.stride * size};
-  };
-  const int64_t count = lanes.count();
-  // A long table is bound by memory latency, which more cores overlap. Each takes a window of it.
-  if (count == 1 && !scatterer.settles() &&
-      plan.table.bound > limits().core_cache * kMostWindows / size) {
-    const int tasks = task_count(stream, kMostWindows, cost_of(plan));
-    if (tasks >= (plan.table.bound > limits().shared_cache / size ? 2 : kFewestCachedWindows)) {
-      return run_parts(stream, tasks, plan.table.bound, [&](int64_t /*task*/, Range window) {
-        scatterer.reduce_within(window, lines_at({}));
-      });
-    }
-  }
-  if (runs_interleave(lanes)) {
-    const int64_t width = std::max(kBandArea / 4 / plan.entries.extent, kFewestLanes);
-    const int64_t bands = band_count(lanes, width);
-    const auto band_at = [&](int64_t number) { return band_in_order(lanes, width, number); };
-    const int tasks = tasks_apart(plan, bands, band_at, stream);
-    return run_parts(stream, tasks, bands, [&](int64_t /*task*/, Range own) {
-      for (int64_t number = own.begin; number < own.end; ++number) {
-        const Band band = band_at(number);
-        scatterer.reduce(band.at, scatterer.shape_of(band.width, plan.entries.extent),
-                         lines_at(band.at));
-      }
-    });
-  }
-  // Tasks cut a row at whole grains, so the same lanes fall to a vector loop's tail on any threads.
-  const int64_t grain = scatterer.is_interleaved() ? kFewestLanes : 1;
-  const int64_t extent = lanes.axes[0].extent;
-  const int64_t in_a_row = ceil_div(extent, grain);
-  const auto lane_of = [&](int64_t i) { return i / in_a_row * extent + i % in_a_row * grain; };
-  const int64_t grains = band_count(lanes, grain);
-  const int tasks =
-      tasks_apart(plan, grains, [&](int64_t i) { return band_of(lanes, grain, i); }, stream);
-  run_parts(stream, tasks, grains, [&](int64_t /*task*/, Range own) {
-    for_each_run(
-        lanes, lane_of(own.begin), lane_of(own.end), [&](const Offsets& at, int64_t width) {
-          scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent), lines_at(at));
-        });
-  });
 }
 
 // A band is some neighbouring lanes. Each part of its entries has `replicas_` tables of totals, and
@@ -185,7 +63,8 @@ class PrivateBins {
         tables / kReplicas >= (parts_ > 1 ? bands_ * parts_ : 1)) {
       replicas_ = replicas_for(plan, entries / parts_, cell_bytes);
     }
-    tasks_ = task_count(stream, std::min(bands_ * parts_, tables / replicas_), cost_of(plan));
+    tasks_ =
+        task_count(stream, std::min(bands_ * parts_, tables / replicas_), cost_of_entries(plan));
   }
 
   bool fits() const { return parts_ > 0; }
@@ -321,7 +200,7 @@ bool run_sparse_bins(const ScatterPlan& plan, const Walk& lanes, const Scatterer
   const int64_t bytes = 2 * list_bytes + table_bytes(bins, size_of(wide));
   const int64_t room = scratch_budget(plan) / bytes;
   if (room == 0) return false;
-  const int tasks = task_count(stream, std::min(lanes.count(), room), 2 * cost_of(plan));
+  const int tasks = task_count(stream, std::min(lanes.count(), room), 2 * cost_of_entries(plan));
   HostScratch scratch(tasks * bytes, stream);
   start();
   const HostKernel kernel("scatter_bins");
@@ -348,38 +227,7 @@ bool run_sparse_bins(const ScatterPlan& plan, const Walk& lanes, const Scatterer
   return true;
 }
 
-// The lanes come in the order of the values, which the index and the table may outweigh. This puts
-// first the long axis along which a step loads the fewest new bytes.
-void follow_the_majority(Walk& lanes) {
-  const auto loaded = [&](const Axis& axis) {
-    if (&axis != lanes.axes.begin() && axis.extent < kFewestLanes) return INT64_MAX;
-    const auto step = [&](int k) { return std::abs(axis.stride[k]) * lanes.operands[k].size(); };
-    // Loads from the table also wait for the stores whose addresses look alike.
-    return std::min(step(kValues), kCacheLine) + std::min(step(kIndex), kCacheLine) +
-           std::min(step(kTable), cache_share(step(kTable)));
-  };
-  Axis* const best = std::ranges::min_element(lanes.axes, {}, loaded);
-  std::rotate(lanes.axes.begin(), best, best + 1);
-}
-
-Walk ordered_lanes(const ScatterPlan& plan) {
-  Walk lanes = lanes_of(plan);
-  if (lanes.axes.size() == 1) return lanes;
-  if (plan.index_lanes() > 1) {
-    follow_the_majority(lanes);
-  } else if (!needs_totals(plan)) {
-    follow_the_table(lanes);
-  }
-  lengthen_runs(plan, lanes);
-  return lanes;
-}
-
 }  // namespace
-
-void scatter_directly(const ScatterPlan& plan, const Stream& stream) {
-  const Walk lanes = ordered_lanes(plan);
-  run_directly(plan, lanes, Scatterer(plan, lanes, false), stream);
-}
 
 bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& stream) {
   const bool stages = needs_totals(plan);
@@ -400,7 +248,7 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
     if (stages) return false;
   }
   start();
-  run_directly(plan, lanes, scatterer, stream);
+  scatter_directly(plan, lanes, scatterer, stream);
   return true;
 }
 
