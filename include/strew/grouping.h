@@ -1,4 +1,5 @@
-// Sorting an index once, and working on its groups many times.
+/// @file
+/// Sorting an index once, and working on its groups many times.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,6 @@
-// NumPy's and PyTorch's subscripts: x[i], x[b, i] and x[mask]. The rules at the top of ops.h hold,
-// except that an index here wraps: -1 is the last element.
+/// @file
+/// NumPy's and PyTorch's subscripts: x[i], x[b, i] and x[mask]. The rules at the top of ops.h hold,
+/// except that an index here wraps: -1 is the last element.
 #pragma once
 
 #include <optional>

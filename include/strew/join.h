@@ -1,4 +1,5 @@
-// Arrays that are joined from boxes of others. The rules at the top of ops.h hold.
+/// @file
+/// Arrays that are joined from boxes of others. The rules at the top of ops.h hold.
 #pragma once
 
 #include <span>

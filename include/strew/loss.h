@@ -1,4 +1,5 @@
-// The negative log-likelihood of class labels. The rules at the top of ops.h hold.
+/// @file
+/// The negative log-likelihood of class labels. The rules at the top of ops.h hold.
 #pragma once
 
 #include <optional>

@@ -1,9 +1,10 @@
-// The operators. Each checks its arguments, queues its work on `stream` and returns.
-//
-// They accept any layout. All views must be on the stream's device, except where noted. Negative
-// dimensions count from the end, and where a dimension is named, rank 0 acts as shape [1]. An
-// output may not overlap itself or an input, except where noted. Indices are int32 or int64 and
-// do not wrap: see `IndexError`.
+/// @file
+/// The operators. Each checks its arguments, queues its work on `stream` and returns.
+///
+/// They accept any layout. All views must be on the stream's device, except where noted. Negative
+/// dimensions count from the end, and where a dimension is named, rank 0 acts as shape [1]. An
+/// output may not overlap itself or an input, except where noted. Indices are int32 or int64 and
+/// do not wrap: see `IndexError`.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// The whole public API. Everything outside namespace strew::detail is stable across releases.
+/// @file
+/// The whole public API. Everything outside namespace strew::detail is stable across releases.
 #pragma once
 
 #include "strew/device.h"

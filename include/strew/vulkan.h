@@ -1,6 +1,7 @@
-// The memory and events of Vulkan devices. Whatever takes a device throws `DeviceError` for one
-// that is absent or of another kind, and all but `is_emulation` and `properties` start it if need
-// be.
+/// @file
+/// The memory and events of Vulkan devices. Whatever takes a device throws `DeviceError` for one
+/// that is absent or of another kind, and all but `is_emulation` and `properties` start it if need
+/// be.
 #pragma once
 
 #include <cstdint>

@@ -15,12 +15,15 @@ namespace cpu {
 const Backend* backend();
 }
 namespace cuda {
-inline constexpr const char* kLeftOut = "strew was built without the CUDA headers";
+inline constexpr const char* kLeftOut =
+    "strew was built without CUDA, which needs cuda.h and nvrtc.h; pip fetches them if it builds "
+    "strew again";
 const Backend* backend();
 }  // namespace cuda
 namespace vulkan {
 inline constexpr const char* kLeftOut =
-    "strew was built without Vulkan, which needs glslc and the Vulkan headers";
+    "strew was built without Vulkan, which needs glslc and the Vulkan headers (on Debian or "
+    "Ubuntu: apt install glslc libvulkan-dev libvulkan-volk-dev, and build again)";
 const Backend* backend();
 }  // namespace vulkan
 

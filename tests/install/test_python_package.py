@@ -1,11 +1,12 @@
 """Installs strew as users do, with pip, each time into a fresh environment.
 
+The wheels are those in dist/, which `./dev package` builds first.
 uv makes the environments and puts NumPy and PyTorch in them, since it links them from its cache.
 """
 
 import itertools
+import json
 import shutil
-import subprocess
 import sys
 import tarfile
 import zipfile
@@ -20,10 +21,13 @@ OUTPUTS = {
     "numpy_arrays.py": "agrees with np.add.at",
     "demo.py": "The losses agree.",
     "expert_routing.py": "Tokens with an output: 50 of 64",
+    "graph_network.py": "network:",
     "train_on_vk.py": "The losses agree.",
 }
+WITH_OTHER_LIBRARIES = {"pyg_model.py": "GATConv", "fine_tune_on_vk.py": "on any Vulkan GPU"}
 OLDEST_TORCH = ["torch==2.10.0", "numpy<2"]
 NEWEST_TORCH = ["torch", "numpy"]
+DIST = ROOT / "dist"
 
 
 class Environment:
@@ -44,7 +48,11 @@ class Environment:
     def check_examples(self, *names):
         assert self.run("-c", "import strew; print(strew.__file__)").startswith(str(self.folder))
         for name in names:
-            assert OUTPUTS[name] in self.run(EXAMPLES / name)
+            # PyTorch Geometric 2.8 imports a name that the newest PyTorch has dropped.
+            mends = ROOT / "tests/python/support/geometric.py"
+            scripts = [mends] * (name == "pyg_model.py") + [EXAMPLES / name]
+            source = "import runpy, sys\nfor x in sys.argv[1:]: runpy.run_path(x, None, '__main__')"
+            assert (OUTPUTS | WITH_OTHER_LIBRARIES)[name] in self.run("-c", source, *scripts)
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +73,9 @@ def fresh(scratch):
 
 
 @pytest.fixture(scope="module")
-def wheel(fresh, scratch):
-    fresh().pip("wheel", "--wheel-dir", scratch, copy_project(scratch / "wheel"))
-    (path,) = scratch.glob("strew-*.whl")
+def wheel():
+    minor = min(sys.version_info.minor, 12)
+    (path,) = DIST.glob(f"strew-*-cp3{minor}-*.whl")
     return path
 
 
@@ -106,11 +114,34 @@ def test_the_wheel_holds_the_package_the_headers_and_the_licences(wheel):
     assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"strew"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git_url"])
-def test_the_examples_run_with_the_newest_pytorch(source, fresh, request):
-    environment = fresh(*NEWEST_TORCH)
-    environment.pip("install", request.getfixturevalue(source))
-    environment.check_examples(*OUTPUTS)
+def test_the_wheels_are_manylinux_and_the_last_is_on_the_stable_abi():
+    wheels = sorted(DIST.glob("strew-*.whl"))
+    assert [path.name.split("-")[3] for path in wheels] == ["cp310", "cp311", "abi3"]
+    for path in wheels:
+        tag = json.loads(run("auditwheel", "show", "--json", path))["overall_tag"]
+        assert tag.startswith("manylinux")
+        assert tag in path.name
+    run("abi3audit", "--strict", wheels[-1])
+
+
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_every_example_runs_with_the_newest_pytorch(source, fresh, request):
+    environment = fresh(*NEWEST_TORCH, "torch-geometric", "transformers")
+    location = request.getfixturevalue(source)
+    scatter = f"{location}#subdirectory=scatter"
+    environment.pip("install", location)
+    environment.pip("install", *(DIST.glob("strew_scatter-*") if source == "wheel" else [scatter]))
+    names = [*OUTPUTS, *WITH_OTHER_LIBRARIES]
+    assert {path.name for path in EXAMPLES.glob("*.py")} == set(names)
+    environment.check_examples(*names)
+    program = "import torch, torch_scatter as s; print(s.scatter_sum(*torch.ones(2, 2).long()))"
+    assert environment.run("-c", program) == "tensor([0, 2])\n"
+
+
+def test_the_sdist_builds(sdist, fresh):
+    environment = fresh("numpy")
+    environment.pip("install", sdist)
+    environment.check_examples("numpy_arrays.py")
 
 
 def test_the_same_wheel_serves_the_oldest_pytorch_and_numpy_1(wheel, fresh):
@@ -122,12 +153,9 @@ def test_the_same_wheel_serves_the_oldest_pytorch_and_numpy_1(wheel, fresh):
 @pytest.mark.parametrize(
     ("version", "packages"), [("3.10", ["torch==2.10.0", "numpy==1.21.2"]), ("3.14", NEWEST_TORCH)]
 )
-def test_another_python(version, packages, fresh, scratch):
-    found = subprocess.run(["uv", "python", "find", version], capture_output=True, text=True)
-    if found.returncode != 0:
-        pytest.skip(f"Python {version} is not installed")
-    environment = fresh(*packages, python=found.stdout.strip())
-    environment.pip("install", f"{copy_project(scratch / version)}[numpy,torch]")
+def test_the_oldest_and_the_newest_python(version, packages, fresh):
+    environment = fresh(*packages, python=ROOT / f".venv/python{version}/bin/python")
+    environment.pip("install", "--no-index", "--find-links", DIST, "strew[numpy,torch]")
     environment.check_examples(*OUTPUTS)
 
 

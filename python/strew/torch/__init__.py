@@ -1,7 +1,6 @@
 """Runs PyTorch's copy, fill, gather, scatter, softmax and bincount on strew's kernels.
 
-import strew.torch
-strew.torch.enable()
+Call `strew.torch.enable()`, and leave the rest of the program as it is.
 
 It also has what PyTorch lacks, with or without `enable()`: torch_scatter's functions, `aggregate`,
 `fuse` for PyTorch Geometric, and options for `bincount` and `softmax`.

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import get_args
 
 from strew import _core
-from strew.torch._compiler import PACKAGE, Unit, compile_unit, compiler, digest, key_of
+from strew._cxx import find_compiler
+from strew.torch._compiler import PACKAGE, Unit, compile_unit, digest, key_of
 
 # Not within the package, whose folder would then outlive `pip uninstall` and still be importable.
 _PREPARED = PACKAGE.with_name("strew.prepared")
@@ -108,8 +109,8 @@ def _keep(build: bytes, folder: Path, key: str) -> Path:
     except OSError as error:
         path.unlink()
         raise RuntimeError(
-            f"{shlex.join(compiler())} built a bridge to PyTorch that does not load. CXX must name "
-            f"a compiler for this machine, with the C++ library and ABI that PyTorch has: {error}"
+            f"{shlex.join(find_compiler())} built a bridge to PyTorch that does not load. CXX must "
+            f"name a compiler for this machine, with the C++ library and ABI of PyTorch: {error}"
         ) from None
     others = sorted({*folder.glob("*-*.so")} - {path}, key=lambda other: -other.stat().st_mtime)
     for stale in others[_BUILDS_KEPT - 1 :]:

@@ -4,9 +4,7 @@ PyTorch is imported late, because `python -m strew run` comes here from within t
 """
 
 import hashlib
-import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from strew import _core
+from strew._cxx import find_compiler
 
 Unit = Literal["drop_in", "graph", "vk"]
 """The libraries that the bridge compiles to."""
@@ -29,6 +28,8 @@ _PARTS: dict[Unit, list[str]] = {
     "graph": ["host/*", "table/*", "graph/*", "watch"],
     "vk": ["host/*", "table/*", "aten/*", "math/*", "vk/*"],
 }
+_SECONDS: dict[Unit, int] = {"drop_in": 20, "graph": 20, "vk": 40}
+"""To compile each, on one core of a recent processor."""
 # -O2 takes a third longer, and makes no call faster.
 _FLAGS = ["-std=c++20", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
 _FLAGS += ["-DAT_PER_OPERATOR_HEADERS"]  # Or some of PyTorch's headers declare every operator.
@@ -57,26 +58,16 @@ def key_of(unit: Unit) -> str:
     return digest(repr(inputs).encode())
 
 
-def compiler() -> list[str]:
-    """The command that `CXX` gives."""
-    try:
-        return shlex.split(os.environ.get("CXX", "")) or ["c++"]
-    except ValueError as error:
-        raise RuntimeError(f"CXX is {os.environ['CXX']!r}, which is no command: {error}") from None
-
-
 def compile_unit(unit: Unit, remark: str) -> bytes:
     """Tells the user of the wait, ending with `remark`."""
     import torch
 
-    cxx = compiler()
-    if shutil.which(cxx[0]) is None:
-        raise RuntimeError(
-            f"strew needs a C++20 compiler to build its bridge to PyTorch, but {cxx[0]!r} "
-            "was not found. Install one (on Debian or Ubuntu: apt install g++), name it in CXX, "
-            "or run `python -m strew prepare` where there is one."
-        )
-    print(f"strew: compiling the bridge to PyTorch {torch.__version__}. {remark}", file=sys.stderr)
+    cxx = find_compiler()
+    wait = f"which takes about {_SECONDS[unit]} seconds"
+    print(
+        f"strew: compiling the bridge to PyTorch {torch.__version__}, {wait}. {remark}",
+        file=sys.stderr,
+    )
     home = Path(torch.__file__).parent
     with tempfile.TemporaryDirectory() as scratch:
         source, output = Path(scratch, "unity.cpp"), Path(scratch, "bridge.so")

@@ -1,6 +1,7 @@
 """How the bridge is built and cached. A script that copies the real build stands in for c++."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -47,7 +48,7 @@ def test_a_damaged_build_is_made_again(environment):
     build.write_bytes(build.read_bytes()[:5000])
     out, err = run_python(USE, **environment)
     assert out == "1\n"
-    assert "compiling the bridge" in err
+    assert re.search(r"compiling the bridge .* takes about \d+ seconds", err)
 
 
 def test_a_folder_that_others_can_write_is_not_used(environment):

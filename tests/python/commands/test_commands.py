@@ -39,6 +39,21 @@ def test_info_says_why_there_is_no_vulkan_device(monkeypatch):
     out = python("-m", "strew", "info").stdout
     assert "vk:0" not in out
     assert "Vulkan is unavailable: no " in out or "needs glslc" in out
+    assert "apt install" in out
+
+
+def test_info_names_what_to_install():
+    out, _ = run_python(
+        """
+        import importlib.metadata, strew._info
+        importlib.metadata.distributions = lambda name: []
+        print(strew._info.describe_installation())
+        """,
+        CXX="absent",
+    )
+    assert all(
+        advice in out for advice in ("pip install numpy", "pip install torch", "apt install g++")
+    )
 
 
 def test_the_demo_agrees_with_itself():

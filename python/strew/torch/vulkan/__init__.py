@@ -1,7 +1,6 @@
 """Importing this gives PyTorch the device "vk": tensors that live on any Vulkan GPU.
 
-import strew.torch.vulkan
-y = x.to("vk").softmax(-1)
+Then `model.to("vk")(x.to("vk"))` runs there.
 """
 
 from strew.torch.vulkan._fallback import fallback, set_fallback

@@ -11,7 +11,10 @@ struct LoadedDriver : Driver {
   LoadedDriver() {
     void* library = dlopen("libcuda.so.1", RTLD_NOW);
     if (library == nullptr) {
-      fail<DeviceError>("CUDA is unavailable: no NVIDIA driver is installed ({})", dlerror());
+      fail<DeviceError>(
+          "CUDA is unavailable: no NVIDIA driver is installed ({}); an NVIDIA GPU needs one for "
+          "CUDA 12 or newer",
+          dlerror());
     }
     STREW_DRIVER_FUNCTIONS(STREW_BIND)
     bind(cuEventElapsedTime, library, "cuEventElapsedTime");

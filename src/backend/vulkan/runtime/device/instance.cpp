@@ -41,12 +41,18 @@ constexpr VkValidationFeaturesEXT kValidation{.sType = VK_STRUCTURE_TYPE_VALIDAT
                                               .enabledValidationFeatureCount = 1,
                                               .pEnabledValidationFeatures = &kSynchronisation};
 
+constexpr const char* kDriverAdvice =
+    "install your GPU's (on Debian or Ubuntu: NVIDIA's own, or apt install mesa-vulkan-drivers)";
+
 void open_loader() {
   if (volkInitialize() != VK_SUCCESS) {
-    fail<DeviceError>("Vulkan is unavailable: no loader (libvulkan) is installed");
+    fail<DeviceError>(
+        "Vulkan is unavailable: no loader is installed (on Debian or Ubuntu: apt install "
+        "libvulkan1)");
   }
   if (volkGetInstanceVersion() < VK_API_VERSION_1_2) {
-    fail<DeviceError>("Vulkan is unavailable: the loader is older than 1.2");
+    fail<DeviceError>(
+        "Vulkan is unavailable: the loader is older than 1.2; install a newer libvulkan");
   }
 }
 
@@ -76,7 +82,7 @@ VkInstance create_instance(bool validates) {
   VkInstance instance = VK_NULL_HANDLE;
   const VkResult result = vkCreateInstance(&info, nullptr, &instance);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
-    fail<DeviceError>("Vulkan is unavailable: no driver is installed");
+    fail<DeviceError>("Vulkan is unavailable: no driver is installed; {}", kDriverAdvice);
   }
   if (result == VK_ERROR_LAYER_NOT_PRESENT && validates) {
     fail<DeviceError>("Vulkan is unavailable: {} is not installed", kValidationLayer);
@@ -186,7 +192,9 @@ std::string Instance::describe() const {
   const uint32_t version = volkGetInstanceVersion();
   std::string text = fmt::format("loader for Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(version),
                                  VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version));
-  if (devices_.empty()) text = "Vulkan is unavailable: no driver has a suitable device";
+  if (devices_.empty()) {
+    text = fmt::format("Vulkan is unavailable: no driver has a suitable device; {}", kDriverAdvice);
+  }
   if (!is_built(Variant::Float16Fragments)) {
     text += "; built without cooperative matrices, which need glslc 2025.2 or newer";
   }
