@@ -18,9 +18,10 @@ constexpr std::array<std::pair<const char*, const char*>, 8> kSynonyms{{
     {"a arr array self x out dest destination target", "dst"},
     {"b v value values source updates input x", "src"},
     {"v values fill_value src", "value"},
-    {"reduction op mode aggr", "reduce"},
+    {"reduction op aggr", "reduce"},
 }};
 
+/// Among the parameters that have no argument yet.
 nb::object meant_by(nb::handle keyword, const nb::list& parameters) {
   const auto holds = [](nb::handle list, nb::handle word) {
     return PySequence_Contains(list.ptr(), word.ptr()) == 1;
@@ -46,9 +47,13 @@ void reject_arguments(const char* function, const char* parameters, const nb::ar
   const auto fail = [&](const nb::str& cause) {
     throw nb::type_error(nb::str("{}: {}; call {}").format(function, cause, usage).c_str());
   };
+  nb::list unfilled;
+  for (size_t i = args.size(); i < names.size(); ++i) {
+    if (!kwargs.contains(names[i])) unfilled.append(names[i]);
+  }
   for (const auto [keyword, value] : kwargs) {
     if (PySequence_Contains(names.ptr(), keyword.ptr()) == 1) continue;
-    const nb::object meant = meant_by(keyword, names);
+    const nb::object meant = meant_by(keyword, unfilled);
     fail(meant.is_valid() ? nb::str("{!r} is spelled {!r} here").format(keyword, meant)
                           : nb::str("there is no keyword {!r}").format(keyword));
   }

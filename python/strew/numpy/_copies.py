@@ -13,12 +13,12 @@ from strew.numpy._route import (
     LEAST,
     Array,
     axis_of,
-    instead_of,
     library_of,
     require,
     require_no_traps,
     require_plain,
 )
+from strew.numpy._stand_in import instead_of
 
 
 def _require_cast(source: np.dtype[Any], target: np.dtype[Any], casting: Any) -> None:
@@ -62,6 +62,7 @@ def copyto(dst: Array, src: Any, casting: Any = "same_kind", where: Any = True) 
     if _is_quick_to_copy(src, dst.dtype, dst.size, has_long_runs):
         return NotImplemented
     require_plain(xp, dst, src)
+    require(xp is not np or not np.may_share_memory(dst, src))  # NumPy shifts without a copy.
     _require_cast(src.dtype, dst.dtype, casting)
     _core.copy(dst, src)
     return None

@@ -1,6 +1,7 @@
 """`take`, `put`, their forms along an axis, and `bincount`."""
 
 import contextlib
+import copy
 import operator
 from types import ModuleType
 from typing import Any
@@ -8,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from strew import _core
-from strew.numpy._indices import as_index, check_bounds, length_of
+from strew.numpy._indices import as_index, check_bounds, for_distinct, length_of
 from strew.numpy._route import (
     DECLINED,
     LEAST,
     Array,
     as_array,
     axis_of,
-    instead_of,
     library_of,
     require,
     require_plain,
 )
+from strew.numpy._stand_in import instead_of
 
 
 def _index_in_mode(xp: ModuleType, value: object, bound: int, mode: str) -> Array:
@@ -68,7 +69,16 @@ def take(a: Array, indices: Any, axis: Any = None, out: Array = None, mode: str 
     return result[()] if xp is np and out is None and not result.ndim else result
 
 
-@instead_of(np.put)
+def _numpys_put(a: Array, ind: Any, v: Any, mode: str = "raise") -> None:
+    """It would write up to a bad index, and so is given a copy to raise on."""
+    if mode == "raise" and isinstance(a, np.ndarray):
+        with contextlib.suppress(*DECLINED):
+            index = np.asarray(ind, np.intp)
+            a = a if -a.size <= index.min() <= index.max() < a.size else copy.copy(a)
+    np.put(a, ind, v, mode)  # type: ignore[arg-type]
+
+
+@instead_of(np.put, _numpys_put)
 def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
     """As `numpy.put`, except that a bad index always leaves `a` untouched."""
     xp = library_of(a)
@@ -76,8 +86,9 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
     values = as_array(xp, v, a.dtype).ravel()
     if not (a.size and index.size and values.size):
         return NotImplemented
-    if values.size not in (1, index.size):
-        values = xp.resize(values, index.shape)
+    if 1 < values.size < index.size:
+        values = xp.tile(values, -(-index.size // values.size))
+    values = values[: index.size]
     is_dense = a.flags.c_contiguous  # Otherwise NumPy writes to a copy of the whole.
     if xp is not np or index.size + (0 if is_dense else a.size) >= LEAST.looped:
         with contextlib.suppress(*DECLINED):
@@ -88,7 +99,7 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
                 _core.copy(a, table)
             return None
     if xp is not np or not is_dense:
-        return NotImplemented
+        return np.put(a, index, values, mode)  # type: ignore[arg-type]
     a.ravel()[index] = values  # Unlike `a.put`, this checks every index before it writes.
     return None
 
@@ -120,10 +131,15 @@ def _is_quick_along_axis(arr: Array, indices: Array, axis: Any) -> bool:
 def _from_the_start(xp: ModuleType, index: Array, bound: int, dim: int) -> Array:
     if not check_bounds(xp, index, bound, dim):
         return index
-    return index + (index < 0) * np.int64(bound)
+    return for_distinct(xp, index, lambda each: each + (each < 0) * np.int64(bound))
 
 
-@instead_of(np.take_along_axis)
+def _numpys_take_along_axis(arr: Array, indices: Array, axis: Any = -1) -> Array:
+    """`axis` has no default before NumPy 2.3."""
+    return np.take_along_axis(arr, indices, axis)
+
+
+@instead_of(np.take_along_axis, _numpys_take_along_axis)
 def take_along_axis(arr: Array, indices: Array, axis: Any = -1) -> Any:
     """As `numpy.take_along_axis`. The result is row-major."""
     xp = library_of(arr)

@@ -1,5 +1,6 @@
 """NumPy's indices and subscripts, as strew's primitives take them."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -28,7 +29,7 @@ def as_index(xp: ModuleType, value: object, *, is_subscript: bool = False) -> Ar
         require(index.dtype.kind in "iu" and (index.ndim or index.itemsize < 8))
     else:
         require(np.can_cast(index.dtype, np.int64))
-    return index.astype(np.int64)
+    return for_distinct(xp, index, lambda distinct: distinct.astype(np.int64))
 
 
 def unbroadcast(array: Array) -> Array:
@@ -36,6 +37,12 @@ def unbroadcast(array: Array) -> Array:
     if all(array.strides):
         return array
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
+
+
+def for_distinct(xp: ModuleType, array: Array, function: Callable[[Array], Array]) -> Array:
+    """`function(array)` of an elementwise function, without the work for what repeats."""
+    result = xp.asarray(function(unbroadcast(array)))
+    return result if result.shape == array.shape else xp.broadcast_to(result, array.shape)
 
 
 def check_bounds(xp: ModuleType, index: Array, bound: int, axis: int) -> bool:

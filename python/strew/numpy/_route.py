@@ -4,18 +4,15 @@ Each function tries strew on the regular forms of its arguments. It declines eve
 a wrong one too, before it writes anything. So the rare rules and the errors are NumPy's own.
 """
 
-import functools
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 
 Array = Any
 """NumPy's or CuPy's."""
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @dataclass(slots=True)
@@ -49,25 +46,6 @@ DECLINED = (DeclinedError, TypeError, ValueError, ArithmeticError, MemoryError)
 """strew raises the usual ones of these before it writes."""
 
 
-def instead_of(reference: _Function) -> Callable[[Callable[..., Any]], _Function]:
-    """Calls `reference` where the decorated function declines, or returns `NotImplemented`, which
-    is quicker."""
-
-    def decorate(attempt: Callable[..., Any]) -> _Function:
-        @functools.wraps(attempt)
-        def function(*args: Any, **kwargs: Any) -> Any:
-            try:
-                result = attempt(*args, **kwargs)
-            except DECLINED:
-                result = NotImplemented
-            return reference(*args, **kwargs) if result is NotImplemented else result
-
-        function.__module__ = "strew.numpy"  # As a pickle names it.
-        return cast(_Function, function)
-
-    return decorate
-
-
 def require(condition: object) -> None:
     if not condition:
         raise DeclinedError
@@ -87,7 +65,8 @@ def require_plain(xp: ModuleType, *arrays: Array) -> None:
     """That they are the library's, and that strew reads them as they lie."""
     for array in arrays:
         require(type(array) is xp.ndarray and array.dtype.kind in "biufcmM")
-        require(array.dtype.isnative and (xp is not np or array.flags.aligned))
+        require(array.dtype.isnative and array.dtype.metadata is None)
+        require(xp is not np or array.flags.aligned)
 
 
 def require_no_traps() -> None:

@@ -9,12 +9,12 @@ from strew import _core
 from strew.numpy._route import (
     Array,
     axis_of,
-    instead_of,
     library_of,
     require,
     require_no_traps,
     require_plain,
 )
+from strew.numpy._stand_in import instead_of
 
 
 def _as_array(x: Any) -> Array:
@@ -35,6 +35,10 @@ def _log_softmax_by_steps(x: Any, axis: Any = None) -> Array:
     with np.errstate(divide="ignore"):
         logarithms = np.log(totals)
     return shifted - logarithms
+
+
+# A `TypeError` about an argument names the function.
+_softmax_by_steps.__qualname__, _log_softmax_by_steps.__qualname__ = "softmax", "log_softmax"
 
 
 def _along(function: Callable[..., Array], x: Array, axis: Any) -> tuple[Array, Array]:

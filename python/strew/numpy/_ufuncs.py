@@ -1,9 +1,8 @@
 """NumPy's ufuncs, with strew's `at` and `reduceat`."""
 
-import pkgutil
-from collections.abc import Callable
+import math
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,71 +13,56 @@ from strew.numpy._route import (
     Array,
     as_array,
     axis_of,
-    instead_of,
     library_of,
     require,
     require_no_traps,
     require_plain,
 )
+from strew.numpy._stand_in import StandIn, instead_of
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+# strew lists a subscript's entries, and NumPy needs no memory for those that a broadcast makes.
+_MOST_BROADCAST_ENTRIES = 1 << 24
 
 
-class Ufunc:
-    """Stands for NumPy's ufunc of the same name, and equals it."""
-
-    def __init__(self, ufunc: np.ufunc, reduce: str) -> None:
-        self._ufunc, self._reduce = ufunc, reduce
-        self.__doc__ = f"`numpy.{ufunc.__name__}`, with a faster `at`."
-        self.at = self._named("at", instead_of(self._numpys_at)(self._at))
+class Ufunc(StandIn):
+    def __init__(self, ufunc: np.ufunc) -> None:
+        name = ufunc.__name__
+        self.stand_for(ufunc, name, f"`numpy.{name}`, with a faster `at`.")
+        self._reduce = {"multiply": "prod", "maximum": "amax", "minimum": "amin"}.get(name, "sum")
+        self.at = instead_of(ufunc.at, self._numpys_at, f"{name}.at")(self._at)
         if ufunc is not np.subtract:
-            self.reduceat = self._named("reduceat", instead_of(ufunc.reduceat)(self._reduceat))
-
-    def _named(self, name: str, method: _Method) -> _Method:
-        method.__name__, method.__qualname__ = name, f"{self._ufunc.__name__}.{name}"
-        return method
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._ufunc(*args, **kwargs)
+            self.reduceat = instead_of(ufunc.reduceat, name=f"{name}.reduceat")(self._reduceat)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._ufunc, name)
+        return getattr(self.original, name)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """So that `isinstance` takes it for a ufunc."""
         return np.ufunc
 
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self._ufunc
-
-    def __hash__(self) -> int:
-        return hash(self._ufunc)
-
-    def __repr__(self) -> str:
-        return repr(self._ufunc)
-
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"strew.numpy:{self._ufunc.__name__}",)
-
     def _numpys_at(self, a: Array, indices: Any, /, *b: Any) -> None:
         # NumPy 2.4 reads past the end of a list of values that it should broadcast.
         if type(a) is np.ndarray and a.ndim == 1 and _is_matrix(indices):
             b = tuple(np.asanyarray(each)[None] if np.ndim(each) == 1 else each for each in b)
-        self._ufunc.at(a, indices, *b)
+        self.original.at(a, indices, *b)
 
     def _at(self, a: Array, indices: Any, b: Any, /) -> Any:
         """As `numpy.ufunc.at`."""
         xp = library_of(a)
         if xp is np and _is_quick_at(a, indices, b):
             return NotImplemented
-        require_plain(xp, a)
-        require_no_traps()
+        self._require_reducible(xp, a, a.dtype)
         table, subscripts = split_subscript(xp, a, indices)
         values = self._operand(xp, as_array(xp, b), a.dtype)
+        given = [index for index in subscripts if index is not None]
+        entries = math.prod(np.broadcast_shapes(*(index.shape for index in given)))
+        stored = sum(unbroadcast(index).size for index in given)
+        require(
+            entries and table.size and (xp is not np or entries < stored + _MOST_BROADCAST_ENTRIES)
+        )
         for axis, index in enumerate(subscripts):
             if index is not None:
-                require(index.size and table.size)
                 check_bounds(xp, index, table.shape[axis], axis)
         _core.put(self._signed(table), subscripts, False, self._signed(values), self._reduce)
         return None
@@ -90,33 +74,38 @@ class Ufunc:
         xp = library_of(array)
         if out is not None or (xp is np and _is_quick_reduceat(array, indices, axis)):
             return NotImplemented
-        require_plain(xp, array)
-        require_no_traps()
+        wide = self.original.reduceat(np.zeros(1, array.dtype), [0], dtype=dtype).dtype
+        self._require_reducible(xp, array, wide)
+        require(np.can_cast(array.dtype, wide, "same_kind"))
         dim, starts = axis_of(axis, array.ndim), as_index(xp, indices)
-        require(array.size and starts.size and starts.ndim == 1 and array.dtype.kind in "biufc")
-        extent = array.shape[dim]
+        require(array.size and starts.size and starts.ndim == 1)
+        extent, first = array.shape[dim], int(starts[0])
         if check_bounds(xp, starts, extent, dim):
             require(xp is not np)
             raise IndexError(f"index {starts.min()} out-of-bounds in {self.__name__}.reduceat")
-        offsets = xp.append(starts, np.int64(extent))
+        offsets = xp.append(starts, np.int64(extent)) - first
         shortest = int((offsets[1:] - offsets[:-1]).min())
         require(shortest >= 0)
 
-        wide = self._ufunc.reduceat(np.zeros(1, array.dtype), [0], dtype=dtype).dtype
-        require(np.can_cast(array.dtype, wide, "same_kind"))
-        values = self._signed(array.astype(wide, copy=False))
+        values = array[(*[slice(None)] * dim, slice(first, None))].astype(wide, copy=False)
+        out = xp.empty((*array.shape[:dim], len(starts), *array.shape[dim + 1 :]), wide)
         if shortest == 0:  # An empty segment gives the slice at its start.
-            result = _core.index_select(values, dim, starts)
-        else:
-            shape = (*array.shape[:dim], len(starts), *array.shape[dim + 1 :])
-            result = xp.empty(shape, values.dtype)
-        return _core.reduce_segments(result, dim, offsets, values, self._reduce).view(wide)
+            _core.index_select(values, dim, offsets[:-1], out=out)
+        _core.reduce_segments(self._signed(out), dim, offsets, self._signed(values), self._reduce)
+        return out
+
+    def _require_reducible(self, xp: ModuleType, array: Array, dtype: np.dtype[Any]) -> None:
+        require_plain(xp, array)
+        require_no_traps()
+        # In another order, a product of floats may overflow before it meets its zero.
+        is_product = self._reduce == "prod" and xp is np
+        require({array.dtype.kind, dtype.kind} <= set("biu" if is_product else "biufc"))
 
     def _operand(self, xp: ModuleType, values: Array, dtype: np.dtype[Any]) -> Array:
         """In the destination's dtype. NumPy computes in the two's common one, and converts each
         step back. Within a kind that gives the same, unless it compares integers that wrap."""
-        require(dtype.kind in "biufc" and values.dtype.kind in "biufc")
-        negates = self._ufunc is np.subtract
+        require(values.dtype.kind in "biufc")
+        negates = self.original is np.subtract
         if values.dtype == dtype and not negates:
             return values
         common = np.promote_types(dtype, values.dtype)
@@ -174,17 +163,15 @@ def _is_quick_at(a: Array, indices: Any, b: Any) -> bool:
 def _is_quick_reduceat(array: Array, indices: Any, axis: Any) -> bool:
     if array.size < LEAST.looped // 2:
         return True
-    dim = axis_of(axis, array.ndim)
-    extent, is_dense = array.shape[dim], abs(array.strides[dim]) <= array.itemsize
-    if array.size < LEAST.lines * extent:
+    dim, segments = axis_of(axis, array.ndim), length_of(indices)
+    if segments < 2:
         return True
-    return bool(
-        length_of(indices) < LEAST.segments * extent if is_dense else length_of(indices) < 2
-    )
+    lines, reduced = array.size // max(array.shape[dim], 1), array.shape[dim] - int(indices[0])
+    if lines < LEAST.lines or lines * reduced < LEAST.looped // 2:
+        return True
+    return bool(abs(array.strides[dim]) <= array.itemsize and segments < LEAST.segments * reduced)
 
 
-add = Ufunc(np.add, "sum")
-subtract = Ufunc(np.subtract, "sum")
-multiply = Ufunc(np.multiply, "prod")
-maximum = Ufunc(np.maximum, "amax")
-minimum = Ufunc(np.minimum, "amin")
+add, subtract, multiply, maximum, minimum = map(
+    Ufunc, (np.add, np.subtract, np.multiply, np.maximum, np.minimum)
+)

@@ -115,7 +115,8 @@ int64_t piece_keys_for(const ConstView& out, const Attention& a, const gpu::Limi
   const int64_t workgroups = tiles_of(out) * ceil_div(out.size(3), kMostSlabs * kAttentionTile);
   const int64_t pieces =
       std::min({kResident * limits.multiprocessors / workgroups, keys / kLeastKeys, kMostPieces});
-  return a.is_causal || pieces < 2 ? keys : round_up(ceil_div(keys, pieces), kAttentionTile);
+  const bool splits = !a.is_causal && workgroups <= limits.multiprocessors && pieces > 1;
+  return !splits ? keys : round_up(ceil_div(keys, pieces), kAttentionTile);
 }
 
 void mix(const ConstView& out, const View& totals, const Attention& a, Queue& queue) {

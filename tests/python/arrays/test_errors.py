@@ -29,6 +29,7 @@ ERRORS = {
         "softmax(None)": "x is of type NoneType; it must be an array",
         "softmax(x, axis=0)": r"'axis' is spelled 'dim' here; call softmax\(x, dim=-1, \*",
         "softmax(x, keepdims=True)": "there is no keyword 'keepdims'",
+        "copy(dst=x, x=x)": "'x' is spelled 'src' here",
         "softmax()": "missing a required argument: 'x'",
         "softmax(x, 0, x)": "too many positional arguments",
         "softmax(x, 0, dim=0)": "multiple values for argument 'dim'",

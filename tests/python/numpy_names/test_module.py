@@ -5,6 +5,7 @@ import doctest
 import operator
 import pickle
 import pydoc
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -33,6 +34,9 @@ CALLS = {
     "concatenate": lambda xp, x, i: xp.concatenate([x, i]),
     "stack": lambda xp, x, i: xp.stack([x, x], -1),
 }
+
+
+BYTES = np.zeros((1 << 20, 8), np.int8)
 
 
 def operands(rows):
@@ -68,6 +72,46 @@ def test_at_broadcasts_a_list_of_values(wrap):
     totals = np.zeros(3)
     snp.add.at(totals, wrap(np.array([[0, 1], [0, 2], [0, 2]])), np.array([1.0, 10.0]))
     assert totals.tolist() == [3, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("a", "index", "value"),
+    [
+        (np.array(["a", "b"]), [0, 9], "z"),
+        (np.array([1, 2], object), [0, 9], None),
+        (np.array([1, 2]), [0, 9.0], 5),
+        (np.ma.array([1, 2], mask=[True, False]), [0, -3], 5),
+    ],
+)
+def test_so_does_a_put_that_is_numpys(a, index, value):
+    before = a.tolist()
+    with pytest.raises(IndexError):
+        snp.put(a, index, value)
+    assert a.tolist() == before
+
+
+def test_a_zero_stays_zero_however_large_its_factors():
+    products = np.array([0.0, 1.0])
+    snp.multiply.at(products, np.zeros(100_000, int), 2)
+    assert products.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: snp.add.reduceat(BYTES, [len(BYTES) - 4096, len(BYTES) - 2]),
+        lambda: snp.add.at(np.zeros(9), np.broadcast_to(np.int16(1), (1 << 11, 1 << 11)), 1),
+        lambda: snp.put_along_axis(
+            np.zeros((1 << 11, 2), "u1"), np.full((1, 1 << 11), -1), 1, axis=1
+        ),
+    ],
+)
+def test_what_is_skipped_or_repeated_is_not_converted(call):
+    tracemalloc.start()
+    call()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1 << 20
 
 
 def test_errstate_can_still_raise():
@@ -109,6 +153,14 @@ def test_the_functions_have_help_and_can_be_pickled(name):
     function = operator.attrgetter(name)(snp)
     assert pickle.loads(pickle.dumps(function)) is function
     assert "py." in pydoc.render_doc(function)
+
+
+def test_a_table_of_array_functions_may_name_ours():
+    class Duck:
+        def __array_function__(self, function, types, args, kwargs):
+            return {snp.concatenate: "joined"}[function]
+
+    assert snp.concatenate([Duck(), Duck()]) == np.concatenate([Duck()]) == "joined"
 
 
 def test_the_example_in_its_docstring():

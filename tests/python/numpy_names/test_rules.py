@@ -11,7 +11,7 @@ import scipy.special
 
 import strew
 import strew.numpy as snp
-from numpy_names.calls import CALLS, Draw, Subclass, on_host
+from numpy_names.calls import CALLS, Draw, on_host
 from strew.numpy._route import LEAST
 from support.kinds import kind_named
 
@@ -79,7 +79,7 @@ def check(name, seed, xp=np):
     # The search for the largest index, which comes first, counts as a bincount.
     ran = any(call.op != "bincount" or name == "bincount" for call in profile.calls())
     expected, their_args, before, theirs = outcome(peer_of(name, ran), name, Draw(seed, np, on_gpu))
-    if name == "put" and isinstance(expected, IndexError) and Subclass not in map(type, their_args):
+    if name == "put" and isinstance(expected, IndexError):
         theirs = before  # NumPy's own has written up to the bad index.
     if isinstance(expected, Exception) or not on_gpu:
         assert type(actual) is type(expected), (actual, expected)

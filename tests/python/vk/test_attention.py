@@ -88,7 +88,7 @@ def test_a_row_that_is_masked_by_a_huge_number_is_uniform():
     ],
 )
 def test_few_queries_split_their_keys(queries, keys, width, dtype, last_kernel):
-    check_attention(heads(queries, keys, width, dtype=dtype), last_kernel=last_kernel)
+    check_attention([x[:1] for x in heads(queries, keys, width, dtype=dtype)], None, last_kernel)
 
 
 def test_pieces_of_the_keys_that_are_masked_whole():

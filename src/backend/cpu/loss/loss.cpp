@@ -1,5 +1,7 @@
 // `nll_loss` and its gradient. A label costs a cache miss at worst, so the loops are scalar.
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "backend/cpu/index/index_reader.h"
 #include "backend/cpu/operators.h"
@@ -99,27 +101,30 @@ void reduce_losses(const LossPlan& plan, const Stream& stream) {
   struct Sums {
     double loss;
     double weight;
+
+    Sums operator+(const Sums& other) const { return {loss + other.loss, weight + other.weight}; }
   };
+  // A few weights recur, so that their roundings in one long sum would not cancel.
+  constexpr int kRun = 32;
   const int64_t count = plan.walk.count();
   const int64_t stretch = stretch_of(count);
   const int64_t stretches = stretches_in(count);
   std::array<Sums, kMostStretches> parts;
   run_jobs(stream, task_count(stream, stretches, cost_of(plan)), stretches, [&](int64_t s) {
     Sums sums{};
+    Sums run{};
+    int64_t terms = 0;
     Labels<T> labels(plan);
     const auto add = [&](T /*loss*/, T x, double weight) {
-      sums.loss -= rounded_product(convert<double>(x), weight);
-      sums.weight += weight;
+      run = run + Sums{-rounded_product(convert<double>(x), weight), weight};
+      if (++terms % kRun == 0) sums = sums + std::exchange(run, {});
     };
     labels.for_each_block({s * stretch, std::min((s + 1) * stretch, count)},
                           [&] { labels.for_each(add, [](T /*loss*/) {}); });
-    parts[s] = sums;
+    parts[s] = sums + run;
   });
 
-  Sums total{};
-  for (const Sums& part : std::span(parts).first(stretches)) {
-    total = {total.loss + part.loss, total.weight + part.weight};
-  }
+  const Sums total = std::accumulate(parts.begin(), parts.begin() + stretches, Sums{});
   *static_cast<T*>(plan.total_weight) = convert<T>(total.weight);
   *static_cast<T*>(plan.walk.operands[kValues].at()) =
       convert<T>(plan.reduction == LossReduction::Mean ? total.loss / total.weight : total.loss);
