@@ -10,6 +10,7 @@
 #include <ATen/native/TensorFactories.h>
 #include <ATen/native/UnaryOps.h>
 #include <ATen/ops/result_type.h>
+#include <torch/headeronly/version.h>
 
 #include <cmath>
 
@@ -106,7 +107,9 @@ void serve_arithmetic() {
   serve<Round>(round_stub);
   serve<Frac>(frac_stub);
   serve<NextAfter>(nextafter_stub);
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 10  // Before that it is a power and a product.
   serve<Ldexp>(ldexp_stub);
+#endif
   serve<Angle>(angle_stub);
   serve<RenormFactor>(renorm_scale_factor_stub);
   set_stub(div_floor_stub, divide<FloorDivide>);

@@ -188,7 +188,8 @@ def take(d):
 
 def put(d):
     a, entries = d.array(d.shape(), d.dtype(), written=True), d.shape()[:2]
-    return [a, d.index(entries, a.size), d.source(entries, a.dtype)], mode(d)
+    # NumPy 1.26 clips an index to -1, and writes there, if the array is empty.
+    return [a, d.index(entries, a.size), d.source(entries, a.dtype)], mode(d) if a.size else {}
 
 
 def along_axis(d, written):

@@ -195,7 +195,7 @@ def test_every_borrowed_front_also_serves_cuda():
             continue
         borrowed += 1
         lines = re.findall(r"^    ([\w, ]+): (\w+)$", entry, re.M)
-        kernels = {key: kernel for keys, kernel in lines for key in keys.split(", ")}
+        kernels = {key: kernel for keys, kernel in lines for key in re.split(", *", keys)}
         is_shared = re.search("structured_delegate|ufunc_inner_loop", entry) or (
             kernels["CPU"] == kernels.get("CUDA")
         )

@@ -80,3 +80,11 @@ def test_a_window_past_the_limit_falls_back(vk):
     with vk.fallback("allow"):
         check(functional.avg_pool2d, x, 200)
     check(functional.avg_pool2d, x, 128)
+
+
+def test_a_bicubic_scale_that_keeps_the_size_has_the_gradient_of_its_result():
+    """The CPU's backward pass takes it for a copy, which its forward pass is not."""
+    units = torch.eye(25, device="vk").view(25, 1, 5, 5).requires_grad_()
+    matrix = functional.interpolate(units, scale_factor=1.1, mode="bicubic")
+    (transpose,) = torch.autograd.grad(matrix, units, units.detach())
+    torch.testing.assert_close(transpose.view(25, 25).T.cpu(), matrix.view(25, 25).cpu())
