@@ -92,13 +92,14 @@ def _is_quick_to_join(arrays: Any, axis: Any, stacks: bool) -> bool:
         return True
     first, last = arrays[0], arrays[-1]
     size = (getattr(first, "size", 0) + getattr(last, "size", 0)) // 2
-    if size < LEAST.part or type(first) is not type(last):
+    if size < LEAST.part or size * len(arrays) < 2 * LEAST.looped or type(first) is not type(last):
         return True
     library_of(first)
-    run = math.prod(first.shape[axis_of(axis, first.ndim + stacks) :])
-    if run >= LEAST.run and _has_long_runs(first) and _has_long_runs(last):
-        return bool(size * len(arrays) * first.itemsize < LEAST.copied)
-    return size * len(arrays) < 2 * LEAST.looped
+    dim = axis_of(axis, first.ndim + stacks)
+    has_long_runs = (stacks and dim == 0 and first.flags.forc) or (
+        math.prod(first.shape[dim:]) >= LEAST.run and _has_long_runs(first) and _has_long_runs(last)
+    )
+    return bool(has_long_runs and size * len(arrays) * first.itemsize < LEAST.copied)
 
 
 def _join(parts: Sequence[Array], axis: Any, out: Array, dtype: Any, casting: Any) -> Array:

@@ -135,28 +135,28 @@ def _is_matrix(indices: Any) -> bool:
 
 def _is_quick_at(a: Array, indices: Any, b: Any) -> bool:
     """By a rough count of the elements, which must take well under a microsecond."""
-    items = indices if type(indices) is tuple else (indices,)
     kept, shape = a.size, a.shape
-    if not kept or not items:
+    if not kept or not shape:
         return True
-    if len(items) == len(shape) and type(items[0]) is type(items[-1]) is np.ndarray:
+    if type(indices) is not tuple or len(indices) == 1:
+        entries = length_of(indices[0] if type(indices) is tuple else indices)
         if len(shape) == 1 and getattr(b, "dtype", None) is a.dtype:
-            return items[0].size < LEAST.looped
-        if len(shape) < 3 and items[0].shape == items[-1].shape:
-            return items[0].size < LEAST.stepped
-    if items[0] is ...:
-        items, shape = items[:0:-1], shape[::-1]
-    entries = 1
-    for at, item in enumerate(items[: len(shape)]):
-        if type(item) is np.ndarray and item.ndim > 1 and 1 in item.shape:
-            entries *= item.size  # As from np.ix_.
-        elif type(item) is not slice:
-            entries = max(entries, length_of(item))
-        elif item.start is item.stop:
-            continue
-        else:
-            kept *= len(range(shape[at])[item])
-        kept //= shape[at]
+            return entries < LEAST.looped
+        return bool(entries * kept < LEAST.stepped * shape[0])
+    if indices and indices[0] is ...:
+        indices, shape = indices[:0:-1], shape[::-1]
+    entries, at = 1, 0
+    for item in indices[: len(shape)]:
+        if type(item) is not slice:
+            length = item.size if type(item) is np.ndarray else length_of(item)
+            if length > 1 and type(item) is np.ndarray and 1 in item.shape:
+                entries *= length  # As from np.ix_.
+            elif length > entries:
+                entries = length
+            kept //= shape[at]
+        elif item.start is not item.stop:
+            kept = kept // shape[at] * len(range(shape[at])[item])
+        at += 1  # noqa: SIM113
     return bool(entries * kept < LEAST.stepped)
 
 
