@@ -32,7 +32,7 @@ nb::object meant_by(nb::handle keyword, const nb::list& parameters) {
   }
   const nb::list close(
       nb::module_::import_("difflib").attr("get_close_matches")(keyword, parameters));
-  return close.size() == 0 ? nb::object() : close[0];
+  return close.empty() ? nb::object() : close[0];
 }
 
 }  // namespace
