@@ -3,6 +3,10 @@
 import subprocess
 from pathlib import Path
 
+from docutils.nodes import document
+from sphinx.addnodes import desc_signature
+from sphinx.application import Sphinx
+
 import strew
 
 _ROOT = Path(__file__).parents[1]
@@ -22,3 +26,15 @@ autodoc_member_order = "bysource"
 subprocess.run(["doxygen", "docs/Doxyfile"], cwd=_ROOT, check=True)
 breathe_projects = {project: _ROOT / "build/doxygen"}
 breathe_default_project = project
+
+
+def _show_signatures_once(_app: Sphinx, page: document) -> None:
+    """An array function has a second overload, which explains wrong arguments."""
+    for signature in list(page.findall(desc_signature)):
+        before = signature.previous_sibling()
+        if before is not None and before.astext() == signature.astext():
+            signature.parent.remove(signature)
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("doctree-read", _show_signatures_once)
