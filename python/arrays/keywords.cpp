@@ -42,7 +42,8 @@ void reject_arguments(const char* function, const char* parameters, const nb::ar
   // Python binds a function of the same parameters, and so knows what else is wrong.
   const nb::object model = nb::eval(nb::str("lambda {}: None").format(parameters), nb::dict());
   const nb::object signature = nb::module_::import_("inspect").attr("signature")(model);
-  const nb::list names(signature.attr("parameters"));
+  nb::list names;
+  names.extend(signature.attr("parameters"));
   const nb::str usage = nb::str("{}({})").format(function, parameters);
   const auto fail = [&](const nb::str& cause) {
     throw nb::type_error(nb::str("{}: {}; call {}").format(function, cause, usage).c_str());

@@ -21,7 +21,7 @@ from strew.numpy._route import (
 from strew.numpy._stand_in import instead_of
 
 
-def _require_cast(source: np.dtype[Any], target: np.dtype[Any], casting: Any) -> None:
+def _require_cast(source: "np.dtype[Any]", target: "np.dtype[Any]", casting: Any) -> None:
     """That NumPy allows it, and that strew gives the same bits. Those differ where a float has no
     integer, and from float64 to float16, which strew rounds through float32."""
     require(np.can_cast(source, target, casting))
@@ -37,7 +37,7 @@ def _has_long_runs(x: Array) -> bool:
     return bool(x.strides[-1] in (0, x.itemsize) and x.shape[-1] >= LEAST.run)
 
 
-def _is_quick_to_copy(src: Array, dtype: np.dtype[Any], size: int, has_long_runs: bool) -> bool:
+def _is_quick_to_copy(src: Array, dtype: "np.dtype[Any]", size: int, has_long_runs: bool) -> bool:
     """NumPy converts float16 without vectors."""
     is_vector = has_long_runs and (src.dtype == dtype or "e" not in src.dtype.char + dtype.char)
     return size * dtype.itemsize < LEAST.copied if is_vector else size < LEAST.looped

@@ -94,14 +94,14 @@ class Ufunc(StandIn):
         _core.reduce_segments(self._signed(out), dim, offsets, self._signed(values), self._reduce)
         return out
 
-    def _require_reducible(self, xp: ModuleType, array: Array, dtype: np.dtype[Any]) -> None:
+    def _require_reducible(self, xp: ModuleType, array: Array, dtype: "np.dtype[Any]") -> None:
         require_plain(xp, array)
         require_no_traps()
         # In another order, a product of floats may overflow before it meets its zero.
         is_product = self._reduce == "prod" and xp is np
         require({array.dtype.kind, dtype.kind} <= set("biu" if is_product else "biufc"))
 
-    def _operand(self, xp: ModuleType, values: Array, dtype: np.dtype[Any]) -> Array:
+    def _operand(self, xp: ModuleType, values: Array, dtype: "np.dtype[Any]") -> Array:
         """In the destination's dtype. NumPy computes in the two's common one, and converts each
         step back. Within a kind that gives the same, unless it compares integers that wrap."""
         require(values.dtype.kind in "biufc")
