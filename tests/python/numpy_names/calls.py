@@ -21,6 +21,10 @@ class Subclass(np.ndarray):
 class Draw(random.Random):
     """`on_gpu` keeps to what CuPy has, and `xp` makes the arrays."""
 
+    def __new__(cls, *_):
+        """In Python 3.10, `Random` would be given every argument."""
+        return super().__new__(cls)
+
     def __init__(self, seed, xp=np, on_gpu=False):
         super().__init__(seed)
         self.xp, self.on_gpu = xp, on_gpu
