@@ -53,6 +53,8 @@ class Ufunc(StandIn):
         if xp is np and _is_quick_at(a, indices, b):
             return NotImplemented
         self._require_reducible(xp, a, a.dtype)
+        # Before 1.23, NumPy reads a list of lists as a tuple.
+        require(xp is not np or type(indices) is not list or not _is_matrix(indices))
         table, subscripts = split_subscript(xp, a, indices)
         values = self._operand(xp, as_array(xp, b), a.dtype)
         given = [index for index in subscripts if index is not None]
