@@ -6,14 +6,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from strew.torch import _compiler
+from strew._cxx import find_compiler
 from support.watching import run_python, taking
 
 
 def test_rows_of_every_kind(tmp_path):
-    cxx = shlex.join(
-        [*_compiler.compiler(), "-include", str(Path(__file__).with_name("extra_rows.h"))]
-    )
+    cxx = shlex.join([*find_compiler(), "-include", str(Path(__file__).with_name("extra_rows.h"))])
     source = "from bridge.test_table import use_rows; use_rows()"
     run_python(source, CXX=cxx, STREW_CACHE_DIR=tmp_path)
 
