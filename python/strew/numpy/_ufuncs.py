@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from strew import _core
-from strew.numpy._indices import as_index, check_bounds, length_of, split_subscript, unbroadcast
+from strew.numpy._indices import (
+    as_index,
+    check_bounds,
+    for_distinct,
+    length_of,
+    split_subscript,
+    unbroadcast,
+)
 from strew.numpy._route import (
     LEAST,
     Array,
@@ -112,12 +119,15 @@ class Ufunc(StandIn):
             return values
         common = np.promote_types(dtype, values.dtype)
         require(common.kind == dtype.kind or {common.kind, dtype.kind} == {"i", "u"})
-        distinct = unbroadcast(values)
-        with np.errstate(over="raise"):
-            converted = distinct.astype(dtype, copy=False)
-        if common != dtype and dtype.kind in "iu" and self._reduce in ("amin", "amax"):
-            require((converted == distinct).all())
-        return xp.broadcast_to(xp.asarray(-converted if negates else converted), values.shape)
+
+        def convert(distinct: Array) -> Array:
+            with np.errstate(over="raise"):
+                converted = distinct.astype(dtype, copy=False)
+            if common != dtype and dtype.kind in "iu" and self._reduce in ("amin", "amax"):
+                require((converted == distinct).all())
+            return -converted if negates else converted
+
+        return for_distinct(xp, values, convert)
 
     def _signed(self, array: Array) -> Array:
         """Unsigned sums and products have the bits of signed ones, which strew has."""
