@@ -76,6 +76,13 @@ def test_a_fused_optimiser_refuses_a_parameter_with_gaps():
     assert not parameter.any()
 
 
+def test_a_half_embedding_is_renormalised_under_autocast():
+    t = on("vk")
+    with torch.autocast("vk"):
+        rows = functional.embedding(t([0, 1]), t([[3.0, 4], [0.5, 0]]).half(), max_norm=1)
+    torch.testing.assert_close(rows.cpu(), torch.tensor([[0.6, 0.8], [0.5, 0]]).half())
+
+
 def test_long_windows_are_right_wherever_they_run(vk):
     x = torch.ones(1, 1, 1, 48000, device="vk", requires_grad=True)
     with vk.fallback("allow"):

@@ -21,6 +21,7 @@ _DECOMPOSED = """
     multilabel_margin_loss_forward narrow_copy special_entr trace tril_indices triu_indices
     unfold_backward
 """
+_CPU = torch.DispatchKey.CPU
 
 
 def register() -> torch.library.Library:
@@ -93,7 +94,8 @@ def _renormalise_rows(table: Tensor, index: Tensor, most: float, order: float) -
     rows = index.flatten()
     taken = table[rows]
     norms = torch.linalg.vector_norm(taken, order, 1, keepdim=True)
-    return table.index_put_((rows,), taken * (most / (norms + 1e-7)).where(norms > most, 1))
+    scaled = taken * (most / (norms + 1e-7)).where(norms > most, 1)
+    return table.index_put_((rows,), scaled.to(table.dtype))  # Autocast widens the norms.
 
 
 def _rrelu(
@@ -120,7 +122,6 @@ def _batch_norm_with_update(x: Tensor, *arguments: object) -> tuple[Tensor, ...]
     return *results, x.new_empty(0, dtype=torch.uint8)
 
 
-_CPU = torch.DispatchKey.CPU
 _batch_norm_into = with_out(("out", "save_mean", "save_invstd"), _batch_norm)
 _OWN: dict[str, Callable[..., Any]] = {
     "binary_cross_entropy": _binary_cross_entropy,
