@@ -107,6 +107,33 @@ const Tensor& run_activated_product(Call& call, const Tensor& self, const Tensor
   return out;
 }
 
+/// An input in `out_dtype`. Products of 16-bit floats are exact in float32, so a cast loses
+/// nothing.
+Tensor widened(const Call& call, const Tensor& input, at::ScalarType dtype) {
+  const at::ScalarType own = input.scalar_type();
+  if (dtype != own && (dtype != at::kFloat || (own != at::kHalf && own != at::kBFloat16))) {
+    call.reject(Reason::WrongDType, "out_dtype is ", dtype, " and an input is ", own,
+                "; it must be the same, or Float for 16-bit floats");
+  }
+  return input.to(dtype);
+}
+
+template <Tensor (*kMeta)(const Tensor&, const Tensor&)>
+const Tensor& run_wide_product(Call& call, const Tensor& a, const Tensor& b, at::ScalarType dtype) {
+  call.check_same_dtype("the first factor", a, "the second", b);
+  return run_product<kMeta>(call, widened(call, a, dtype), widened(call, b, dtype));
+}
+
+template <Tensor (*kMeta)(const Tensor&, const Tensor&, const Tensor&, const at::Scalar&,
+                          const at::Scalar&)>
+const Tensor& run_wide_added_product(Call& call, const Tensor& self, const Tensor& a,
+                                     const Tensor& b, at::ScalarType dtype, const at::Scalar& beta,
+                                     const at::Scalar& alpha) {
+  call.check_same_dtype("the first factor", a, "the second", b);
+  return run_added_product<kMeta>(call, widened(call, self, dtype), widened(call, a, dtype),
+                                  widened(call, b, dtype), beta, alpha);
+}
+
 template <bool kConjugates>
 const Tensor& run_dot(Call& call, const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.dim() == 1 && b.dim() == 1, "1D tensors expected, but got ", a.dim(), "D and ",
@@ -130,6 +157,14 @@ const Rows product_rows{
     row<run_added_product<at::meta::baddbmm>, Form::Out>("baddbmm.out", kVk),
     row<run_added_product<at::meta::addmv, Vectors::Second>, Form::Out>("addmv.out", kVk),
     row<run_activated_product, Form::Out>("_addmm_activation.out", kVk),
+    row<run_wide_product<at::meta::mm>>("mm.dtype", kVk),
+    row<run_wide_product<at::meta::mm>, Form::Out>("mm.dtype_out", kVk),
+    row<run_wide_product<at::meta::bmm>>("bmm.dtype", kVk),
+    row<run_wide_product<at::meta::bmm>, Form::Out>("bmm.dtype_out", kVk),
+    row<run_wide_added_product<at::meta::addmm>>("addmm.dtype", kVk),
+    row<run_wide_added_product<at::meta::addmm>, Form::Out>("addmm.dtype_out", kVk),
+    row<run_wide_added_product<at::meta::baddbmm>>("baddbmm.dtype", kVk),
+    row<run_wide_added_product<at::meta::baddbmm>, Form::Out>("baddbmm.dtype_out", kVk),
     row<run_dot<false>>("dot", kVk),
     row<run_dot<true>>("vdot", kVk),
 };

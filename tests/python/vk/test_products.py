@@ -168,6 +168,19 @@ def test_results_are_rounded_to_nearest_even(dtype):
     assert torch.equal((a.to("vk") @ b.to("vk")).cpu(), (a.double() @ b.double()).to(dtype))
 
 
+@pytest.mark.parametrize("dtype", NARROW, ids=str)
+@pytest.mark.parametrize("name", ["mm", "bmm", "addmm", "baddbmm"])
+def test_out_dtype_keeps_the_float32_sums(name, dtype):
+    function, batch = getattr(torch, name), (2,) * name.startswith("b")
+    shapes = [(10, 12)] * ("add" in name) + [(*batch, 10, 40), (*batch, 40, 12)]
+    options = {"beta": 2, "alpha": -3} if "add" in name else {}
+    inputs = [torch.randint(-60, 60, shape).to(dtype) for shape in shapes]
+    expected = function(*(x.float() for x in inputs), **options)
+    for out in {}, {"out": torch.empty(0, device="vk")}:
+        actual = function(*map(on_vk, inputs), out_dtype=torch.float32, **options, **out)
+        torch.testing.assert_close(actual.cpu(), expected, rtol=0, atol=0)
+
+
 def test_the_kernel_follows_the_shape():
     assert kernels_of(torch.mm, *factors(8, 32, 64)) == ["multiply_direct"]
     assert kernels_of(torch.mm, *factors(9, 32, 64)) == ["multiply_tiles"]
@@ -188,6 +201,8 @@ def test_a_split_depth_is_repeatable():
         lambda a: torch.addmm(a, a, a.T),
         lambda a: torch.mm(a, a.T, out=a[:1, :1].expand(2, 2)),
         lambda a: torch.dot(a[0], a[:, 0]),
+        lambda a: torch.mm(a, a.T, out_dtype=torch.half),
+        lambda a: torch.mm(a, a.T.half(), out_dtype=torch.float32),
         lambda a: a.bool() @ a.T.bool(),
     ],
 )
