@@ -1,4 +1,4 @@
-// PyTorch's gathers, scatters and counts, whose indices do not wrap.
+// PyTorch's gathers and scatters whose indices do not wrap.
 #include <cmath>
 
 #include "aten/copy.h"
@@ -12,9 +12,8 @@ void check_index(const Call& call, const Tensor& index, bool lists_slices) {
   if (lists_slices && index.dim() > 1) {
     call.reject(Reason::Dimension, "index is ", index.sizes(), "; its rank must be 0 or 1");
   }
-  const at::ScalarType dtype = index.scalar_type();
-  if (dtype != at::kLong && dtype != at::kInt && (lists_slices || index.numel() != 0)) {
-    call.reject(Reason::WrongDType, "index is ", dtype, "; it must be Int or Long");
+  if (!has_index_dtype(index) && (lists_slices || index.numel() != 0)) {
+    call.reject(Reason::WrongDType, "index is ", index.scalar_type(), "; it must be Int or Long");
   }
 }
 
@@ -147,7 +146,7 @@ const Tensor& run_index_reduce(Call& call, const Tensor& self, int64_t dim, cons
 /// Always repeatable, as it is in PyTorch on a GPU.
 const Tensor& run_embedding_backward(Call& call, const Tensor& grad, const Tensor& indices,
                                      int64_t rows, int64_t padding, bool scales_by_count) {
-  if (indices.scalar_type() != at::kLong && indices.scalar_type() != at::kInt) {
+  if (!has_index_dtype(indices)) {
     call.reject(Reason::WrongDType, "indices is ", indices.scalar_type(),
                 "; it must be Int or Long");
   }
@@ -172,56 +171,6 @@ const Tensor& run_embedding_backward(Call& call, const Tensor& grad, const Tenso
                   call.stream());
   if (padding >= 0 && padding < rows) zero(write(out[padding]), call.stream());
   return out;
-}
-
-Tensor run_bincount(Call& call, const Tensor& self, const OptionalTensor& weights,
-                    int64_t minlength) {
-  if (self.scalar_type() == at::kBool) {
-    call.reject(Reason::DType, "self is Bool; it must hold integers");
-  }
-  if (self.dim() != 1) call.reject(Reason::Shape, "self is ", self.sizes(), "; its rank must be 1");
-  const ConstView x = read(self);
-  BincountOptions options{.deterministic = is_deterministic()};
-  if (is_given(weights) && !x.empty()) {
-    if (weights->sizes() != self.sizes()) {
-      call.reject(Reason::Shape, "weights should be 1-d and as long as self, ", self.sizes(),
-                  ", but is ", weights->sizes());
-    }
-    options.weights = read(*weights);
-  }
-  Tensor out;
-  const auto allocate = [&](int64_t length, DType dtype) {
-    const auto floating = dtype == DType::Float32 ? at::kFloat : at::kDouble;
-    return write(out = call.empty({length}, dtype == DType::Int64 ? at::kLong : floating));
-  };
-  try {
-    detail::bincount(x, minlength, options, allocate, call.stream());
-  } catch (const ShapeError& error) {
-    // PyTorch's CUDA kernel does not notice an overflow, so that cannot be left to it.
-    TORCH_CHECK(false, "maximum value of input overflowed: ", error.what());
-  }
-  return out;
-}
-
-const Tensor& run_histc(Call& call, const Tensor& self, int64_t bins, const at::Scalar& min,
-                        const at::Scalar& max) try {
-  if (bins < 1 || !self.is_floating_point() || min.isComplex() || max.isComplex()) {
-    call.reject(Reason::Unsupported, "strew counts floats, in at least one bin");
-  }
-  std::pair range(min.toDouble(), max.toDouble());
-  if (range.first == range.second && self.numel() > 0) {
-    const auto [least, most] = self.aminmax();
-    range = {least.item<double>(), most.item<double>()};
-  }
-  if (range.first == range.second) range = {range.first - 1, range.second + 1};
-  const Tensor& out = call.result({bins}, self.scalar_type());
-  const View target = write(out);
-  histogram(target, read(self), range.first, range.second, call.stream());
-  return out;
-} catch (const Error& error) {
-  // PyTorch takes some ranges and numbers of bins that strew does not.
-  if (typeid(error) != typeid(ValueError) && typeid(error) != typeid(ShapeError)) throw;
-  throw Rejection(Reason::Unsupported, error.what());
 }
 
 const Rows index_rows{
@@ -257,9 +206,6 @@ const Rows index_rows{
     row<run_index_reduce, Form::InPlace>("index_reduce_", kEveryDevice, kUploads),
     row<run_index_reduce, Form::Out>("index_reduce.out", kEveryDevice, kUploads),
     row<run_embedding_backward>("embedding_dense_backward", kEveryDevice, kUploads),
-    row<run_bincount>("bincount", kEveryDevice),  // PyTorch's `out=` form calls this one.
-    row<run_histc>("histc", kEveryDevice),
-    row<run_histc, Form::Out>("histc.out", kEveryDevice),
 };
 
 }  // namespace

@@ -1,10 +1,9 @@
-// PyTorch's cat, roll, flip, pads and repeat_interleave.
+// PyTorch's cat, roll, flip and pads.
 #include "strew/detail/join.h"
 
 #include <ATen/ExpandUtils.h>
 
 #include "aten/copy.h"
-#include "strew/detail/indexing.h"
 
 namespace strew::bridge {
 namespace {
@@ -250,22 +249,6 @@ const Tensor& run_pad_backward(Call& call, const Tensor& grad, const Tensor& sel
   return out;
 }
 
-/// The index by which PyTorch then selects.
-Tensor run_repeat(Call& call, const Tensor& repeats, std::optional<int64_t> length) {
-  if (repeats.dim() != 1 ||
-      (repeats.scalar_type() != at::kLong && repeats.scalar_type() != at::kInt)) {
-    call.reject(Reason::WrongDType, "repeats must be a list of Long or Int");
-  }
-  if (repeats.numel() == 0) length = 0;
-  if (length.value_or(0) < 0) call.reject(Reason::Shape, "output_size is negative");
-  Tensor out;
-  const auto allocate = [&](int64_t count) {
-    return write(out = call.empty({count}, repeats.scalar_type()));
-  };
-  detail::repeat_interleave(read(repeats), length, std::cref(allocate), call.stream());
-  return out;
-}
-
 constexpr PadMode kReflect = PadMode::Reflect;
 constexpr PadMode kReplicate = PadMode::Replicate;
 
@@ -275,7 +258,6 @@ const Rows join_rows{
     row<run_cat, Form::Out>("cat.out", kEveryDevice, {Reason::Devices}),
     row<run_flip>("flip", kEveryDevice),
     row<run_roll>("roll", kEveryDevice),
-    row<run_repeat>("repeat_interleave.Tensor", kEveryDevice),
     row<run_constant_pad>("constant_pad_nd", kEveryDevice),
     row<run_pad<kReflect, 1>>("reflection_pad1d", kEveryDevice),
     row<run_pad<kReflect, 2>>("reflection_pad2d", kEveryDevice),

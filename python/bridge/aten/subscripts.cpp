@@ -43,7 +43,7 @@ struct GivenIndices {
     if (dtype == at::kByte || (is_mask(index) && index.dim() == 0)) {
       call.reject(Reason::Unsupported, "strew takes no mask of uint8 or of rank 0");
     }
-    if (dtype != at::kLong && dtype != at::kInt && dtype != at::kBool) {
+    if (!has_index_dtype(index) && !is_mask(index)) {
       call.reject(Reason::IndexDType, "an index is ", dtype, "; it must be Long, Int or Bool");
     }
   }

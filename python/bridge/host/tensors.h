@@ -41,6 +41,10 @@ inline DType dtype_of(const Tensor& tensor) { return dtype_of(tensor.scalar_type
 
 inline bool is_opaque(const Tensor& tensor) { return dtype_of(tensor) >= DType::Bits8; }
 
+inline bool has_index_dtype(const Tensor& tensor) {
+  return tensor.scalar_type() == at::kLong || tensor.scalar_type() == at::kInt;
+}
+
 inline Device device_of(c10::Device device) {
   if (device.is_privateuseone()) return Device::vulkan(device.index());
   return device.is_cuda() ? Device::cuda(device.index()) : Device::cpu();

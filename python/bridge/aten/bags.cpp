@@ -1,9 +1,5 @@
-// PyTorch's embedding_bag and segment_reduce, which are reductions of groups. The little arithmetic
-// that they need on their lists is PyTorch's.
-#include <limits>
-
-#include "aten/copy.h"
-#include "host/grouping.h"
+// PyTorch's embedding_bag, both ways.
+#include "aten/groups.h"
 #include "strew/join.h"
 
 namespace strew::bridge {
@@ -14,30 +10,10 @@ constexpr int64_t kSum = 0;
 constexpr int64_t kMean = 1;
 constexpr int64_t kMax = 2;
 
-void check_list(const Call& call, const char* name, const Tensor& list) {
-  if (list.scalar_type() != at::kLong && list.scalar_type() != at::kInt) {
-    call.reject(Reason::Unsupported, name, " is ", list.scalar_type(), "; strew takes Int or Long");
-  }
-  if (list.dim() != 1) call.reject(Reason::Unsupported, "strew takes ", name, " of rank 1");
-}
-
-void check_floating(const Call& call, const Tensor& tensor) {
-  if (tensor.is_floating_point() && !is_opaque(tensor)) return;
-  call.reject(Reason::Unsupported, "strew does not reduce ", tensor.scalar_type(), " here");
-}
-
 Tensor zeros(const Call& call, at::IntArrayRef shape, at::ScalarType dtype) {
   Tensor made = call.empty(shape, dtype);
   zero(write(made), call.stream());
   return made;
-}
-
-/// Each slice of `grad` over its group's size, which a 16-bit float may not hold.
-Tensor divided(const Tensor& grad, const Tensor& sizes) {
-  at::DimVector shape(grad.dim(), 1);
-  shape[0] = grad.size(0);
-  const at::ScalarType dtype = grad.scalar_type();
-  return grad.to(c10::promoteTypes(dtype, at::kFloat)).div(sizes.view(shape)).to(dtype);
 }
 
 void check_bags(const Call& call, const Tensor& table, const Tensor& indices, const Tensor& offsets,
@@ -195,98 +171,11 @@ Tensor run_bag_weights_backward(Call& call, const Tensor& grad, const Tensor& ta
   return padding < 0 ? out : out.masked_fill_(indices.eq(padding), 0);
 }
 
-/// Where each segment starts, and the last one ends. Unless `unsafe`, lengths must cover the data.
-Tensor bounds_of(Call& call, const Tensor& data, const OptionalTensor& lengths,
-                 const OptionalTensor& offsets, int64_t axis, bool unsafe) {
-  call.blame("segment_reduce");
-  check_floating(call, data);
-  if (data.dim() == 0 || (axis != 0 && axis != -data.dim()) ||
-      is_given(lengths) == is_given(offsets)) {
-    call.reject(Reason::Unsupported, "strew takes lengths or offsets along the first dimension");
-  }
-  const Tensor& list = is_given(lengths) ? *lengths : *offsets;
-  check_list(call, "lengths or offsets", list);
-  if (list.numel() == 0) call.reject(Reason::Unsupported, "there are no lengths or offsets");
-  if (is_given(offsets)) return list;
-  Tensor bounds = call.empty({list.numel() + 1}, at::kLong);
-  detail::scan_lengths("segment_reduce", write(bounds), read(list),
-                       unsafe ? std::nullopt : std::optional(data.size(0)), call.stream());
-  return bounds;
-}
-
-/// On the CPU a group has a fixed cost, which such rows do not amortise. 16-bit floats are worth
-/// it, since PyTorch rounds those after each addition.
-bool has_narrow_rows(const Tensor& data) {
-  constexpr int64_t kWideRow = 8;
-  return data.is_cpu() && data.itemsize() > 2 && data.dim() > 0 &&
-         data.numel() / kWideRow < data.size(0);
-}
-
-Reduce segment_reduction(const Call& call, std::string_view name) {
-  return call.reduction(name, {"sum", "prod", "mean", "amax", "amin", "max", "min"});
-}
-
-/// What PyTorch gives for no elements.
-double blank_for(Reduce reduce) {
-  using Limits = std::numeric_limits<double>;
-  switch (reduce) {
-    case Reduce::Prod: return 1;
-    case Reduce::Mean: return Limits::quiet_NaN();
-    case Reduce::Amin: return Limits::infinity();
-    case Reduce::Amax: return -Limits::infinity();
-    default: return 0;
-  }
-}
-
-Tensor run_segment_reduce(Call& call, const Tensor& data, std::string_view name,
-                          const OptionalTensor& lengths, const OptionalTensor& indices,
-                          const OptionalTensor& offsets, int64_t axis, bool unsafe,
-                          const std::optional<at::Scalar>& initial) {
-  const Reduce reduce = segment_reduction(call, name);
-  if (is_given(indices) || (initial && reduce == Reduce::Mean && !initial->equal(0))) {
-    call.reject(Reason::Unsupported, "strew takes no indices, and no initial term of a mean");
-  }
-  if (has_narrow_rows(data)) {
-    call.decline(Reason::Slower);
-    return {};
-  }
-  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis, unsafe);
-  at::DimVector shape(data.sizes());
-  shape[0] = bounds.numel() - 1;
-  Tensor out = call.empty(shape, data.scalar_type());
-  const double blank = initial ? initial->toDouble() : blank_for(reduce);  // It may overflow.
-  fill(write(out), ConstView(&blank, DType::Float64, {}), call.stream());
-  reduce_groups(write(out), 0,
-                TensorGrouping::of_offsets(call, read(bounds), data.size(0)).borrowed(), read(data),
-                {reduce, initial && reduce != Reduce::Mean}, call.stream());
-  return out;
-}
-
-Tensor run_segment_backward(Call& call, const Tensor& grad, const Tensor& /*result*/,
-                            const Tensor& data, std::string_view name,
-                            const OptionalTensor& lengths, const OptionalTensor& offsets,
-                            int64_t axis, const std::optional<at::Scalar>& /*initial*/) {
-  const Reduce reduce = segment_reduction(call, name);
-  if (const bool lacks = reduce != Reduce::Sum && reduce != Reduce::Mean;
-      lacks || has_narrow_rows(data)) {
-    call.decline(lacks ? Reason::Unsupported : Reason::Slower);
-    return {};
-  }
-  const Tensor bounds = bounds_of(call, data, lengths, offsets, axis, /*unsafe=*/true);
-  const TensorGrouping segments = TensorGrouping::of_offsets(call, read(bounds), data.size(0));
-  const Tensor terms = reduce == Reduce::Mean ? divided(grad, bounds.diff()) : grad;
-  Tensor out = call.empty(data.sizes(), grad.scalar_type());
-  index_select(write(out), read(terms), 0, read(segments.labels()), {true}, call.stream());
-  return out;
-}
-
-const Rows group_rows{
+const Rows bag_rows{
     row<run_bag<false>>("_embedding_bag", kEveryDevice),
     row<run_bag<true>>("_embedding_bag_forward_only", kEveryDevice),
     row<run_bag_backward>("_embedding_bag_backward", kEveryDevice),
     row<run_bag_weights_backward>("_embedding_bag_per_sample_weights_backward", kEveryDevice),
-    row<run_segment_reduce>("segment_reduce", kEveryDevice),
-    row<run_segment_backward>("_segment_reduce_backward", kEveryDevice),
 };
 
 }  // namespace
