@@ -37,6 +37,7 @@ const Tensor& result_in_format_of(Call& call, const Tensor& x, at::IntArrayRef s
 }
 
 const Tensor& run_cat(Call& call, const at::ITensorListRef& tensors, int64_t dim) {
+  TORCH_CHECK_VALUE(!tensors.empty(), "torch.cat(): expected a non-empty list of Tensors");
   c10::SmallVector<const Tensor*, 8> parts;
   at::ScalarType dtype = tensors.front().scalar_type();
   MemoryFormat format = tensors.front().suggest_memory_format();

@@ -195,6 +195,11 @@ def test_float64_is_rounded_as_this_pytorch_does(operator, of_tensor, store, dty
         assert set(calls.declined) <= {("copy_", "between devices")}
 
 
+def test_a_cat_of_nothing_into_out_gets_pytorchs_error(device):
+    with strew.torch.enabled(), pytest.raises(ValueError, match="non-empty list"):
+        torch.cat([], out=torch.empty(0, device=device))
+
+
 def test_a_view_of_freed_storage_gets_pytorchs_error():
     x = torch.ones(8)
     view = x[2:]
