@@ -102,22 +102,22 @@ void differentiate(const c10::OperatorHandle& handle, const Derivative* derivati
   const c10::FunctionSchema& schema = handle.schema();
   const auto given = torch::jit::last(*stack, schema.arguments().size());
   const ForInputs<Tensor> inputs{Inputs::tensor_in(given[0]), Inputs::tensor_in(given[1])};
-  const bool learns = autograd::compute_requires_grad(inputs[0], inputs[1]);
+  const bool needs_grad = autograd::compute_requires_grad(inputs[0], inputs[1]);
   const bool has_tangent =
       autograd::isFwGradDefined(inputs[0]) || autograd::isFwGradDefined(inputs[1]);
-  if (derivative == nullptr || !(learns || has_tangent)) return run();
+  if (derivative == nullptr || !(needs_grad || has_tangent)) return run();
 
   const Stack arguments = given.vec();
   const bool is_in_place = schema.returns().empty();
-  if (is_in_place) autograd::check_inplace(inputs[0], learns);
+  if (is_in_place) autograd::check_inplace(inputs[0], needs_grad);
   decltype(make_backward(schema, *derivative, arguments, inputs)) node;
-  if (learns) node = make_backward(schema, *derivative, arguments, inputs);
+  if (needs_grad) node = make_backward(schema, *derivative, arguments, inputs);
   run();
   const auto results = torch::jit::last(*stack, schema.returns().size());
-  if (learns && is_in_place) autograd::rebase_history(inputs[0], node);
-  if (learns && !is_in_place) autograd::set_history(results[0].toTensor(), node);
+  if (needs_grad && is_in_place) autograd::rebase_history(inputs[0], node);
+  if (needs_grad && !is_in_place) autograd::set_history(results[0].toTensor(), node);
   if (has_tangent) set_tangent(schema, *derivative, arguments, inputs, results);
-  if (learns) node->save_result(results);
+  if (needs_grad) node->save_result(results);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@ constexpr int64_t kMostGroups = int64_t{1} << 48;
 
 void Checks::reducible(const char* name, const Tensor& x, std::string_view how) const {
   type(!is_opaque(x), name, " is ", DTypeOf{x}, ", which strew can only move");
-  const bool lacks =
-      x.is_complex() ? ranks(how) || how == "std" : x.scalar_type() == at::kBool && how == "mean";
+  const bool lacks = x.is_complex() ? is_min_or_max(how) || how == "std"
+                                    : x.scalar_type() == at::kBool && how == "mean";
   type(!lacks, name, " is ", DTypeOf{x}, ", which has no ", how);
 }
 
@@ -20,8 +20,7 @@ void Checks::floating(const char* name, const Tensor& x) const {
 }
 
 void Checks::index(const char* name, const Tensor& x) const {
-  type(x.scalar_type() == at::kLong || x.scalar_type() == at::kInt, name, " is ", DTypeOf{x},
-       "; it must be int32 or int64");
+  type(has_index_dtype(x), name, " is ", DTypeOf{x}, "; it must be int32 or int64");
 }
 
 void Checks::list(const char* name, const Tensor& x) const {
@@ -58,7 +57,7 @@ int64_t Checks::dimension(int64_t dim, int64_t rank) const {
 std::string_view Checks::reduction(std::string_view how, bool takes_product) const {
   if (how == "add") return "sum";
   if (how == "amin" || how == "amax") how.remove_prefix(1);
-  value(how == "sum" || how == "mean" || ranks(how) || (takes_product && how == "mul"),
+  value(how == "sum" || how == "mean" || is_min_or_max(how) || (takes_product && how == "mul"),
         "reduce is '", how, "'; it must be one of sum, ", takes_product ? "mul, " : "",
         "mean, min, max");
   return how;

@@ -112,19 +112,19 @@ constexpr Derivative gather{nothing,
 
 constexpr Derivative scatter{
     [](const Inputs& in) -> Saves {
-      return {{ranks(in.text("reduce")) || in.text("reduce") == "mul"}};
+      return {{is_min_or_max(in.text("reduce")) || in.text("reduce") == "mul"}};
     },
     [](const Inputs& in, const Tensor&, const Tensor& grad, Needed) -> Gradients {
       const Groups groups = Groups::of(in);
       const std::string_view how = in.text("reduce");
-      if (ranks(how)) return {find_winners(in).reduce(grad, "set")};
+      if (is_min_or_max(how)) return {find_winners(in).reduce(grad, "set")};
       if (how != "mul") return {groups.spread(how == "mean" ? groups.average(grad) : grad)};
       return {groups.spread(grad) * products_of_others(in.tensor("src"), groups).conj()};
     },
     [](const Inputs& in, const Tensor&, size_t, const Tensor& tangent) {
       const Groups groups = Groups::of(in);
       const std::string_view how = in.text("reduce");
-      if (ranks(how)) return find_winners(in).spread(tangent);
+      if (is_min_or_max(how)) return find_winners(in).spread(tangent);
       if (how != "mul") return groups.reduce(tangent, how);
       return groups.reduce(tangent * products_of_others(in.tensor("src"), groups));
     }};
@@ -158,7 +158,7 @@ constexpr Derivative aggregate{
       const Edges edges = Edges::of(in);
       const Tensor x = in.tensor("x");
       const Tensor weight = in.tensor("weight");
-      if (ranks(in.text("reduce"))) {
+      if (is_min_or_max(in.text("reduce"))) {
         const WinningEdges won(winners, edges);
         return {needed[0] ? won.sources.reduce(won.weighted(grad, weight)) : Tensor(),
                 needed[1] ? won.sum_by_edge(grad * won.sources.spread(x)) : Tensor()};
@@ -172,7 +172,7 @@ constexpr Derivative aggregate{
       const Edges edges = Edges::of(in);
       const Tensor x = input == 0 ? tangent : in.tensor("x");
       const Tensor weight = input == 1 ? tangent : in.tensor("weight");
-      if (!ranks(in.text("reduce")))
+      if (!is_min_or_max(in.text("reduce")))
         return edges.aggregate(x, weight, in.text("reduce"))[0].toTensor();
       const WinningEdges won(winners, edges);
       return won.weighted(won.sources.spread(x), weight);

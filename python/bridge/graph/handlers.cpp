@@ -120,11 +120,12 @@ Pair aggregate(Call& call, const Tensor& x, const OptionalTensor& weight, std::s
   const Grouping grouping = grouping_of(call, members, labels, size);
   ReduceGroupsOptions options{
       .reduce = reduce_of(call, name), .include_self = false, .rows = call.read_aligned(rows)};
-  const bool ranks = options.reduce == Reduce::Amin || options.reduce == Reduce::Amax;
+  const bool has_winners = options.reduce == Reduce::Amin || options.reduce == Reduce::Amax;
   const Tensor table = blank_table(call, x, 0, size, options.reduce);
-  const Tensor winners = ranks ? blank_winners(call, table, grouping) : call.empty({0}, at::kLong);
+  const Tensor winners =
+      has_winners ? blank_winners(call, table, grouping) : call.empty({0}, at::kLong);
   if (weight) options.weights = call.read_aligned(weight->unsqueeze(2));
-  if (ranks) options.winners = write(winners);
+  if (has_winners) options.winners = write(winners);
   reduce_groups(write(table), 0, grouping, call.read_aligned(x), options, call.stream());
   return {table, winners};
 }

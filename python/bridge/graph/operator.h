@@ -7,7 +7,7 @@
 #include <ATen/TensorOperators.h>
 
 #include "host/dispatcher.h"
-#include "host/tensors.h"
+#include "host/inputs.h"
 
 namespace strew::bridge::graph {
 
@@ -15,34 +15,6 @@ using c10::IValue;
 using c10::SymInt;
 using Stack = torch::jit::Stack;
 using Shape = c10::SymDimVector;
-
-/// A call's arguments, by their names in its schema.
-class Inputs {
- public:
-  Inputs(const c10::FunctionSchema& schema, c10::ArrayRef<IValue> values)
-      : schema_(schema), values_(values) {}
-
-  const IValue& operator[](std::string_view name) const {
-    return values_[schema_.argumentIndexWithName(name).value()];
-  }
-  /// Undefined for None.
-  Tensor tensor(std::string_view name) const { return tensor_in((*this)[name]); }
-  std::string_view text(std::string_view name) const { return (*this)[name].toStringView(); }
-  bool flag(std::string_view name) const { return (*this)[name].toBool(); }
-  int64_t integer(std::string_view name) const { return (*this)[name].toInt(); }
-  SymInt size(std::string_view name) const { return (*this)[name].toSymInt(); }
-  std::optional<SymInt> optional_size(std::string_view name) const {
-    return (*this)[name].isNone() ? std::nullopt : std::optional(size(name));
-  }
-
-  static Tensor tensor_in(const IValue& value) {
-    return value.isTensor() ? value.toTensor() : Tensor();
-  }
-
- private:
-  const c10::FunctionSchema& schema_;
-  c10::ArrayRef<IValue> values_;
-};
 
 /// Gives an operator's results.
 using Body = Stack (*)(const Inputs&);
@@ -71,8 +43,7 @@ std::vector<Function>& functions();
 /// Calls a primitive, with None for each undefined tensor, and gives its results.
 Stack call(std::string_view name, Stack arguments);
 
-/// Whether the reduction picks one of its terms.
-inline bool ranks(std::string_view reduce) { return reduce == "min" || reduce == "max"; }
+inline bool is_min_or_max(std::string_view reduce) { return reduce == "min" || reduce == "max"; }
 
 /// These count as false where a trace cannot tell, as after a mask.
 inline bool is(const SymInt& a, const SymInt& b) { return TORCH_GUARD_OR_FALSE(a.sym_eq(b)); }

@@ -65,7 +65,8 @@ std::vector<Primitive> primitives() {
        [](const Inputs& in) -> Stack {
          const Tensor x = in.tensor("x");
          const Shape shape = shape_with(x, 0, in.size("size"));
-         return {empty(x, shape), empty(x, ranks(in.text("reduce")) ? shape : Shape{0}, at::kLong)};
+         return {empty(x, shape),
+                 empty(x, is_min_or_max(in.text("reduce")) ? shape : Shape{0}, at::kLong)};
        },
        &derivatives::aggregate},
       // For each edge and head, the dot product of the features at its two ends.

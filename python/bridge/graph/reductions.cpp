@@ -1,7 +1,7 @@
 // torch_scatter's reductions and gathers, by an index or by offsets.
 //
 // Each returns only the tensors that it makes: the table, unless `out` takes that, and then the
-// positions of extremes, if it `ranks`.
+// positions of extremes, if `ranks` asks for them.
 #include <ATen/core/grad_mode.h>
 
 #include "graph/broadcast.h"
@@ -18,8 +18,8 @@ Stack results_of(const Tensor& out, const Tensor& table, const Tensor& winners =
 }
 
 /// Where `out` is given, its values take part.
-std::pair<Tensor, Tensor> ranked(const Tensor& src, const Groups& groups, std::string_view how,
-                                 const Tensor& out) {
+std::pair<Tensor, Tensor> reduced_with_winners(const Tensor& src, const Groups& groups,
+                                               std::string_view how, const Tensor& out) {
   const auto [table, winners] = groups.winners(src, how);
   if (!out.defined()) return {table, winners};
   const at::Scalar none = groups.entries();
@@ -39,10 +39,10 @@ bool is_plain(const Tensor& x) {
 /// The same without the positions. The result may be `out` itself.
 Tensor reduced(const Checks& check, const Tensor& src, const Groups& groups, std::string_view how,
                const Tensor& out) {
-  const bool learns =
+  const bool needs_grad =
       at::GradMode::is_enabled() && (src.requires_grad() || (out.defined() && out.requires_grad()));
   // The backward pass would need the positions.
-  if (learns && ranks(how)) return ranked(src, groups, how, out).first;
+  if (needs_grad && is_min_or_max(how)) return reduced_with_winners(src, groups, how, out).first;
   if (!out.defined()) return groups.reduce(src, how);
   if (how == "mean") {
     if (!out.is_floating_point()) return groups.average(out + groups.reduce(src));
@@ -50,14 +50,14 @@ Tensor reduced(const Checks& check, const Tensor& src, const Groups& groups, std
     return groups.average(out) + mean;
   }
   // In place, the cost follows `src` and not `out`. A trace cannot tell what will need a gradient.
-  if (is_plain(out) && is_plain(src) && (!learns || how == "sum")) {
+  if (is_plain(out) && is_plain(src) && (!needs_grad || how == "sum")) {
     const at::TensorBase& base = out.is_view() ? out._base() : out;
-    check.value(!learns || !base.is_leaf() || !base.requires_grad(),
+    check.value(!needs_grad || !base.is_leaf() || !base.requires_grad(),
                 "out is a leaf that requires grad, or a view of one; pass out.clone()");
     groups.reduce_into(out, src, how);
     return out;
   }
-  if (ranks(how)) return ranked(src, groups, how, out).first;
+  if (is_min_or_max(how)) return reduced_with_winners(src, groups, how, out).first;
   const Tensor table = groups.reduce(src, how);
   return how == "mul" ? out.mul_(table) : out.add_(table);
 }
@@ -69,7 +69,7 @@ Stack reduce(const Checks& check, const Inputs& in, const Groups& groups, const 
   const Tensor src = in.tensor("src");
   check.reducible("src", src, how);
   if (!in.flag("ranks")) return results_of(in.tensor("out"), reduced(check, src, groups, how, old));
-  const auto [table, winners] = ranked(src, groups, how, old);
+  const auto [table, winners] = reduced_with_winners(src, groups, how, old);
   return results_of(in.tensor("out"), table, winners);
 }
 

@@ -18,7 +18,7 @@ bool is_narrow_float(const Tensor& tensor) {
 }
 
 // A workgroup's time is bounded. lavapipe ends a thread's loops after 2^16 turns in all.
-bool is_brief(const Tensor& query, const Tensor& key, const Tensor& value) {
+bool fits_time_limit(const Tensor& query, const Tensor& key, const Tensor& value) {
   const c10::SymInt visited =
       key.sym_size(2).max(query.sym_size(2) * query.sym_size(1) / key.sym_size(1));
   const c10::SymInt turns =
@@ -38,7 +38,7 @@ bool can_attend(const Tensor& query, const Tensor& key, const Tensor& value,
   }
   return is_narrow_float(query) && key.sym_sizes().slice(0, 3) == value.sym_sizes().slice(0, 3) &&
          query.sym_size(1) % key.sym_size(1) == 0 && query.sym_size(3) == key.sym_size(3) &&
-         dropout >= 0 && dropout <= 1 && is_brief(query, key, value) &&
+         dropout >= 0 && dropout <= 1 && fits_time_limit(query, key, value) &&
          (!is_given(mask) ||
           at::is_expandable_to(mask->sym_sizes(), {query.sym_size(0), query.sym_size(1),
                                                    query.sym_size(2), key.sym_size(2)}));
@@ -98,6 +98,7 @@ void with_attention(const Call& call, const Tensor& query, const Tensor& key, co
                       scale.value_or(1 / std::sqrt(query.size(3))), is_causal, dropout, random});
 }
 
+/// A compiled graph saves these for the backward pass, so they must exist without dropout too.
 Tensor word_on_host(uint64_t word) {
   return at::scalar_tensor(static_cast<int64_t>(word), at::kLong);
 }

@@ -1,25 +1,11 @@
 // The fused optimisers, many tensors in a launch.
+#include "host/inputs.h"
 #include "math/run_lists.h"
 
 namespace strew::bridge::vk {
 namespace {
 
-/// The arguments of a fused optimiser, by name.
-class StepArguments {
- public:
-  StepArguments(const c10::FunctionSchema& schema, const Kernel::Stack& stack)
-      : schema_(schema), given_(torch::jit::last(stack, schema.arguments().size())) {}
-
-  const c10::IValue& operator[](std::string_view name) const {
-    return given_[*schema_.argumentIndexWithName(name)];
-  }
-
- private:
-  const c10::FunctionSchema& schema_;
-  Values given_;
-};
-
-void run_step(Call& call, math::Optimiser optimiser, const StepArguments& given) {
+void run_step(Call& call, math::Optimiser optimiser, const Inputs& given) {
   const Values parameters = given["self"].toListRef();
   if (parameters.empty()) return;
   RunLists lists(parameters);
@@ -47,19 +33,19 @@ void run_step(Call& call, math::Optimiser optimiser, const StepArguments& given)
                   .weight_decay = given["weight_decay"].toDouble(),
                   .beta1 = given[is_sgd ? "momentum" : "beta1"].toDouble(),
                   .beta2 = given[is_sgd ? "dampening" : "beta2"].toDouble(),
-                  .maximises = given["maximize"].toBool(),
+                  .maximises = given.flag("maximize"),
                   .device_rate = is_rate_here ? address_of(rate) : nullptr,
                   .gradient_scale = address_of(given["grad_scale"]),
                   .found_infinity = address_of(given["found_inf"])};
   std::vector<math::Run> counts;
   if (is_sgd) {
-    step.is_nesterov = given["nesterov"].toBool();
-    step.is_first = given["is_first_step"].toBool();
+    step.is_nesterov = given.flag("nesterov");
+    step.is_first = given.flag("is_first_step");
     lists.require(step.means.empty() == (step.beta1 == 0));
   } else {
     step.epsilon = given["eps"].toDouble();
     step.squares = updated("exp_avg_sqs");
-    if (given["amsgrad"].toBool())
+    if (given.flag("amsgrad"))
       step.largest_squares = lists.add(given["max_exp_avg_sqs"].toListRef(), true);
     for (const c10::IValue& count : given["state_steps"].toListRef())
       counts.push_back({address_of(count), 1});
@@ -77,8 +63,9 @@ void run_step(Call& call, math::Optimiser optimiser, const StepArguments& given)
 template <math::Optimiser kOptimiser>
 void install_step(Kernel& kernel) {
   kernel.install([&schema = kernel.handle().schema()](Call& call, Kernel::Stack& stack) {
-    run_step(call, kOptimiser, StepArguments(schema, stack));
-    torch::jit::drop(stack, schema.arguments().size());
+    const size_t count = schema.arguments().size();
+    run_step(call, kOptimiser, {schema, torch::jit::last(stack, count)});
+    torch::jit::drop(stack, count);
   });
 }
 

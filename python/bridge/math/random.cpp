@@ -50,7 +50,7 @@ void draw_any_integers(at::TensorIteratorBase& iterator, Generator generator) {
   draw_integers(iterator, count, 0, std::move(generator));
 }
 
-void flip_coins(const at::TensorBase& out, const at::TensorBase& given, Generator generator) {
+void draw_bernoulli(const at::TensorBase& out, const at::TensorBase& given, Generator generator) {
   const Tensor self(out);
   TORCH_CHECK(Tensor(given).is_floating_point(),
               "expected probabilities tensor to have floating type, got ", given.scalar_type());
@@ -90,7 +90,7 @@ void serve_random() {
   set_stub(geometric_stub, drawing<Geometric>);
   set_stub(random_from_to_stub, draw_integers);
   set_stub(random_stub, draw_any_integers);
-  set_stub(bernoulli_tensor_stub, flip_coins);
+  set_stub(bernoulli_tensor_stub, draw_bernoulli);
   set_stub(multinomial_with_replacement_stub, sample_with_replacement);
   set_stub(random_full_64_bits_range_stub,
            [](at::TensorIteratorBase& iterator, Generator generator) {

@@ -17,7 +17,7 @@ using math::Fold;
 DimMask only(int64_t dim) { return DimMask().set(dim); }
 
 /// `result` with all of its input's `rank` dimensions, whether or not it has kept the reduced ones.
-View spread(const Tensor& result, int64_t rank, DimMask reduced) {
+View with_kept_dims(const Tensor& result, int64_t rank, DimMask reduced) {
   View view = write(result);
   if (result.dim() == rank) return view;
   at::DimVector shape(rank, 1);
@@ -51,42 +51,43 @@ void reduce_iterator(at::TensorIterator& iterator, Fold fold,
 }
 
 template <Fold kFold>
-void folding(at::TensorIterator& iterator) {
+void plain_reduction(at::TensorIterator& iterator) {
   reduce_iterator(iterator, kFold);
 }
 
 /// The result may be uint8, and is 0 or 1 all the same.
 template <Fold kFold>
-void testing(at::TensorIterator& iterator) {
+void all_or_any(at::TensorIterator& iterator) {
   const View out = write(iterator.tensor(0));
   reduce_into({out.data(), DType::Bool, out.layout(), out.device()}, kFold, DType::Int32,
               iterator.tensor(1));
 }
 
 template <Fold kFold>
-void locating(at::TensorIterator& iterator) {
+void arg_extreme(at::TensorIterator& iterator) {
   const Tensor& x = iterator.tensor(1);
   const View positions = write(iterator.tensor(0));
-  const View unwanted(nullptr, dtype_of(x), Layout(), positions.device());
-  reduce_into(unwanted, kFold, dtype_of(x), x, {.second = &positions});
+  const View no_values(nullptr, dtype_of(x), Layout(), positions.device());
+  reduce_into(no_values, kFold, dtype_of(x), x, {.second = &positions});
 }
 
 template <Fold kFold>
-void seeking(const Tensor& values, const Tensor& positions, const Tensor& x, int64_t dim,
-             bool /*keeps*/) {
-  const View second = spread(positions, x.dim(), only(dim));
-  reduce_into(spread(values, x.dim(), only(dim)), kFold, dtype_of(x), x, {.second = &second});
+void extreme_along(const Tensor& values, const Tensor& positions, const Tensor& x, int64_t dim,
+                   bool /*keeps*/) {
+  const View second = with_kept_dims(positions, x.dim(), only(dim));
+  reduce_into(with_kept_dims(values, x.dim(), only(dim)), kFold, dtype_of(x), x,
+              {.second = &second});
 }
 
 template <Fold kFold>
-void seeking_all(Tensor& out, const Tensor& x) {
-  reduce_into(spread(out, x.dim(), ~DimMask()), kFold, dtype_of(x), x);
+void extreme_of_all(Tensor& out, const Tensor& x) {
+  reduce_into(with_kept_dims(out, x.dim(), ~DimMask()), kFold, dtype_of(x), x);
 }
 
-void seek_both(const Tensor& x, DimMask reduced, Tensor& least, Tensor& greatest) {
+void min_and_max(const Tensor& x, DimMask reduced, Tensor& least, Tensor& greatest) {
   if (x.numel() == 0) return;
-  reduce_into(spread(least, x.dim(), reduced), Fold::Least, dtype_of(x), x);
-  reduce_into(spread(greatest, x.dim(), reduced), Fold::Greatest, dtype_of(x), x);
+  reduce_into(with_kept_dims(least, x.dim(), reduced), Fold::Least, dtype_of(x), x);
+  reduce_into(with_kept_dims(greatest, x.dim(), reduced), Fold::Greatest, dtype_of(x), x);
 }
 
 void mean(at::TensorIterator& iterator) {
@@ -122,7 +123,7 @@ void scan_into(const Tensor& out, const Tensor& positions, Fold fold, const Tens
 }
 
 template <Fold kFold>
-void scanning(const Tensor& out, const Tensor& x, int64_t dim) {
+void plain_scan(const Tensor& out, const Tensor& x, int64_t dim) {
   scan_into(out, {}, kFold, x, dim);
 }
 
@@ -130,30 +131,30 @@ void serve_reductions() {
   using namespace at::native;
   using enum Fold;
 
-  set_stub(sum_stub, folding<Total>);
-  set_stub(nansum_stub, folding<NanTotal>);
-  set_stub(prod_stub, folding<Product>);
+  set_stub(sum_stub, plain_reduction<Total>);
+  set_stub(nansum_stub, plain_reduction<NanTotal>);
+  set_stub(prod_stub, plain_reduction<Product>);
   set_stub(mean_stub, vk::mean);
   set_stub(norm_stub, vk::norm<true>);
-  set_stub(and_stub, testing<AllNonZero>);
-  set_stub(or_stub, testing<NonZeros>);
-  set_stub(min_values_stub, folding<Least>);
-  set_stub(max_values_stub, folding<Greatest>);
-  set_stub(argmin_stub, locating<LeastAt>);
-  set_stub(argmax_stub, locating<GreatestAt>);
-  set_stub(min_stub, seeking<LeastAt>);
-  set_stub(max_stub, seeking<GreatestAt>);
-  set_stub(min_all_stub, seeking_all<Least>);
-  set_stub(max_all_stub, seeking_all<Greatest>);
+  set_stub(and_stub, all_or_any<AllNonZero>);
+  set_stub(or_stub, all_or_any<NonZeros>);
+  set_stub(min_values_stub, plain_reduction<Least>);
+  set_stub(max_values_stub, plain_reduction<Greatest>);
+  set_stub(argmin_stub, arg_extreme<LeastAt>);
+  set_stub(argmax_stub, arg_extreme<GreatestAt>);
+  set_stub(min_stub, extreme_along<LeastAt>);
+  set_stub(max_stub, extreme_along<GreatestAt>);
+  set_stub(min_all_stub, extreme_of_all<Least>);
+  set_stub(max_all_stub, extreme_of_all<Greatest>);
   set_stub(aminmax_stub,
            [](const Tensor& x, int64_t dim, bool /*keeps*/, Tensor& least, Tensor& greatest) {
-             seek_both(x, only(at::maybe_wrap_dim(dim, x.dim())), least, greatest);
+             min_and_max(x, only(at::maybe_wrap_dim(dim, x.dim())), least, greatest);
            });
   set_stub(aminmax_allreduce_stub, [](const Tensor& x, Tensor& least, Tensor& greatest) {
-    seek_both(x, ~DimMask(), least, greatest);
+    min_and_max(x, ~DimMask(), least, greatest);
   });
-  set_stub(cumsum_stub, scanning<Total>);
-  set_stub(cumprod_stub, scanning<Product>);
+  set_stub(cumsum_stub, plain_scan<Total>);
+  set_stub(cumprod_stub, plain_scan<Product>);
 }
 
 const Fronts reductions{
@@ -170,8 +171,8 @@ const Tensor& run_sum(Call& call, const Tensor& self, at::OptionalIntArrayRef di
   const Tensor& out = call.result(like.sizes(), like.scalar_type());
   at::assert_no_internal_overlap(out);
   if (self.numel() == 0) return out.zero_();
-  reduce_into(spread(out, self.dim(), at::native::make_dim_mask(dims, self.dim())), Fold::Total,
-              dtype_of(out), self);
+  reduce_into(with_kept_dims(out, self.dim(), at::native::make_dim_mask(dims, self.dim())),
+              Fold::Total, dtype_of(out), self);
   return out;
 }
 
@@ -185,10 +186,11 @@ auto moments(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
     call.reject(Reason::Unsupported, "strew takes real floats");
   const DimMask reduced = at::native::make_dim_mask(dims, self.dim());
   const at::DimVector shape = at::native::shape_from_dim_mask(self, reduced, keeps);
-  const Tensor& spreads = call.result(shape, dtype);
+  const Tensor& variances = call.result(shape, dtype);
   const Tensor means = kGivesMean ? call.result(shape, dtype) : Tensor();
-  const double freedom = static_cast<double>(self.numel()) / std::max<int64_t>(spreads.numel(), 1) -
-                         correction.value_or(1).toDouble();
+  const double freedom =
+      static_cast<double>(self.numel()) / std::max<int64_t>(variances.numel(), 1) -
+      correction.value_or(1).toDouble();
   if (freedom <= 0) {
     TORCH_WARN(
         kTakesRoot ? "std" : "var", kGivesMean ? "_mean" : "",
@@ -196,38 +198,38 @@ auto moments(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
         "factor (input numel divided by output numel).");
   }
   if (self.numel() == 0) {
-    spreads.fill_(NAN);
+    variances.fill_(NAN);
     if (kGivesMean) means.fill_(NAN);
   } else {
-    const View second = spread(kGivesMean ? means : spreads, self.dim(), reduced);
-    reduce_into(spread(spreads, self.dim(), reduced), Fold::Moments, dtype_of(self), self,
+    const View second = with_kept_dims(kGivesMean ? means : variances, self.dim(), reduced);
+    reduce_into(with_kept_dims(variances, self.dim(), reduced), Fold::Moments, dtype_of(self), self,
                 {.second = kGivesMean ? &second : nullptr,
                  .divisor = std::max(freedom, 0.0),
                  .takes_root = kTakesRoot});
   }
-  return std::pair(&spreads, means);
+  return std::pair(&variances, means);
 }
 
 template <bool kTakesRoot>
-const Tensor& run_spread(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
-                         const std::optional<at::Scalar>& correction, bool keeps) {
+const Tensor& run_variance(Call& call, const Tensor& self, at::OptionalIntArrayRef dims,
+                           const std::optional<at::Scalar>& correction, bool keeps) {
   return *moments<kTakesRoot, false>(call, self, dims, correction, keeps).first;
 }
 
 template <bool kTakesRoot>
-std::tuple<Tensor, Tensor> run_spread_and_mean(Call& call, const Tensor& self,
-                                               at::OptionalIntArrayRef dims,
-                                               const std::optional<at::Scalar>& correction,
-                                               bool keeps) {
-  const auto [spreads, means] = moments<kTakesRoot, true>(call, self, dims, correction, keeps);
-  return {*spreads, means};
+std::tuple<Tensor, Tensor> run_variance_and_mean(Call& call, const Tensor& self,
+                                                 at::OptionalIntArrayRef dims,
+                                                 const std::optional<at::Scalar>& correction,
+                                                 bool keeps) {
+  const auto [variances, means] = moments<kTakesRoot, true>(call, self, dims, correction, keeps);
+  return {*variances, means};
 }
 
 const Tensor& run_count_nonzero(Call& call, const Tensor& self, at::IntArrayRef dims) {
   const DimMask reduced = at::native::make_dim_mask(dims, self.dim());
   const Tensor& out = call.result(at::native::shape_from_dim_mask(self, reduced, false), at::kLong);
   if (self.numel() == 0) return out.zero_();
-  reduce_into(spread(out, self.dim(), reduced), Fold::NonZeros, DType::Int64, self);
+  reduce_into(with_kept_dims(out, self.dim(), reduced), Fold::NonZeros, DType::Int64, self);
   return out;
 }
 
@@ -252,12 +254,12 @@ const Tensor& run_logcumsumexp(Call& call, const Tensor& self, int64_t dim) {
 const Rows reduce_rows{
     row<run_sum>("sum.dim_IntList", kVk),
     row<run_sum, Form::Out>("sum.IntList_out", kVk),
-    row<run_spread<false>>("var.correction", kVk),
-    row<run_spread<false>, Form::Out>("var.correction_out", kVk),
-    row<run_spread<true>>("std.correction", kVk),
-    row<run_spread<true>, Form::Out>("std.correction_out", kVk),
-    row<run_spread_and_mean<false>>("var_mean.correction", kVk),
-    row<run_spread_and_mean<true>>("std_mean.correction", kVk),
+    row<run_variance<false>>("var.correction", kVk),
+    row<run_variance<false>, Form::Out>("var.correction_out", kVk),
+    row<run_variance<true>>("std.correction", kVk),
+    row<run_variance<true>, Form::Out>("std.correction_out", kVk),
+    row<run_variance_and_mean<false>>("var_mean.correction", kVk),
+    row<run_variance_and_mean<true>>("std_mean.correction", kVk),
     row<run_count_nonzero>("count_nonzero.dim_IntList", kVk),
     row<run_equal>("equal", kVk),
     row<run_running_extreme<Fold::LeastAt>>("_cummin_helper", kVk),

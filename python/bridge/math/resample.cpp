@@ -113,7 +113,7 @@ Tensor pooled(const Call& call, const Tensor& x, const Resampling& how, bool cei
   return shaped(call, x, extents);
 }
 
-Two seek(Call& call, const Tensor& like, const Tensor& x, const Resampling& how) {
+Two apply_max(Call& call, const Tensor& like, const Tensor& x, const Resampling& how) {
   const Tensor& out = result_like(call, like);
   const Tensor& positions = call.result(like.sizes(), at::kLong, like.strides());
   forward(call, out, positions, x, how);
@@ -124,11 +124,11 @@ template <int kDimensions>
 Two run_max_pool(Call& call, const Tensor& x, Sizes size, Sizes stride, Sizes padding,
                  Sizes dilation, bool ceils) {
   const Resampling how = pool(call, Filter::MaxPool, kDimensions, size, stride, padding, dilation);
-  return seek(call,
-              kDimensions == 2 ? std::get<0>(at::meta::max_pool2d_with_indices(
-                                     x, size, stride, padding, dilation, ceils))
-                               : pooled(call, x, how, ceils),
-              x, how);
+  return apply_max(call,
+                   kDimensions == 2 ? std::get<0>(at::meta::max_pool2d_with_indices(
+                                          x, size, stride, padding, dilation, ceils))
+                                    : pooled(call, x, how, ceils),
+                   x, how);
 }
 
 template <int kDimensions>
@@ -182,7 +182,7 @@ const Tensor& run_average_pool_backward(Call& call, const Tensor& grad, const Te
 
 template <auto kMeta, int kDimensions>
 Two run_adaptive_max(Call& call, const Tensor& x, Sizes size) {
-  return seek(call, std::get<0>(kMeta(x, size)), x, {Filter::AdaptiveMaxPool, kDimensions});
+  return apply_max(call, std::get<0>(kMeta(x, size)), x, {Filter::AdaptiveMaxPool, kDimensions});
 }
 
 template <auto kMeta, int kDimensions>

@@ -48,10 +48,7 @@ class RoundTrip {
       if (argument.name() == "generator")
         value = host_generator(value.toOptional<at::Generator>(), *device_);
       value = map_tensors(value, [&](const Tensor& tensor) {
-        Tensor mirror = is_on_vk(tensor) ? download(tensor) : tensor;
-        if (schema_.name().find("linalg") != std::string::npos && !tensor.is_contiguous() &&
-            mirror.is_contiguous())
-          mirror = with_a_gap(mirror);
+        Tensor mirror = mirror_of(tensor);
         if (is_written(argument)) written_.emplace_back(tensor, mirror);
         return mirror;
       });
@@ -86,7 +83,16 @@ class RoundTrip {
   }
 
   /// Linear algebra, such as `det`, saves one thing for a contiguous input and another for the
-  /// rest. The backward pass then asks the tensor on the device which it is.
+  /// rest. The backward pass then asks the tensor on the device which it is, so the copy must
+  /// agree.
+  Tensor mirror_of(const Tensor& tensor) const {
+    if (!is_on_vk(tensor)) return tensor;
+    Tensor mirror = download(tensor);
+    const bool disagrees = mirror.is_contiguous() && !tensor.is_contiguous();
+    if (disagrees && schema_.name().find("linalg") != std::string::npos) return with_a_gap(mirror);
+    return mirror;
+  }
+
   static Tensor with_a_gap(const Tensor& dense) {
     at::DimVector strides(dense.strides());
     const at::IntArrayRef sizes = dense.sizes();
