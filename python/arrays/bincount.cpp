@@ -71,11 +71,9 @@ array([0.5, 0. , 3. , 0. ])
 }  // namespace
 
 void bind_bincount(nb::module_& module) {
-  define(module, "bincount",
-         "x, weights=None, minlength=0, length=None, deterministic=False, *, out=None, wait=True",
-         kBincount, bincount, any("x"), any("weights") = nb::none(), any("minlength") = 0,
-         any("length") = nb::none(), any("deterministic") = false, nb::kw_only(),
-         any("out") = nb::none(), any("wait") = true);
+  define(module, "bincount", kBincount, bincount, any("x"), any("weights") = nb::none(),
+         any("minlength") = 0, any("length") = nb::none(), any("deterministic") = false,
+         nb::kw_only(), any("out") = nb::none(), any("wait") = true);
 }
 
 }  // namespace strew::arrays

@@ -80,8 +80,8 @@ bool holds_integers(Element element) {
 
 /// From 2^63 on, a uint64 has become a negative int64, which is all that an operator could report.
 void check_none_wrapped(const Array& converted) {
-  if (converted.empty() || converted.device() != Device::cpu())
-    return;  // A GPU would have to wait.
+  // A GPU would have to wait.
+  if (converted.empty() || converted.device() != Device::cpu()) return;
   const auto lowest = nb::cast<int64_t>(converted.object.attr("min")().attr("item")());
   if (lowest >= 0) return;
   converted.argument.reject<std::out_of_range>("holds {}, which is out of bounds for any array",
@@ -117,7 +117,7 @@ const Array& Call::read_integers(const char* name, nb::handle value, bool (*suit
   return add(argument.attempt("read", [&] {
     check_no_coordinates(argument);
     const bool listed = is_list(value);
-    Array array = listed ? open(argument, Access::Read, maker(), maker().from_list(value, device_))
+    Array array = listed ? open(argument, Access::Read, maker(), maker().from_list(value, device()))
                          : open(argument, Access::Read, "an array or a list of integers");
     // The libraries take an empty list for one of floats.
     if (suits(array.dtype()) || !(holds_integers(array.element) || (listed && array.empty()))) {
@@ -134,19 +134,19 @@ const Array& Call::read_integers(const char* name, nb::handle value, bool (*suit
 const Array& Call::make(Ints shape, Element element) {
   Argument result = (*this)("the result", {});
   return add(result.attempt("allocated", [&] {
-    nb::object made = maker().empty(shape, element, device_);
+    nb::object made = maker().empty(shape, element, device());
     result.value = made;
     return open(result, Access::Write, maker(), std::move(made));
   }));
 }
 
 const Array& Call::add(Array&& array) {
-  const bool one_on_host = array.device() == Device::cpu() || device_ == Device::cpu();
-  if (placed_ != nullptr && array.device() != device_ &&
+  const bool one_on_host = array.device() == Device::cpu() || device() == Device::cpu();
+  if (placed_ != nullptr && array.device() != device() &&
       !(one_on_host && devices_ == Devices::HostToo)) {
     array.argument.reject<ValueError>("is on {}, but {} is on {}; they must be on one device",
                                       name_of(array.device()).c_str(), placed_->argument.name,
-                                      name_of(device_).c_str());
+                                      name_of(device()).c_str());
   }
   // Opaque dtypes of one size look alike to the operators.
   if (opaque_ != nullptr && array.element.is_opaque() && array.element != opaque_->element) {
@@ -155,24 +155,23 @@ const Array& Call::add(Array&& array) {
                                       opaque_->element.name);
   }
   const Array& added = arrays_.emplace_back(std::move(array));
-  if (placed_ == nullptr || (device_ == Device::cpu() && added.device() != device_)) {
+  if (placed_ == nullptr || (device() == Device::cpu() && added.device() != device())) {
     placed_ = &added;
-    device_ = added.device();
     maker_ = nullptr;
   }
-  if (maker_ == nullptr && added.device() == device_) maker_ = added.library->maker();
+  if (maker_ == nullptr && added.device() == device()) maker_ = added.library->maker();
   if (opaque_ == nullptr && added.element.is_opaque()) opaque_ = &added;
   if (added.access == Access::Write) destination_ = &added;
   return added;
 }
 
 nb::object Call::run_erased(const std::function<void(const Stream&)>& compute) {
-  Stream stream(device_);
+  Stream stream(device());
   bool borrows = false;
-  if (device_ != Device::cpu()) {
-    if (maker_ != nullptr) stream = maker_->current_stream(device_);
+  if (device() != Device::cpu()) {
+    if (maker_ != nullptr) stream = maker_->current_stream(device());
     for (const auto& array : arrays_) {
-      if (array.library == maker_ || array.device() != device_) continue;
+      if (array.library == maker_ || array.device() != device()) continue;
       array.argument.attempt("read", [&] { array.library->order_before(array.object, stream); });
       borrows = true;
     }

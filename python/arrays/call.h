@@ -67,17 +67,17 @@ class Call {
 
  private:
   const Array& add(Array&& array);
-  const Maker& maker() const { return maker_ != nullptr ? *maker_ : Maker::usual_on(device_); }
+  Device device() const { return placed_ != nullptr ? placed_->device() : Device::cpu(); }
+  const Maker& maker() const { return maker_ != nullptr ? *maker_ : Maker::usual_on(device()); }
   nb::object run_erased(const std::function<void(const Stream&)>& compute);
   std::string with_dtype_names(const char* message) const;
 
   const char* function_;
   Devices devices_;
-  Device device_;
   bool waits_ = false;
   const Maker* maker_ = nullptr;
   const Array* destination_ = nullptr;
-  /// The first array on `device_`, and the first of an opaque dtype.
+  /// The first array on the call's device, and the first of an opaque dtype.
   const Array* placed_ = nullptr;
   const Array* opaque_ = nullptr;
   /// Most calls' arrays fit here, so that they allocate nothing.

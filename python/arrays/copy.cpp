@@ -101,10 +101,10 @@ array([7., 0., 7., 0., 7.])
 }  // namespace
 
 void bind_copy(nb::module_& module) {
-  define(module, "copy", "dst, src", kCopy, copy, any("dst"), any("src"));
-  define(module, "contiguous", "x, dtype=None, *, out=None", kContiguous, contiguous, any("x"),
-         any("dtype") = nb::none(), nb::kw_only(), any("out") = nb::none());
-  define(module, "fill", "x, value", kFill, fill, any("x"), any("value"));
+  define(module, "copy", kCopy, copy, any("dst"), any("src"));
+  define(module, "contiguous", kContiguous, contiguous, any("x"), any("dtype") = nb::none(),
+         nb::kw_only(), any("out") = nb::none());
+  define(module, "fill", kFill, fill, any("x"), any("value"));
 }
 
 }  // namespace strew::arrays

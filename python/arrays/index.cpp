@@ -154,19 +154,16 @@ array([[ 0.,  0.],
 }  // namespace
 
 void bind_index(nb::module_& module) {
-  define(module, "gather", "x, dim, index, *, out=None, wait=True", kGather, gather, any("x"),
-         any("dim"), any("index"), nb::kw_only(), any("out") = nb::none(), any("wait") = true);
-  define(module, "index_select", "x, dim, index, *, out=None, wait=True", kIndexSelect,
-         index_select, any("x"), any("dim"), any("index"), nb::kw_only(), any("out") = nb::none(),
-         any("wait") = true);
-  define(module, "scatter",
-         "out, dim, index, src, reduce=None, include_self=True, deterministic=False, *, wait=True",
-         kScatter, scatter, any("out"), any("dim"), any("index"), any("src"),
+  define(module, "gather", kGather, gather, any("x"), any("dim"), any("index"), nb::kw_only(),
+         any("out") = nb::none(), any("wait") = true);
+  define(module, "index_select", kIndexSelect, index_select, any("x"), any("dim"), any("index"),
+         nb::kw_only(), any("out") = nb::none(), any("wait") = true);
+  define(module, "scatter", kScatter, scatter, any("out"), any("dim"), any("index"), any("src"),
          any("reduce") = nb::none(), any("include_self") = true, any("deterministic") = false,
          nb::kw_only(), any("wait") = true);
-  define(module, "index_add", "out, dim, index, src, alpha=1, deterministic=False, *, wait=True",
-         kIndexAdd, index_add, any("out"), any("dim"), any("index"), any("src"), any("alpha") = 1,
-         any("deterministic") = false, nb::kw_only(), any("wait") = true);
+  define(module, "index_add", kIndexAdd, index_add, any("out"), any("dim"), any("index"),
+         any("src"), any("alpha") = 1, any("deterministic") = false, nb::kw_only(),
+         any("wait") = true);
 }
 
 }  // namespace strew::arrays

@@ -1,4 +1,4 @@
-// What differs between NumPy, PyTorch, CuPy and JAX. All but JAX have a file in libraries/.
+// What differs between NumPy, PyTorch, CuPy and JAX. Each has a file in libraries/.
 #pragma once
 
 #include <nanobind/ndarray.h>

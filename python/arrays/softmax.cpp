@@ -16,8 +16,8 @@ void bind_forward(nb::module_& module, const char* name, decltype(&softmax) comp
     const Array& result = call.result(given, input.shape(), input.element);
     return call.run([&](const Stream& stream) { compute(result, input, axis, stream); });
   };
-  define(module, name, "x, dim=-1, *, out=None", doc, function, any("x"), any("dim") = -1,
-         nb::kw_only(), any("out") = nb::none());
+  define(module, name, doc, function, any("x"), any("dim") = -1, nb::kw_only(),
+         any("out") = nb::none());
 }
 
 void bind_backward(nb::module_& module, const char* name, decltype(&softmax_backward) compute,
@@ -31,8 +31,8 @@ void bind_backward(nb::module_& module, const char* name, decltype(&softmax_back
     const Array& result = call.result(given, gradient.shape(), gradient.element);
     return call.run([&](const Stream& stream) { compute(result, gradient, saved, axis, stream); });
   };
-  define(module, name, "grad, y, dim=-1, *, out=None", doc, function, any("grad"), any("y"),
-         any("dim") = -1, nb::kw_only(), any("out") = nb::none());
+  define(module, name, doc, function, any("grad"), any("y"), any("dim") = -1, nb::kw_only(),
+         any("out") = nb::none());
 }
 
 constexpr const char* kSoftmax = R"(`exp(x)`, scaled to sum to 1 along `dim`.
