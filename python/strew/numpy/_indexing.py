@@ -190,7 +190,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
     require(largest >= 0 and operator.index(minlength) >= 0)
     length = max(largest + 1, minlength)
     # NumPy's zeros cost nothing until a value lands in their page.
-    if xp is np and length > max(4 * x.size, LEAST.looped, 64):
+    if xp is np and length > max(4 * x.size, LEAST.looped):
         return NotImplemented
     out = xp.empty(length, np.intp if weights is None else np.float64)
     return _core.bincount(x, weights, out=out, wait=False)
