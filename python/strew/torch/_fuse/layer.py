@@ -170,8 +170,9 @@ class Fused(MessagePassing):  # type: ignore[misc]
         x, axis, weight = inputs.x, inputs.axis, inputs.weight_by_head()
         if weight is not None and weight.requires_grad and call.was_given(x):
             x = x.clone()  # The weight's gradient needs it, and `x += layer(x)` is common.
-        learns = torch.is_grad_enabled() and x.requires_grad
-        source = call.grouping(inputs.source, x.shape[axis], "source") if learns else inputs.source
+        source: Tensor | Grouping = inputs.source
+        if torch.is_grad_enabled() and x.requires_grad:
+            source = call.grouping(inputs.source, x.shape[axis], "source")
         grouping = call.grouping(targets, dim_size, "target")
         reduce = _REDUCTIONS[type(self.aggr_module)]
         call.has_fused, call.obstacle = True, None

@@ -37,14 +37,14 @@ class Rows(Tensor):
     _products: "list[weakref.ref[Rows]]"
     _made: Tensor | None
     _inputs: list[tuple[Tensor, int | None]]
-    _learns: bool
+    _grad_was_enabled: bool
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     @staticmethod
     def of(x: Tensor, axis: int, index: Tensor) -> "Rows":
         rows = cast(Rows, _Gather.apply(_watchable(x), axis, _watchable(index)))
-        rows._learns = torch.is_grad_enabled()
+        rows._grad_was_enabled = torch.is_grad_enabled()
         return rows
 
     @staticmethod
@@ -61,12 +61,12 @@ class Rows(Tensor):
 
     def is_deferred(self) -> bool:
         """Whether its inputs can stand in for it, in values and in gradients."""
-        inputs_learn = any(x.requires_grad for x, _ in self._inputs)
+        inputs_need_grad = any(x.requires_grad for x, _ in self._inputs)
         return (
             self._made is None
             and self._detached_from is None
-            and self._learns == torch.is_grad_enabled()
-            and self.requires_grad == (self._learns and inputs_learn)
+            and self._grad_was_enabled == torch.is_grad_enabled()
+            and self.requires_grad == (self._grad_was_enabled and inputs_need_grad)
             and not (self._backward_hooks or self.retains_grad)
             and (self._unweighted is None or self._unweighted.is_deferred())
         )
@@ -138,7 +138,7 @@ class Rows(Tensor):
                 product = Rows._blank(rows.x, rows.axis, rows.source, _watchable(weight))
                 product._inputs[:2] = rows._inputs
                 rows._products.append(weakref.ref(product))
-                product._unweighted, product._learns = rows, rows._learns
+                product._unweighted, product._grad_was_enabled = rows, rows._grad_was_enabled
                 return product
         plain_args, plain_kwargs = tree_map_only(Rows, Rows._plain, (args, kwargs or {}))
         result = op(*plain_args, **plain_kwargs)

@@ -57,7 +57,7 @@ def reduced(
     return table_of(torch.ops.strew.reduce_by_index(*arguments, str(reduce), False), out)
 
 
-def ranked(
+def with_winners(
     op: str,
     reduce: str,
     src: Tensor,

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from strew.torch._graph.arguments import check_tensors
-from strew.torch._graph.by_index import ranked, reduced, table_of
+from strew.torch._graph.by_index import reduced, table_of, with_winners
 
 
 def segment_coo(
@@ -54,7 +54,7 @@ def segment_min_coo(
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's minimum and its position, as `scatter_min` gives them."""
-    return ranked("segment_min_coo", "min", src, index, None, out, dim_size, skip_padding)
+    return with_winners("segment_min_coo", "min", src, index, None, out, dim_size, skip_padding)
 
 
 def segment_max_coo(
@@ -65,7 +65,7 @@ def segment_max_coo(
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each segment's maximum and its position, as `scatter_max` gives them."""
-    return ranked("segment_max_coo", "max", src, index, None, out, dim_size, skip_padding)
+    return with_winners("segment_max_coo", "max", src, index, None, out, dim_size, skip_padding)
 
 
 def gather_coo(

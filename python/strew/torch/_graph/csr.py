@@ -34,14 +34,14 @@ def segment_min_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """Each segment's minimum and its position, as `scatter_min` gives them."""
-    return _ranked("segment_min_csr", src, indptr, out, "min")
+    return _with_winners("segment_min_csr", src, indptr, out, "min")
 
 
 def segment_max_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """Each segment's maximum and its position, as `scatter_max` gives them."""
-    return _ranked("segment_max_csr", src, indptr, out, "max")
+    return _with_winners("segment_max_csr", src, indptr, out, "max")
 
 
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
@@ -69,7 +69,7 @@ def _reduced(op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: s
     )
 
 
-def _ranked(
+def _with_winners(
     op: str, src: Tensor, indptr: Tensor, out: Tensor | None, reduce: str
 ) -> tuple[Tensor, Tensor]:
     if not torch.jit.is_scripting():

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from strew.torch._graph.by_index import Index, ranked, reduced
+from strew.torch._graph.by_index import Index, reduced, with_winners
 
 
 def scatter(
@@ -74,7 +74,7 @@ def scatter_min(
     skip_padding: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Each group's minimum and its position, as `scatter_max` gives the maximum."""
-    return ranked("scatter_min", "min", src, index, dim, out, dim_size, skip_padding)
+    return with_winners("scatter_min", "min", src, index, dim, out, dim_size, skip_padding)
 
 
 def scatter_max(
@@ -92,4 +92,4 @@ def scatter_max(
     >>> scatter_max(torch.tensor([1, 2, 4]), torch.tensor([2, 0, 2]))
     (tensor([2, 0, 4]), tensor([1, 3, 2]))
     """
-    return ranked("scatter_max", "max", src, index, dim, out, dim_size, skip_padding)
+    return with_winners("scatter_max", "max", src, index, dim, out, dim_size, skip_padding)

@@ -23,7 +23,7 @@ _FEWEST = {"cpu": 1 << 14, "cuda": 1 << 20}
 _LONGEST_SHORT_ROW = 16
 
 
-def _usual(size: Any) -> float:
+def _size_hint(size: Any) -> float:
     """As it was in the trace. One that the data decide counts as large."""
     hint = size.node.hint if isinstance(size, torch.SymInt) else size
     return hint if isinstance(hint, int) else math.inf
@@ -119,18 +119,20 @@ class _Builder:
 def _obstacle(target: Access, src: Node, mask: Mask | None) -> str | None:
     """Why Inductor keeps the sum."""
     table, slices = value(target.table), value(src)
-    if _usual(slices.numel()) < _FEWEST[table.device.type] or _usual(table.numel()) == 0:
+    terms, destinations = _size_hint(slices.numel()), _size_hint(table.numel())
+    if terms < _FEWEST[table.device.type] or destinations == 0:
         return "a small sum"
     # Inductor may add in place, at no cost for the rest of the table.
-    if not patterns.is_zeros(target.table) and _usual(slices.numel()) < _usual(table.numel()):
+    if not patterns.is_zeros(target.table) and terms < destinations:
         return "a sparse update"
     is_short = statically_known_true(math.prod(table.shape[target.dim + 1 :]) <= _LONGEST_SHORT_ROW)
-    if is_short or patterns.is_in_memory(src) or _feed_of(target, src, mask):
+    if is_short or patterns.is_in_memory(src) or _gather_in(target, src, mask):
         return None
     return "Inductor fuses what it sums"
 
 
-def _feed_of(target: Access, src: Node, mask: Mask | None) -> patterns.WeightedGather | None:
+def _gather_in(target: Access, src: Node, mask: Mask | None) -> patterns.WeightedGather | None:
+    """The gather that makes the sum's terms, if `aggregate` can do both."""
     is_by_list = mask is None and value(src).dim() == value(target.table).dim()
     return patterns.as_weighted_gather(src, target.dim) if is_by_list else None
 
@@ -156,11 +158,11 @@ def gather_twice(graph: fx.Graph) -> None:
     """Has a weight's gradient gather its rows again, which the forward pass would have to store."""
     overwritten = _overwritten(graph)
     for _, found in _sums_in(graph):
-        feed = None if _obstacle(*found) else _feed_of(*found)
-        if feed is None or feed.rows in overwritten:
+        gather = None if _obstacle(*found) else _gather_in(*found)
+        if gather is None or gather.rows in overwritten:
             continue
-        if _usual(value(feed.rows).numel()) > _usual(value(feed.source.table).numel()):
-            feed.rows.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
+        if _size_hint(value(gather.rows).numel()) > _size_hint(value(gather.source.table).numel()):
+            gather.rows.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
 
 
 def replace_sums(graph: fx.Graph, device: str) -> None:
@@ -176,8 +178,8 @@ def replace_sums(graph: fx.Graph, device: str) -> None:
         if obstacle:
             continue
         with graph.inserting_before(node), detect_fake_mode([value(node)]):  # type: ignore[union-attr]
-            if feed := _feed_of(target, src, mask):
-                sums = build.aggregate(target, feed.source, feed.weight)
+            if gather := _gather_in(target, src, mask):
+                sums = build.aggregate(target, gather.source, gather.weight)
             else:
                 sums = build.scatter(target, src, mask)
             if not patterns.is_zeros(target.table):

@@ -17,9 +17,9 @@ def _lstm_cell(
     hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     gates = _biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)
-    admit, keep, candidate, emit = gates.chunk(4, 1)
-    cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 1)
+    cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+    return output_gate.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
 
 
 def _gru_cell(
@@ -29,10 +29,10 @@ def _gru_cell(
     input_bias: Tensor | None = None,
     hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    input_reset, input_keep, input_new = _biased(input_gates, input_bias).chunk(3, 1)
-    hidden_reset, hidden_keep, hidden_new = _biased(hidden_gates, hidden_bias).chunk(3, 1)
+    input_reset, input_update, input_new = _biased(input_gates, input_bias).chunk(3, 1)
+    hidden_reset, hidden_update, hidden_new = _biased(hidden_gates, hidden_bias).chunk(3, 1)
     new = (input_new + (input_reset + hidden_reset).sigmoid() * hidden_new).tanh()
-    return new + (input_keep + hidden_keep).sigmoid() * (hidden - new), hidden.new_empty(0)
+    return new + (input_update + hidden_update).sigmoid() * (hidden - new), hidden.new_empty(0)
 
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
@@ -87,10 +87,10 @@ def _encoder_layer(
     uses_gelu: bool,
     norm_first: bool,
     eps: float,
-    gain1: Tensor,
-    shift1: Tensor,
-    gain2: Tensor,
-    shift2: Tensor,
+    norm1_weight: Tensor,
+    norm1_bias: Tensor,
+    norm2_weight: Tensor,
+    norm2_bias: Tensor,
     up_weight: Tensor,
     up_bias: Tensor,
     down_weight: Tensor,
@@ -107,11 +107,14 @@ def _encoder_layer(
         x = functional.gelu(x) if uses_gelu else x.relu_()
         return functional.linear(x, down_weight, down_bias)
 
-    for block, gain, shift in ((attend, gain1, shift1), (feed_forward, gain2, shift2)):
+    for block, weight, bias in (
+        (attend, norm1_weight, norm1_bias),
+        (feed_forward, norm2_weight, norm2_bias),
+    ):
         if norm_first:
-            x = x + block(torch.layer_norm(x, (width,), gain, shift, eps))
+            x = x + block(torch.layer_norm(x, (width,), weight, bias, eps))
         else:
-            x = torch.layer_norm(x + block(x), (width,), gain, shift, eps)
+            x = torch.layer_norm(x + block(x), (width,), weight, bias, eps)
     return x
 
 

@@ -144,17 +144,13 @@ def _ranks(rows: Tensor) -> Tensor:
     return rows[:, 0]
 
 
-def _nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> _Pair:
-    return _median(x, dim, keepdim, skips_nan=True)
-
-
 _into = partial(with_out, ("values", "indices"))
 KERNELS: dict[str, Callable[..., Any]] = {
     "kthvalue.values": _into(_kthvalue),
     "median": _median_of_all,
     "median.dim_values": _into(_median),
     "nanmedian": partial(_median_of_all, skips_nan=True),
-    "nanmedian.dim_values": _into(_nanmedian),
+    "nanmedian.dim_values": _into(partial(_median, skips_nan=True)),
     "mode": _mode,
     "mode.values": _into(_mode),
     "_unique": lambda x, sorts=True, inverts=False: _unique(x, sorts, inverts)[:2],

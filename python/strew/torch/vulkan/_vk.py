@@ -75,7 +75,7 @@ def synchronize(device: _Device = None) -> None:
     _accelerator.synchronize(_index(device))
 
 
-# Both are of "vk" unless told otherwise, since it is the process's _accelerator.
+# Both are of "vk" unless told otherwise, since it is the process's accelerator.
 Stream = torch.Stream
 Event = torch.Event
 
