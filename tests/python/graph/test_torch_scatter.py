@@ -11,6 +11,7 @@ import strew
 import strew.torch as st
 from graph import reference
 from graph.reference import assert_matches
+from graph.samples import Calls
 
 SIZE = 5
 # The shapes of src and index, and the dim.
@@ -331,3 +332,28 @@ def test_the_examples_in_docstrings():
         for example in doctest.DocTestFinder().find(getattr(st, name), globs=names):
             runner.run(example)
     assert (runner.failures, runner.tries > 10) == (0, True)
+
+
+@pytest.mark.parametrize("needs_grad", [False, True])
+def test_a_sum_into_out_makes_no_table_and_rounds_once(device, needs_grad):
+    src = torch.full((2,), 60_000.0, device=device).half().requires_grad_(needs_grad)
+    index, out = (
+        torch.zeros(2, device=device).long(),
+        torch.full((99,), -60_000.0, device=device).half(),
+    )
+    with Calls() as calls:
+        st.scatter_sum(src, index, out=out)
+    assert out[0].item() == 60_000
+    assert calls.largest <= 2
+
+
+@pytest.mark.parametrize(("reduce", "expected"), [("amin", [1, 4]), ("amax", [7, 4])])
+def test_amin_and_amax_are_min_and_max(reduce, expected):
+    src, index = torch.tensor([1.0, 7, 4]), torch.tensor([0, 0, 1])
+    results = [
+        st.scatter(src, index, reduce=reduce),
+        st.segment_coo(src, index, reduce=reduce),
+        st.segment_csr(src, torch.tensor([0, 2, 3]), reduce=reduce),
+        st.aggregate(src, torch.arange(3), st.Grouping(index, 2), reduce=reduce),
+    ]
+    assert [result.tolist() for result in results] == [expected] * 4
