@@ -23,12 +23,6 @@ inline int64_t extent_of(const Layout& layout, int dim) {
   return layout.rank() == 0 ? 1 : layout.size(dim);
 }
 
-/// Whether reading `from` and writing `to` changes the sign of imaginary parts.
-inline bool conjugates(const ConstView& to, const ConstView& from) {
-  return is_complex(to.dtype()) && is_complex(from.dtype()) &&
-         to.is_conjugate() != from.is_conjugate();
-}
-
 class Checks {
  public:
   /// Starts a call, which first raises any bad index of the caller's earlier ones. To a

@@ -1,4 +1,5 @@
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 #include "ops/transfer.h"
 #include "plan/overlap.h"
 

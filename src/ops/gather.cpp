@@ -1,4 +1,5 @@
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 
 namespace strew {
 namespace {
@@ -26,10 +27,9 @@ void gather_into(const char* op, const View& out, const ConstView& x, int dim,
   check.disjoint({"out", out}, {"index", index});
   if (out.empty()) return;
 
-  Operators& operators = operators_of(stream);
-  operators.gather(noted(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding)),
-                   stream);
-  if (conjugates(out, x)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+  operators_of(stream).gather(
+      noted(plan_index(op, out, index, x, dim, whole_slices, options.skip_padding)), stream);
+  match_conjugation(out, x, stream);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "strew/detail/join.h"
 
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 #include "plan/broadcast.h"
 
 namespace strew {
@@ -74,13 +75,12 @@ void sum_repeats(const View& out, const ConstView& grad, Ints before, bool refle
   for (int d = 0; d < out.rank(); ++d) {
     if (before[d] != 0 || grad.size(d) != out.size(d)) padded.push_back(d);
   }
-  Operators& operators = operators_of(stream);
   if (plan.terms <= kManyTerms || padded.size() == 1) {
     if (plan.terms > kMostTerms) {
       fail<UnsupportedError>("pad_backward: an end of a dimension has 2^14 elements or more added");
     }
-    operators.pad_gradient(noted(plan), stream);
-    if (conjugates(out, grad)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+    operators_of(stream).pad_gradient(noted(plan), stream);
+    match_conjugation(out, grad, stream);
   } else if (const DType wide = wide_dtype(out.dtype()); wide != out.dtype()) {
     const Temporary terms(wide, Layout(grad.shape()), stream);
     const Temporary sums(wide, Layout(out.shape()), stream);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 #include "plan/broadcast.h"
 #include "strew/detail/indexing.h"
 
@@ -125,9 +126,7 @@ void detail::masked_select(const ConstView& x, const ConstView& mask,
   if (out.empty()) return;
 
   counted.compact(Compaction::Select, x, out);
-  if (conjugates(out, x)) {
-    operators_of(stream).copy(noted(plan_copy(walk_of(out, out), true)), stream);
-  }
+  match_conjugation(out, x, stream);
 }
 
 Tensor masked_select(const ConstView& x, const ConstView& mask, const Stream& stream) {

@@ -1,5 +1,6 @@
 // The operators that read rows by group: `reduce_groups`, and its adjoint in the weights.
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 
 namespace strew {
 namespace {

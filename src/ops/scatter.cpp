@@ -1,4 +1,5 @@
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 
 namespace strew {
 namespace {

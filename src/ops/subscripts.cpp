@@ -2,6 +2,7 @@
 #include "plan/subscripts.h"
 
 #include "ops/checks.h"
+#include "ops/conjugate.h"
 #include "plan/broadcast.h"
 #include "plan/overlap.h"
 
@@ -63,11 +64,10 @@ void detail::take(const View& out, const ConstView& x, const Subscripts& subscri
   for_each_index(subscripts, [&](Named index) { check.disjoint({"out", out}, index); });
   if (out.empty()) return;
 
-  Operators& operators = operators_of(stream);
   const IndexedLine line(subscripts, selection, x);
   with_plan(line, selection, out, line.sole_index() != nullptr, stream,
-            [&](const IndexPlan& plan) { operators.gather(noted(plan), stream); });
-  if (conjugates(out, x)) operators.copy(noted(plan_copy(walk_of(out, out), true)), stream);
+            [&](const IndexPlan& plan) { operators_of(stream).gather(noted(plan), stream); });
+  match_conjugation(out, x, stream);
 }
 
 void detail::put(const View& out, const Subscripts& subscripts, const ConstView* src,
