@@ -30,7 +30,7 @@ CopyPlan plan_copy(const Walk& walk, bool conjugate) {
   plan.walk.drop_repeats(kDst);
   plan.walk.simplify();
 
-  const bool moves = !conjugate && walk.operands[kDst].dtype == walk.operands[kSrc].dtype;
+  const bool moves = plan.only_moves();
   if (moves) plan.walk.widen({kDst, kSrc});
 
   const Axis& inner = plan.walk.axes[0];

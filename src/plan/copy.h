@@ -19,6 +19,11 @@ struct CopyPlan {
   /// Unlike braces, a constructor does not have GCC clear all the room for axes.
   CopyPlan(const Walk& rows, bool conjugates) : walk(rows), conjugate(conjugates) {}
 
+  /// Whether elements stay as they are.
+  bool only_moves() const {
+    return !conjugate && walk.operands[kDst].dtype == walk.operands[kSrc].dtype;
+  }
+
   Walk walk;
   bool conjugate;
   CopyPattern pattern = CopyPattern::Rows;

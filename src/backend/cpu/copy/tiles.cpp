@@ -130,7 +130,7 @@ class TiledCopy {
   void choose_buffers(Shape2d call, double traffic) {
     const Operand dst = tile_.operands[kDst];
     const Operand src = tile_.operands[kSrc];
-    const bool converts = dst.dtype != src.dtype || plan_.conjugate;
+    const bool converts = !plan_.only_moves();
     const Walk read = stage_of(tile_, kSrcBuffer, kSrc);
     // A tile of wide elements has few rows, which the processor can prefetch.
     const int64_t cached = src.size() >= 8 ? limits().shared_cache : limits().core_cache;
@@ -238,8 +238,7 @@ void move_cached(const Walk& walk) { move_walk(permute_stage_of(walk, kDst, kSrc
 
 void copy_tiles(const CopyPlan& plan, const Stream& stream) {
   const Walk& walk = plan.walk;
-  const bool only_moves = walk.operands[kDst].dtype == walk.operands[kSrc].dtype && !plan.conjugate;
-  if (only_moves && walk.count() <= kTileBytes / walk.widest_element()) {
+  if (plan.only_moves() && walk.count() <= kTileBytes / walk.widest_element()) {
     move_cached(walk);
   } else {
     TiledCopy(plan, stream).run(stream);

@@ -41,8 +41,7 @@ bool table_crosses_the_values(const IndexPlan& plan) {
 bool values_cross_the_table(const ScatterPlan& plan) {
   if (plan.constant || plan.lanes.count() == 1) return false;
   Walk all = plan.lanes;
-  Axis entries = plan.entries;
-  entries.stride[kTable] = plan.table.stride;
+  const Axis entries = plan.located();
   all.add(entries);
   const auto step = [](const Axis& axis, int k) { return std::abs(axis.stride[k]); };
   const auto fastest = [&](int k) {
@@ -71,9 +70,8 @@ int64_t lanes_to_pack(const IndexPlan& plan, int64_t lane_bytes) {
 void pack_operand(IndexPlan& plan, int k, std::byte* buffer, const Stream& stream) {
   // The table's slices and the entries stand for each other, as one more axis after the lanes.
   Walk all = plan.lanes;
-  all.axes.push_back(plan.entries);
+  all.axes.push_back(plan.located());
   Axis& along = all.axes[all.axes.size() - 1];
-  along.stride[kTable] = plan.table.stride;
   if (k == kTable) along.extent = plan.table.bound;
 
   Walk packing = all.pair(k, k);

@@ -80,7 +80,7 @@ class SortedScatter {
         reader.read(block, advanced(at, plan_.entries, first), plan_.entries, length);
         for (int64_t i = 0; i < length; ++i) {
           const uint64_t group = std::min<uint64_t>(block[i] - first_group, groups);
-          members[first + i] = {static_cast<u32>(group), static_cast<u32>(first + i)};
+          members[first + i] = member(group, first + i);
         }
       }
     });

@@ -19,9 +19,7 @@ bool runs_across(const ScatterPlan& plan, const Walk& lanes) {
       (shares || std::abs(plan.entries.stride[kIndex]) == 1)) {
     return false;
   }
-  Axis located = plan.entries;
-  located.stride[kTable] = plan.table.stride;
-  return lanes.place_of(located) > 0;
+  return lanes.place_of(plan.located()) > 0;
 }
 
 }  // namespace

@@ -163,8 +163,7 @@ class Launcher final : public PartWriter {
 
   void copy(const CopyPlan& part) override {
     const Walk& walk = part.walk;
-    const bool moves = !part.conjugate && walk.operands[kDst].dtype == walk.operands[kSrc].dtype;
-    if (!moves || needs_tiles(part) || !can_share(walk)) return gpu::copy(part, queue_);
+    if (!part.only_moves() || needs_tiles(part) || !can_share(walk)) return gpu::copy(part, queue_);
     are_runs_ = are_runs_ && runs_.add(part);
     if (parts_.is_full() && !are_runs_) {
       flush();
