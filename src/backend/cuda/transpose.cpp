@@ -31,20 +31,15 @@ int cell_for(const CopyPlan& plan, const Limits& limits) {
   const int size = plan.walk.operands[kSrc].size();
   if (size > 4 || size < plan.walk.widest_element()) return 1;
   const int cell = std::min(8 / size, 4);
-  const auto lies_in_words = [&](int k, int dense) {
-    Walk rest = plan.walk;
-    rest.axes.erase(dense);
-    const Axis& axis = plan.walk.axes[dense];
-    return axis.stride[k] == 1 && axis.extent % cell == 0 && gpu::stays_aligned(rest, k, cell);
-  };
   // Squares would cut through the sectors of such rows, where any other tile writes them whole.
   // That outweighs its work, unless it collects bytes.
   const int64_t row_bytes = plan.walk.axes[0].extent * plan.walk.operands[kDst].size();
   const bool splits_sectors = size > 1 && row_bytes < 1024 && row_bytes % gpu::kSectorBytes != 0;
   const int tile_bytes = cell * cell * kWarp * (kWarp + 1) * size;
   const bool suits = fills_squares(plan, cell) && !splits_sectors &&
-                     3 * tile_bytes <= limits.shared_bytes && lies_in_words(kDst, 0) &&
-                     lies_in_words(kSrc, plan.source_axis);
+                     3 * tile_bytes <= limits.shared_bytes &&
+                     gpu::has_words(plan.walk, kDst, cell) &&
+                     gpu::has_words(plan.walk, kSrc, cell, plan.source_axis);
   return suits ? cell : 1;
 }
 

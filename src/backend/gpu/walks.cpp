@@ -39,6 +39,15 @@ bool has_aligned_lines(const ConstView& view, int dim, int count) {
   return stays_aligned(starts, 0, count);
 }
 
+bool has_words(const Walk& walk, int k, int count, int d) {
+  if (walk.axes[d].stride[k] != 1 || walk.axes[d].extent % count != 0) return false;
+  uint64_t multiples = walk.operands[k].address / walk.operands[k].size();
+  for (int other = 0; other < walk.axes.size(); ++other) {
+    if (other != d) multiples |= walk.axes[other].stride[k];
+  }
+  return multiples % count == 0;
+}
+
 kernels::Access access_of(int k, int like, int count, const Axis& along, const Walk& starts,
                           int first) {
   using enum kernels::Access;

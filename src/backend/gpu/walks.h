@@ -20,6 +20,9 @@ bool stays_aligned(const Walk& walk, int k, int count, int first = 0);
 /// Whether every line of `view` along `dim` starts on such a boundary.
 bool has_aligned_lines(const ConstView& view, int dim, int count);
 
+/// Whether each `count` steps along axis `d` are one aligned word of operand `k`.
+bool has_words(const Walk& walk, int k, int count, int d = 0);
+
 /// How packs of operand `k` lie, when those of `like` are aligned. They are `count` steps `along`,
 /// and start at the steps of `starts` from axis `first` on.
 kernels::Access access_of(int k, int like, int count, const Axis& along, const Walk& starts,

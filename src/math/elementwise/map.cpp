@@ -3,6 +3,7 @@
 namespace strew::math {
 namespace {
 
+using gpu::has_words;
 using kernels::kThreads;
 
 // In a tile. With shorter sides, neighbouring threads share their sectors anyway.
@@ -57,17 +58,7 @@ struct MapPlan {
   std::array<uint64_t, kMostTerms> distance{};
 };
 
-// Whether each `count` steps along axis `d` are one aligned word of operand `k`.
-bool has_words(const Walk& walk, int k, int count, int d = 0) {
-  if (walk.axes[d].stride[k] != 1 || walk.axes[d].extent % count != 0) return false;
-  uint64_t multiples = walk.operands[k].address / walk.operands[k].size();
-  for (int other = 0; other < walk.axes.size(); ++other) {
-    if (other != d) multiples |= walk.axes[other].stride[k];
-  }
-  return multiples % count == 0;
-}
-
-// The same for any `count` steps from a multiple of it on, even across the ends of rows.
+// As `has_words`, for any `count` steps from a multiple of it on, even across the ends of rows.
 bool has_flat_words(const Walk& walk, int k, int count) {
   const auto moves = [&](const Axis& axis) { return axis.stride[k] != 0; };
   return std::ranges::all_of(walk.axes, moves) && walk.is_packed(k) &&
