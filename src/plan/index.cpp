@@ -1,7 +1,5 @@
 #include "plan/index.h"
 
-#include "core/arithmetic.h"
-
 namespace strew {
 
 int64_t stride_of(const Layout& layout, int d) {
@@ -95,6 +93,16 @@ ScatterPlan ScatterPlan::blanking() const {
   blank.entries.stride[kValues] = 0;
   for (Axis& axis : blank.lanes.axes) axis.stride[kValues] = 0;
   return blank;
+}
+
+ScatterPlan plan_bincount(const View& out, const ConstView& x, const BincountOptions& options) {
+  const ConstView ones(nullptr, DType::Int64, {}, x.device());
+  ScatterPlan plan{plan_index("bincount", options.weights.value_or(ones), x, out, 0, false,
+                              options.skip_padding),
+                   {.reduce = Reduce::Sum, .deterministic = options.deterministic}};
+  if (!options.weights) plan.constant = Value::of(int64_t{1});
+  plan.is_histogram = !options.weights;
+  return plan;
 }
 
 }  // namespace strew

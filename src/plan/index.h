@@ -110,6 +110,9 @@ struct ScatterPlan : IndexPlan {
   ScatterPlan blanking() const;
 };
 
+/// A scatter of ones, or of the weights, into zeros.
+ScatterPlan plan_bincount(const View& out, const ConstView& x, const BincountOptions& options);
+
 /// Gives each value its bin in a histogram, as `bucket_of` does.
 struct BucketPlan {
   /// From the values, which are `kSrc`, to `kDst`. One launch can take it.
