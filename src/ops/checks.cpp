@@ -177,6 +177,11 @@ void Checks::index_dtype(Named index) const {
   }
 }
 
+void Checks::integer_list(Named index) const {
+  list(index);
+  index_dtype(index);
+}
+
 void Checks::index_within(const ConstView& index, Named x, int free_dim) const {
   const int rank = std::max(index.rank(), 1);
   if (rank != std::max(x.view.rank(), 1)) {

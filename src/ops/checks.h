@@ -55,6 +55,8 @@ class Checks {
 
   /// `index` holds int32 or int64.
   void index_dtype(Named index) const;
+  /// It is a `list` too.
+  void integer_list(Named index) const;
   /// `index` has the rank of `x`, and is no larger in any dimension but `free_dim`.
   void index_within(const ConstView& index, Named x, int free_dim = -1) const;
   /// `index` is a list, and `slices` has the shape of `table` with the list's length in `dim`.

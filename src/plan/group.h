@@ -12,6 +12,8 @@ namespace strew {
 inline constexpr int64_t kChunk = int64_t{1} << 25;
 /// The most destinations that one sort tells apart.
 inline constexpr int64_t kMostGroups = INT32_MAX;
+/// The most entries in a grouping.
+inline constexpr int64_t kMostMembers = (int64_t{1} << 30) - 1;
 
 /// Fills `members` and `labels` from one list.
 struct GroupPlan {
