@@ -85,14 +85,4 @@ inline gpu::KernelWalk unranked(const Walk& walk, const Axis& inner = kUnitAxis)
 Footprint footprint_of(std::initializer_list<const ConstView*> written,
                        std::initializer_list<const ConstView*> read);
 
-/// How a workgroup's threads form teams: `members` each, which lie `spacing` threads apart.
-struct Teams {
-  int64_t members;
-  int64_t spacing;
-
-  int threads() const { return std::max<int>(strew::kernels::kThreads, members * spacing); }
-  int64_t workgroups_for(int64_t teams) const { return ceil_div(teams, threads() / members); }
-  strew::kernels::TeamShape shape() const { return {floor_log2(members), floor_log2(spacing)}; }
-};
-
 }  // namespace strew::math

@@ -1,7 +1,8 @@
 // Batch norm and group norm: a reduction to each channel's sums, a small kernel on those, and a
 // map.
+#include "math/families.h"
 #include "math/kernels/norm.h"
-#include "math/reduce/states.h"
+#include "math/teams.h"
 
 namespace strew::math {
 namespace {

@@ -1,5 +1,5 @@
 #include "math/product/strategies.h"
-#include "math/reduce/states.h"
+#include "math/teams.h"
 
 namespace strew::math {
 namespace {

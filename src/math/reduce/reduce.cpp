@@ -1,5 +1,6 @@
 #include "backend/vulkan/walks.h"
 #include "math/reduce/states.h"
+#include "math/teams.h"
 
 namespace strew::math {
 namespace {

@@ -1,4 +1,5 @@
 #include "math/reduce/states.h"
+#include "math/teams.h"
 
 namespace strew::math {
 namespace {

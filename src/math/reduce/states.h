@@ -6,12 +6,6 @@
 
 namespace strew::math {
 
-/// A thread's share of a lane is bounded, for the sake of its rounding errors and of watchdogs.
-inline constexpr int64_t kMostThreadSteps = 1024;
-
-/// The threads that read one run of memory. More would move no longer a burst.
-inline constexpr int64_t kThreadsOfARun = 32;
-
 /// As `State` in fold.glsl: the values, and then any tallies in the same layout.
 class States {
  public:
@@ -33,17 +27,5 @@ class States {
   int64_t bytes_;
   Scratch scratch_;
 };
-
-/// For `lanes` that want `members` each. Up to `interleaved` neighbouring threads take neighbouring
-/// lanes, which is for lanes that lie closer together than their entries do.
-inline Teams teams_for(int64_t lanes, int64_t members, int64_t interleaved) {
-  const int64_t spacing = std::min(ceil_pow2(lanes), interleaved);
-  return {std::min(ceil_pow2(members), kernels::kThreads / spacing), spacing};
-}
-
-/// Whether a team spans several subgroups.
-inline bool exchanges(const Teams& teams, const Queue& queue) {
-  return teams.members > 1 && teams.members * teams.spacing > queue.limits().warp;
-}
 
 }  // namespace strew::math
