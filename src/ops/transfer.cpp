@@ -15,9 +15,9 @@ constexpr int kDeviceEnd = 3;
 
 constexpr int64_t kPieceBytes = int64_t{64} << 20;
 
-class Crossing {
+class Transfer {
  public:
-  Crossing(const Walk& walk, bool conjugate, const Stream& stream)
+  Transfer(const Walk& walk, bool conjugate, const Stream& stream)
       : walk_(walk), conjugate_(conjugate), stream_(stream) {
     if (stream.executor() != nullptr) host_stream_ = host_stream_.with(*stream.executor());
     walk_.simplify();
@@ -36,7 +36,7 @@ class Crossing {
   void upload() const {
     for_each_load([&](const Walk& piece, size_t bytes) {
       if (host_end_) on_host(piece.pair(kHostEnd, kHost));
-      cross(piece, kDeviceEnd, kHostEnd, bytes);
+      send(piece, kDeviceEnd, kHostEnd, bytes);
       if (device_end_) on_device(piece.pair(kDevice, kDeviceEnd));
       if (host_end_) stream_.synchronize();
     });
@@ -45,7 +45,7 @@ class Crossing {
   void download() const {
     for_each_load([&](const Walk& piece, size_t bytes) {
       if (device_end_) on_device(piece.pair(kDeviceEnd, kDevice));
-      cross(piece, kHostEnd, kDeviceEnd, bytes);
+      send(piece, kHostEnd, kDeviceEnd, bytes);
       stream_.synchronize();
       if (host_end_) on_host(piece.pair(kHost, kHostEnd));
     });
@@ -73,7 +73,7 @@ class Crossing {
   void on_device(const Walk& walk) const {
     operators_of(stream_).copy(plan_copy(walk, conjugate_), stream_);
   }
-  void cross(const Walk& piece, int to, int from, size_t bytes) const {
+  void send(const Walk& piece, int to, int from, size_t bytes) const {
     runtime_of(stream_).transfer(piece.operands[to].at(), piece.operands[from].at(), bytes,
                                  to == kHostEnd ? Toward::Host : Toward::Device, stream_);
   }
@@ -89,11 +89,11 @@ class Crossing {
 }  // namespace
 
 void upload(const Walk& walk, bool conjugate, const Stream& stream) {
-  Crossing(walk.pair(kSrc, kDst), conjugate, stream).upload();
+  Transfer(walk.pair(kSrc, kDst), conjugate, stream).upload();
 }
 
 void download(const Walk& walk, bool conjugate, const Stream& stream) {
-  Crossing(walk, conjugate, stream).download();
+  Transfer(walk, conjugate, stream).download();
 }
 
 }  // namespace strew
