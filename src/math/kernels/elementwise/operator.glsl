@@ -8,10 +8,9 @@
 #include "math/kernels/elementwise/integer.glsl"
 
 // A module that reads or writes float64 computes in no narrower float.
-const uint kReal = kNumberSize == 8 ? kFloat64 : kFloat32;
 const uint kWide = kType <= kInt64     ? WIDE_DTYPE(kType)
-                   : kType <= kFloat64 ? kReal
-                                       : kReal + (kComplex64 - kFloat32);
+                   : kType <= kFloat64 ? kNumberType
+                                       : kNumberType + (kComplex64 - kFloat32);
 
 // A driver unrolls a loop only if its body is small, and the code for a term is small only once its
 // number is known. So terms are taken by this macro, and never by a loop.

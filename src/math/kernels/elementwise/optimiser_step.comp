@@ -8,7 +8,6 @@
 const uint kSize = SIZE_OF(kType);
 const uint kMostLists = kLargestSecondMoment + 1;
 
-Number given(uint64_t bits) { return pair_of(pack_of(bits)).x; }
 Number float_at(int64_t address, Number otherwise) {
   // lavapipe 26.2 loads from a uniform address even in a branch that no thread takes.
   const int64_t valid = address != 0 ? address : args.table.runs[run].data[kParameter] & ~3l;
@@ -22,25 +21,26 @@ Pair unbias;
 
 void step_sgd(Number gradient, inout Number x[kMostLists]) {
   if (kLists > kFirstMoment) {
-    const Number momentum = given(args.beta[0]);
+    const Number momentum = as_number(args.beta[0]);
     x[kFirstMoment] = args.is_first
                           ? gradient
-                          : momentum * x[kFirstMoment] + given(args.complement[1]) * gradient;
+                          : momentum * x[kFirstMoment] + as_number(args.complement[1]) * gradient;
     gradient = args.is_nesterov ? gradient + momentum * x[kFirstMoment] : x[kFirstMoment];
   }
   x[kParameter] -= rate * gradient;
 }
 
 void step_adam(Number gradient, inout Number x[kMostLists]) {
-  x[kFirstMoment] = given(args.beta[0]) * x[kFirstMoment] + given(args.complement[0]) * gradient;
-  Number second =
-      given(args.beta[1]) * x[kSecondMoment] + given(args.complement[1]) * gradient * gradient;
+  x[kFirstMoment] =
+      as_number(args.beta[0]) * x[kFirstMoment] + as_number(args.complement[0]) * gradient;
+  Number second = as_number(args.beta[1]) * x[kSecondMoment] +
+                  as_number(args.complement[1]) * gradient * gradient;
   x[kSecondMoment] = second;
   if (kLists > kLargestSecondMoment) {
     if (x[kLargestSecondMoment] > second) second = x[kLargestSecondMoment];
     x[kLargestSecondMoment] = second;
   }
-  const Number spread = square_root(second) * unbias.y + given(args.epsilon);
+  const Number spread = square_root(second) * unbias.y + as_number(args.epsilon);
   x[kParameter] -= quotient_of(rate * unbias.x * x[kFirstMoment], spread);
 }
 
@@ -51,13 +51,13 @@ void main() {
     UNROLLED for (uint l = 0; l < kLists; ++l) packs[l][u] = load_pack(l, u);
   }
   if (float_at(args.found_infinity, 0) == 1) return;
-  rate = float_at(args.device_rate, given(args.rate));
+  rate = float_at(args.device_rate, as_number(args.rate));
   const Number unscale = divide(1, float_at(args.gradient_scale, 1));
-  const Number decay = given(args.weight_decay);
+  const Number decay = as_number(args.weight_decay);
   if (kOptimiser != kSgd) {
     const Number steps = float_at(args.table.runs[run].data[kStepCount], 0);
-    unbias = Pair(quotient_of(-1, exp_minus_one(steps * given(args.log_beta[0]))),
-                  inverse_root(-exp_minus_one(steps * given(args.log_beta[1]))));
+    unbias = Pair(quotient_of(-1, exp_minus_one(steps * as_number(args.log_beta[0]))),
+                  inverse_root(-exp_minus_one(steps * as_number(args.log_beta[1]))));
   }
 
   UNROLLED for (uint u = 0; u < kUnroll; ++u) {

@@ -15,6 +15,9 @@ uvec4 pack_of(Pair z) { return uvec4(floatBitsToUint(z), 0, 0); }
 uvec4 pack_of(float x) { return pack_of(bits_of(x)); }
 #endif
 
+/// An argument that the host has made by `number_bits`.
+Number as_number(uint64_t bits) { return pair_of(pack_of(bits)).x; }
+
 Pair times(Pair a, Pair b) { return Pair(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 Pair conjugate(Pair z) { return Pair(z.x, -z.y); }
 

@@ -9,5 +9,3 @@ Number load_number(int64_t list, uint dtype, uint i) {
 void store_number(int64_t list, uint dtype, uint i, Number x) {
   if (list != 0) store(list + int64_t(i) * SIZE_OF(dtype), SIZE_OF(dtype), rounded_to(dtype, x));
 }
-
-Number given(uint64_t bits) { return pair_of(pack_of(bits)).x; }

@@ -5,11 +5,9 @@
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "math/kernels/norm/lists.glsl"
 
-const uint kReal = kNumberSize == 8 ? kFloat64 : kFloat32;
-
 int64_t plane(uint p) { return args.planes + int64_t(p) * args.cells * kNumberSize; }
-Number sum_of(uint p, uint cell) { return load_number(plane(p), kReal, cell); }
-void put(uint p, uint cell, Number x) { store_number(plane(2 + p), kReal, cell, x); }
+Number sum_of(uint p, uint cell) { return load_number(plane(p), kNumberType, cell); }
+void put(uint p, uint cell, Number x) { store_number(plane(2 + p), kNumberType, cell, x); }
 
 Number affine(int64_t list, uint cell, Number otherwise) {
   return list != 0 ? load_number(list, kAffineType, cell % args.channels) : otherwise;
@@ -20,10 +18,10 @@ Pair subgroup_total(Pair x) {
   return x;
 }
 
-Number scale_of(Number variance) { return inverse_root(variance + given(args.epsilon)); }
+Number scale_of(Number variance) { return inverse_root(variance + as_number(args.epsilon)); }
 
 void follow(int64_t running, uint group, Number now) {
-  const Number momentum = given(args.momentum);
+  const Number momentum = as_number(args.momentum);
   const Number before = load_number(running, kRunningType, group);
   store_number(running, kRunningType, group, (1 - momentum) * before + momentum * now);
 }
@@ -46,7 +44,7 @@ Pair measure(uint group, uint first) {
     store_number(args.mean, kSavedType, group, mean);
     store_number(args.scale, kSavedType, group, scale_of(variance));
     if (args.running_mean != 0) {
-      const Number elements = given(args.elements);
+      const Number elements = as_number(args.elements);
       follow(args.running_mean, group, mean);
       follow(args.running_variance, group, variance * divide(elements, elements - 1));
     }
@@ -58,8 +56,8 @@ Pair measure(uint group, uint first) {
 void differentiate(uint first, Number mean, Number scale) {
   Pair total = Pair(0);
   EACH_CELL total += Pair(sum_of(0, cell), sum_of(1, cell)) * affine(args.weight, cell, 1);
-  total =
-      args.is_frozen ? Pair(0) : subgroup_total(total) * quotient_of(-scale, given(args.elements));
+  total = args.is_frozen ? Pair(0)
+                         : subgroup_total(total) * quotient_of(-scale, as_number(args.elements));
   EACH_CELL {
     put(0, cell, mean);
     put(1, cell, scale * affine(args.weight, cell, 1));
@@ -67,7 +65,7 @@ void differentiate(uint first, Number mean, Number scale) {
     put(3, cell, total.y);
     store_number(args.weight_grad, kAffineType, cell, sum_of(0, cell) * scale);
     store_number(args.bias_grad, kAffineType, cell, sum_of(1, cell));
-    store_number(plane(0), kReal, cell, sum_of(0, cell) * scale);
+    store_number(plane(0), kNumberType, cell, sum_of(0, cell) * scale);
   }
 }
 

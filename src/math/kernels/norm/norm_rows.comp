@@ -32,7 +32,7 @@ void main() {
   const int64_t x = row_of(args.x, row);
   if (!kChunked) load_chunk(x, 0, packs);
   const Number mean = kCentres ? average(x, 0, false) : 0;
-  const Number scale = inverse_root(average(x, mean, true) + given(args.epsilon));
+  const Number scale = inverse_root(average(x, mean, true) + as_number(args.epsilon));
   if (team_of(workgroup()) != row) return;
   if (member() == 0) {
     store_number(args.mean, kSavedType, row, mean);

@@ -7,7 +7,6 @@
 #include "math/kernels/random/philox.glsl"
 
 const uint kSize = SIZE_OF(kType);
-const uint kReal = kNumberSize == 8 ? kFloat64 : kFloat32;
 const uint kWords = kSize == 8 || kDistribution == kIntegers ? 2 : 1;
 const uint kBlocks = (kCount * kWords + 3) / 4;
 
@@ -57,8 +56,8 @@ uvec4 drawn(uint e, uvec4 x, inout uvec4 kept) {
   if (kDistribution == kIntegers) {
     return convert(kType, kInt64, pack_of(args.a + below(args.b, uint64_of(words_of(e)))));
   }
-  const Number a = pair_of(pack_of(args.a)).x;
-  const Number b = pair_of(pack_of(args.b)).x;
+  const Number a = as_number(args.a);
+  const Number b = as_number(args.b);
   Number y;
   switch (kDistribution) {
     case kUniform:
@@ -79,7 +78,7 @@ uvec4 drawn(uint e, uvec4 x, inout uvec4 kept) {
       insert(kept, 1, e, pack_of(uint(fraction_of(e) < a)));
       y = number_of(kType, x) * (fraction_of(e) < a ? b : 0);
   }
-  return convert(kType, kReal, pack_of(y));
+  return convert(kType, kNumberType, pack_of(y));
 }
 
 void store_elements(int64_t address, uint size, uvec4 pack, Part part) {

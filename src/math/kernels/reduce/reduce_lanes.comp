@@ -27,7 +27,7 @@ uvec4 term_of(uvec4 bits) {
   if (kFold == kNanTotal && !is_integral(kType)) return any(isnan(pair_of(wide))) ? uvec4(0) : wide;
   if (kFold < kNorm1 || kFold > kGreatestMagnitude) return wide;
   const Number size = abs(real_of(wide));
-  if (kFold == kNormP) return pack_of(power(size, real_of(pack_of(args.exponent))));
+  if (kFold == kNormP) return pack_of(power(size, as_number(args.exponent)));
   return pack_of(kFold == kNorm2 ? size * size : size);
 }
 
@@ -102,13 +102,13 @@ uvec4 first_result(State state) {
   if (kOutType >= kBits8) return state.value;
   if (is_integral(kWide)) return cast_result(state.value);
   Pair value = kFold == kMoments ? pair_of(state.value).yx : pair_of(state.value);
-  const Number divisor = real_of(pack_of(args.divisor));
+  const Number divisor = as_number(args.divisor);
   if ((kFold == kTotal || kFold == kMoments) && divisor != 1) {
     value = Pair(divide(value.x, divisor), divide(value.y, divisor));
   }
   if ((kFold == kNorm2 || kFold == kMoments) && args.takes_root) value.x = square_root(value.x);
   if (kFold == kNormP && args.takes_root) {
-    value.x = power(value.x, divide(1, real_of(pack_of(args.exponent))));
+    value.x = power(value.x, divide(1, as_number(args.exponent)));
   }
   return cast_result(is_complex(kWide) ? pack_of(value) : pack_of(value.x));
 }

@@ -21,7 +21,7 @@ struct Taps {
   Number total;
 };
 
-Number scale_of(FilterAxis axis) { return pair_of(pack_of(axis.scale)).x; }
+Number scale_of(FilterAxis axis) { return as_number(axis.scale); }
 int tap_step(FilterAxis axis) { return kFilterKind == kMaxPool ? axis.dilation : 1; }
 /// An antialiased filter widens as it shrinks an image.
 Number stretch_of(FilterAxis axis) { return kAntialiases ? max(scale_of(axis), 1) : 1; }

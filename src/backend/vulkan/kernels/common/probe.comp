@@ -10,7 +10,7 @@
 #include "backend/vulkan/kernels/common/bad_index.glsl"
 #include "backend/vulkan/kernels/common/number.glsl"
 
-const uint kType = kNumberSize == 8 ? kFloat64 : kFloat32;
+const uint kType = kNumberType;
 const uint kNarrower = kNumberSize == 8 ? kFloat32 : kFloat16;
 
 shared uint words[kWords];
