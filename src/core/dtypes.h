@@ -120,7 +120,7 @@ struct alignas(16) Value {
 /// `value`, an element of `from`, as an element of `to`, conjugated on request.
 Value convert_value(const Value& value, DType from, DType to, bool conjugated = false);
 
-/// The element of the wide `dtype` that `reduce` leaves every other unchanged by.
+/// The identity of `reduce`, as an element of the wide `dtype`.
 Value identity_of(Reduce reduce, DType dtype);
 
 }  // namespace strew

@@ -25,8 +25,8 @@ inline int64_t extent_of(const Layout& layout, int dim) {
 
 class Checks {
  public:
-  /// Starts a call, which first raises any bad index of the caller's earlier ones. To a
-  /// profile, the call lasts as long as this object.
+  /// Starts a call, which first raises any bad index of the caller's earlier ones. To a profile,
+  /// the call lasts as long as this object.
   Checks(const char* op, const Stream& stream);
 
   const char* op() const { return op_; }

@@ -66,7 +66,7 @@ struct Map {
   Constant<bool> tiled;
 };
 
-/// One dense run of a list, with its fellows in the other lists.
+/// One dense run of a list, with the matching runs of the other lists.
 struct RunArgs {
   const void* data[kTermSlots];
   u64 number;

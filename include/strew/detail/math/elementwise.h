@@ -178,7 +178,7 @@ using Term = std::variant<Scalar, ConstView, Counter>;
 STREW_API void map(const View& out, Op op, DType type, std::span<const Term> terms,
                    const Stream& stream);
 
-/// Dense memory, in whichever order its fellows have.
+/// Dense memory, in the same order as the matching runs of the other lists.
 struct Run {
   const void* data;
   int64_t count;

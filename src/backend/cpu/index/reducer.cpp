@@ -132,8 +132,7 @@ void Reducer::reduce_groups(Range members, int64_t longest) {
   }
 }
 
-// Takes the first of the groups for as long as they are short, and returns how many members that
-// is.
+// Takes the leading groups while they are short, and returns how many members they have.
 int64_t Reducer::reduce_short_groups(Range members) {
   if (short_groups_ == nullptr) return 0;
   load_members({members.begin, std::min(members.begin + 2 * kPiece, members.end)});

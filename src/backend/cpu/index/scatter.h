@@ -16,8 +16,8 @@ inline constexpr int64_t kEntriesPerBin = 4;
 Walk lanes_of(const ScatterPlan& plan);
 
 /// Makes the axis along which the table moves fastest the first, unless it is short. Scattered
-/// writes cost more than scattered reads, but a short inner loop costs more than either. If
-/// the first two axes make only a small block, the longest becomes the second.
+/// writes cost more than scattered reads, but a short inner loop costs more than either. If the
+/// first two axes make only a small block, the longest becomes the second.
 void follow_the_table(Walk& lanes);
 
 /// The most scratch that a scatter may take, beyond a bounded amount for each thread.

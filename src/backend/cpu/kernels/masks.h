@@ -12,7 +12,7 @@ int64_t count_true(const View2d& mask, Shape2d shape);
 /// `found` needs room for the whole shape.
 int64_t find_true(int64_t* found, const View2d& mask, Shape2d shape, int64_t step, int64_t pitch);
 
-/// Sets the true elements of `x`, which have `size` bytes. It may rewrite the others.
+/// Sets the true elements of `x`, which have `size` bytes. It writes no other.
 void fill_true(const View2d& x, const View2d& mask, Shape2d shape, int size, const Value& value);
 
 }  // namespace strew::cpu

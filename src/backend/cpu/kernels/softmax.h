@@ -33,8 +33,8 @@ struct SoftmaxTile {
   /// For a whole forward pass, room in the wide dtype: for one row if lines are rows and the output
   /// is not wide, and for a layer if they are columns. Its rows are padded to whole vectors.
   View2d exponentials;
-  /// What `Summarise` writes and `Emit` reads, which take one layer. In a forward pass
-  /// they are each line's maximum and its sum of exp(x - maximum). A backward pass has only a sum.
+  /// What `Summarise` writes and `Emit` reads, which take one layer. In a forward pass they are
+  /// each line's maximum and its sum of exp(x - maximum). A backward pass has only a sum.
   void* peaks;
   void* totals;
   /// As in `SoftmaxForm`.

@@ -19,8 +19,7 @@ class Labels {
  public:
   explicit Labels(const LossPlan& plan) : plan_(plan), reader_(plan.walk, plan.classes) {}
 
-  // Calls `visit()` once each block of the steps has been read. Short rows are taken
-  // as columns.
+  // Calls `visit()` once each block of the steps has been read. Short rows are taken as columns.
   void for_each_block(Range steps, const auto& visit) {
     const Walk& walk = plan_.walk;
     for_each_2d(walk, steps.begin, steps.end, [&](const Offsets& corner, Shape2d shape) {

@@ -12,8 +12,8 @@ namespace strew::vulkan {
 ///
 /// A submission costs as much as several small kernels, so commands gather in a batch until it is
 /// full, is worth a submission, or is waited for. A launch that could meet the driver's watchdog is
-/// spread over several. Any thread may call, and none waits for the GPU
-/// while it holds the lock. Every call throws `DeviceError` once the device is lost.
+/// spread over several. Any thread may call, and none waits for the GPU while it holds the lock.
+/// Every call throws `DeviceError` once the device is lost.
 class Timeline {
  public:
   /// A caller who gets this far ahead of the GPU waits for it.

@@ -2,7 +2,7 @@
 // reduce_lanes: any reduction, on any layout.
 //
 // Work:      a team takes a part of a lane, or of kCount neighbouring lanes if packs lie across
-//            them. Each member folds every so-manieth pack, and then they merge. If a lane has
+//            them. The members fold the packs in turn, and then merge states. If a lane has
 //            several parts, their states go to memory, and are the input of another launch.
 // Result:    repeatable, since the order follows from the team and the parts alone.
 #include "backend/vulkan/kernels/common/prelude.glsl"

@@ -1,8 +1,7 @@
 #version 460
 // bincount_exact: sums a list of floats into few bins with no rounding, and so in no order.
 //
-// Work:      as bincount_shared, but each bin is a fixed-point number that
-//            spans float32's range.
+// Work:      as bincount_shared, but each bin is a fixed-point number that spans float32's range.
 // Requires:  operand kTable is `kExactWords` zeroed int64 for each bin.
 // Result:    what bincount_round takes.
 // Otherwise: a sort.
