@@ -1,4 +1,3 @@
-#include "strew/vulkan.h"
 #include "support/backend.h"
 #include "support/reference.h"
 

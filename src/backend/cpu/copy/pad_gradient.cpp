@@ -1,5 +1,6 @@
-#include "backend/cpu/copy/convert.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/machine.h"
+#include "backend/cpu/runtime/threads.h"
 #include "plan/repeats.h"
 
 namespace strew::cpu {

@@ -1,7 +1,8 @@
 // Entries go in the order of their groups, so that a row of the table is read from memory once.
-#include "backend/cpu/copy/convert.h"
+#include "backend/cpu/kernels/moves.h"
 #include "backend/cpu/kernels/reductions.h"
 #include "backend/cpu/operators.h"
+#include "backend/cpu/runtime/threads.h"
 
 namespace strew::cpu {
 namespace {

@@ -6,7 +6,6 @@
 #include "backend/cpu/kernels/entries.h"
 #include "backend/cpu/operators.h"
 #include "backend/cpu/runtime/scratch.h"
-#include "plan/staging.h"
 
 namespace strew::cpu {
 namespace {
