@@ -2,8 +2,7 @@
 // sort_keys: the steps around a radix sort of long lanes.
 //
 // Work:      members count through all the lanes' entries. They are sorted stably by their keys'
-// low
-//            words, by any high words and by their lanes, and a stage gives them each of those.
+//            low words, by any high words and by their lanes, and a stage gives them each of those.
 #include "backend/vulkan/kernels/common/prelude.glsl"
 #include "backend/vulkan/kernels/common/walk.glsl"
 #include "backend/vulkan/kernels/groups/members.glsl"

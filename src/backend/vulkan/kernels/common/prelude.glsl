@@ -48,3 +48,10 @@ uint workgroup() { return first_workgroup + gl_WorkGroupID.x; }
 
 /// The threads of a subgroup have consecutive numbers.
 uint thread() { return gl_SubgroupID * kSubgroup + gl_SubgroupInvocationID; }
+
+/// Orders a subgroup's accesses to shared memory. `subgroupBarrier` would also wait for the
+/// thread's accesses to global memory.
+void order_shared() {
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
+}
