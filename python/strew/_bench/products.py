@@ -166,6 +166,7 @@ _CONV = {
     "depthwise7_nhwc_bf16": _nhwc(bf16, (64, 96, 56, 56), 96, 7, groups=96),
     "depthwise7_back_f32": _convolution(f32, (32, 192, 28, 28), 192, 7, groups=192, backward=True),
     "grouped_f32": _convolution(f32, (32, 256, 28, 28), 256, 3, groups=32),
+    "grouped4_back_nhwc_f16": _nhwc(f16, (64, 128, 56, 56), 128, 3, groups=32, backward=True),
     "transposed_f32": _convolution(f32, (16, 256, 32, 32), 128, 4, stride=2, transposed=True),
     "1d_f16": _convolution(f16, (8, 512, 3000), 512, 3, stride=2),
     "3d_f32": _convolution(f32, (2, 32, 32, 64, 64), 32, 3),

@@ -153,7 +153,7 @@ class Convolver {
   // Tiles take packs of channels, which must not straddle two taps.
   Staged stage_image(const Planes& image, const Planes& weight) const {
     const bool pads =
-        has_tiles(image.first.dtype) && weight.pixels() > 1 && weight.size[kItem] > kThin;
+        has_tiles(image.first.dtype) && weight.pixels() > 1 && weight.size[kItem] > kThinWindows;
     return {image, round_up(image.size[kChannel], pads ? pack_ : 1),
             image.has_channels_last() || (is_pointwise_ && image.has_packed_planes(pack_)), queue_};
   }
@@ -163,6 +163,7 @@ class Convolver {
   static Product convolution(const Planes& out, const Planes& image, const Planes& weight,
                              const ConstView* bias, const Sweeps& sweeps) {
     Product product;
+    if (weight.pixels() > 1) product.thin = kThinWindows;
     product.batch.operands = {out.first, image.first, weight.first,
                               bias != nullptr ? Operand(*bias) : Operand()};
     product.footprint = footprint_of({}, {bias});
@@ -226,8 +227,8 @@ class Convolver {
 
   void input_gradient(const Planes& out, const Planes& grad, const ConstView* bias) const {
     const Planes turned = weight_.transposed();
-    const bool suits =
-        turned.pixels() == 1 || (turned.size[kItem] > kThin ? weight_ : turned).has_channels_last();
+    const bool suits = turned.pixels() == 1 ||
+                       (turned.size[kItem] > kThinWindows ? weight_ : turned).has_channels_last();
     const Staged weight(turned, grad.size[kChannel], suits, queue_);
     weight.read();
     int64_t phases = 1;

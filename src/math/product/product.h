@@ -42,6 +42,12 @@ struct Image {
   Position size{};
 };
 
+/// With so few rows or columns, a tile would be mostly empty.
+inline constexpr int64_t kThin = 8;
+/// The same for a convolution with several taps. Without tiles, it finds each tap's place for as
+/// few multiplications, which costs more than a tile's empty part.
+inline constexpr int64_t kThinWindows = 2;
+
 /// It is not empty, and has some depth. An absent operand is at address 0.
 struct Product {
   Walk batch;
@@ -52,6 +58,7 @@ struct Product {
   Footprint footprint;
   /// Whether it is independent of the product before it, and waits for no more.
   bool continues = false;
+  int64_t thin = kThin;
 
   DType dtype() const { return batch.operands[kOfRight].dtype; }
   int64_t results() const { return batch.count() * by[kByRow].count() * by[kByColumn].count(); }
@@ -61,9 +68,6 @@ struct Product {
   /// How the packs of `count` steps along `index` lie in operand `k`.
   kernels::Access access_of(int k, int index, int count) const;
 };
-
-/// With so few rows or columns, a tile would be mostly empty.
-inline constexpr int64_t kThin = 8;
 
 inline bool has_tiles(DType dtype) { return wide_dtype(dtype) == DType::Float32; }
 

@@ -129,7 +129,7 @@ std::optional<int> packs_of(const Product& product, int lines, int count) {
 
 bool multiply_tiles(Product& product, Queue& queue) {
   if (!has_tiles(product.dtype()) || product.batch.operands[kOfLeft].address == 0 ||
-      std::min(product.by[kByRow].count(), product.by[kByColumn].count()) <= kThin) {
+      std::min(product.by[kByRow].count(), product.by[kByColumn].count()) <= product.thin) {
     return false;
   }
   const auto gap = [&](int index) {

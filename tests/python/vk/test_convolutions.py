@@ -44,6 +44,7 @@ LAYERS = {
     "patches": ((2, 3, 9, 8), 10, (4, 4), {"stride": 4}),
     "dilated": ((1, 10, 11, 12), 9, (3, 2), {"stride": (2, 3), "dilation": 2, "padding": (3, 0)}),
     "grouped": ((2, 24, 5, 5), 20, (3, 3), {"groups": 2, "padding": 1}),
+    "narrow_groups": ((2, 6, 5, 5), 4, (3, 3), {"groups": 2, "padding": 1}),
     "depthwise": ((2, 8, 9, 10), 8, (5, 5), {"groups": 8, "padding": 2}),
     "depthwise_split": ((4, 4, 96, 96), 4, (3, 3), {"groups": 4, "padding": 1}),
     "multiplied": ((2, 3, 6, 6), 6, (3, 3), {"groups": 3, "stride": 2}),
