@@ -10,8 +10,9 @@ set(kernels_with_float64
   bincount_exact copy_rows copy_tiles dot_rows index_bucket loss_gradient loss_terms loss_total
   pad_gradient probe reduce_pieces scatter_settle softmax_lines softmax_pieces softmax_spread)
 set(kernels_with_float_atomics scatter_atomic bincount_shared probe)
-set(kernels_with_fragments attend multiply_tiles)
-set(math_without_float64 ${kernels_with_fragments} attend_merge search sort_keys sort_lanes)
+set(kernels_with_fragments attend_fragments multiply_tiles)
+set(math_without_float64
+  ${kernels_with_fragments} attend attend_merge search sort_keys sort_lanes)
 
 set(trial "${CMAKE_CURRENT_BINARY_DIR}/fragments.comp")
 file(WRITE "${trial}" "#version 460
@@ -90,7 +91,9 @@ declare_in("${CMAKE_CURRENT_BINARY_DIR}/math")
 file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/math/kernels/*/*.comp")
 foreach(source IN LISTS kernels)
   cmake_path(GET source STEM name)
-  add_module(${name} "${source}")
+  if(NOT name MATCHES "_fragments$")
+    add_module(${name} "${source}")
+  endif()
   if(NOT name IN_LIST math_without_float64)
     add_module(${name}.float64 "${source}" -DSTREW_FLOAT64)
   endif()

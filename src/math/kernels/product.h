@@ -118,7 +118,7 @@ struct MultiplyDirect {
   Constant<bool> has_left;
 };
 
-/// The queries, and the keys, that attention takes at once, and the threads that do.
+/// The queries, and the keys, that attention takes at once, and the threads of `attend`.
 inline constexpr int kAttentionTile = 64;
 inline constexpr int kAttentionThreads = 128;
 
@@ -168,22 +168,47 @@ struct AttendArgs {
   Flag is_causal;
 };
 
-struct Attend {
-  static constexpr char kName[] = "attend";
-  using Arguments = AttendArgs;
-
+struct AttentionConstants {
   Constant<Attended> attended;
   Constant<DType> type;
   Constant<DType> result_type;
-  TileConstants tile;
-  /// The tiles that a workgroup holds of each result.
-  Constant<int> slabs;
   /// Whether every row is whole aligned packs.
   Constant<bool> in_packs;
   Constant<bool> has_mask;
   Constant<DType> mask_type;
   Constant<Access> mask_access;
   Constant<bool> drops;
+};
+
+struct Attend {
+  static constexpr char kName[] = "attend";
+  using Arguments = AttendArgs;
+
+  AttentionConstants attention;
+  TileConstants tile;
+  /// The tiles that a workgroup holds of each result.
+  Constant<int> slabs;
+};
+
+/// The fragments that a subgroup holds of each of its own two rows, and of each result.
+inline constexpr int kMostOwnFragments = 16;
+inline constexpr int kMostResultFragments = 8;
+/// As many weights take the room of the widest `Total`.
+inline constexpr int kMostVisited = 32;
+
+struct AttendFragments {
+  static constexpr char kName[] = "attend_fragments";
+  using Arguments = AttendArgs;
+
+  AttentionConstants attention;
+  /// What every row is padded to, and the columns that a workgroup holds of each result.
+  Constant<int> width;
+  Constant<int> held;
+  /// The rows that it visits at once.
+  Constant<int> visited;
+  /// As in `TileConstants`.
+  Constant<int> unit;
+  Constant<bool> is_emulated;
   Constant<Variant> variant;
 };
 

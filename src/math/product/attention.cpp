@@ -27,6 +27,39 @@ struct Backward {
 // More tiles of a result would not fit in registers.
 constexpr int64_t kMostSlabs = 2;
 
+// How `attend_fragments` holds rows of one width.
+struct Holding {
+  int64_t width;
+  int64_t held;
+  int64_t visited;
+};
+
+/// Nothing if the device lacks the fragments, or the rows are too wide for them. Its shared memory
+/// is at most 28 KiB.
+std::optional<Holding> holding_for(Attended attended, int64_t result_width, const Attention& a,
+                                   const gpu::Limits& limits) {
+  const gpu::Fragments& unit = limits.fragments;
+  // A subgroup must have a thread for each row of a fragment, and four elements for each thread.
+  if (tile_variant(a.query.dtype(), limits) == Variant::Plain || !unit.has_float16_totals ||
+      limits.warp < unit.rows || 4 * limits.warp > unit.rows * unit.columns) {
+    return std::nullopt;
+  }
+  // The bytes of registers that a row keeps of the operands and of the results. The scores and the
+  // packs on their way take the rest.
+  constexpr int64_t kKeptBytes = 1152;
+  const int64_t widest = std::max(a.key.size(3), a.value.size(3));
+  const int64_t own_bytes = (attended == Attended::Mixture ? 2 : 4) * widest;
+  const int64_t fitting = (kKeptBytes - own_bytes) / (attended == Attended::KeyGradients ? 8 : 4);
+  const int64_t granule = std::max(unit.columns, unit.depth);
+  const int64_t most = std::clamp<int64_t>(fitting / granule * granule, kAttentionTile,
+                                           kernels::kMostResultFragments * unit.columns);
+  const int64_t parts = ceil_div(result_width, most);
+  const int64_t held = round_up(ceil_div(result_width, parts), granule);
+  const int64_t width = std::max(round_up(widest, granule), parts * held);
+  if (width > kernels::kMostOwnFragments * unit.depth) return std::nullopt;
+  return Holding{width, held, kernels::kMostVisited / (own_bytes <= kKeptBytes / 4 ? 1 : 2)};
+}
+
 int64_t tiles_of(const ConstView& result) {
   return result.size(0) * result.size(1) * ceil_div(result.size(2), kAttentionTile);
 }
@@ -35,17 +68,11 @@ int64_t tiles_of(const ConstView& result) {
 void launch(Attended attended, int64_t piece_keys, const ConstView& result, const ConstView* second,
             const ConstView& totals, const Backward& backward, const Attention& a, Queue& queue) {
   const gpu::Limits& limits = queue.limits();
-  Tile tile{kAttentionTile, kAttentionTile, 0, kernels::kAttentionThreads};
-  Variant variant = tile_variant(a.query.dtype(), limits);
-  if (!tile.fits(variant, limits)) variant = Variant::Plain;
+  const int64_t width = std::max(result.size(3), second != nullptr ? second->size(3) : 0);
+  const std::optional<Holding> holding = holding_for(attended, width, a, limits);
+  const Variant variant = holding ? tile_variant(a.query.dtype(), limits) : Variant::Plain;
   const int pack = pack_of(variant);
-  tile.depth = variant == Variant::Plain ? 16 : kAttentionTile;
-  constexpr int kScoresBytes = kAttentionTile * (kAttentionTile + 4) * 4;
-  if (kScoresBytes + 2 * tile.slot_bytes(kAttentionTile, variant) > limits.shared_bytes)
-    tile.depth /= 2;
-  const int64_t slabs =
-      ceil_div(std::max(result.size(3), second != nullptr ? second->size(3) : 0), kAttentionTile);
-  const int64_t held = std::min(slabs, kMostSlabs);
+  const int64_t slabs = std::min(ceil_div(width, kAttentionTile), kMostSlabs);
   bool in_packs = true;
   for (const ConstView* view : {&a.query, &a.key, &a.value, &result, second, backward.grad}) {
     if (view == nullptr) continue;
@@ -54,17 +81,15 @@ void launch(Attended attended, int64_t piece_keys, const ConstView& result, cons
       fail<UnsupportedError>("rows that lie 2 GiB apart are beyond strew's limits");
     }
   }
-  const kernels::Attend kernel{.attended = attended,
-                               .type = a.query.dtype(),
-                               .result_type = result.dtype(),
-                               .tile = tile.constants(variant, limits),
-                               .slabs = held,
-                               .in_packs = in_packs,
-                               .has_mask = a.mask != nullptr,
-                               .mask_type = (a.mask != nullptr ? *a.mask : a.query).dtype(),
-                               .mask_access = access_of(a.mask),
-                               .drops = a.dropout != 0,
-                               .variant = variant};
+  const kernels::AttentionConstants constants{
+      .attended = attended,
+      .type = a.query.dtype(),
+      .result_type = result.dtype(),
+      .in_packs = in_packs,
+      .has_mask = a.mask != nullptr,
+      .mask_type = (a.mask != nullptr ? *a.mask : a.query).dtype(),
+      .mask_access = access_of(a.mask),
+      .drops = a.dropout != 0};
   const kernels::AttendArgs args{
       .query = heads_of(&a.query),
       .key = heads_of(&a.key),
@@ -84,7 +109,7 @@ void launch(Attended attended, int64_t piece_keys, const ConstView& result, cons
       .keys = static_cast<u32>(a.key.size(2)),
       .key_width = static_cast<u32>(a.key.size(3)),
       .value_width = static_cast<u32>(a.value.size(3)),
-      .parts = static_cast<u32>(ceil_div(slabs, held)),
+      .parts = static_cast<u32>(ceil_div(width, holding ? holding->held : slabs * kAttentionTile)),
       .pieces = static_cast<u32>(ceil_div(a.key.size(2), piece_keys)),
       .piece_keys = static_cast<u32>(piece_keys),
       .drop_below = static_cast<u32>(std::min(a.dropout * 0x1p32, 0x1p32 - 1)),
@@ -95,19 +120,29 @@ void launch(Attended attended, int64_t piece_keys, const ConstView& result, cons
       attended == Attended::KeyGradients ? int64_t{args.queries} * args.group : piece_keys;
   const Grid grid{
       .blocks = tiles_of(result),
-      .threads = tile.threads,
+      .threads = holding ? kAttentionTile / limits.fragments.rows * limits.warp
+                         : kernels::kAttentionThreads,
       .parts = static_cast<int>(args.parts),
       .depth = ceil_div(visited, kAttentionTile) * ceil_div(args.key_width + args.value_width, 16)};
   Footprint footprint = footprint_of(
       {&result, second}, {&a.query, &a.key, &a.value, a.mask, backward.grad, backward.overlaps});
   attended == Attended::Mixture ? footprint.writes(totals) : footprint.reads(totals);
-  queue.launch(Launch(kernel, grid, args).touching(footprint));
+  const auto run = [&](const auto& kernel) {
+    queue.launch(Launch(kernel, grid, args).touching(footprint));
+  };
+  if (holding) {
+    return run(kernels::AttendFragments{constants, holding->width, holding->held, holding->visited,
+                                        unit_of(limits.fragments), limits.is_emulated, variant});
+  }
+  // With a deeper one, two workgroups would not fit in 48 KiB of shared memory.
+  const Tile tile{kAttentionTile, kAttentionTile, 8, kernels::kAttentionThreads};
+  run(kernels::Attend{constants, tile.constants(variant, limits), slabs});
 }
 
 // With few queries, as in decoding, only a split of the keys fills the device (Dao et al., 2023).
 int64_t piece_keys_for(const ConstView& out, const Attention& a, const gpu::Limits& limits) {
   // Shared memory holds about so many workgroups on a multiprocessor.
-  constexpr int64_t kResident = 4;
+  constexpr int64_t kResident = 3;
   // Shorter pieces would spend more on their results than on their keys, and the merge is serial.
   constexpr int64_t kLeastKeys = 2 * kAttentionTile;
   constexpr int64_t kMostPieces = 64;

@@ -15,6 +15,10 @@ inline Variant tile_variant(DType dtype, const gpu::Limits& limits) {
 /// The elements that a thread brings at once.
 inline int pack_of(Variant variant) { return variant == Variant::Plain ? 4 : 8; }
 
+inline int unit_of(const gpu::Fragments& shape) {
+  return shape.rows | shape.columns << 8 | shape.depth << 16;
+}
+
 struct Tile {
   int rows;
   int columns;
@@ -39,12 +43,7 @@ struct Tile {
       const bool is_narrow = is_plain && columns < 8 * own_columns;
       (is_low || (own_rows > own_columns && !is_narrow) ? own_rows : own_columns) /= 2;
     }
-    return {rows,
-            columns,
-            depth,
-            own_rows / unit.rows,
-            own_columns / unit.columns,
-            unit.rows | unit.columns << 8 | unit.depth << 16};
+    return {rows, columns, depth, own_rows / unit.rows, own_columns / unit.columns, unit_of(unit)};
   }
 
   bool fits(Variant variant, const gpu::Limits& limits) const {

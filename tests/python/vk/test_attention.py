@@ -7,10 +7,19 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attend
 
+import strew
 from support.exact import kernels_of, on_vk, poison_the_cache, shifted, values, with_gradients
 from support.opinfo import widen
 
 pytestmark = pytest.mark.usefixtures("vk")
+
+
+@pytest.fixture(params=[torch.float32, torch.float16], ids=str)
+def dtype(request):
+    """One for each kernel."""
+    if request.param != torch.float32 and not strew._core.vulkan_properties(0).has_float16_matrices:
+        pytest.skip("the device has no cooperative matrices")
+    return request.param
 
 
 def heads(queries, keys, width, value_width=None, dtype=torch.float32, shared=1):
@@ -27,7 +36,10 @@ def assert_near(actual, exact):
 
 def check_attention(tensors, mask=None, last_kernel="attend", **options):
     poison_the_cache()
-    assert kernels_of(partial(attend, **options), *tensors, mask)[-1] == last_kernel
+    assert (
+        kernels_of(partial(attend, **options), *tensors, mask)[-1].removesuffix("_fragments")
+        == last_kernel
+    )
     out, gradients = with_gradients(partial(attend, attn_mask=on_vk(mask), **options))(
         *map(on_vk, tensors)
     )
@@ -49,31 +61,49 @@ def test_each_length(queries, keys, dtype, is_causal):
 
 @pytest.mark.parametrize(
     ("width", "value_width", "dtype"),
-    [(7, 13, torch.float32), (80, 64, torch.bfloat16), (24, 136, torch.bfloat16)],
+    [
+        (7, 13, torch.float32),
+        (7, 13, torch.float16),
+        (80, 64, torch.bfloat16),
+        (24, 136, torch.bfloat16),
+    ],
+    ids=str,
 )
 def test_each_width(width, value_width, dtype):
     check_attention(heads(20, 70, width, value_width, dtype), scale=0.2)
 
 
-def test_unaligned_and_shared_heads():
-    check_attention([shifted(x) for x in heads(9, 66, 16, shared=3)], enable_gqa=True)
+@pytest.mark.parametrize("width", [64, 72, 80, 96, 112, 144, 152, 256, 264])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_each_way_to_hold_rows(width, dtype, big):
+    check_attention(heads(150, 150, width, dtype=dtype, shared=2), is_causal=True, enable_gqa=True)
+
+
+def test_unaligned_and_shared_heads(dtype):
+    check_attention([shifted(x) for x in heads(9, 66, 16, dtype=dtype, shared=3)], enable_gqa=True)
 
 
 @pytest.mark.parametrize("shape", [(70, 68), (2, 1, 1, 68), (1, 2, 70, 1)], ids=str)
-def test_each_broadcast_of_a_mask(shape):
-    check_attention(heads(70, 68, 16), values(*shape))
+def test_each_broadcast_of_a_mask(shape, dtype):
+    check_attention(heads(70, 68, 16, dtype=dtype), values(*shape, dtype=dtype))
 
 
-def test_a_query_that_sees_nothing_gets_zeros():
+def test_a_query_that_sees_nothing_gets_zeros(dtype):
     mask = torch.rand(5, 131) < 0.5
     mask[0], mask[1, :128] = False, False
-    check_attention(heads(5, 131, 16), mask)
+    check_attention(heads(5, 131, 16, dtype=dtype), mask)
 
 
-def test_a_row_that_is_masked_by_a_huge_number_is_uniform():
+def test_a_row_that_is_masked_by_a_huge_number_is_uniform(dtype):
     mask = torch.zeros(5, 70)
     mask[1] = torch.finfo().min
-    check_attention(heads(5, 70, 16), mask)
+    check_attention(heads(5, 70, 16, dtype=dtype), mask)
+
+
+def test_scores_that_rise_at_each_pace(dtype):
+    mask = torch.tensor([[-0.5], [0.01], [0.05], [0.1], [0.5]]) * torch.arange(200)
+    for rows in (mask, mask[:2], mask[2:3]):
+        check_attention(heads(len(rows), 200, 16, dtype=dtype), rows)
 
 
 @pytest.mark.parametrize(
@@ -91,19 +121,21 @@ def test_few_queries_split_their_keys(queries, keys, width, dtype, last_kernel):
     check_attention([x[:1] for x in heads(queries, keys, width, dtype=dtype)], None, last_kernel)
 
 
-def test_pieces_of_the_keys_that_are_masked_whole():
+def test_pieces_of_the_keys_that_are_masked_whole(dtype):
     mask = values(5, 520)
     mask[0], mask[1, :400], mask[2, 100:] = -torch.inf, -torch.inf, -torch.inf
     mask[3], mask[4, 200:] = torch.finfo().min, torch.finfo().min
-    check_attention(heads(5, 520, 16), mask, "attend_merge")
+    check_attention(heads(5, 520, 16, dtype=dtype), mask, "attend_merge")
 
 
 @pytest.mark.parametrize("poisoned", range(3))
-def test_a_nan_in_one_piece_reaches_the_result(poisoned):
-    tensors = heads(2, 520, 16)
+def test_a_nan_in_one_piece_reaches_the_result(poisoned, dtype):
+    tensors = heads(2, 520, 16, dtype=dtype)
     tensors[poisoned][0, 0, -1, 0] = torch.nan
-    expected = (tensors[0] @ tensors[1].mT / 4).softmax(-1) @ tensors[2]
-    torch.testing.assert_close(attend(*map(on_vk, tensors)).cpu(), expected, equal_nan=True)
+    query, key, value = map(widen, tensors)
+    exact, actual = (query @ key.mT / 4).softmax(-1) @ value, attend(*map(on_vk, tensors)).cpu()
+    assert torch.equal(actual.isnan(), exact.isnan())
+    assert_near(actual.nan_to_num(), exact.nan_to_num())
 
 
 @pytest.mark.parametrize(("keys", "last_kernel"), [(70, "attend"), (300, "attend_merge")])
@@ -123,10 +155,10 @@ def test_very_many_keys():
     assert attend(value[:, :, :1], value, value).item() == pytest.approx(0.5, rel=1e-3)
 
 
-@pytest.mark.parametrize(("queries", "keys", "shared"), [(70, 70, 1), (1, 260, 16)])
-def test_dropout_drops_the_same_weights_both_ways(queries, keys, shared):
-    query, key, _ = heads(queries, keys, 16, shared=shared)
-    value = torch.eye(keys).expand(2, 2, keys, keys)
+@pytest.mark.parametrize(("queries", "keys", "shared"), [(70, 70, 1), (1, 256, 16)])
+def test_dropout_drops_the_same_weights_both_ways(queries, keys, shared, dtype):
+    query, key, _ = heads(queries, keys, 16, dtype=dtype, shared=shared)
+    value = torch.eye(keys, dtype=dtype).expand(2, 2, keys, keys)
     out, gradients = with_gradients(partial(attend, dropout_p=0.25, enable_gqa=True))(
         *map(on_vk, (query, key, value))
     )

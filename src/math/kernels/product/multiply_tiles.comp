@@ -85,7 +85,7 @@ void finish_row(uint i) {
   const uint across = kStripPitch - 1;
   subgroupBarrier();
   EACH_INDEX(j, kHeldColumns,
-             PUT_TOTAL(totals[0][0][j], strip + j * kUnitColumns / 4, kStripPitch));
+             STORE_FRAGMENT(totals[0][0][j], strip + j * kUnitColumns / 4, kStripPitch));
   subgroupBarrier();
   UNROLLED for (uint n = 0; n < across * kUnitRows; n += kSubgroup) {
     const uvec2 at =

@@ -7,8 +7,12 @@
 // Shared:    `stash` has kStashWords, which the kernel divides into slots for factors.
 #include "math/kernels/product/floats.glsl"
 
-const uint kUnitRows = kUnit & 255;
-const uint kUnitColumns = kUnit >> 8 & 255;
+#ifdef STREW_FRAGMENTS
+#include "math/kernels/product/fragments.glsl"
+#else
+const uint kUnitRows = 1;
+const uint kUnitColumns = 4;
+#endif
 const uint kWorkersDown = kTileRows / (kHeldRows * kUnitRows);
 const uint kWorkersAcross = kTileColumns / (kHeldColumns * kUnitColumns);
 
@@ -41,10 +45,4 @@ uvec2 own_pack(uint lines, bool deep, uint p) {
 /// Whether the thread has any. A small tile has too few to go round.
 bool brings_packs(uint lines) {
   return lines * kTileDepth / kPack >= kWorkgroupSize || thread() < lines * kTileDepth / kPack;
-}
-
-/// Keeps the first `count` elements.
-uvec4 trimmed(uvec4 pack, int count) {
-  const ivec4 bits = clamp(count * int(8 * SIZE_OF(kType)) - ivec4(0, 32, 64, 96), 0, 32);
-  return pack & mix((uvec4(1) << (bits & 31)) - 1, uvec4(~0u), equal(bits, ivec4(32)));
 }

@@ -28,12 +28,6 @@ void stage(uint slot, uint lines, bool deep, uvec2 at, uvec4 pack) {
   stage_floats(slot, lines, deep, at, floats_of(kType, pack));
 }
 
-/// Stages eight float32 that lie as packs do.
-void stage_eight(uint slot, uint lines, bool deep, uvec2 at, vec4 first, vec4 second) {
-  stage_floats(slot, lines, deep, at, first);
-  stage_floats(slot, lines, deep, at + (deep ? uvec2(0, 4) : uvec2(4, 0)), second);
-}
-
 void multiply_add(uint set, uint left, bool left_deep, uint right, bool right_deep) {
   UNROLLED for (uint k = 0; k < kTileDepth; ++k) {
     const uint lefts = left + swizzled(own_row(), left_deep, k) + k * (kTileRows / 4);
@@ -52,7 +46,3 @@ void multiply_add(uint set, uint left, bool left_deep, uint right, bool right_de
     }
   }
 }
-
-// These two are for a matrix of float32 in the stash, whose rows are `pitch` words apart.
-#define PUT_TOTAL(total, word, pitch) stash[word] = floatBitsToUint(total)
-#define GET_TOTAL(total, word, pitch) total = uintBitsToFloat(stash[word])
