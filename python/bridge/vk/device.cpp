@@ -121,7 +121,10 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   }
 
   c10::Allocator* getPinnedMemoryAllocator() const override { return &pinned_memory(); }
-  bool isPinnedPtr(const void* data) const override { return is_pinned(data); }
+  // Beside a CUDA device, PyTorch gives `pin_memory=True` CUDA's memory, and then asks here.
+  bool isPinnedPtr(const void* data) const override {
+    return is_pinned(data) || at::globalContext().isPinnedPtr(data, at::kCUDA);
+  }
 
   void resizePrivateUse1Bytes(const c10::Storage& storage, size_t bytes) const override {
     resize_storage(storage, bytes);

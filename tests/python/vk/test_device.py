@@ -280,6 +280,7 @@ def test_a_loader_with_forked_workers_and_pinned_batches_feeds_it():
     batches = list(loader)
     assert [batch[1:].is_pinned() for batch in batches] == [True, True]
     assert not rows.is_pinned()
+    assert torch.empty(3, pin_memory=True).is_pinned()
     back = [x.to("vk", non_blocking=True).to("cpu", non_blocking=True) for x in batches]
     assert torch.equal(torch.cat(back), rows)
 
