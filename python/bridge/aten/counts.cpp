@@ -45,10 +45,15 @@ const Tensor& run_histc(Call& call, const Tensor& self, int64_t bins, const at::
     const auto [least, most] = self.aminmax();
     range = {least.item<double>(), most.item<double>()};
   }
-  if (range.first == range.second) range = {range.first - 1, range.second + 1};
+  Tensor values = self;
+  if (range.first == range.second) {
+    range = {range.first - 1, range.second + 1};
+    // In 16 bits these ends would round, and move the one value from the middle.
+    if (self.element_size() == 2) values = self.to(at::kFloat);
+  }
   const Tensor& out = call.result({bins}, self.scalar_type());
   const View target = write(out);
-  histogram(target, read(self), range.first, range.second, call.stream());
+  histogram(target, read(values), range.first, range.second, call.stream());
   return out;
 } catch (const Error& error) {
   // PyTorch takes some ranges and numbers of bins that strew does not.

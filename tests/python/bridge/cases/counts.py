@@ -41,6 +41,11 @@ def sixteen_bit_losses_and_counts_do_not_stop_at_256(dev):
     return counts, functional.nll_loss(x, const(dev, 0, 3072, dtype=i64))
 
 
+@case([0, 4])
+def a_constant_counts_in_the_middle_bin(dev):
+    return torch.histc(const(dev, 0.05, 4, dtype=torch.float16) + 0.0001, 2)
+
+
 @case([0, 0, 2, 2, 2], [], [[2, 3], [2, 3]])
 def repeats_may_be_zero_or_none(dev):
     some, none = tensor(dev, [2, 0, 3]), const(dev, 0, 4, dtype=i64)
