@@ -63,15 +63,17 @@ class Ufunc(StandIn):
         # Before 1.23, NumPy reads a list of lists as a tuple.
         require(xp is not np or type(indices) is not list or not _is_matrix(indices))
         table, subscripts = split_subscript(xp, a, indices)
+        if subscripts and all(index is None for index in subscripts):  # Only slices.
+            subscripts[0] = xp.arange(len(table))
         values = self._operand(xp, as_array(xp, b), a.dtype)
         given = [index for index in subscripts if index is not None]
         entries = math.prod(np.broadcast_shapes(*(index.shape for index in given)))
         stored = sum(unbroadcast(index).size for index in given)
         require(
-            entries and table.size and (xp is not np or entries < stored + _MOST_BROADCAST_ENTRIES)
+            xp is not np or (entries and table.size and entries < stored + _MOST_BROADCAST_ENTRIES)
         )
         for axis, index in enumerate(subscripts):
-            if index is not None:
+            if index is not None and entries:
                 check_bounds(xp, index, table.shape[axis], axis)
         _core.put(self._signed(table), subscripts, False, self._signed(values), self._reduce)
         return None

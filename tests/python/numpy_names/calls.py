@@ -225,7 +225,7 @@ def put_along_axis(d):
 def bincount(d):
     shape = d.shape() if d.rarely() else [d.randint(1, 40)]
     x = (
-        d.index(shape, 9)
+        d.index(shape, 9, may_be_list=not d.on_gpu)
         if d.random() < 0.3
         else d.array(shape, d.dtype(np.dtype("i8")), terms=range(9))
     )
