@@ -142,14 +142,14 @@ void launch(Attended attended, int64_t piece_keys, const ConstView& result, cons
 // With few queries, as in decoding, only a split of the keys fills the device (Dao et al., 2023).
 int64_t piece_keys_for(const ConstView& out, const Attention& a, const gpu::Limits& limits) {
   // Shared memory holds about so many workgroups on a multiprocessor.
-  constexpr int64_t kResident = 3;
+  const int64_t resident = tile_variant(a.query.dtype(), limits) == Variant::Plain ? 2 : 3;
   // Shorter pieces would spend more on their results than on their keys, and the merge is serial.
   constexpr int64_t kLeastKeys = 2 * kAttentionTile;
   constexpr int64_t kMostPieces = 64;
   const int64_t keys = a.key.size(2);
   const int64_t workgroups = tiles_of(out) * ceil_div(out.size(3), kMostSlabs * kAttentionTile);
   const int64_t pieces =
-      std::min({kResident * limits.multiprocessors / workgroups, keys / kLeastKeys, kMostPieces});
+      std::min({resident * limits.multiprocessors / workgroups, keys / kLeastKeys, kMostPieces});
   const bool splits = !a.is_causal && workgroups <= limits.multiprocessors && pieces > 1;
   return !splits ? keys : round_up(ceil_div(keys, pieces), kAttentionTile);
 }
