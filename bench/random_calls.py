@@ -88,11 +88,14 @@ def runners_for(source: str, device: torch.device) -> list[Runner]:
     return [ours, Runner(bound(call, **{name: moved(x, device) for name, x in tensors.items()}))]
 
 
-def time_call(source: str, elements: int, device: torch.device) -> Timed:
-    """A call that seems slow is timed again, for longer."""
+def time_call(source: str, elements: int, device: torch.device) -> Timed | None:
+    """A call that seems slow is timed again, for longer. None if the peer lacks it."""
     runners = runners_for(source, device)
-    for runner in runners:
-        runner.seconds_a_call(1, device)
+    try:
+        runners[0].seconds_a_call(1, device)
+    except (NotImplementedError, TypeError):  # CuPy's `at` has few dtypes, and no product.
+        return None
+    runners[1].seconds_a_call(1, device)
     for seconds in (3e-4, 2e-3):
         timed = Timed(source, elements, *median_times(runners, device, seconds))
         if not timed.is_slow():
@@ -146,8 +149,10 @@ def main() -> None:
     draws = (
         Draw(f"{arguments.seed} {n}", arguments.scale, decades) for n in range(arguments.calls)
     )
-    calls = [time_call(d.choice(kinds)(d), math.prod(d.shape), device) for d in draws]
-    calls.sort(key=Timed.speedup)
+    timed = [time_call(d.choice(kinds)(d), math.prod(d.shape), device) for d in draws]
+    calls = sorted(filter(None, timed), key=Timed.speedup)
+    if None in timed:
+        print(f"\nThe peer lacks {timed.count(None)} of the calls.")
     if arguments.numpy:
         print_by_function(calls)
     slow = [call for call in calls if call.is_slow()]

@@ -47,7 +47,7 @@ def read_json(path: Path) -> Run:
     software = [f"PyTorch {run['torch']}", run["backend"]]
     software += [f"{title} {run[peer]}" for peer, title in PEER_TITLES.items() if peer in run]
     method = "Python" if run["eager"] == device else f"Python, beside eager on {run['eager']}"
-    method += f", on 1/{run['shrink']} of each job" if run["shrink"] > 1 else ""
+    method += f", on 1/{run['shrink']} of each job" if run["shrink"] != 1 else ""
     method += f", within the limits of {run['limits']}" if "limits" in run else ""
     facts = (hardware, ", ".join(software), str(run["copy_gb_per_s"]), method)
     rows = {

@@ -1,6 +1,7 @@
 """The benchmark harness, behind `python -m strew bench` and the scripts in bench/."""
 
 import argparse
+from fractions import Fraction
 from pathlib import Path
 
 
@@ -12,7 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("filters", nargs="*", metavar="FILTER", help="run only workloads whose name contains one")
     add("--device", help="cpu, cuda[:N] or vk[:N] (default: cuda if there is one)")
-    add("--shrink", type=int, metavar="N", help="divide each job by N (default: 8 on a CPU)")
+    add(
+        "--shrink",
+        type=Fraction,
+        metavar="N",
+        help="divide each job by N, which may be 0.1 (default: 8 on a CPU)",
+    )
     add("--plain", action="store_true", help="limit vk to the features of Apple's GPUs")
     add("--json", type=Path, metavar="FILE", help="write the results here too")
     add("--baseline", type=Path, metavar="FILE", help="compare with an earlier run's --json")

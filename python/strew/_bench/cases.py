@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -50,7 +51,7 @@ class Maker:
     """Makes cases on `device`, with their first extent divided by `shrink`."""
 
     device: torch.device
-    shrink: int
+    shrink: int | Fraction
 
     def permute(
         self,

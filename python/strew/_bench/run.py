@@ -40,8 +40,8 @@ def run(arguments: argparse.Namespace) -> bool:
     peers = list(dict.fromkeys(arguments.peer or []))
     libraries = [_library_of(peer) for peer in peers]
     baseline = _read_baseline(arguments.baseline) if arguments.baseline else {}
-    if arguments.shrink is not None and arguments.shrink < 1:
-        raise UsageError(f"--shrink is {arguments.shrink}; it must be at least 1")
+    if arguments.shrink is not None and arguments.shrink <= 0:
+        raise UsageError(f"--shrink is {arguments.shrink}; it must be positive")
     if arguments.json is not None:
         _check_writable(arguments.json)
     if arguments.plain and not on_vk:
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> bool:
         *libraries,
         **limits,
         eager=str(eager),
-        shrink=shrink,
+        shrink=int(shrink) if shrink % 1 == 0 else float(shrink),
         copy_gb_per_s=round(rate / 1e9),
     )
 

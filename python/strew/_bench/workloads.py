@@ -1,6 +1,7 @@
 """The workloads that strew's speed is stated on."""
 
 from collections.abc import Callable
+from fractions import Fraction
 
 import torch
 
@@ -180,7 +181,7 @@ WORKLOADS: dict[str, Callable[[Maker], Case]] = {
 }
 
 
-def build(name: str, device: torch.device, shrink: int) -> Case:
+def build(name: str, device: torch.device, shrink: int | Fraction) -> Case:
     """The same inputs on every run. The jobs that measure latency are never shrunk."""
     torch.manual_seed(0)
     return WORKLOADS[name](

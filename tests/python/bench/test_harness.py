@@ -68,7 +68,7 @@ def test_it_goes_on_after_a_workload_that_raises(bench, monkeypatch):
         (["--device", "tpu"], "'tpu' is not one of the usable devices"),
         (["--peer", "triton"], "'triton' is not one of the peers"),
         (["--peer", "numpy", "--only-strew"], "not allowed with argument --peer"),
-        (["--shrink", "0"], "--shrink is 0; it must be at least 1"),
+        (["--shrink", "0"], "--shrink is 0; it must be positive"),
         (["--json", "absent/run.json"], "cannot write to absent/run.json"),
         (["--baseline", "absent.json"], "cannot read a run from absent.json"),
     ],
