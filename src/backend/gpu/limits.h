@@ -14,8 +14,6 @@ struct Fragments {
   int depth = 0;
   /// Whether it does the same for bfloat16.
   bool has_bfloat16 = false;
-  /// Whether it has accumulators of float16 too.
-  bool has_float16_totals = false;
 };
 
 /// What a GPU has. The defaults hold for every CUDA device. Vulkan calls a warp a subgroup, and a

@@ -35,13 +35,13 @@ struct Holding {
 };
 
 /// Nothing if the device lacks the fragments, or the rows are too wide for them. Its shared memory
-/// is at most 28 KiB.
+/// is at most 32 KiB.
 std::optional<Holding> holding_for(Attended attended, int64_t result_width, const Attention& a,
                                    const gpu::Limits& limits) {
   const gpu::Fragments& unit = limits.fragments;
   // A subgroup must have a thread for each row of a fragment, and four elements for each thread.
-  if (tile_variant(a.query.dtype(), limits) == Variant::Plain || !unit.has_float16_totals ||
-      limits.warp < unit.rows || 4 * limits.warp > unit.rows * unit.columns) {
+  if (tile_variant(a.query.dtype(), limits) == Variant::Plain || limits.warp < unit.rows ||
+      4 * limits.warp > unit.rows * unit.columns) {
     return std::nullopt;
   }
   // The bytes of registers that a row keeps of the operands and of the results. The scores and the

@@ -138,6 +138,13 @@ def test_a_nan_in_one_piece_reaches_the_result(poisoned, dtype):
     assert_near(actual.nan_to_num(), exact.nan_to_num())
 
 
+def test_a_mask_does_not_hide_a_nan(dtype):
+    tensors, mask = heads(5, 131, 16, dtype=dtype), torch.ones(5, 131, dtype=torch.bool)
+    tensors[1][0, 0, -1], mask[:, -1] = torch.nan, False
+    nans = attend(*map(on_vk, (*tensors, mask))).isnan().flatten(2).float().mean(2)
+    assert nans.tolist() == [[1, 0], [0, 0]]
+
+
 @pytest.mark.parametrize(("keys", "last_kernel"), [(70, "attend"), (300, "attend_merge")])
 @pytest.mark.parametrize("mask_heads", [1, 6])
 def test_one_query_of_shared_heads(keys, last_kernel, mask_heads):

@@ -216,7 +216,9 @@ void take_softmax() {
 
 void add_terms(uint j) {
   const Total terms = at_places(true, j);
-  EACH_ELEMENT scores[0][j][e] = mix(scores[0][j][e] + terms[e], kLowest, terms[e] == kLowest);
+  // A later key hides its NaN from a causal query, but one under a mask does not.
+  EACH_ELEMENT scores[0][j][e] =
+      mix(scores[0][j][e] + terms[e], kLowest, !kHasMask && terms[e] == kLowest);
 }
 
 Total log_totals;
@@ -234,23 +236,36 @@ void take_gradients(uint j) {
   scores[0][j] = scores[0][j] * factors;
 }
 
-/// Rounds scores into the strip. No device need have accumulators of bfloat16, so those of float16
-/// carry the bits.
-void stage_weights(uint side, uint j) {
-  ACCUMULATOR(float16_t) halves;
-  UNROLLED for (int e = 0; e < halves.length(); e += 2) {
-    const f16vec2 pair =
-        unpackFloat2x16(narrow_factors(vec2(scores[side][j][e], scores[side][j][e + 1])));
-    halves[e] = pair.x;
-    halves[e + 1] = pair.y;
+// Scores become weights by way of the threads, a pack at a time. An accumulator of another type
+// could lay its elements out in another way, as on Intel's GPUs.
+const uint kUnitPacks = kUnitRows * kUnitColumns / kPack;
+uvec4 narrowed[kMostFragments][(kUnitPacks + kSubgroup - 1) / kSubgroup];
+
+#define EACH_PACK                           \
+  UNROLLED for (uint n = 0; n < kUnitPacks; \
+                n += kSubgroup) if (kUnitPacks >= kSubgroup || lane() < kUnitPacks)
+
+/// For the thread's pack among those from `n` on, if each takes so many `words`.
+uint word_of(uint n, uint words) {
+  return strip() + (n + lane()) % kUnitRows * kStripPitch + (n + lane()) / kUnitRows * words;
+}
+
+void narrow_scores(uint side, uint j) {
+  spill(scores[side][j]);
+  EACH_PACK {
+    const vec4 low = uintBitsToFloat(stash[word_of(n, 2)]);
+    const vec4 high = uintBitsToFloat(stash[word_of(n, 2) + 1]);
+    narrowed[j][n / kSubgroup] = uvec4(narrow_factors(low.xy), narrow_factors(low.zw),
+                                       narrow_factors(high.xy), narrow_factors(high.zw));
   }
-  STORE_FRAGMENT(halves, strip() + j * kUnitColumns / kPack, kStripPitch);
 }
 
 /// A result gains the rows of the other side, weighed by the scores of `side`.
 void mix_in(uint result, uint side) {
+  EACH_SCORE(narrow_scores(side, j));
   order_strip();
-  EACH_SCORE(stage_weights(side, j));
+  EACH_SCORE(EACH_PACK stash[word_of(n, 1) + j * kUnitColumns / kPack] =
+                 narrowed[j][n / kSubgroup]);
   order_strip();
   UNROLLED for (uint k = 0; k < kVisited; k += kUnitDepth) {
     LeftFragment weights;

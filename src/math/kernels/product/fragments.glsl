@@ -3,9 +3,7 @@ const uint kUnitRows = kUnit & 255;
 const uint kUnitColumns = kUnit >> 8 & 255;
 const uint kUnitDepth = kUnit >> 16;
 
-#define ACCUMULATOR(type) \
-  coopmat<type, gl_ScopeSubgroup, kUnitRows, kUnitColumns, gl_MatrixUseAccumulator>
-#define Total ACCUMULATOR(float)
+#define Total coopmat<float, gl_ScopeSubgroup, kUnitRows, kUnitColumns, gl_MatrixUseAccumulator>
 #define LeftFragment \
   coopmat<STREW_FRAGMENTS, gl_ScopeSubgroup, kUnitRows, kUnitDepth, gl_MatrixUseA>
 #define RightFragment \

@@ -60,7 +60,7 @@ TEST(VulkanPruning, WhatIsLeftIsSmallAndValid) {
   const gpu::Limits limits{.shared_bytes = 48 << 10,
                            .multiprocessors = 40,
                            .cache_bytes = 4 << 20,
-                           .fragments = {16, 16, 16, true, true}};
+                           .fragments = {16, 16, 16, true}};
   Pruning gpu(limits);
   for (const DType dtype : {Float64, BFloat16, Float16, Float32}) {
     use_every_strategy(gpu, dtype, 2);

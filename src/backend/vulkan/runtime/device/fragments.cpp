@@ -24,8 +24,8 @@ struct Offer {
   VkBool32 saturates = VK_FALSE;
   uint32_t scope = 0;
 
-  bool multiplies(uint32_t type, uint32_t total = kFloat32) const {
-    return types == std::array{type, type, total, total} && scope == kSubgroupScope &&
+  bool multiplies(uint32_t type) const {
+    return types == std::array{type, type, kFloat32, kFloat32} && scope == kSubgroupScope &&
            std::ranges::all_of(shape, [](int extent) { return extent == 8 || extent == 16; });
   }
 };
@@ -42,13 +42,9 @@ gpu::Fragments fragments_of(VkPhysicalDevice handle, bool has_bfloat16) {
   for (const Offer& offer : all) {
     if (offer.multiplies(kFloat16)) best = std::max(best, offer.shape);
   }
-  const auto has = [&](uint32_t type, uint32_t total) {
-    return std::ranges::any_of(all, [&](const Offer& offer) {
-      return offer.shape == best && offer.multiplies(type, total);
-    });
-  };
-  return {best[0], best[1], best[2], has_bfloat16 && has(kBFloat16, kFloat32),
-          has(kFloat16, kFloat16)};
+  return {best[0], best[1], best[2], has_bfloat16 && std::ranges::any_of(all, [&](const Offer& o) {
+                                       return o.shape == best && o.multiplies(kBFloat16);
+                                     })};
 }
 
 }  // namespace strew::vulkan

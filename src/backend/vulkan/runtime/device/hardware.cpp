@@ -244,7 +244,7 @@ int Hardware::rank() const {
 std::string Hardware::describe() const {
   constexpr std::array kKinds{"a discrete GPU", "an integrated GPU", "a GPU",
                               "a CPU emulation of a GPU"};
-  const auto [rows, columns, depth, has_bfloat16, has_float16_totals] = limits.fragments;
+  const auto [rows, columns, depth, has_bfloat16] = limits.fragments;
   const std::string matrices =
       rows == 0 ? ""
                 : fmt::format(", {}x{}x{} cooperative matrices of float16{}", rows, columns, depth,
