@@ -70,6 +70,12 @@ struct Planes {
   std::array<int64_t, kSpace + 3> stride{};
 };
 
+// A thin convolution finds each tap's place for very few multiplications, which costs more than a
+// tile's empty part. That holds unless the packs of its channels would be mostly empty too.
+int64_t thin_for(const Planes& weight) {
+  return weight.pixels() > 1 && weight.size[kChannel] > 2 ? 2 : kThin;
+}
+
 // `planes` themselves if they `suit` and have that many `channels`. Otherwise room for a copy that
 // has its channels last.
 class Staged : public Planes {
@@ -152,8 +158,8 @@ class Convolver {
  private:
   // Tiles take packs of channels, which must not straddle two taps.
   Staged stage_image(const Planes& image, const Planes& weight) const {
-    const bool pads =
-        has_tiles(image.first.dtype) && weight.pixels() > 1 && weight.size[kItem] > kThinWindows;
+    const bool pads = has_tiles(image.first.dtype) && weight.pixels() > 1 &&
+                      weight.size[kItem] > thin_for(weight);
     return {image, round_up(image.size[kChannel], pads ? pack_ : 1),
             image.has_channels_last() || (is_pointwise_ && image.has_packed_planes(pack_)), queue_};
   }
@@ -163,7 +169,7 @@ class Convolver {
   static Product convolution(const Planes& out, const Planes& image, const Planes& weight,
                              const ConstView* bias, const Sweeps& sweeps) {
     Product product;
-    if (weight.pixels() > 1) product.thin = kThinWindows;
+    product.thin = thin_for(weight);
     product.batch.operands = {out.first, image.first, weight.first,
                               bias != nullptr ? Operand(*bias) : Operand()};
     product.footprint = footprint_of({}, {bias});
@@ -227,8 +233,9 @@ class Convolver {
 
   void input_gradient(const Planes& out, const Planes& grad, const ConstView* bias) const {
     const Planes turned = weight_.transposed();
-    const bool suits = turned.pixels() == 1 ||
-                       (turned.size[kItem] > kThinWindows ? weight_ : turned).has_channels_last();
+    const bool suits =
+        turned.pixels() == 1 ||
+        (turned.size[kItem] > thin_for(turned) ? weight_ : turned).has_channels_last();
     const Staged weight(turned, grad.size[kChannel], suits, queue_);
     weight.read();
     int64_t phases = 1;

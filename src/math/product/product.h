@@ -44,9 +44,6 @@ struct Image {
 
 /// With so few rows or columns, a tile would be mostly empty.
 inline constexpr int64_t kThin = 8;
-/// The same for a convolution with several taps. Without tiles, it finds each tap's place for as
-/// few multiplications, which costs more than a tile's empty part.
-inline constexpr int64_t kThinWindows = 2;
 
 /// It is not empty, and has some depth. An absent operand is at address 0.
 struct Product {
