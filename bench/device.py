@@ -7,7 +7,6 @@ built and warmed up side by side, and then timed one at a time.
 import argparse
 import contextlib
 import importlib
-import json
 import math
 import multiprocessing
 import sys
@@ -19,7 +18,7 @@ from typing import Any
 
 import torch
 from programs import PROGRAMS
-from steps import Measured, Steps, print_steps, read_steps
+from steps import Measured, Steps, print_steps, read_steps, write_steps
 from training import Step
 
 import strew
@@ -167,9 +166,8 @@ def main() -> int:
         worker.resume()
         steps[worker.name][worker.device] = worker.result()
         worker.process.join()
-        if options.json:  # After each, so that an interrupted run leaves its rows.
-            text = json.dumps({**setting, "steps": steps}, indent=1, default=vars)
-            options.json.write_text(text + "\n")
+        if options.json:
+            write_steps(options.json, setting, steps)
     return 0 if print_steps(steps) else 1
 
 

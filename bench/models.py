@@ -1,18 +1,22 @@
-"""Times other people's models on a GPU, with strew off and on."""
+"""Times a step of models on a GPU: stock, compiled, and each of those with strew."""
 
 import argparse
+import contextlib
 import gc
-import math
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import timm
 import torch
 import torch_geometric
 import torchmetrics
 import transformers
+from programs import PROGRAMS
+from steps import Measured, Steps, print_models, write_steps
 from torch import Tensor
 from torch.nn import Module
 from torch.nn.functional import cross_entropy
@@ -22,12 +26,9 @@ from training import CLASSES, FEATURES, GPU, Step, Training, announce_gpu, rando
 import strew.torch
 from strew._bench.inputs import Pattern, ids, values
 from strew._bench.measure import determinism
-from strew._bench.results import Table
 from strew._bench.timing import Runner, median_times
 
 STEPS, REPEATS = 12, 20
-
-Change = Callable[[Module], object]
 
 
 class Replay:
@@ -89,58 +90,56 @@ def segmentation_metric(pattern: Pattern) -> Step:
     return lambda: iou(guess, truth, 19, validate_args=False)
 
 
-MODELS: dict[str, Callable[[], Step]] = {
-    "gcn": partial(graph_network, GCN),
-    "graphsage": partial(graph_network, GraphSAGE),
-    "gin": partial(graph_network, GIN),
-    "gat": partial(graph_network, partial(GAT, heads=4)),
-    "deterministic-gcn": partial(graph_network, GCN),
-    "llama": llama,
-    "swin": swin,
-    "swin-replayed": lambda: Replay(swin(capturable=True)),
-    "segmentation-hot": partial(segmentation_metric, "hot"),
-    "segmentation-zipf": partial(segmentation_metric, "zipf"),
+def program(name: str) -> Step:
+    return PROGRAMS[name](1).step_on(GPU)
+
+
+EAGER = ("stock", "strew")
+COMPILED = (*EAGER, "compiled", "both")
+FUSED = (*COMPILED, "fused")
+
+# Each with the ways to run it.
+MODELS: dict[str, tuple[Callable[[], Step], tuple[str, ...]]] = {
+    "gcn": (partial(graph_network, GCN), FUSED),
+    "graphsage": (partial(graph_network, GraphSAGE), FUSED),
+    "gin": (partial(graph_network, GIN), FUSED),
+    "gat": (partial(graph_network, partial(GAT, heads=4)), FUSED),
+    "potential": (partial(program, "potential"), COMPILED),
+    "recommender": (partial(program, "recommender"), COMPILED),
+    "llama": (llama, COMPILED),
+    "swin": (swin, COMPILED),
+    "swin-replayed": (lambda: Replay(swin(capturable=True)), EAGER),
+    "deterministic-gcn": (partial(graph_network, GCN), EAGER),
+    "segmentation-hot": (partial(segmentation_metric, "hot"), EAGER),
+    "segmentation-zipf": (partial(segmentation_metric, "zipf"), EAGER),
 }
 
-# What is done to the stock model, and to the one that runs with strew on.
-ROUTES: dict[str, tuple[Change, Change]] = {
-    "enable": (Module.train, Module.train),
-    "fuse": (Module.train, strew.torch.fuse),
-    "compile": (Module.compile, Module.compile),
+# For each way: whether strew is on, and what is done to the model.
+WAYS: dict[str, tuple[bool, Callable[[Module], object]]] = {
+    "stock": (False, Module.train),
+    "strew": (True, Module.train),
+    "fused": (True, strew.torch.fuse),
+    "compiled": (False, Module.compile),
+    "both": (True, Module.compile),
 }
 
 
-def run(make: Callable[[], Step], change: Change) -> tuple[list[float], float, float]:
-    """Returns the results of the first steps, and a later one's milliseconds and peak MiB."""
+def measure(name: str, way: str) -> Measured:
+    (is_on, change), deterministic = WAYS[way], name.startswith("deterministic")
     torch.compiler.reset()
     gc.collect()
     torch.manual_seed(0)
-    step = make()
-    if isinstance(step, Training):
-        change(step.model)
-    results = [step().item() for _ in range(STEPS)]
-    torch.cuda.reset_peak_memory_stats()
-    ms = median_times([Runner(step)], GPU, batch_seconds=0.3)[0] / 1e3
-    return results, ms, torch.cuda.max_memory_allocated() / 2**20
-
-
-def compare(table: Table, name: str, route: str) -> bool:
-    """Prints one model's times. Returns whether strew's results were right."""
-    deterministic = name.startswith("deterministic")
-    for_stock, for_strew = ROUTES[route]
-    with determinism(deterministic):
-        expected, stock_ms, stock_peak = run(MODELS[name], for_stock)
-        with strew.torch.enabled():
-            actual, strew_ms, strew_peak = run(MODELS[name], for_strew)
-            repeats = not deterministic or gradients_repeat()
-    agree = all(map(partial(math.isclose, rel_tol=1e-3), actual, expected))
-    notes = [f"result {expected[-1]:.5f} and {actual[-1]:.5f}" + ("" if agree else " DIFFER")]
-    if deterministic:
-        notes.append(f"gradients {'identical' if repeats else 'DIFFER'} over {REPEATS} runs")
-    table.add(
-        name, stock_ms, strew_ms, stock_ms / strew_ms, stock_peak, strew_peak, note=", ".join(notes)
-    )
-    return agree and repeats
+    with determinism(deterministic), strew.torch.enabled() if is_on else contextlib.nullcontext():
+        step = MODELS[name][0]()
+        if isinstance(step, Training):
+            change(step.model)
+        results = [step().item() for _ in range(STEPS)]
+        torch.cuda.reset_peak_memory_stats()
+        ms = median_times([Runner(step)], GPU, batch_seconds=0.1)[0] / 1e3
+        measured = Measured(ms, torch.cuda.max_memory_allocated() / 2**20, results, 1e-3)
+        if deterministic and is_on and not gradients_repeat():
+            raise RuntimeError(f"the gradients differ over {REPEATS} runs")
+    return measured
 
 
 def gradients_repeat() -> bool:
@@ -152,15 +151,26 @@ def gradients_repeat() -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=MODELS, action="append", help="default: all of them")
-    parser.add_argument("--route", choices=ROUTES, default="enable")
+    parser.add_argument("--way", choices=WAYS, action="append", help="default: all of them")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     options = parser.parse_args()
     os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # Deterministic mode asks for it.
-    announce_gpu(timm, torch_geometric, torchmetrics, transformers)
-    times = {"stock ms": "{:.2f}", "strew ms": "{:.2f}", "speedup": "{:.2f}x"}
-    table = Table("A step", 18, times | {"stock MiB": "{:.0f}", "strew MiB": "{:.0f}"})
-    right = [compare(table, name, options.route) for name in options.model or MODELS]
+    setting = announce_gpu(timm, torch_geometric, torchmetrics, transformers)
+    ways = {"stock", *(options.way or WAYS)}
+    ways |= {"compiled"} if "both" in ways else set()  # Its results are the reference.
+    steps: Steps = {}
+    for name in options.model or MODELS:
+        steps[name] = {way: None for way in MODELS[name][1] if way in ways}
+        for way in steps[name]:
+            try:
+                steps[name][way] = measure(name, way)
+            except Exception:  # Such as too little memory. The others still count.
+                traceback.print_exc()
+        if options.json:
+            write_steps(options.json, setting, steps)
+    right = print_models(steps)
     print(f"\n{strew.torch.report()}")
-    return 0 if all(right) else 1
+    return 0 if right else 1
 
 
 if __name__ == "__main__":

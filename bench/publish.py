@@ -1,8 +1,9 @@
-"""Draws the tables of docs/performance.md and README.md, and the chart, from performance.csv."""
+"""Draws the tables of docs/performance.md and README.md, and the charts, from the data in docs/."""
 
 import argparse
 import contextlib
 import io
+import json
 import math
 import re
 import sys
@@ -12,7 +13,7 @@ from statistics import geometric_mean
 
 import chart
 from runs import FACTS, Run, load, read_json, save
-from steps import print_steps, read_steps
+from steps import print_models, print_steps, read_steps
 
 from strew._bench.results import (
     ARITHMETIC_FAMILIES,
@@ -30,8 +31,8 @@ from strew._bench.results import (
 
 ROOT = Path(__file__).parents[1]
 DATA, CHART = ROOT / "docs/performance.csv", ROOT / "docs/speed.svg"
-STEPS = ROOT / "docs/steps.json"
-"""What `bench/device.py --json` wrote."""
+STEPS, MODELS = ROOT / "docs/steps.json", ROOT / "docs/models.json"
+"""What `bench/device.py --json` and `bench/models.py --json` wrote."""
 PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
 BLOCK = re.compile(r"(<!-- bench/publish.py: (\w+) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 NOISE = 1.03
@@ -126,6 +127,11 @@ def print_programs(_runs: Runs) -> None:
         raise ValueError(f"in {STEPS.name}, a program failed or its losses differ")
 
 
+def print_ways(_runs: Runs) -> None:
+    if not print_models(read_steps(MODELS)):
+        raise ValueError(f"in {MODELS.name}, a model failed or its results differ")
+
+
 def print_vulkan(runs: Runs) -> None:
     """Each run named "Vulkan" goes with the one whose name has "CUDA" in its place."""
     lines: dict[str, tuple[Ratio, Run]] = {}
@@ -165,7 +171,9 @@ def drawn_files(runs: Runs) -> dict[Path, str]:
         return f"{block[1]}{printed.getvalue()}\n"
 
     pages = {page: BLOCK.sub(redraw, page.read_text()) for page in PAGES}
-    return {**pages, CHART: chart.draw(headline(runs))}
+    hardware = re.split("[:,] ", json.loads(MODELS.read_text())["device"])[1]
+    models = chart.draw_models(read_steps(MODELS), hardware)
+    return {**pages, CHART: chart.draw_families(headline(runs)), MODELS.with_suffix(".svg"): models}
 
 
 def recorded(path: Path, runs: Runs) -> Run:

@@ -1,4 +1,4 @@
-"""What bench/device.py measures, and the table of it."""
+"""What bench/device.py and bench/models.py measure, and the tables of it."""
 
 import json
 import math
@@ -10,6 +10,7 @@ from strew._bench.results import Table
 
 HELD_OUT = ("convnext", "vit_bf16", "unet", "whisper", "llama_generate")
 """The programs that the kernels were not first tuned on. They have a mean of their own."""
+_FAULTS = ("FAILED", "DIFFER")
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Measured:
     losses: list[float]
     """Of the first steps."""
     tolerance: float
-    """How far another device's losses may be from them, relative to their size."""
+    """How far another side's losses may be from them, relative to their size."""
 
     def agrees_with(self, other: "Measured") -> bool:
         pairs = zip(self.losses, other.losses, strict=True)
@@ -27,7 +28,12 @@ class Measured:
 
 
 Steps = dict[str, dict[str, Measured | None]]
-"""By program and then by device. None is a failure."""
+"""By program and then by side, which is a device or a way to run. None is a failure."""
+
+
+def write_steps(path: Path, setting: dict[str, object], steps: Steps) -> None:
+    """Called after each measurement, so that an interrupted run leaves its rows."""
+    path.write_text(json.dumps({**setting, "steps": steps}, indent=1, default=vars) + "\n")
 
 
 def read_steps(path: Path) -> Steps:
@@ -38,7 +44,7 @@ def read_steps(path: Path) -> Steps:
             for name, sides in programs
         }
     except (LookupError, TypeError) as error:
-        raise ValueError(f"{path} is not from bench/device.py: {error!r}") from None
+        raise ValueError(f"{path} is not from bench/device.py or models.py: {error!r}") from None
 
 
 def print_steps(steps: Steps) -> bool:
@@ -60,7 +66,35 @@ def print_steps(steps: Steps) -> bool:
     for group, ratios in means.items():
         mean = math.nan if any(map(math.isnan, ratios)) else geometric_mean(ratios)
         table.add(f"geometric mean, {group}", *blanks, mean, *blanks, math.nan, "")
-    return not any(verdict.startswith(("FAILED", "DIFFER")) for verdict in verdicts)
+    return not any(verdict.startswith(_FAULTS) for verdict in verdicts)
+
+
+def speedup_of(way: str, sides: dict[str, Measured | None]) -> float:
+    stock, other = sides.get("stock"), sides.get(way)
+    return stock.ms / other.ms if stock and other else math.nan
+
+
+def print_models(steps: Steps) -> bool:
+    """Returns whether all ran, and strew's results agreed with those without it."""
+    ways = {
+        "strew": "strew",
+        "fused": "with fuse",
+        "compiled": "compiled",
+        "both": "compiled, strew",
+    }
+    columns = {"stock ms": "{:.2f}"} | dict.fromkeys(ways.values(), "{:.2f}x")
+    columns |= {"stock MiB": "{:.0f}", "fused MiB": "{:.0f}", "results": "{}"}
+    table, right = Table("Speedup of a step", 18, columns), True
+    for name, sides in steps.items():
+        groups = ("stock", "strew", "fused"), ("compiled", "both")
+        verdicts = [_verdict({way: sides[way] for way in each if way in sides}) for each in groups]
+        faults = [verdict for verdict in verdicts if verdict.startswith(_FAULTS)]
+        stock, fused = sides["stock"], sides.get("fused")
+        mib = [(side and side.peak_mib) or math.nan for side in (stock, fused)]
+        speedups = [speedup_of(way, sides) for way in ways]
+        table.add(name, stock.ms if stock else math.nan, *speedups, *mib, (faults or verdicts)[0])
+        right &= not faults
+    return right
 
 
 def _ratio(figures: list[float]) -> float:

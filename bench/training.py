@@ -19,10 +19,10 @@ GPU = torch.device("cuda:0")
 Step = Callable[[], Tensor]
 
 
-def announce_gpu(*libraries: ModuleType) -> None:
+def announce_gpu(*libraries: ModuleType) -> dict[str, object]:
     if not torch.cuda.is_available():
         sys.exit("this needs a GPU")
-    announce(GPU, *libraries)
+    return announce(GPU, *libraries)
 
 
 class Training:
