@@ -1,4 +1,5 @@
 // PyTorch's allocators for "vk".
+#include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
@@ -17,7 +18,11 @@ class DeviceMemory final : public c10::DeviceAllocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
     const c10::Device device(kType, existing(-1));
-    if (!is_used_[device.index()] && !is_used_[device.index()].exchange(true)) announce(device);
+    if (!is_used_[device.index()] && !is_used_[device.index()].exchange(true)) {
+      // Until then `is_pinned()` is false, also of the memory that PyTorch gets from CUDA.
+      at::globalContext().lazyInitDevice(kType);
+      announce(device);
+    }
     if (bytes == 0) return {nullptr, device};
     auto* owner = translating([&] {
       return new strew::Tensor(

@@ -43,7 +43,7 @@ def sixteen_bit_losses_and_counts_do_not_stop_at_256(dev):
 
 @case([0, 4])
 def a_constant_counts_in_the_middle_bin(dev):
-    return torch.histc(const(dev, 0.05, 4, dtype=torch.float16) + 0.0001, 2)
+    return torch.histc(const(dev, 0.021, 4, dtype=torch.float16), 2)
 
 
 @case([0, 0, 2, 2, 2], [], [[2, 3], [2, 3]])
