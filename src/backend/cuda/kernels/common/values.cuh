@@ -31,11 +31,17 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Numbers {
   }
 };
 
-/// Converted, conjugated and scaled, as `args` asks.
+/// Also conjugated, if `args` asks.
+template <typename T, typename Value, int kCount>
+Numbers<T, kCount> converted(const ValueArgs& args, const Pack<Value, kCount>& pack) {
+  return Numbers<T, kCount>::of(
+      [&](int i) { return convert<T>(conjugate_if<T>(args.conjugate, pack[i])); });
+}
+
+/// Converted, and scaled by any alpha.
 template <typename Op, typename T, typename Value, int kCount>
 Numbers<T, kCount> prepared(const ValueArgs& args, const Pack<Value, kCount>& pack) {
-  const auto numbers = Numbers<T, kCount>::of(
-      [&](int i) { return convert<T>(conjugate_if<T>(args.conjugate, pack[i])); });
+  const auto numbers = converted<T>(args, pack);
   if constexpr (kSame<Op, Sum> || kSame<Value, Bool>) {  // The sum of bools is their maximum.
     if (args.has_alpha) return numbers.times(leading<T>(args.alpha));
   }

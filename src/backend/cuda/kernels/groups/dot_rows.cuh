@@ -15,8 +15,6 @@ namespace strew::kernels {
 template <typename T, int kCount, int kLines>
 __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ DotArgs args) {
   using Elements = Pack<T, kCount>;
-  // The summary of a softmax's backward pass is a dot product for each line.
-  using Products = typename Backward<Wide<T>, kLines, false, false>::Summary;
   const Team team(args.team);
   const i64 first = team.number<i64>() / args.heads * kLines;
   const i64 head = team.number<i64>() % args.heads;
@@ -39,7 +37,7 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
     return load_constant(reinterpret_cast<const Elements*>(at));
   };
 
-  Products products;
+  DotProducts<Wide<T>, kLines> products;
   for (i64 pack = team.member(); pack < args.packs; pack += team.members()) {
     Elements own[kLines] = {};
     Elements shared[kLines] = {};

@@ -65,9 +65,7 @@ class PickedTerm {
   u32 add_to(Total& total, const ReduceArgs& args) const {
     using Number = typename Total::Number;
     if (!is_valid_) return 0;
-    auto numbers = Numbers<Number, kCount>::of([&](int i) {
-      return convert<Number>(conjugate_if<Number>(args.values.conjugate, pack_[i]));
-    });
+    auto numbers = converted<Number>(args.values, pack_);
     if constexpr (kWeighs) numbers = numbers.times(convert<Number>(weight_));
     total.add(numbers, position_);
     return 1;

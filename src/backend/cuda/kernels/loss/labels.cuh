@@ -13,10 +13,9 @@ Wide<T> weight_of(const LabelArgs& args, i64 label) {
   return weights == nullptr ? 1 : convert<Wide<T>>(weights[label * args.weights_stride]);
 }
 
-/// The summary of a softmax's backward pass is a dot product for each line. These two lines are the
-/// loss and the weight.
+/// The loss and the weight.
 template <typename T>
-using LossSums = typename Backward<Wide<T>, 2, false, false>::Summary;
+using LossSums = DotProducts<Wide<T>, 2>;
 
 template <typename T>
 void write_total(const LossArgs& args, const LossSums<T>& sums) {

@@ -117,6 +117,10 @@ class Backward {
   Summary summary_;
 };
 
+/// The summary of a backward pass is a dot product for each line, which other kernels use too.
+template <typename A, int kLines>
+using DotProducts = typename Backward<A, kLines, /*kLog=*/false, /*kRough=*/false>::Summary;
+
 template <bool kLog, bool kBackward, typename Out, typename In, int kLines>
 using FormOf = Select<kBackward, Backward<Wide<In>, kLines, kLog, kShortFloat<Out>>,
                       Forward<Wide<In>, kLines, kLog, kShortFloat<Out>>>;
