@@ -90,7 +90,7 @@ T load_fresh(const T* address) {
 
 /// The same pointer, which the compiler now keeps rather than working it out again at each use.
 template <typename T>
-T* pinned(T* address) {
+T* in_register(T* address) {
   asm("" : "+l"(address));
   return address;
 }

@@ -40,18 +40,18 @@ __global__ void __launch_bounds__(kThreads) dot_rows(const __grid_constant__ Dot
   DotProducts<Wide<T>, kLines> products;
   for (i64 pack = team.member(); pack < args.packs; pack += team.members()) {
     Elements own[kLines] = {};
-    Elements shared[kLines] = {};
+    Elements of_group[kLines] = {};
 #pragma unroll
     for (int u = 0; u < kLines; ++u) {
       if (!has_group(u) || !has_row(u)) continue;
       own[u] = load(values + rows[u] * args.rows.source.stride + pack * args.value_stride);
-      shared[u] = load(table + members[u].group * args.table_stride + pack * args.column_stride);
+      of_group[u] = load(table + members[u].group * args.table_stride + pack * args.column_stride);
     }
 #pragma unroll
     for (int u = 0; u < kLines; ++u) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
-        products.add(u, convert<Wide<T>>(own[u][i]), convert<Wide<T>>(shared[u][i]));
+        products.add(u, convert<Wide<T>>(own[u][i]), convert<Wide<T>>(of_group[u][i]));
       }
     }
   }

@@ -11,8 +11,8 @@ class Statuses {
   Statuses(u32* statuses, int digit_bits, int tile)
       : statuses_(statuses + threadIdx.x), digit_bits_(digit_bits), tile_(tile) {}
 
-  void tell_count(u32 count) const { at(tile_) = kCount | count; }
-  void tell_end(u32 end) const { at(tile_) = kEnd | end; }
+  void tell_count(u32 count) const { at(tile_) = kIsCount | count; }
+  void tell_end(u32 end) const { at(tile_) = kIsEnd | end; }
 
   /// Where this tile's first member with the digit goes. The first tile tells only its end.
   u32 look_back() const {
@@ -25,15 +25,15 @@ class Statuses {
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         while (status[i] == 0) status[i] = at(tile - i);
-        start += status[i] & (kCount - 1);
-        if (status[i] >= kEnd) return start;
+        start += status[i] & (kIsCount - 1);
+        if (status[i] >= kIsEnd) return start;
       }
     }
   }
 
  private:
-  static constexpr u32 kCount = 1U << 30;
-  static constexpr u32 kEnd = 1U << 31;
+  static constexpr u32 kIsCount = 1U << 30;
+  static constexpr u32 kIsEnd = 1U << 31;
 
   volatile u32& at(int tile) const { return statuses_[tile << digit_bits_]; }
 

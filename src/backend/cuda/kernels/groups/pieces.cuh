@@ -9,7 +9,7 @@ namespace strew::kernels {
 class MemberList {
  public:
   MemberList(const Level& level, u32 number)
-      : members_(pinned(level.members + number * level.count)), count_(level.count) {}
+      : members_(in_register(level.members + number * level.count)), count_(level.count) {}
 
   /// Reads the members from `first` on, as far as there are any.
   template <int kCount>

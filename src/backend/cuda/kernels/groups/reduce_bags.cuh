@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kThreads, kSame<Op, Max> ? 2 : 4)
     const TableArgs& source = args.rows.source;
     const i64 number = at[kIndex];
     const Bag bag(args, number, at[kPack] == 0);
-    const T* const columns = pinned(operand<T>(walk, kValues) + at[kValues]);
+    const T* const columns = in_register(operand<T>(walk, kValues) + at[kValues]);
     const auto row_at = [&](u32 entry) -> i64 {
       return load_constant(static_cast<const Index*>(args.rows.data) + entry * args.rows.stride);
     };

@@ -67,9 +67,10 @@ __global__ void __launch_bounds__(kThreads, kRanked ? 2 : 4)
   // As in `ReductionPlan`: the number of the lane's list, or else its offset into the weights.
   const i64 counter = reinterpret_cast<i64>(lanes.data[kIndex]) + at[kIndex];
   Reduction<Op, T, Value, kCount, TermSource{kSource}, kRanked, Row, kWeighs> reduction{
-      args, pinned(operand<Value>(lanes, kValues) + at[kValues]),
+      args, in_register(operand<Value>(lanes, kValues) + at[kValues]),
       static_cast<const Value*>(args.weights) + counter,
-      pinned(operand<T>(lanes, kTable) + at[kTable]), operand<i64>(lanes, kWinners) + at[kWinners]};
+      in_register(operand<T>(lanes, kTable) + at[kTable]),
+      operand<i64>(lanes, kWinners) + at[kWinners]};
   fold_pieces<TermSource{kSource} == TermSource::Pieces>(
       args.pieces, static_cast<u32>(lanes.count),
       args.weights != nullptr ? 0 : static_cast<u32>(counter), reduction);

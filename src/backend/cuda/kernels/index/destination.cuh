@@ -18,7 +18,7 @@ template <typename Op, typename T, typename Value, int kCount, typename Walk>
 class Destination {
  public:
   using Offset = typename Walk::Offset;
-  using Total = Totals<Op, Wide<T>, kCount, false>;
+  using Total = Totals<Op, Wide<T>, kCount, /*kRanked=*/false>;
 
   /// It starts to load the old value.
   Destination(const EntryArgs& args, const Line<Walk>& line, i64 slot)

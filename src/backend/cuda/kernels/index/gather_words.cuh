@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(kThreads, 4)  // Grants the registers to load 
     i64 index = guard.read(at);
     valid[u] = guard.admits(index, at.step);
     const auto row = static_cast<Word<sizeof(Offset)>>(static_cast<u64>(index) * table.stride);
-    from[u] = pinned(operand<T>(walk, kTable) + static_cast<Offset>(at.offset[kTable] + row));
+    from[u] = in_register(operand<T>(walk, kTable) + static_cast<Offset>(at.offset[kTable] + row));
   }
   T word[kUnroll];
 #pragma unroll

@@ -9,11 +9,11 @@ namespace strew::kernels {
 // Work:      a thread loads several indices and offsets, and then stores the sums.
 // Result:    -1, which is padding, for a bad index in this launch or an earlier one.
 // Compiled:  per type of offset, Index and class of walk.
-template <typename Slot, typename Index, int kUnroll, bool kAdds, bool kDivides, typename Walk>
+template <typename Out, typename Index, int kUnroll, bool kAdds, bool kDivides, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     index_ravel(const RavelArgs args, const __grid_constant__ Walk walk) {
   IndexGuard<Index, Walk, /*kMayPad=*/false> guard(args.axis, walk);
-  Slot* const offsets = operand<Slot>(walk, kValues);
+  Out* const offsets = operand<Out>(walk, kValues);
   const Share<kUnroll, Walk> share(walk, /*repeats_last=*/true);
   i64 index[kUnroll];
   i64 before[kUnroll];
@@ -26,8 +26,7 @@ __global__ void __launch_bounds__(kThreads)
     i64 coordinate = index[u];
     const bool valid = guard.admits(coordinate, at.step) && before[u] != -1;
     if constexpr (kDivides) coordinate = coordinate / args.divisor % args.extent;
-    offsets[at[kValues]] =
-        valid ? static_cast<Slot>(before[u] + coordinate * args.axis.stride) : -1;
+    offsets[at[kValues]] = valid ? static_cast<Out>(before[u] + coordinate * args.axis.stride) : -1;
   });
   guard.report();
 }

@@ -29,10 +29,10 @@ void reduce_atomically(const HotScatterArgs& args, const Walk& walk) {
   // short runs of a sorted index do not seem popular.
   constexpr int kRound = kWarp * kUnroll;
   const u32 turn = blockIdx.x % kTurns;
-  const auto own = static_cast<Offset>(threadIdx.x / kWarp);
-  const auto team = static_cast<Offset>(blockIdx.x - turn);
-  const Offset warp =
-      args.spreads ? own * gridDim.x + team : team * (kThreads / kWarp) + own * kTurns;
+  const auto own_warp = static_cast<Offset>(threadIdx.x / kWarp);
+  const auto first_block = static_cast<Offset>(blockIdx.x - turn);
+  const Offset warp = args.spreads ? own_warp * gridDim.x + first_block
+                                   : first_block * (kThreads / kWarp) + own_warp * kTurns;
   Offset first = (warp * args.rounds + turn) * kRound + lane_number();
   for (int round = 0; round < args.rounds; ++round, first += kTurns * kRound) {
     // Steps past the end read the last one again, which is cheaper than a branch.

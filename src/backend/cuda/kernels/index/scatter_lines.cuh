@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kLineThreads)
 
   const Offset lane = static_cast<Offset>(blockIdx.x) * teams + team;
   const Line line(lanes, lane, args.entry_stride);
-  IndexGuard<Index, Line<Walk>, false> guard(args.table, line);
+  IndexGuard<Index, Line<Walk>, /*kMayPad=*/false> guard(args.table, line);
   const bool is_constant = lanes.data[kValues] == nullptr;
   const int entries = lane < lanes.count ? args.entries : 0;
   Crowds<Op, int> crowds;

@@ -6,12 +6,12 @@ namespace strew::kernels {
 
 /// A team reads its part of a line in chunks, and then again from the end, which the caches still
 /// hold. With a chunk to a part the bits are a cluster's, since parts merge in its order.
-template <typename Held, typename Walk>
+template <typename LineChunk, typename Walk>
 void softmax_in_chunks(const SoftmaxArgs& args, const Walk& lines) {
   using Offset = typename Walk::Offset;
-  using Summary = typename Held::Summary;
-  const Team team = Held::team_of(args);
-  Held chunk(args, lines, team);
+  using Summary = typename LineChunk::Summary;
+  const Team team = LineChunk::team_of(args);
+  LineChunk chunk(args, lines, team);
 
   const auto per_part = static_cast<Offset>(args.chunks_per_part);
   const Offset begin = static_cast<Offset>(blockIdx.y) * per_part;
@@ -39,7 +39,7 @@ void softmax_in_chunks(const SoftmaxArgs& args, const Walk& lines) {
     return;
   }
 
-  const typename Held::Form form(summary, args.safe);
+  const typename LineChunk::Form form(summary, args.safe);
   for (Offset c = end - 1; c >= begin; --c) {
     if (c < end - 1 || args.phase == SoftmaxPhase::Finish) chunk.load(c);
     chunk.store(form);
@@ -58,15 +58,15 @@ template <bool kLog, bool kBackward, typename Out, typename In, int kAlong, int 
           bool kChunked, typename Walk>
 __global__ void __launch_bounds__(kMostThreads)
     softmax_lines(const __grid_constant__ SoftmaxArgs args, const __grid_constant__ Walk lines) {
-  using Held = Chunk<kLog, kBackward, Out, In, kAlong, kLines, kSlots, Walk>;
+  using LineChunk = Chunk<kLog, kBackward, Out, In, kAlong, kLines, kSlots, Walk>;
   if constexpr (kChunked) {
-    softmax_in_chunks<Held>(args, lines);
+    softmax_in_chunks<LineChunk>(args, lines);
   } else {
-    const Cluster cluster(sizeof(typename Held::Summary) << args.team.spacing_log2);
-    const Team team = Held::team_of(args);
-    Held chunk(args, lines, team);
+    const Cluster cluster(sizeof(typename LineChunk::Summary) << args.team.spacing_log2);
+    const Team team = LineChunk::team_of(args);
+    LineChunk chunk(args, lines, team);
     chunk.load(blockIdx.y);
-    chunk.store(typename Held::Form(team.merge(chunk.summarise(), cluster), args.safe));
+    chunk.store(typename LineChunk::Form(team.merge(chunk.summarise(), cluster), args.safe));
   }
 }
 

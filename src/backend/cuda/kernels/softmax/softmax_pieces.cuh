@@ -63,8 +63,8 @@ __global__ void __launch_bounds__(kThreads, kBackward ? 3 : 4)
   using Form = FormOf<kLog, kBackward, T, T, kCount>;
   const auto at = own_lane(packs);
   const Summarising<Form, T, kCount> fold{
-      args, pinned(operand<T>(packs, kInput) + at[kInput]),
-      pinned(operand<T>(packs, kSaved) + at[kSaved]),
+      args, in_register(operand<T>(packs, kInput) + at[kInput]),
+      in_register(operand<T>(packs, kSaved) + at[kSaved]),
       static_cast<GroupForm<Form>*>(args.summaries) + at[kSerial]};
   fold_pieces<kFromPieces>(args.pieces, args.packs, 0, fold);
 }

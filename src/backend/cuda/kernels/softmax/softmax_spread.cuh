@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kThreads)
                    const __grid_constant__ Walk cells) {
   using Form = GroupForm<FormOf<kLog, kBackward, T, T, kCount>>;
   using Elements = Pack<T, kCount>;
-  const Share<kUnroll, Walk> share(cells, true);
+  const Share<kUnroll, Walk> share(cells, /*repeats_last=*/true);
   const auto pack_of = [&](int k, int u) {
     return reinterpret_cast<Elements*>(operand<T>(cells, k) + share[u][k]);
   };
