@@ -29,7 +29,8 @@ inline void report_bad_index(const TableArgs& table, i64 index, i64 position) {
   publish(&record.state, kRecordWritten);
 }
 
-/// Reports offset number `i` unless it lies between 0 and the `next`, among `count` entries.
+/// Reports offset number `i`, into `count` entries, unless it lies in [0, next]. If `next` is
+/// itself outside [0, count], the limit is `count`.
 inline void check_offset(const TableArgs& offsets, i64 i, i64 offset, i64 next, i64 count) {
   const i64 most = next >= 0 && next < count ? next : count;
   if (offset >= 0 && offset <= most) return;
@@ -51,7 +52,8 @@ class IndexGuard {
     return convert<i64>(operand<Index>(walk_, kIndex)[at[kIndex]]);
   }
 
-  /// Wraps the index first.
+  /// Wraps `index`, and returns whether it is within the bound. Padding outside the bound is not
+  /// reported. Padding within it is admitted, so a kernel that may meet that must test for it.
   bool admits(i64& index, Offset step) {
     if (index < 0) index += table_.wrap;
     const bool valid = static_cast<u64>(index) < static_cast<u64>(table_.bound);

@@ -15,7 +15,7 @@ using Word = Select<(kBytes <= 2), Select<kBytes == 1, u8, u16>,
 template <typename T>
 using NativeWord = Select<sizeof(T) == 16, uint4, Word<sizeof(T)>>;
 
-/// A T of whole 32-bit words, as those.
+/// The 32-bit words of a T whose size is a multiple of 4.
 template <typename T>
 struct Words {
   u32 word[sizeof(T) / 4];

@@ -19,7 +19,7 @@ T shuffle(const T& value, int lane) {
   return bit_cast<T>(words);
 }
 
-/// Of a number that each lane has: over this lane and the earlier ones, and over all.
+/// The sum of `n` over this lane and the earlier ones.
 template <typename T>
 T sum_through_lane(T n) {
 #pragma unroll
@@ -35,7 +35,7 @@ T sum_in_warp(T n) {
   return __shfl_sync(kWholeWarp, sum_through_lane(n), kWarp - 1);
 }
 
-/// Sums over a block, of a number that each thread has. It lies in shared memory.
+/// Sums a number that each thread has over a block of `kThreads`. Declare it `__shared__`.
 template <typename T>
 class BlockSums {
  public:

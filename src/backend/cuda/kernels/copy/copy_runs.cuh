@@ -9,6 +9,7 @@ namespace strew::kernels {
 //
 // Work:      a thread makes aligned words of the destination. It finds a word's run by bisection,
 //            loads aligned words from there and shifts them. Where runs meet it collects bytes.
+// Requires:  no run is empty, since collecting moves on by at most one run for each byte.
 // Compiled:  once.
 // Otherwise: copy_parts, which takes fewer parts in a launch.
 template <int kUnroll>

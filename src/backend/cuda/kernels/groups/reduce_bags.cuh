@@ -22,8 +22,9 @@ struct Bag {
     if (is_last) check_offset(offsets, number + 1, next, args.entries, args.entries);
   }
 
-  /// Bad offsets could give every bag every entry. A bisection names one bag for each, and with
-  /// good offsets the right one, so a long bag ends at the first mark that is another's.
+  /// Bounds the work that bad offsets cause, which could give every bag every entry. A bisection of
+  /// the offsets gives every kLong-th entry to one bag, the right one if they are good. A long bag
+  /// ends at the first such entry that is another's.
   void keep_apart(const BagArgs& args, i64 number) {
     const auto bags = static_cast<u32>(args.offsets.source.bound);
     for (u32 mark = (begin / kLong + 1) * kLong; mark < end; mark += kLong) {

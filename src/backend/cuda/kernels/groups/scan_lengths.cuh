@@ -11,7 +11,7 @@ namespace strew::kernels {
 // Work:      a block to a stretch, in two launches: the first finds each stretch's sum, and the
 //            second adds up the earlier ones and writes. A thread takes neighbouring lengths.
 // Result:    a negative length counts as 0.
-// Compiled:  per Index.
+// Compiled:  per Index and kWrites.
 template <typename Index, bool kWrites>
 __global__ void __launch_bounds__(kThreads) scan_lengths(const __grid_constant__ ScanArgs args) {
   __shared__ BlockSums<i64> sums;

@@ -66,7 +66,8 @@ void keep_extreme(T* target, T value) {
   }
 }
 
-/// Right in global memory too, but for a sum of float32. Only a sum takes more than 8 bytes.
+/// Reduces `value` into shared memory. It serves global memory too, except for a sum of float32,
+/// whose atomic flushes subnormals there. Only a sum may have a T of more than 8 bytes.
 template <typename Op, typename T>
 void reduce_shared(T* target, T value) {
   if constexpr (kSame<Op, Set>) {

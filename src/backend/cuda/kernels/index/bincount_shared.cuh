@@ -22,7 +22,7 @@ void add_bin(T* target, Bin total, i64 constant) {
 // Requires:  shared memory for every copy. Without weights the private bins have 32 bits, so a
 //            block must see fewer than 2^32 entries.
 // Result:    exact and repeatable for integers.
-// Compiled:  per T, Weight, Index and kCount. The bins are a run-time argument.
+// Compiled:  per T, Weight, Index, kCount and kWeighted. The bins are a run-time argument.
 // Otherwise: bincount_partition, scatter_atomic, or bincount_exact for a repeatable float32 sum.
 template <typename T, typename Weight, typename Index, int kCount, bool kWeighted>
 __global__ void __launch_bounds__(kMostThreads)
@@ -35,7 +35,8 @@ __global__ void __launch_bounds__(kMostThreads)
   for (u32 i = threadIdx.x; i < bound * copies; i += kMostThreads) bins[i] = Sum::identity<Bin>();
   __syncthreads();
 
-  // Turned by the warp, so that the first lanes, which add for their crowds, do not meet.
+  // Each warp starts at another copy, so that the first lanes, which add for their crowds, do not
+  // all use the same one.
   Bin* const own = bins + ((threadIdx.x + threadIdx.x / kWarp) & (copies - 1));
   if constexpr (!kWeighted) {
     tally_counts<Index, kCount>(args.table, list,

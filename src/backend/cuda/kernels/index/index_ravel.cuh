@@ -8,7 +8,7 @@ namespace strew::kernels {
 //
 // Work:      a thread loads several indices and offsets, and then stores the sums.
 // Result:    -1, which is padding, for a bad index in this launch or an earlier one.
-// Compiled:  per type of offset, Index and class of walk.
+// Compiled:  per type of offset, Index, kAdds, kDivides and class of walk.
 template <typename Out, typename Index, int kUnroll, bool kAdds, bool kDivides, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     index_ravel(const RavelArgs args, const __grid_constant__ Walk walk) {

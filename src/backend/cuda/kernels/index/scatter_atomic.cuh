@@ -78,6 +78,7 @@ void reduce_atomically(const HotScatterArgs& args, const Walk& walk) {
       } else {
         values[u] = prepared<Op, T>(args.values, pack[u]);
       }
+      // A thread's consecutive steps with one destination become one.
       if (u + 1 == kUnroll || offset[u] != offset[u + 1]) continue;
       values[u] = values[u].template reduced<Op>(values[u + 1]);
       offset[u + 1] = nowhere;
@@ -107,7 +108,8 @@ void reduce_atomically(const HotScatterArgs& args, const Walk& walk) {
 //            Floats go into a table of int64 as bands.
 // Requires:  T is a wide type, or anything for `Set`. Packs above 1 are aligned in the table,
 //            and in the values unless kRagged. Then a row is one short of a pack.
-//            Shared memory for the slots, and a multiple of kTurns blocks.
+//            Shared memory for the slots, and a multiple of kTurns blocks. Any padding index lies
+//            outside the bound.
 // Result:    depends on the order of arrival, unless the reduction commutes exactly.
 // Compiled:  per reducer, types, kCount, kConstant, kRagged and class of walk.
 // Otherwise: bincount_shared for a sum into few bins, and a sort for many wide rows.

@@ -14,7 +14,7 @@ namespace strew::kernels {
 // Requires:  shared memory for each team's totals and marks. A mark is a count for a mean, and
 //            otherwise a bit. T has 8 bytes at most, and is a plain word for `Set`.
 // Result:    as scatter_atomic's. Elements that no entry named are not written.
-// Compiled:  per reducer, types and class of walk.
+// Compiled:  per reducer, types, kMean and class of walk.
 template <typename Op, typename T, typename Value, typename Index, bool kMean, typename Walk>
 __global__ void __launch_bounds__(kLineThreads)
     scatter_lines(const ScatterLinesArgs args, const __grid_constant__ Walk lanes) {

@@ -9,7 +9,7 @@ namespace strew::kernels {
 
 // scatter_settle: ends a staged scatter, rounding each accumulator into the output once.
 //
-// Work:      a step is kCount neighbouring accumulators with one count.
+// Work:      a step is kCount neighbouring accumulators that share an index, and so a count.
 // Requires:  counts, for a mean or without include_self. Packs above 1 are aligned on both sides.
 // Result:    elements that no entry named are not written, so another stream may update them.
 // Compiled:  per reducer, T, kCount and class of walk.

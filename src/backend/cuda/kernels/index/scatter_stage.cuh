@@ -7,7 +7,7 @@ namespace strew::kernels {
 // scatter_stage: a stage of a scatter that needs no counts, in one launch rather than three.
 //
 // Work:      the grid clears the totals, reduces into them as scatter_atomic does, and settles them
-//            as scatter_settle does, with a barrier after each step.
+//            as scatter_settle does, with a barrier between the steps.
 // Requires:  a cooperative launch, and what scatter_atomic requires.
 // Compiled:  per Out, and as scatter_atomic.
 // Otherwise: those three launches.

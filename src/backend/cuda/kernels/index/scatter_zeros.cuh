@@ -4,7 +4,7 @@
 
 namespace strew::kernels {
 
-// scatter_zeros: turns -0.0 into +0.0 in a float32 table wherever a value without a sign goes.
+// scatter_zeros: turns -0.0 into +0.0 in a float32 table, where a value with a clear sign bit goes.
 //
 // Work:      none, unless bincount_round has left a -0.0 in doubt.
 // Compiled:  per Value, Index and class of walk.

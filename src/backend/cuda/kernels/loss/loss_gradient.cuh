@@ -7,9 +7,9 @@ namespace strew::kernels {
 // loss_gradient: the gradient of each label's element.
 //
 // Work:      a thread to a label. With kWritesZeros it writes every class.
-// Requires:  otherwise, a gradient of zeros.
+// Requires:  without kWritesZeros, an output that is already zero.
 // Result:    a bad label counts as ignored.
-// Compiled:  per T, Index and class of walk.
+// Compiled:  per T, Index, kWritesZeros and class of walk.
 template <typename T, typename Index, bool kWritesZeros, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     loss_gradient(const __grid_constant__ LabelArgs args, const __grid_constant__ Walk walk) {

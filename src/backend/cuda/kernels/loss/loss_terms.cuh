@@ -10,7 +10,7 @@ namespace strew::kernels {
 //            of loss_total.
 // Requires:  what `Team::merge` does.
 // Result:    the same bits for the same walk. A bad label counts as ignored.
-// Compiled:  per T, Index and class of walk.
+// Compiled:  per T, Index, kReduces and class of walk.
 template <typename T, typename Index, int kUnroll, bool kReduces, typename Walk>
 __global__ void __launch_bounds__(kThreads)
     loss_terms(const __grid_constant__ LossArgs args, const __grid_constant__ Walk walk) {
