@@ -28,7 +28,9 @@ def first(backend):
 
 def kernels_of(backend):
     if backend == "vk":
-        return {path.stem for path in ROOT.glob("src/**/kernels/*/*.comp")} - {"probe"}
+        kernels = {path.stem for path in ROOT.glob("src/**/kernels/*/*.comp")} - {"probe"}
+        has_fragments = _core.vulkan_properties(0).has_float16_matrices
+        return kernels if has_fragments else kernels - {"attend_fragments"}
     if backend == "cuda":
         files = ROOT.glob("src/backend/cuda/kernels/*/*.cuh")
         return {path.stem for path in files if "__global__" in path.read_text()} - {"index_assert"}
@@ -52,8 +54,9 @@ from strew import _core
 assert "cooperative matrices" in dict(_core.devices())["vk:0"]
 names = _core.sample_names("vk:0")
 for number in range(len(_core.sample_names("cpu")), len(names)):
-    print(names[number], flush=True)
-    assert (failure := _core.run_sample(number, "vk:0", 1)[0]) is None, failure
+    failure, _, kernels = _core.run_sample(number, "vk:0", 1)
+    assert failure is None, (names[number], failure)
+    print(*kernels, flush=True)
 """
 
 
@@ -65,7 +68,7 @@ def test_the_arithmetic_is_right_with_cooperative_matrices():
     command = [sys.executable, "-c", ARITHMETIC]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | drivers)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "attend causally from 100 to 100 in float16" in done.stdout
+    assert "attend_fragments" in done.stdout
 
 
 def test_it_shows_progress_and_needs_no_other_package():
