@@ -10,6 +10,8 @@ from functools import partial
 
 import torch
 
+from support.gradients import with_gradients
+
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 NUMBERS = [torch.bool, *INTEGERS, *FLOATS, torch.complex64, torch.complex128]
@@ -153,6 +155,17 @@ def resized(draw, shape, dim, longest):
 
 def length_of(shape, dim):
     return shape[dim] if -len(shape) <= dim < len(shape) else 1
+
+
+def small_whole_numbers(y):
+    """It is made on the device, since a transfer would count as a declined call."""
+    return torch.arange(y.numel(), device=y.device).remainder(3).to(y.dtype).view(y.shape)
+
+
+def result_and_gradients(function, *inputs, **options):
+    """Joined into one vector."""
+    parts = with_gradients(function, small_whole_numbers)(*inputs, **options)
+    return torch.cat([x.flatten() for x in parts])
 
 
 def copy(draw):

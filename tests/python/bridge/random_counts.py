@@ -5,8 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.random_calls import FLOATS
-from bridge.random_groups import with_gradients
+from bridge.random_calls import FLOATS, result_and_gradients
 
 
 def nll_loss(draw):
@@ -27,7 +26,7 @@ def nll_loss(draw):
     draw.tolerance = (4 if dtype.itemsize > 2 else 16) * torch.finfo(dtype).eps
     if draw.one_in(2):
         return partial(functional.nll_loss, x, target, **options)
-    return partial(with_gradients, functional.nll_loss, x, target, **options)
+    return partial(result_and_gradients, functional.nll_loss, x, target, **options)
 
 
 def histc(draw):

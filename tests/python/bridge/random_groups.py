@@ -5,16 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.random_calls import FLOATS
-
-
-def with_gradients(function, *inputs, **options):
-    """The result and each gradient, for a cotangent of small whole numbers, as one list."""
-    inputs = [x.detach().requires_grad_(x.is_floating_point()) for x in inputs]
-    y = function(*inputs, **options)
-    cotangent = torch.arange(y.numel(), device=y.device).remainder(3).to(y.dtype).view(y.shape)
-    gradients = torch.autograd.grad(y, [x for x in inputs if x.requires_grad], cotangent)
-    return torch.cat([x.flatten() for x in (y.detach(), *gradients)])
+from bridge.random_calls import FLOATS, result_and_gradients
 
 
 def offsets_of(draw, count, entries, dtype):
@@ -45,7 +36,7 @@ def embedding_bag(draw):
     draw.tolerance, draw.scale = (16 * torch.finfo(dtype).eps, 2) if mode == "mean" else (0, 0)
     if draw.one_in(3):
         return partial(bag, *inputs, **options)
-    return partial(with_gradients, bag, *inputs, **options)
+    return partial(result_and_gradients, bag, *inputs, **options)
 
 
 def segment_reduce(draw):
@@ -63,7 +54,7 @@ def segment_reduce(draw):
     draw.tolerance = 4 * torch.finfo(dtype).eps if reduce == "mean" else 0
     if draw.one_in(2):
         return partial(torch.segment_reduce, data, **options)
-    return partial(with_gradients, torch.segment_reduce, data, **options)
+    return partial(result_and_gradients, torch.segment_reduce, data, **options)
 
 
 FAMILIES = [embedding_bag, segment_reduce]

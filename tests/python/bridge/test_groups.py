@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from bridge.random_groups import with_gradients
+from bridge.random_calls import result_and_gradients
 from support.watching import watched
 
 pytestmark = pytest.mark.usefixtures("lists_may_fall_back")
@@ -32,7 +32,9 @@ def test_an_empty_bag_gives_zero_wherever_it_lies(mode, padding, place):
                 table, [4, 1, 5, 0, 2, 2, 3], [0, 0, 2, 2, 4, 6, 7], mode, padding_idx=padding
             )
 
-        return with_gradients(function, (torch.arange(18.0).double() - 20).view(6, 3).to(device))
+        return result_and_gradients(
+            function, (torch.arange(18.0).double() - 20).view(6, 3).to(device)
+        )
 
     with watched() as calls:
         actual = run(place).cpu()
@@ -44,7 +46,7 @@ def test_an_empty_bag_gives_zero_wherever_it_lies(mode, padding, place):
 def test_entries_after_the_last_offset_are_in_no_bag(mode, place):
     def run(index):
         table = torch.arange(12.0).double().view(4, 3).to(place)
-        return with_gradients(
+        return result_and_gradients(
             lambda t: bags(t, index, [0, 1, 3], mode, include_last_offset=True), table
         )
 

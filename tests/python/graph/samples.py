@@ -1,4 +1,4 @@
-"""A call of each graph function, and the means to differentiate and to watch it."""
+"""A call of each graph function, a cotangent for it, and a mode that records its operators."""
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -82,10 +82,9 @@ def prepared(name, device):
     return lambda *x: function(lambda values: torch.tensor(values, device=device), *x), inputs
 
 
-def with_gradients(function, inputs):
-    results = tree_leaves(function(*inputs))
-    weights = torch.arange(1, results[0].numel() + 1).to(results[0]).view(results[0].shape)
-    return [*results, *torch.autograd.grad(results[0], inputs, weights)]
+def distinct(y):
+    """A cotangent with no two elements alike."""
+    return torch.arange(1, y.numel() + 1).to(y).view(y.shape)
 
 
 class Calls(TorchDispatchMode):

@@ -6,7 +6,8 @@ import torch
 import strew.torch as st
 from graph import reference
 from graph.reference import assert_matches
-from graph.samples import NODES, SOURCE, Calls, with_gradients
+from graph.samples import NODES, SOURCE, Calls, distinct
+from support.gradients import with_gradients
 
 
 @pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
@@ -16,27 +17,24 @@ from graph.samples import NODES, SOURCE, Calls, with_gradients
     ids=str,
 )
 def test_aggregate(device, reduce, features, heads):
-    x = torch.randn(9, *features).to(device).requires_grad_()
+    x = torch.randn(9, *features).to(device)
     source, target = torch.randint(9, (40,)).int(), torch.randint(-1, 6, (40,))
     source[target < 0] = -1
-    weights = [] if heads is None else [torch.randn(40, *heads).to(device).requires_grad_()]
+    weights = [] if heads is None else [torch.randn(40, *heads).to(device)]
     grouping = st.Grouping(target.to(device), 7, skip_padding=True)
 
     def ours(x, weight=None):
         return st.aggregate(x, source.to(device), grouping, weight, reduce)
 
     def theirs(x, weight=None):
-        return (
-            reference.aggregate(x, source, target, 7, weight, reduce)
-            + 0 * (x.sum() + sum(w.sum() for w in weights)).cpu()
-        )
+        # Without features the loops read nothing, and autograd would find no path to the inputs.
+        zero = 0 * sum(leaf.sum() for leaf in (x, weight) if leaf is not None).cpu()
+        return reference.aggregate(x, source, target, 7, weight, reduce) + zero
 
-    for pair in zip(
-        with_gradients(ours, [x, *weights]), with_gradients(theirs, [x, *weights]), strict=True
-    ):
-        torch.testing.assert_close(
-            *pair, rtol=1e-5, atol=1e-4, check_device=False, check_dtype=False
-        )
+    actual, expected = (with_gradients(f, distinct)(x, *weights) for f in (ours, theirs))
+    torch.testing.assert_close(
+        actual, expected, rtol=1e-5, atol=1e-4, check_device=False, check_dtype=False
+    )
 
 
 @pytest.mark.parametrize("reduce", ["sum", "mean", "max"])

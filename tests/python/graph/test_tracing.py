@@ -5,7 +5,8 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 import strew.torch as st
-from graph.samples import FUNCTIONS, Calls, prepared, with_gradients
+from graph.samples import FUNCTIONS, Calls, distinct, prepared
+from support.gradients import with_gradients
 from support.watching import run_python
 
 
@@ -36,7 +37,8 @@ def test_every_primitive_passes_opcheck(device):
             "bincount",
             "softmax",
         ):
-            with_gradients(*prepared(name, device))
+            function, inputs = prepared(name, device)
+            with_gradients(function, distinct)(*inputs)
         st.scatter(src, src.gt(0).long(), reduce="min")
         st.scatter(src, src.gt(0).long(), out=src.new_zeros(2))
     samples = dict(calls.ours)
@@ -68,7 +70,7 @@ def test_every_function_compiles_whole(device):
         return torch.cat(results)
 
     compiled = torch.compile(run_all, backend="aot_eager", fullgraph=True)
-    torch.testing.assert_close(with_gradients(compiled, inputs), with_gradients(run_all, inputs))
+    torch.testing.assert_close(*(with_gradients(f, distinct)(*inputs) for f in (compiled, run_all)))
 
 
 def attention(x, scores, source, target):
@@ -86,15 +88,10 @@ def test_one_compilation_serves_every_size(device):
     )
     for stance, nodes, edges in [("default", 6, 20), ("fail_on_recompile", 9, 33)]:
         index = [torch.randint(nodes, (edges,), device=device) for _ in range(2)]
-        inputs = [
-            torch.randn(shape, device=device, requires_grad=True)
-            for shape in [(nodes, 2, 3), (edges, 2)]
-        ]
+        inputs = [torch.randn(shape, device=device) for shape in [(nodes, 2, 3), (edges, 2)]]
         with torch.compiler.set_stance(stance):
-            actual = with_gradients(lambda *x, index=index: compiled(*x, *index), inputs)
-        torch.testing.assert_close(
-            actual, with_gradients(lambda *x, index=index: attention(*x, *index), inputs)
-        )
+            actual = with_gradients(compiled, distinct)(*inputs, *index)
+        torch.testing.assert_close(actual, with_gradients(attention, distinct)(*inputs, *index))
 
 
 # Of values, their targets and their sources, all of which one mask has selected.

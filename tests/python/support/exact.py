@@ -83,18 +83,6 @@ def check_into(function, like, *arguments, terms=1.0):
     assert_close(actual, exact, terms)
 
 
-def with_gradients(function):
-    """Adds the gradient of each floating argument, for a cotangent that is exact in any dtype."""
-
-    def differentiated(*arguments):
-        leaves = [x.detach().requires_grad_(x.is_floating_point()) for x in arguments]
-        result = function(*leaves)
-        seed = (torch.arange(result.numel()).view(result.shape) % 7 - 2.5).to(result)
-        return result, torch.autograd.grad(result, [x for x in leaves if x.requires_grad], seed)
-
-    return differentiated
-
-
 def kernels_of(function, *arguments):
     moved = [on_vk(x) for x in arguments]
     with strew.profile() as profile:

@@ -8,7 +8,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attend
 
 import strew
-from support.exact import kernels_of, on_vk, poison_the_cache, shifted, values, with_gradients
+from support.exact import kernels_of, on_vk, poison_the_cache, shifted, values
+from support.gradients import with_gradients
 from support.opinfo import widen
 
 pytestmark = pytest.mark.usefixtures("vk")
@@ -36,20 +37,14 @@ def assert_near(actual, exact):
 
 def check_attention(tensors, mask=None, last_kernel="attend", **options):
     poison_the_cache()
-    assert (
-        kernels_of(partial(attend, **options), *tensors, mask)[-1].removesuffix("_fragments")
-        == last_kernel
-    )
-    out, gradients = with_gradients(partial(attend, attn_mask=on_vk(mask), **options))(
-        *map(on_vk, tensors)
-    )
+    kernels = kernels_of(partial(attend, **options), *tensors, mask)
+    assert kernels[-1].removesuffix("_fragments") == last_kernel
+    actual = with_gradients(attend)(*map(on_vk, tensors), attn_mask=on_vk(mask), **options)
     with sdpa_kernel(SDPBackend.MATH):
         wide = None if mask is None else widen(mask)
-        exact, theirs = with_gradients(partial(attend, attn_mask=wide, **options))(
-            *map(widen, tensors)
-        )
-    for ours, right in zip([out, *gradients], [exact, *theirs], strict=True):
-        assert_near(ours.detach(), right.detach())
+        exact = with_gradients(attend)(*map(widen, tensors), attn_mask=wide, **options)
+    for ours, right in zip(actual, exact, strict=True):
+        assert_near(ours, right)
 
 
 @pytest.mark.parametrize("is_causal", [False, True])
@@ -166,10 +161,10 @@ def test_very_many_keys():
 def test_dropout_drops_the_same_weights_both_ways(queries, keys, shared, dtype):
     query, key, _ = heads(queries, keys, 16, dtype=dtype, shared=shared)
     value = torch.eye(keys, dtype=dtype).expand(2, 2, keys, keys)
-    out, gradients = with_gradients(partial(attend, dropout_p=0.25, enable_gqa=True))(
-        *map(on_vk, (query, key, value))
+    actual = with_gradients(attend)(
+        *map(on_vk, (query, key, value)), dropout_p=0.25, enable_gqa=True
     )
-    kept = out.cpu() != 0
+    kept = actual[0].cpu() != 0
     assert kept.float().mean().item() == pytest.approx(0.75, abs=0.015)
     assert len(kept.flatten(0, 2).unique(dim=0)) == 4 * queries * shared
 
@@ -177,9 +172,9 @@ def test_dropout_drops_the_same_weights_both_ways(queries, keys, shared, dtype):
         key, value = (x.repeat_interleave(shared, 1) for x in shared_ones)
         return (query @ key.mT / 4).softmax(-1) * kept / 0.75 @ value
 
-    exact, theirs = with_gradients(by_steps)(*map(widen, (query, key, value)))
-    for ours, right in zip([out, *gradients], [exact, *theirs], strict=True):
-        assert_near(ours.detach(), right.detach())
+    exact = with_gradients(by_steps)(*map(widen, (query, key, value)))
+    for ours, right in zip(actual, exact, strict=True):
+        assert_near(ours, right)
 
 
 def test_the_scores_take_no_memory():

@@ -14,8 +14,8 @@ from support.exact import (
     shifted,
     values,
     with_gaps,
-    with_gradients,
 )
+from support.gradients import with_gradients
 
 pytestmark = pytest.mark.usefixtures("vk")
 

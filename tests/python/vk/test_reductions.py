@@ -18,8 +18,8 @@ from support.exact import (
     transposed,
     values,
     with_gaps,
-    with_gradients,
 )
+from support.gradients import with_gradients
 
 pytestmark = pytest.mark.usefixtures("vk")
 

@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from support.exact import channels_last, check, poison_the_cache, values, with_gaps, with_gradients
+from support.exact import channels_last, check, poison_the_cache, values, with_gaps
+from support.gradients import with_gradients
 
 pytestmark = pytest.mark.usefixtures("vk")
 
