@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-import strew.torch
 from bridge.cases import CASES
 from support.watching import counted, taking, watched
 
@@ -33,17 +32,16 @@ def assert_right(case, actual):
     for result, want in zip(actual, expected, strict=True):
         if case.want:
             want = torch.tensor(want, dtype=result.dtype)
-        assert_same(result.cpu(), want, exact=bool(case.want) or "softmax" not in name_of(case))
+        assert_same(result.cpu(), want, exact=not case.rounds)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.error], ids=name_of)
 def test_case_gives_the_right_values(case, device, request):
     if case.big:
         request.getfixturevalue("big")
-    before = strew.torch.report()
-    with taking(declined=case.declined):
+    with counted() as calls, taking(declined=case.declined):
         actual = results_of(case, device)
-    assert (strew.torch.report() - before).taken
+    assert calls.taken
     assert_right(case, actual)
 
 

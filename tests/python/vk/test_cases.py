@@ -1,7 +1,7 @@
 """Small programs that have broken other devices, beyond those of bridge/cases.
 
 Sums are of small whole numbers, so they are exact in any order. A case whose last places may differ
-has softmax in its name, or asserts by `near`. None may fall back.
+says `rounds=True`, or asserts by `near`. None may fall back.
 """
 
 import copy
@@ -35,6 +35,7 @@ from bridge.cases.support import (
     u8,
 )
 from bridge.test_cases import assert_right, name_of, results_of
+from support.gradients import with_gradients
 from support.watching import counted
 
 pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
@@ -42,8 +43,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
 CASES = []
 
 
-def case(*want):
-    return lambda run: CASES.append(Case(run, want))
+def case(*want, **options):
+    return lambda run: CASES.append(Case(run, want, **options))
 
 
 def pytest_generate_tests(metafunc):
@@ -69,12 +70,9 @@ def whole(dev, seed, *shape, dtype=f32):
     return (ints("cpu", seed, 4, *shape) + 1).to(dtype).to(dev)
 
 
-def with_gradients(function, *inputs):
+def both_passes(function, *inputs):
     """The result, then each input's gradient for a cotangent of whole numbers."""
-    inputs = [x.detach().requires_grad_() for x in inputs]
-    y = function(*inputs)
-    seed = whole(y.device, 99, *y.shape, dtype=y.dtype)
-    return y.detach(), *torch.autograd.grad(y, inputs, seed)
+    return with_gradients(function, lambda y: whole(y.device, 99, *y.shape, dtype=y.dtype))(*inputs)
 
 
 def gradient_of_sum(y, x):
@@ -255,8 +253,8 @@ def permuted_heads_and_broadcast_batches_multiply_like_dense_copies(dev):
         return q @ k.mT
 
     return (
-        *with_gradients(scores, whole(dev, 1, 2, 5, 12), whole(dev, 2, 2, 5, 12)),
-        *with_gradients(lambda a, b: a.mT @ b, whole(dev, 3, 2, 1, 7, 3), whole(dev, 4, 4, 7, 5)),
+        *both_passes(scores, whole(dev, 1, 2, 5, 12), whole(dev, 2, 2, 5, 12)),
+        *both_passes(lambda a, b: a.mT @ b, whole(dev, 3, 2, 1, 7, 3), whole(dev, 4, 4, 7, 5)),
         torch.bmm(whole(dev, 5, 1, 3, 6).expand(4, 3, 6), whole(dev, 6, 5, 6, 4)[1:, :, ::2]),
     )
 
@@ -264,14 +262,14 @@ def permuted_heads_and_broadcast_batches_multiply_like_dense_copies(dev):
 @case()
 def a_depthwise_convolution_may_have_a_kernel_of_full_height(dev):
     convolve = partial(functional.conv2d, groups=3)
-    return with_gradients(convolve, whole(dev, 1, 3, 3, 260, 4), whole(dev, 2, 6, 1, 260, 1))
+    return both_passes(convolve, whole(dev, 1, 3, 3, 260, 4), whole(dev, 2, 6, 1, 260, 1))
 
 
 @case()
 def dilation_counts_in_a_convolutions_gradients(dev):
     convolve = partial(functional.conv2d, stride=(2, 1), padding=(1, 2), dilation=(3, 2), groups=2)
     x, weight, bias = whole(dev, 1, 2, 4, 10, 7), whole(dev, 2, 6, 2, 3, 2), whole(dev, 3, 6)
-    return with_gradients(convolve, x, weight, bias)
+    return both_passes(convolve, x, weight, bias)
 
 
 # Indexing and losses whose formulas also compute
@@ -285,7 +283,7 @@ def a_lone_zero_factor_of_index_reduce_gets_the_product_of_the_others(dev):
     def product(own, x, source):
         return x.index_reduce(0, index, source, "prod", include_self=own)
 
-    return [y for own in (True, False) for y in with_gradients(partial(product, own), x, source)]
+    return [y for own in (True, False) for y in both_passes(partial(product, own), x, source)]
 
 
 @case()
@@ -293,11 +291,11 @@ def an_empty_bag_gives_zero_and_later_bags_keep_their_rows_and_weights(dev):
     table, weights = ramp(dev, 6, 3) - 20, whole(dev, 1, 7)
     index, offsets = tensor(dev, [4, 1, 5, 0, 2, 2, 3]), tensor(dev, [0, 0, 2, 2, 2, 6, 7])
     bags = partial(functional.embedding_bag, index, offsets=offsets)
-    results = with_gradients(
+    results = both_passes(
         lambda w, s: bags(w, mode="sum", per_sample_weights=s, padding_idx=2), table, weights
     )
     for mode in ("sum", "mean", "max"):
-        results += with_gradients(partial(bags, mode=mode), table)
+        results += both_passes(partial(bags, mode=mode), table)
     return [y + 0.0 for y in results]  # Either zero will do.
 
 
@@ -310,21 +308,21 @@ def a_cross_entropy_of_ignored_labels_is_nan_but_has_no_gradient(dev):
     return [y + 0.0 for y in (mean, gradient_of_sum(mean, x), *rest)]
 
 
-@case()
-def softmax_loss_has_weights_smoothing_and_an_ignored_label(dev):
+@case(rounds=True)
+def a_cross_entropy_has_weights_smoothing_and_an_ignored_label(dev):
     weight, results = tensor(dev, [0.5, 3.0, 0.0, 1.0]), []
     for shape, ignored in (((9, 4), -100), ((9, 4), 1), ((2, 4, 3, 5), 255)):
         target = ints("cpu", 2, 4, shape[0], *shape[2:])
         target.view(-1)[::4] = ignored
         options = {"weight": weight, "ignore_index": ignored, "label_smoothing": 0.2}
         loss = partial(functional.cross_entropy, target=target.to(dev), **options)
-        results += with_gradients(loss, normal(dev, 3, *shape))
+        results += both_passes(loss, normal(dev, 3, *shape))
     return results
 
 
 @case()
 def cat_has_gradients_beside_an_empty_vector(dev):
-    return with_gradients(lambda a, b: torch.cat([a, b, a], 1), const(dev, 0, 0), ramp(dev, 2, 3))
+    return both_passes(lambda a, b: torch.cat([a, b, a], 1), const(dev, 0, 0), ramp(dev, 2, 3))
 
 
 # Graph operators

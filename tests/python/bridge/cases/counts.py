@@ -6,8 +6,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.cases.subscripts import gradient
-from bridge.cases.support import case, const, i64, ints, ramp, tensor
+from bridge.cases.support import case, const, gradient, i64, ints, ramp, tensor
 
 
 @case(math.nan, [[0] * 4] * 3, 0, [0] * 3)
@@ -17,8 +16,8 @@ def a_mean_of_ignored_labels_is_nan_but_has_no_gradient(dev):
     return mean.detach(), *torch.autograd.grad(mean, x), *(y.detach() for y in others)
 
 
-@case()
-def softmax_loss_has_weights_and_an_ignored_label(dev):
+@case(rounds=True)
+def a_cross_entropy_has_weights_and_an_ignored_label(dev):
     weight, results = tensor(dev, [0.5, 3.0, 0.0, 1.0]), []
     for shape, ignored in (((9, 4), -100), ((9, 4), 1), ((2, 4, 3, 5), 255), ((2, 4, 7), 0)):
         target = ints("cpu", 2, 4, shape[0], *shape[2:])

@@ -5,8 +5,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.cases.subscripts import gradient
-from bridge.cases.support import case, const, i64, ints, ramp, tensor, u8
+from bridge.cases.support import case, const, gradient, i64, ints, ramp, tensor, u8
 
 
 def channels_last(x):

@@ -26,7 +26,7 @@ def softmax_row_of_int32_max(dev):
     return torch.cat([x[:2], x[-2:]])
 
 
-@case()
+@case(rounds=True)
 def softmax_odd_widths(dev):
     """Rows that start off a vector boundary keep their head and tail, forward and backward."""
     outs = []
@@ -45,7 +45,7 @@ def softmax_strided_out(dev):
     return pool
 
 
-@case()
+@case(rounds=True)
 def softmax_backward_strided(dev):
     """Backward honours the strides of both the saved output and the gradient."""
     y = normal("cpu", 5, 4, 9, 5).abs().to(dev)[:, 2:6]
@@ -53,7 +53,7 @@ def softmax_backward_strided(dev):
     return tuple(torch.ops.aten._softmax_backward_data(g, y, d, f32) for d in (0, 1, 2))
 
 
-@case()
+@case(rounds=True)
 def softmax_nonfinite_rows(dev):
     """An all -inf row, a row with +inf and a row with NaN each give all NaN, at every width."""
     outs = []
@@ -64,7 +64,7 @@ def softmax_nonfinite_rows(dev):
     return tuple(outs)
 
 
-@case()
+@case(rounds=True)
 def softmax_more_rows_than_one_grid_axis(dev):
     """With more than 65535 rows all are computed and the guard rows after out= are untouched."""
     pool = const(dev, 7, 66100 + 600, 3)
@@ -72,7 +72,7 @@ def softmax_more_rows_than_one_grid_axis(dev):
     return pool
 
 
-@case()
+@case(rounds=True)
 def softmax_channels_last(dev):
     """dim means the logical axis for channels-last inputs of rank 4 and 5."""
     a = normal(dev, 8, 2, 4, 5, 3).permute(0, 3, 1, 2)
@@ -80,7 +80,7 @@ def softmax_channels_last(dev):
     return tuple(x.softmax(d) for x in (a, b) for d in range(x.dim()))
 
 
-@case()
+@case(rounds=True)
 def softmax_half_to_float(dev):
     """A half input with dtype=float32 gives a float32 result and a half gradient."""
     return softmax_grad(normal(dev, 10, 3, 300, dtype=f16), 1, normal(dev, 11, 3, 300), dtype=f32)

@@ -5,17 +5,11 @@ from functools import partial
 import torch
 from torch.nn import functional
 
-from bridge.cases.support import INF, NAN, bf16, case, const, i32, i64, ints, ramp, tensor
+from bridge.cases.support import INF, NAN, bf16, case, const, gradient, i32, i64, ints, ramp, tensor
 
 
 def coins(dev, seed, *shape):
     return ints("cpu", seed, 2, *shape).bool().to(dev)
-
-
-def gradient(function, x):
-    """For a cotangent of small whole numbers, whose sums are exact."""
-    y = function(x.requires_grad_())
-    return torch.autograd.grad(y, x, ints("cpu", 9, 4, *y.shape).to(y))[0]
 
 
 @case()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import torch
 
+from support.gradients import with_gradients
+
 bf16, f16, f32, f64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
 c64, i8, i32, i64, u8 = torch.complex64, torch.int8, torch.int32, torch.int64, torch.uint8
 INF, NAN = float("inf"), float("nan")
@@ -20,7 +22,10 @@ class Case:
     """Part of the message that the case must raise."""
     big: bool = False
     """Whether it needs gigabytes, up to 9."""
+    rounds: bool = False
+    """Whether its last places may differ from stock PyTorch's."""
     declined: tuple = ()
+    """Each (operator, reason) that the drop-in leaves to PyTorch."""
 
 
 CASES = []
@@ -48,3 +53,8 @@ def normal(dev, seed, *shape, dtype=f32):
 
 def ints(dev, seed, high, *shape):
     return torch.randint(high, shape, generator=torch.Generator().manual_seed(seed)).to(dev)
+
+
+def gradient(function, x):
+    """For a cotangent of small whole numbers, whose sums are exact."""
+    return with_gradients(function, lambda y: ints("cpu", 9, 4, *y.shape).to(y))(x)[-1]
