@@ -57,7 +57,7 @@ def test_function_transforms(name):
         torch.func.jvp(loss, (first,), (first,))[1], (gradient * first).sum()
     )
     # A batch cannot be written to an `out` that has none.
-    if "out" in name or name == "gather_csr":
+    if name.endswith(" with out") or name == "gather_csr":
         return
     torch.testing.assert_close(torch.func.hessian(loss)(first), hessian)
     both = torch.vmap(torch.func.grad(loss))(torch.stack([first, -first]))
