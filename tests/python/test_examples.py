@@ -1,14 +1,14 @@
-"""The short examples. demo.py is run with the commands, and the two for "vk" with its tests."""
+"""The examples, except the two for "vk", which are run with its tests."""
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
-from support.watching import run_python
+from support import ROOT
+from support.watching import python, run_python
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,14 @@ def test_example(name, output, capsys):
 
 def test_the_fused_model_reaches_the_stock_ones_loss():
     script = f"import runpy, support.geometric; runpy.run_path({str(EXAMPLES / 'pyg_model.py')!r})"
-    out, _ = run_python(script, PYTHONPATH=Path(__file__).parents[0])
+    out, _ = run_python(script)
     stock, fused = map(float, re.findall(r"loss ([\d.]+)", out))
     assert fused == pytest.approx(stock, abs=2e-4)
     assert re.search(r"GATConv +10\n", out)
+
+
+def test_the_demo_agrees_with_itself():
+    done = python(EXAMPLES / "demo.py")
+    assert done.returncode == 0, done.stderr
+    assert "The losses agree." in done.stdout
+    assert "index_add_" in done.stdout

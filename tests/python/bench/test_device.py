@@ -3,7 +3,8 @@
 import json
 import re
 
-from bench.test_figures import ROOT, python
+from support import ROOT
+from support.watching import python
 
 SCRIPT = ROOT / "bench/device.py"
 

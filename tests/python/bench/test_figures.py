@@ -1,21 +1,14 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from strew._bench.results import VK_FAMILIES, Result
 from strew._bench.workloads import WORKLOADS
-
-ROOT = Path(__file__).parents[3]
-
-
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+from support import ROOT
+from support.watching import python
 
 
 def write_run(path, results):

@@ -1,18 +1,10 @@
-import subprocess
-import sys
-from pathlib import Path
+"""`import strew`, and `python -m strew info`."""
 
 import torch
 
 import strew
 import strew.torch
-from support.watching import run_python
-
-ROOT = Path(__file__).parents[3]
-
-
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+from support.watching import python, run_python
 
 
 def test_importing_loads_no_torch_and_no_driver_and_starts_no_thread():
@@ -54,10 +46,3 @@ def test_info_names_what_to_install():
     assert all(
         advice in out for advice in ("pip install numpy", "pip install torch", "apt install g++")
     )
-
-
-def test_the_demo_agrees_with_itself():
-    done = python(ROOT / "examples/demo.py")
-    assert done.returncode == 0, done.stderr
-    assert "The losses agree." in done.stdout
-    assert "index_add_" in done.stdout

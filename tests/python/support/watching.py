@@ -1,4 +1,7 @@
-"""A bridge that declined everything would pass every comparison, so tests watch what it takes."""
+"""Watches which calls strew takes, and what a new Python process does.
+
+A bridge that declined everything would pass every comparison of results.
+"""
 
 import contextlib
 import os
@@ -63,3 +66,8 @@ def finish(process):
 
 def run_python(source, **environment):
     return finish(start_python(source, **environment))
+
+
+def python(*arguments):
+    """Runs a script or a module, which may fail, and returns the `CompletedProcess`."""
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)

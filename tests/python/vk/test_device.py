@@ -10,8 +10,7 @@ import pytest
 import torch
 
 import strew
-from commands.test_commands import python
-from support.watching import run_python
+from support.watching import python, run_python
 
 pytestmark = pytest.mark.usefixtures("vk")
 MIB = 1 << 20

@@ -1,4 +1,4 @@
-"""The layers of torch.nn that take a path of their own on an added device."""
+"""The layers of torch.nn against the CPU. Several take a path of their own on an added device."""
 
 import copy
 
@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.usefixtures("vk")
 
@@ -76,3 +77,54 @@ def test_a_recurrent_network_trains_and_infers(kind, options, packed):
     layer, x = kind(6, 5, 2, bidirectional=True, **options), torch.randn(4, 3, 6).requires_grad_()
     actual = run(copy.deepcopy(layer).to("vk"), x.to("vk"))
     torch.testing.assert_close(moved(actual, "cpu"), run(layer, x))
+
+
+class Checkpointed(nn.Sequential):
+    def forward(self, x):
+        return checkpoint(super().forward, x, use_reentrant=False)
+
+
+MODULES = {
+    "convolution": lambda: nn.Sequential(nn.Conv1d(4, 6, 3), nn.BatchNorm1d(6), nn.MaxPool1d(2)),
+    "instance norm": lambda: nn.InstanceNorm1d(4, affine=True, track_running_stats=True),
+    "lstm": lambda: nn.LSTM(8, 5),
+    "gru": lambda: nn.GRU(8, 5),
+    "gru without bias": lambda: nn.GRU(8, 5, bias=False),
+    "transformer": lambda: nn.TransformerEncoderLayer(8, 2, 16, dropout=0),
+    "checkpoint": lambda: Checkpointed(nn.Linear(8, 8), nn.GELU(), nn.RMSNorm(8)),
+}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_learns_and_infers_as_on_the_cpu(name):
+    original, x = MODULES[name](), torch.randn(3, 4, 8)
+
+    def outcome(device):
+        module = copy.deepcopy(original).to(device)
+        tree_leaves(module(x.to(device)))[0].sin().sum().backward()
+        torch.optim.SGD(module.parameters(), lr=0.01, momentum=0.9).step()
+        with torch.inference_mode():
+            inferred = module.eval()(x.to(device))
+        return [y.cpu() for y in tree_leaves([inferred, list(module.state_dict().values())])]
+
+    torch.testing.assert_close(outcome("vk"), outcome("cpu"), rtol=1e-4, atol=1e-5)
+
+
+def test_moving_a_module_keeps_its_parameters_tied_and_lazy():
+    module = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2), nn.LazyLinear(3))
+    weight = module[1].weight = module[0].weight
+    for device in ("vk", "cpu"):
+        module.to(device)(torch.ones(2, device=device)).sum().backward()
+        assert module[0].weight is module[1].weight is weight
+        assert weight.device.type == weight.grad.device.type == device
+    assert module[2].weight.shape == (3, 2)
+
+
+def test_a_transformer_infers_with_a_padding_mask():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    x, padding = torch.randn(2, 3, 8), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool()
+    with torch.no_grad():
+        dense = nn.TransformerEncoder(layer, 1, enable_nested_tensor=False).eval()
+        ours = nn.TransformerEncoder(layer, 1).eval().to("vk")
+        actual = ours(x.to("vk"), src_key_padding_mask=padding.to("vk"))
+        torch.testing.assert_close(actual.cpu(), dense(x, src_key_padding_mask=padding))

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-BUILD = Path(__file__).parents[3] / "build"
+from support import ROOT
+
+BUILD = ROOT / "build"
 SETTINGS = BUILD / "CMakeCache.txt"
 pytestmark = pytest.mark.skipif(
     not (SETTINGS.exists() and re.search(r"^STREW_VULKAN:\w+=ON$", SETTINGS.read_text(), re.M)),

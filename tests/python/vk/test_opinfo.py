@@ -9,13 +9,13 @@ import random
 import re
 import zlib
 from functools import partial
-from pathlib import Path
 
 import pytest
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 
+from support import ROOT
 from support.judging import Judge, describe, parts_of, run_on, summarise, tensors_in
 from support.opinfo import name_of
 from support.watching import counted
@@ -35,7 +35,7 @@ OPS = {name_of(op): op for op in op_db if not NOT_RUN.match(name_of(op))}
 
 
 def listed_names():
-    page = (Path(__file__).parents[3] / "docs/vk.md").read_text()
+    page = (ROOT / "docs/vk.md").read_text()
     section = page.partition("\n## Operators that fall back\n")[2].partition("\n## ")[0]
     return set(re.findall(r"`([^`]+)`", section)) & OPS.keys()
 
@@ -93,7 +93,7 @@ def into(make, op, *args, **kwargs):
     return out
 
 
-def with_gaps(x):
+def ones_with_gaps(x):
     return x.new_ones(*x.shape, 2)[..., 1]
 
 
@@ -144,7 +144,7 @@ def check_gradients(op, whole):
 def check_forms(op, whole):
     forms = {"in place": partial(in_place, op)} if op.inplace_variant else {}
     if op.supports_out:
-        forms["out= with gaps"] = partial(into, with_gaps, op)
+        forms["out= with gaps"] = partial(into, ones_with_gaps, op)
         forms["empty out="] = partial(into, lambda x: x.new_empty(0), op)
     samples = samples_of(op, first_dtype(op), 3 if whole else 1)
     for judge in judges(op, samples, lambda _: function_of(op)):

@@ -1,10 +1,11 @@
 """Pretrained models from Hugging Face give the CPU's outputs. The first run downloads them."""
 
 import runpy
-from pathlib import Path
 
 import pytest
 import torch
+
+from support import ROOT
 
 pytestmark = pytest.mark.usefixtures("vk")
 
@@ -85,6 +86,6 @@ def test_distilgpt2_samples(distilgpt2):
 
 
 def test_the_example_learns_its_sentence(big, transformers, capsys):
-    runpy.run_path(str(Path(__file__).parents[3] / "examples/fine_tune_on_vk.py"))["main"]()
+    runpy.run_path(str(ROOT / "examples/fine_tune_on_vk.py"))["main"]()
     before, after = (line for line in capsys.readouterr().out.splitlines() if "The strew" in line)
     assert ("Vulkan" in before, "Vulkan" in after) == (False, True)

@@ -10,8 +10,9 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from support import ROOT
 from support.heap import heap_bytes
-from support.watching import run_python
+from support.watching import python, run_python
 
 pytestmark = pytest.mark.usefixtures("vk")
 
@@ -156,3 +157,9 @@ def test_training_goes_on_after_a_step_runs_out_of_memory(phase):
         step(*program, is_greedy=True)
     torch.testing.assert_close(step(*program), expected, rtol=0, atol=0)
     assert allocated() == before
+
+
+def test_the_example_trains_to_the_cpus_loss():
+    done = python(ROOT / "examples/train_on_vk.py")
+    assert done.returncode == 0, done.stderr
+    assert "The losses agree." in done.stdout
