@@ -96,7 +96,7 @@ def test_the_trace_has_each_call_and_kernel_on_its_track(device, tmp_path):
     check_trace(device, tmp_path / "trace.json")
 
 
-def test_so_does_a_trace_on_vulkan(vk, tmp_path):
+def test_the_trace_has_each_call_and_kernel_on_its_track_on_vulkan(vk, tmp_path):
     check_trace("vk", tmp_path / "trace.json")
 
 

@@ -25,7 +25,7 @@ def ramp(dtype, *shape):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_drop_in_gives_pytorchs_result(dtype):
+def test_the_drop_in_reads_and_writes_unaligned_tensors(dtype):
     x, index = ramp(dtype, 3, 4), torch.tensor([2, 0, 2])
     (odd, _), (odd_index, _), (out, guards) = map(unaligned, (x, index, x))
     with st.enabled():
@@ -36,7 +36,7 @@ def test_the_drop_in_gives_pytorchs_result(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_graph_operators_read_and_write_them(dtype, device):
+def test_graph_operators_read_and_write_unaligned_tensors(dtype, device):
     x, index = ramp(dtype, 3, 4).to(device), torch.tensor([2, 0, 2], device=device)
     (odd, _), (odd_index, _), (out, guards) = map(unaligned, (x, index, x))
     sums = st.scatter_sum(x, index, 0, dim_size=3)
@@ -50,7 +50,7 @@ def test_graph_operators_read_and_write_them(dtype, device):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("view", [lambda x: x, torch.t, lambda x: x[1:, ::2], torch.conj])
-def test_they_go_to_vk_and_come_from_it(dtype, view, vk):
+def test_unaligned_tensors_go_to_vk_and_come_from_it(dtype, view, vk):
     x = ramp(dtype, 3, 4) * (1 + 2j if dtype.is_complex else 1)
     odd, guards = unaligned(x)
     for target in (dtype, torch.complex128):
@@ -64,7 +64,7 @@ def test_they_go_to_vk_and_come_from_it(dtype, view, vk):
     assert guards.tolist() == [0xA5] * 2
 
 
-def test_one_that_lies_on_vk(vk):
+def test_a_tensor_may_lie_unaligned_on_vk(vk):
     x = ramp(torch.float32, 3, 4)
     odd, guards = unaligned(x.to("vk"))
     assert odd.tolist() == x.tolist()
@@ -107,7 +107,7 @@ def test_the_drop_in_declines_the_conjugate_of_an_unknown_dtype():
     assert calls.declined["copy_", "dtype"] >= 2
 
 
-def test_vk_never_drops_it(vk):
+def test_vk_never_drops_the_conjugation_of_an_unknown_dtype(vk):
     x = conjugate_of_an_unknown_dtype()
     here = x.to("vk")
     assert here.cpu().view(torch.int32).tolist() == x.view(torch.int32).tolist()

@@ -129,7 +129,7 @@ def bystander(x):
         thread.join()
 
 
-def test_another_thread_does_not_use_it_up(gpu):
+def test_another_thread_does_not_use_up_the_error(gpu):
     x, index = operands(gpu)
     with bystander(x):
         for _ in range(200):
@@ -137,7 +137,7 @@ def test_another_thread_does_not_use_it_up(gpu):
                 x.index_select(0, index)[0].item()
 
 
-def test_a_thread_that_is_handed_the_tensor_gets_it_too(gpu):
+def test_a_thread_that_is_handed_the_tensor_gets_the_error_too(gpu):
     x, index = operands(gpu)
     with ThreadPoolExecutor(1) as pool:
         y = pool.submit(x.index_select, 0, index).result()
@@ -148,7 +148,7 @@ def test_a_thread_that_is_handed_the_tensor_gets_it_too(gpu):
         assert pool.submit(x.tolist).result() == x.tolist() == [1, 2, 3, 4]
 
 
-def test_a_bystander_does_not_use_up_that_of_a_thread_which_has_ended(gpu):
+def test_a_bystander_does_not_use_up_the_error_of_a_thread_which_has_ended(gpu):
     x, index = operands(gpu)
     with bystander(x):
         for _ in range(100):
@@ -170,7 +170,7 @@ class BadGradient(torch.autograd.Function):
         return grad.index_select(0, ctx.index), None
 
 
-def test_that_of_a_backward_pass_belongs_to_the_thread_that_started_it(gpu):
+def test_the_error_of_a_backward_pass_belongs_to_the_thread_that_started_it(gpu):
     # Autograd has a thread for "vk" only in a process that imports it before any backward pass.
     run_python(f"""
         import strew.torch{".vulkan" if gpu == "vk" else ""}

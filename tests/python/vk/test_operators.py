@@ -133,7 +133,7 @@ def test_an_edge_gives_the_cpus_result_warning_or_type_of_error(program):
 
 
 @pytest.mark.parametrize("program", [row[-1] for row in DECLINED + TAKEN])
-def test_so_does_each_edge_of_the_drop_in(program, vk):
+def test_an_edge_of_the_drop_in_ends_as_on_the_cpu(program, vk):
     with counted() as calls, vk.fallback("allow"):
         assert outcome(program, "vk") == outcome(program, "cpu")
     assert set(calls.fallbacks) <= {"copy_"}  # For float8.

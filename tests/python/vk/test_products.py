@@ -189,7 +189,8 @@ def test_the_kernel_follows_the_shape():
 
 def test_a_split_depth_is_repeatable():
     a, b = map(on_vk, factors(16, 6000, 24))
-    assert all(map(torch.equal, *zip(*itertools.pairwise(a @ b for _ in range(4)), strict=True)))
+    first, *others = (a @ b for _ in range(4))
+    assert all(torch.equal(first, other) for other in others)
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_seeds_and_states(vk):
 
 
 def test_a_state_of_format_1_still_sets_the_generator():
-    """That is the CPU's."""
+    """In that format, the state of "vk" was that of a CPU generator."""
 
     def draw(seed):
         torch.vk.set_rng_state(torch.Generator().manual_seed(seed).get_state())
