@@ -19,6 +19,9 @@ class Growing : public Backwards {
   mutable int calls_;
 };
 
+// `identical` takes any NaN for any other, so a test of their bits holds its floats as int32.
+View as_floats(const View& bits) { return {bits.data(), Float32, bits.layout()}; }
+
 class Repeatable : public testing::Test {
  protected:
   using Job = std::function<Array(const Stream&)>;
@@ -80,9 +83,8 @@ TEST_F(Repeatable, TheSignOfANaNDoesNotDependOnTheThreads) {
   const Array nans = Array::of(
       Int32, {kEntries}, [&](int64_t /*i*/) { return random.coin() ? 0x7fc00000 : -0x400000; });
   check_threads([&](const Stream& stream) {
-    const auto floats = [](const View& bits) { return View(bits.data(), Float32, bits.layout()); };
     const Guarded out = place(Array::full(Int32, {kBins}, 0), stream);
-    scatter(floats(out), 0, place(index, stream), floats(place(nans, stream)), {Sum}, stream);
+    scatter(as_floats(out), 0, place(index, stream), as_floats(place(nans, stream)), {Sum}, stream);
     return out.read();
   });
 }
@@ -97,11 +99,10 @@ TEST_F(Repeatable, APutOfABatchOfNarrowRowsDoesNotDependOnTheThreads) {
   const auto job = [&](const Shape& table, const Shape& values) -> Job {
     return [before = bits(table), src = bits(values),
             index = random.indices(Int32, {values[1]}, table[1])](const Stream& stream) {
-      const auto floats = [](const View& of) { return View(of.data(), Float32, of.layout()); };
       const Guarded out = place(before, stream);
       const Guarded rows = place(index, stream);
       const std::array<std::optional<ConstView>, 2> indices{std::nullopt, rows};
-      put(floats(out), indices, floats(place(src, stream)), {Sum}, stream);
+      put(as_floats(out), indices, as_floats(place(src, stream)), {Sum}, stream);
       return out.read();
     };
   };
@@ -139,7 +140,7 @@ TEST_F(Repeatable, WindowsOfALongLineDoNotDependOnTheThreads) {
   EXPECT_TRUE(identical(job(Stream().with(three)), job(Stream().with(four))));
 }
 
-// So one may not write back an element that it has no entry for.
+// This fails if a call writes back an element that its index does not name.
 TEST_F(Repeatable, ThreadsMayAddToDifferentElementsOfOneTable) {
   constexpr int64_t kBins = 1000;
   constexpr int kRounds = 2000;
@@ -177,16 +178,17 @@ TEST_F(Repeatable, SoftmaxDoesNotDependOnTheThreads) {
   }
 }
 
-TEST_F(Repeatable, NorDoesTheNanOfASoftmax) {
+TEST_F(Repeatable, TheBitsOfASoftmaxsNaNDoNotDependOnTheThreads) {
   constexpr int64_t kSide = 256;
   const Array values = Array::of(Float32, {kSide, kSide}, [](int64_t i) -> Real {
-    if (i / kSide == 5) return std::numeric_limits<Real>::infinity();
-    return i < kSide ? std::numeric_limits<Real>::quiet_NaN() : 0;
+    if (i / kSide == 5) return kInf;
+    return i < kSide ? kNan : 0;
   });
   check_threads([&](const Stream& stream) {
     const Guarded x = place(values, stream);
     softmax(x, x, 0, stream);
-    return x.read();
+    x.read();  // Checks the guards.
+    return values_of(View(x.data(), Int32, x.layout()), stream);
   });
 }
 
