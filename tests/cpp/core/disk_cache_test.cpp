@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -28,15 +27,10 @@ std::vector<uintmax_t> sizes_in(const fs::path& folder) {
 
 class Disk : public testing::Test {
  protected:
-  void SetUp() override {
-    std::string pattern = testing::TempDir() + "strew-XXXXXX";
-    folder = mkdtemp(pattern.data());
-  }
-  void TearDown() override { fs::remove_all(folder); }
-
   static std::string key(std::string_view name) { return DiskCache::key_of({{name}}); }
 
-  fs::path folder;
+  const EmptyCache empty;
+  const fs::path& folder = empty.root;
 };
 
 TEST_F(Disk, KeysTellPartsApart) {
@@ -85,15 +79,11 @@ TEST_F(Disk, ReadersNeverSeeHalfAnEntry) {
 }
 
 TEST_F(Disk, AFolderThatOthersCanWriteIsNotUsed) {
-  const auto refuses_shared_folder = [&] {
-    setenv("STREW_CACHE_DIR", folder.c_str(), 1);
-    const fs::path made = detail::cache_folder("kernels").value_or("");
-    const bool is_private = fs::status(made).permissions() == fs::perms::owner_all;
-    fs::permissions(made, fs::perms::all);
-    return is_private && !detail::cache_folder("kernels");
-  };
-  // In a child, which keeps the variable from other tests.
-  EXPECT_EXIT(_exit(refuses_shared_folder() ? 0 : 1), testing::ExitedWithCode(0), "");
+  const fs::path made = detail::cache_folder("kernels").value_or("");
+  ASSERT_EQ(made, folder / "kernels");
+  EXPECT_EQ(fs::status(made).permissions(), fs::perms::owner_all);
+  fs::permissions(made, fs::perms::all);
+  EXPECT_FALSE(detail::cache_folder("kernels"));
 }
 
 TEST_F(Disk, WritersThatRaceKeepItWithinItsCapacity) {
@@ -185,7 +175,6 @@ INSTANTIATE_TEST_SUITE_P(Of, KernelCaches,
                          testing::PrintToStringParamName());
 
 TEST_P(KernelCaches, SurviveARaceDamageNoRightToWriteAndAFullDisk) {
-  const Variable root("STREW_CACHE_DIR", folder);
   const Variable one_shard("GTEST_TOTAL_SHARDS", "1");
   const Variable first_shard("GTEST_SHARD_INDEX", "0");
   const auto run = [&](void (*restrict_it)() = nullptr) {

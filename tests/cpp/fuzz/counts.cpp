@@ -15,7 +15,7 @@ struct Likelihood {
     options.reduction = c.note("reduction", c.any_up_to(LossReduction::Sum));
     if (c.coin()) options.ignored = c.note("ignored", c.pick(std::array<int64_t, 2>{-100, 0}));
     of_labels.erase(of_labels.begin() + dim);
-    given_dim = c.note("dim", c.spell(dim, shape));
+    given_dim = c.spell(dim, shape);
   }
 
   Shape of_losses() const { return options.reduction == LossReduction::None ? of_labels : Shape{}; }

@@ -6,7 +6,7 @@ namespace strew::test::fuzz {
 void try_concatenate(Case& c) {
   const DType dtype = c.any_dtype();
   const Shape shape = c.any_shape(1);
-  const int given = c.note("dim", c.spell(any_dim(c, shape), shape));
+  const int given = c.spell(any_dim(c, shape), shape);
   const Argument& out = c.output("out", dtype, shape);
   const int dim = c.wrap(given, out);
   const int along = std::min<int>(dim, std::ssize(shape) - 1);

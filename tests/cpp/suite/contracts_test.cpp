@@ -35,13 +35,13 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
   const Guarded out = place(table);
   const Guarded index = place(Array::full(Int64, {entries}, 1));
   const Guarded other = place(Array::full(Float16, table.shape, 7));
-  Lender broke(0);
+  Lender no_scratch(0);
   EXPECT_ERROR(
       MemoryError, "out of memory",
       detail::scatter({.out = out, .start = &other, .index = index, .options = {Reduce::Mean}},
-                      stream.with(broke)));
+                      stream.with(no_scratch)));
   EXPECT_ERROR(MemoryError, "out of memory",
-               scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(broke)));
+               scatter(out, 0, index, 3, {Reduce::Mean}, stream.with(no_scratch)));
   EXPECT_TRUE(out.is_untouched());
   scatter(out, 0, index, 3, {Reduce::Mean}, stream);
   table.values[1] = 3 - 1.0 / static_cast<double>(entries + 1);
@@ -51,10 +51,10 @@ TEST_P(Contracts, RunningOutOfMemoryHarmsNothing) {
 TEST_P(Contracts, ABincountWithoutScratchLeavesItsOutputAlone) {
   if (on_cpu()) GTEST_SKIP() << "the CPU sums so few weights without scratch";
   const Guarded out = poisoned(Float32, {2});
-  Lender broke(0);
+  Lender no_scratch(0);
   EXPECT_ERROR(MemoryError, "out of memory",
                bincount(out, list(Int64, {1}).expand({5000}),
-                        {list(Float32, {1}).expand({5000}), true}, stream.with(broke)));
+                        {list(Float32, {1}).expand({5000}), true}, stream.with(no_scratch)));
   EXPECT_TRUE(out.is_untouched());
 }
 

@@ -87,8 +87,8 @@ TEST_P(Gather, NeedsNoScratchForAPermutedTable) {
   const Array x = random.values(Float32, {300, 40});
   const Array index = random.indices(Int64, {300}, 300);
   const Guarded out = poisoned(Float32, x.shape);
-  Lender broke(0);
-  index_select(out, place(x, Style::Transposed), 0, place(index), {}, stream.with(broke));
+  Lender no_scratch(0);
+  index_select(out, place(x, Style::Transposed), 0, place(index), {}, stream.with(no_scratch));
   EXPECT_TRUE(identical(out.read(), reference::gather(x, 0, reference::spread(index, 0, x.shape))));
 }
 

@@ -100,8 +100,6 @@ TEST_P(Subscripts, PutMatchesTheReferenceOnRandomLayouts) {
   }
 }
 
-// Without gaps these would take private bins, staged totals or lines on chip, which write every
-// slot.
 // The CPU sorts dense rows of 8 elements or more, once they hold 256 KiB together.
 TEST_P(Subscripts, PutTakesRowsOnBothSidesOfASort) {
   for (const auto& [entries, width] : {std::pair{8191, 8}, {8192, 8}, {10'000, 7}, {1000, 67}}) {
@@ -115,6 +113,8 @@ TEST_P(Subscripts, PutTakesRowsOnBothSidesOfASort) {
   }
 }
 
+// Without gaps these would take private bins, staged totals or lines on chip, which write every
+// slot.
 TEST_P(Subscripts, PutWritesNoGapBetweenTheIndexedDimensions) {
   const std::array<std::pair<DType, ScatterOptions>, 5> jobs{{{Float32, {Sum}},
                                                               {Float32, {Sum, true, true}},

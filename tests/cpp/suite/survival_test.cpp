@@ -18,7 +18,7 @@ using testing::ExitedWithCode;
 
 class Survival : public OnEachBackend {
  protected:
-  // A process that is only forked has no use of its parent's device.
+  // A forked child cannot use its parent's device, so a death test starts a new process.
   Survival() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 };
 STREW_INSTANTIATE(Survival);

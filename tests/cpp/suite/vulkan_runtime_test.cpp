@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 class VulkanWork : public OnEachBackend {
  protected:
-  // A process that is only forked has no use of its parent's device.
+  // A forked child cannot use its parent's device, so a death test starts a new process.
   VulkanWork() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 
   void gather_out_of_bounds() {

@@ -24,8 +24,8 @@ class Calls : public gpu::Queue, private Allocator {
   using Queue::Queue;
 
   /// Each returns the operations that it queued, one to a line.
-  std::string copy(const View& dst, const View& src, bool conjugate = false) {
-    gpu::copy(plan_copy(walk_of(dst, src), conjugate), *this);
+  std::string copy(const View& dst, const View& src) {
+    gpu::copy(plan_copy(walk_of(dst, src)), *this);
     return take();
   }
   std::string fill(const View& x, const Value& value) {
