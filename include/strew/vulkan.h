@@ -33,6 +33,7 @@ struct Properties {
   bool has_unified_memory = false;
 };
 
+/// Starts the device, since the probe may correct what its driver claims.
 STREW_API Properties properties(Device device);
 
 /// The bytes that this process can still have from the driver, which does not count strew's cache.

@@ -11,6 +11,7 @@ import pytest
 
 import strew
 from strew import _core
+from support.watching import run_python
 
 ROOT = Path(__file__).parents[3]
 LIBRARY = Path(_core.__file__).with_name("lib") / "libstrew.so"
@@ -99,12 +100,17 @@ def with_opcodes_swapped(module, old, new):
     return struct.pack(f"<{len(words)}I", *words)
 
 
-def check_damaged(device, original, damaged, folder):
+def with_damage(original, damaged, folder):
+    """The environment of a process whose library has it."""
     contents = LIBRARY.read_bytes()
     assert original != damaged
     assert contents.count(original) == 1
     (library := folder / LIBRARY.name).write_bytes(contents.replace(original, damaged))
-    done = check(device, LD_PRELOAD=str(library), LD_LIBRARY_PATH=str(LIBRARY.parent))
+    return {"LD_PRELOAD": str(library), "LD_LIBRARY_PATH": str(LIBRARY.parent)}
+
+
+def check_damaged(device, original, damaged, folder):
+    done = check(device, **with_damage(original, damaged, folder))
     assert done.returncode == 1, done.stderr
     assert done.stdout.endswith(f"python -m strew check --seed 0 {device}\n")
     assert strew.__version__ in done.stdout
@@ -132,6 +138,17 @@ def test_a_device_that_fails_the_probe_is_reported(tmp_path):
     device, module = first("vk"), built_module("probe")
     report = check_damaged(device, module, with_opcodes_swapped(module, FADD, FSUB), tmp_path)
     assert re.search(r"is refused, since it would give wrong results: .*float32 rounding", report)
+
+
+def test_a_devices_properties_are_those_that_the_probe_leaves(tmp_path):
+    first("vk")
+    if not _core.vulkan_properties(0).has_float64:
+        pytest.skip("the device has no float64 to lose")
+    module = built_module("probe.float64")
+    damage = with_damage(module, with_opcodes_swapped(module, FADD, FSUB), tmp_path)
+    run_python(
+        "from strew import _core; assert not _core.vulkan_properties(0).has_float64", **damage
+    )
 
 
 def test_a_fault_in_a_cuda_kernel_is_found(tmp_path):

@@ -32,8 +32,7 @@ bool is_emulation(Device device) {
 }
 
 Properties properties(Device device) {
-  check_kind("properties", device);
-  const Hardware& hardware = Instance::get().hardware(device);
+  const Hardware& hardware = gpu_for("properties", device).context().hardware();
   return {.name = hardware.name,
           .total_memory = static_cast<int64_t>(hardware.memory.memoryHeaps[hardware.heap].size),
           .multiprocessors = hardware.limits.multiprocessors,
