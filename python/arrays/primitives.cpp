@@ -3,6 +3,7 @@
 
 #include "call.h"
 #include "families.h"
+#include "strew/detail/host.h"
 #include "strew/detail/indexing.h"
 #include "strew/grouping.h"
 #include "strew/join.h"
@@ -44,19 +45,12 @@ nb::object put(nb::handle out, const nb::list& indices, bool is_flat, nb::handle
   });
 }
 
-/// Or a negative number, if the list holds one or a number that no array has room for.
 int64_t largest(nb::handle x) {
   Call call("largest");
   const Array& list = call.read("x", x);
-  int64_t length = 0;
-  try {
-    call.run([&](const Stream& stream) { length = bincount_length(list, 0, stream); });
-  } catch (const ValueError&) {
-    return -1;
-  } catch (const ShapeError&) {
-    return -1;
-  }
-  return length - 1;
+  int64_t found = 0;
+  call.run([&](const Stream& stream) { found = detail::largest(list, stream); });
+  return found;
 }
 
 nb::object reduce_segments(nb::handle out, int dim, nb::handle offsets, nb::handle src,

@@ -58,6 +58,12 @@ int64_t length_for(int64_t largest, int64_t minlength) {
   return std::max(largest + 1, minlength);
 }
 
+int64_t search_largest(const ConstView& x, const Stream& stream) {
+  const Walk list = index_list(walk_of(x, x));
+  profile::note(profile::Largest{list});
+  return operators_of(stream).largest(list, stream);
+}
+
 // Returns the length that `x` needs, at least that of `out`. If it is more, `out` is unspecified.
 int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions& options,
                      const Stream& stream) {
@@ -89,9 +95,13 @@ int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& str
   check_input(check, x);
   if (minlength < 0) fail<ValueError>("bincount: minlength is {}; it must be 0 or more", minlength);
   if (surely_fits(x, minlength)) return minlength;
-  const Walk list = index_list(walk_of(x, x));
-  profile::note(profile::Largest{list});
-  return length_for(operators_of(stream).largest(list, stream), minlength);
+  return length_for(search_largest(x, stream), minlength);
+}
+
+int64_t detail::largest(const ConstView& x, const Stream& stream) {
+  const Checks check{"largest", stream};
+  check_input(check, x);
+  return x.empty() ? -1 : search_largest(x, stream);
 }
 
 void detail::bincount(const ConstView& x, int64_t minlength, const BincountOptions& options,

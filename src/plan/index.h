@@ -21,7 +21,7 @@ struct TableAxis {
   /// For error messages. `op` is a string literal.
   const char* op;
   int dim;
-  /// An index to skip without complaint. Only a sort takes one that lies within the bound.
+  /// An index to skip without complaint. Only sorts, bags and losses take one within the bound.
   std::optional<int64_t> padding = std::nullopt;
   /// Whether a negative index counts from the end.
   bool wraps = false;

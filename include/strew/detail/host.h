@@ -41,6 +41,9 @@ STREW_API void bincount(const ConstView& x, int64_t minlength, const BincountOpt
 /// The dtype in which that bincount sums such weights.
 STREW_API DType dtype_of_sums(DType weights, const Stream& stream);
 
+/// Of a list of integers. It is negative if any is, or if there is none. Waits for the stream.
+STREW_API int64_t largest(const ConstView& x, const Stream& stream);
+
 /// For when a value from the stream's device has reached the host by a way that is not strew's.
 /// Throws what `Stream::synchronize` would, but waits only if there is an error.
 STREW_API void raise_bad_index(const Stream& stream);

@@ -76,8 +76,7 @@ def check(name, seed, xp=np):
     on_gpu, function = xp is not np, operator.attrgetter(name)(snp)
     with strew.profile() as profile:
         actual, our_args, _, ours = outcome(function, name, Draw(seed, xp, on_gpu))
-    # The search for the largest index, which comes first, counts as a bincount.
-    ran = any(call.op != "bincount" or name == "bincount" for call in profile.calls())
+    ran = any(call.op != "largest" for call in profile.calls())  # Which only checks an index.
     expected, their_args, before, theirs = outcome(peer_of(name, ran), name, Draw(seed, np, on_gpu))
     if name == "put" and isinstance(expected, IndexError):
         theirs = before  # NumPy's own has written up to the bad index.
