@@ -15,7 +15,25 @@ namespace strew {
 
 /// Gives a scatter's table its first values. A backend calls it once it holds all its scratch, so
 /// that running out of memory leaves the table untouched.
-using Start = std::function<void()>;
+class Start {
+ public:
+  /// Leaves the table as it is.
+  Start() = default;
+  Start(std::function<void(const Stream&)> write, const Stream& stream)
+      : write_(std::move(write)), stream_(&stream) {}
+
+  void operator()() const {
+    if (write_) write_(*stream_);
+  }
+  /// On the call's stream with other threads.
+  void run_on(const Stream& stream) const {
+    if (write_) write_(stream);
+  }
+
+ private:
+  std::function<void(const Stream&)> write_;
+  const Stream* stream_ = nullptr;
+};
 
 class Operators {
  public:

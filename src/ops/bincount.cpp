@@ -58,6 +58,10 @@ int64_t length_for(int64_t largest, int64_t minlength) {
   return std::max(largest + 1, minlength);
 }
 
+Start zeroing(const View& out, const Stream& stream) {
+  return {[&out](const Stream& on) { zero(out, on); }, stream};
+}
+
 int64_t search_largest(const ConstView& x, const Stream& stream) {
   const Walk list = index_list(walk_of(x, x));
   profile::note(profile::Largest{list});
@@ -69,9 +73,8 @@ int64_t try_bincount(const View& out, const ConstView& x, const BincountOptions&
                      const Stream& stream) {
   const Checks check{"bincount", stream};
   check_arguments(check, out, x, options);
-  const auto start = [&] { zero(out, stream); };
   const auto largest = operators_of(stream).try_scatter(noted(plan_bincount(out, x, options)),
-                                                        std::cref(start), stream);
+                                                        zeroing(out, stream), stream);
   if (largest) profile::note(profile::Largest{index_list(walk_of(x, x))});
   return length_for(largest.value_or(0), out.count());
 }
@@ -82,12 +85,8 @@ void bincount(const View& out, const ConstView& x, const BincountOptions& option
               const Stream& stream) {
   const Checks check{"bincount", stream};
   check_arguments(check, out, x, options);
-  const auto start = [&] { zero(out, stream); };
-  if (x.empty()) {
-    start();
-  } else {
-    operators_of(stream).scatter(noted(plan_bincount(out, x, options)), std::cref(start), stream);
-  }
+  if (x.empty()) return zero(out, stream);
+  operators_of(stream).scatter(noted(plan_bincount(out, x, options)), zeroing(out, stream), stream);
 }
 
 int64_t bincount_length(const ConstView& x, int64_t minlength, const Stream& stream) {

@@ -65,7 +65,7 @@ void histogram(const View& out, const ConstView& x, double low, double high, con
     ScatterPlan tally =
         plan_bincount(counts, {found.data(), bin, Layout({piece.count()}), x.device()}, {});
     tally.is_histogram = piece.count() == x.count();
-    operators_of(stream).scatter(noted(tally), [] {}, stream);
+    operators_of(stream).scatter(noted(tally), {}, stream);
   });
   copy(out, {counts.data(), DType::Int64, Layout({bins}), x.device()}, stream);
 }

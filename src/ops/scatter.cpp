@@ -61,9 +61,8 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
   if (call.src == nullptr) constant = check.element("src", call.value, {"out", out});
   const bool scales = call.whole_slices && call.options.reduce == Reduce::Sum;
   const auto alpha = scales ? check_alpha(check, call.value, out) : std::nullopt;
-  const auto start = [&] {
-    if (call.start != nullptr) copy(out, *call.start, stream);
-  };
+  const auto copy_first = [&](const Stream& on) { copy(out, *call.start, on); };
+  const Start start = call.start != nullptr ? Start(std::cref(copy_first), stream) : Start();
   if (call.whole_slices ? call.src->empty() : call.index.empty()) {
     start();
     return;
@@ -75,7 +74,7 @@ void detail::scatter(const ScatterCall& call, const Stream& stream) {
       plan_index(check.op(), values, call.index, out, dim, call.whole_slices, options.skip_padding),
       options, constant, alpha, conjugates(out, values)};
   plan.promises_order = call.promises_order;
-  operators_of(stream).scatter(noted(plan), std::cref(start), stream);
+  operators_of(stream).scatter(noted(plan), start, stream);
 }
 
 void scatter(const View& out, int dim, const ConstView& index, const ConstView& src,

@@ -114,7 +114,7 @@ void detail::put(const View& out, const Subscripts& subscripts, const ConstView*
           "together in memory",
           check.op());
     }
-    operators_of(stream).scatter(noted(plan), [] {}, stream);
+    operators_of(stream).scatter(noted(plan), {}, stream);
   });
 }
 

@@ -43,6 +43,13 @@ TEST_P(Bincount, CountsIntoFewAndManyBins) {
   }
 }
 
+TEST_P(Bincount, CountsWithFewEntriesForEachBin) {
+  constexpr int64_t kBins = 70'000;
+  for (const int64_t entries : {2 * kBins - 1, 2 * kBins, 4 * kBins, 8 * kBins - 1, 8 * kBins}) {
+    check(random.indices(Int32, {entries}, kBins), kBins, Style::Dense);
+  }
+}
+
 TEST_P(Bincount, SumsWeightsOfEveryRealDType) {
   for (const int64_t bins : {50, 4000}) {
     const Array x = random.indices(Int64, {3001}, bins);

@@ -8,6 +8,8 @@ namespace {
 
 // A table is cleared and merged, so it should see this many entries for each bin.
 constexpr int64_t kEntriesPerCounter = 2;
+// One table gains only by its size, which repays that much later.
+constexpr int64_t kEntriesPerLoneCounter = 8;
 constexpr int64_t kShortList = 256;
 
 void count_part(const ScatterPlan& plan, Range part, std::byte* table, int64_t replica_pitch) {
@@ -46,11 +48,12 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
   if (parts > room) return false;
   const int replicas =
       parts * kReplicas <= room ? replicas_for(plan, entries / parts, sizeof(u32)) : 1;
-  // One table gains only by its size, which matters if the result outgrows the cache.
-  if (parts * replicas == 1 && bins * int64_t{sizeof(i64)} <= limits().core_cache) return false;
+  const bool is_cached = bins * int64_t{sizeof(i64)} <= limits().core_cache;
+  if (parts * replicas == 1 && (is_cached || entries / kEntriesPerLoneCounter < bins)) return false;
 
   HostScratch tables(parts * replicas * pitch, stream);
-  start();
+  const Stream for_table = stream_for_table(plan, tasks, stream);
+  start.run_on(for_table);
   const HostKernel kernel("bincount_private");
   run_jobs(stream, tasks, parts, [&](int64_t part) {
     std::byte* const own = tables.data() + part * replicas * pitch;
@@ -61,7 +64,7 @@ bool bincount_private(const ScatterPlan& plan, const Start& start, const Stream&
   const auto weight = plan.constant->as<i64>();
   auto* const out = static_cast<i64*>(plan.lanes.operands[kTable].at());
   const View2d counters{tables.data(), sizeof(u32), pitch};
-  parallel_for(stream, bins, parts * replicas * pitch, [&](Range range) {
+  parallel_for(for_table, bins, parts * replicas * pitch, [&](Range range) {
     for (int64_t first = range.begin; first < range.end; first += kBlock) {
       const int64_t count = std::min(kBlock, range.end - first);
       IndexBlock sums{};

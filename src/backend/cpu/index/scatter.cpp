@@ -124,11 +124,11 @@ bool overwrite_first(const ScatterPlan& plan, const Start& start, const Stream& 
   }
   ScatterPlan rest = plan;
   rest.options.include_self = true;
-  const auto overwrite = [&] {
-    start();
-    scatter_directly(plan.blanking(), stream);
+  const auto overwrite = [&](const Stream& on) {
+    start.run_on(on);
+    scatter_directly(plan.blanking(), on);
   };
-  scatter_by_entry(rest, std::cref(overwrite), stream);
+  scatter_by_entry(rest, {std::cref(overwrite), stream}, stream);
   return true;
 }
 
@@ -217,6 +217,14 @@ int64_t scratch_budget(const ScatterPlan& plan) {
   constexpr int64_t kNegligible = 16 << 20;
   const int64_t entries = std::min(plan.index_lanes() * plan.entries.extent, kScratchLimit);
   return std::min(kNegligible + kBytesPerEntry * entries, kScratchLimit);
+}
+
+Stream stream_for_table(const ScatterPlan& plan, int tasks, const Stream& stream) {
+  const double row = static_cast<double>(plan.lanes.count()) * size_of(plan.dtype());
+  const double table = row * plan.table.bound;
+  const double touched = std::max<double>(row, kCacheLine) * plan.entries.extent;
+  const bool is_alone = tasks == 1 && 2 * table <= std::min<double>(touched, limits().shared_cache);
+  return is_alone ? without_threads(stream) : stream;
 }
 
 int replicas_for(const ScatterPlan& plan, int64_t entries, int64_t cell_bytes) {

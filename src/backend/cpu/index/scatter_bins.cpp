@@ -247,8 +247,7 @@ bool scatter_bins(const ScatterPlan& plan, const Start& start, const Stream& str
     }
     if (stages) return false;
   }
-  start();
-  scatter_directly(plan, lanes, scatterer, stream);
+  scatter_directly(plan, lanes, scatterer, start, stream);
   return true;
 }
 

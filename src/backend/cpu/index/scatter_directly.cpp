@@ -29,8 +29,12 @@ int tasks_apart(const ScatterPlan& plan, int64_t bands, const BandAt& band_at,
 }  // namespace
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
-                      const Stream& stream) {
-  const HostKernel kernel("scatter_directly");
+                      const Start& start, const Stream& stream) {
+  const auto run = [&](int tasks, int64_t units, const auto& body) {
+    start.run_on(stream_for_table(plan, tasks, stream));
+    const HostKernel kernel("scatter_directly");
+    run_parts(stream, tasks, units, [&](int64_t /*task*/, Range own) { body(own); });
+  };
   const int size = size_of(plan.dtype());
   const auto lines_at = [&](const Offsets& at) {
     return TableLines{scatterer.starts_of(lanes.operands[kTable].at(at[kTable]),
@@ -43,9 +47,8 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
       plan.table.bound > limits().core_cache * kMostWindows / size) {
     const int tasks = task_count(stream, kMostWindows, cost_of_entries(plan));
     if (tasks >= (plan.table.bound > limits().shared_cache / size ? 2 : kFewestCachedWindows)) {
-      return run_parts(stream, tasks, plan.table.bound, [&](int64_t /*task*/, Range window) {
-        scatterer.reduce_within(window, lines_at({}));
-      });
+      return run(tasks, plan.table.bound,
+                 [&](Range window) { scatterer.reduce_within(window, lines_at({})); });
     }
   }
   if (runs_interleave(lanes)) {
@@ -53,7 +56,7 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
     const int64_t bands = band_count(lanes, width);
     const auto band_at = [&](int64_t number) { return band_in_order(lanes, width, number); };
     const int tasks = tasks_apart(plan, bands, band_at, stream);
-    return run_parts(stream, tasks, bands, [&](int64_t /*task*/, Range own) {
+    return run(tasks, bands, [&](Range own) {
       for (int64_t number = own.begin; number < own.end; ++number) {
         const Band band = band_at(number);
         scatterer.reduce(band.at, scatterer.shape_of(band.width, plan.entries.extent),
@@ -69,7 +72,7 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
   const int64_t grains = band_count(lanes, grain);
   const int tasks =
       tasks_apart(plan, grains, [&](int64_t i) { return band_of(lanes, grain, i); }, stream);
-  run_parts(stream, tasks, grains, [&](int64_t /*task*/, Range own) {
+  run(tasks, grains, [&](Range own) {
     for_each_run(
         lanes, lane_of(own.begin), lane_of(own.end), [&](const Offsets& at, int64_t width) {
           scatterer.reduce(at, scatterer.shape_of(width, plan.entries.extent), lines_at(at));
@@ -79,7 +82,7 @@ void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scattere
 
 void scatter_directly(const ScatterPlan& plan, const Stream& stream) {
   const Walk lanes = ordered_lanes(plan);
-  scatter_directly(plan, lanes, Scatterer(plan, lanes, false), stream);
+  scatter_directly(plan, lanes, Scatterer(plan, lanes, false), {}, stream);
 }
 
 }  // namespace strew::cpu

@@ -23,6 +23,6 @@ bool runs_interleave(const Walk& lanes);
 Band band_in_order(const Walk& lanes, int64_t width, int64_t number);
 
 void scatter_directly(const ScatterPlan& plan, const Walk& lanes, const Scatterer& scatterer,
-                      const Stream& stream);
+                      const Start& start, const Stream& stream);
 
 }  // namespace strew::cpu

@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 #include <oneapi/tbb/task_group.h>
 
+#include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "backend/cpu/runtime/machine.h"
 #include "backend/cpu/runtime/stalls.h"
 #include "backend/cpu/runtime/threads.h"
+#include "strew/ops.h"
 #include "support/lenders.h"
 
 namespace strew::cpu {
@@ -60,6 +63,23 @@ TEST(Threads, AJobTakesManyThreadsOrNone) {
   EXPECT_EQ(task_count(stream, 999, least - 1), 1);
   EXPECT_EQ(task_count(stream, 999, least), 16);
   EXPECT_EQ(task_count(stream, 5, least), 5);
+}
+
+TEST(Threads, ALoneTaskClearsTheCachedTableThatItFills) {
+  const auto tasks_for = [](int64_t entries, int64_t bins) {
+    const std::vector<int32_t> x(entries, 1);
+    std::vector<int64_t> counts(bins, -1);
+    test::Backwards pool(2);
+    bincount({counts.data(), DType::Int64, Layout({bins})},
+             {x.data(), DType::Int32, Layout({entries})}, {}, Stream().with(pool));
+    EXPECT_EQ(counts[1], entries);
+    EXPECT_EQ(std::ranges::count(counts, 0), bins - 1);
+    return pool.tasks;
+  };
+  const int64_t cached = limits().shared_cache / 2 / int64_t{sizeof(int64_t)};
+  EXPECT_EQ(tasks_for(cached / 4, cached), 0);
+  EXPECT_EQ(tasks_for(cached / 4 - 1, cached), 2);
+  EXPECT_EQ(tasks_for(cached, cached + 1), 2);
 }
 
 TEST(Threads, StallsThatTheThreadsHaveRepaidChangeNothing) {

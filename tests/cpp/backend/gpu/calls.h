@@ -60,7 +60,7 @@ class Calls : public gpu::Queue, private Allocator {
   std::string scatter(const View& out, const View& index, const View& src, ScatterOptions options,
                       std::optional<Value> constant = {}, int dim = 0) {
     const IndexPlan plan = plan_index("scatter", src, index, out, dim, src.rank() > index.rank());
-    gpu::scatter({plan, options, constant}, [] {}, *this);
+    gpu::scatter({plan, options, constant}, {}, *this);
     return take();
   }
   std::string count(int64_t bins, const View& x) {
@@ -70,7 +70,7 @@ class Calls : public gpu::Queue, private Allocator {
   std::string try_count(int64_t bins, const View& x) {
     const IndexPlan plan = plan_index("bincount", View(nullptr, DType::Int64, {}), x,
                                       imagined(DType::Int64, {bins}), 0, false);
-    gpu::try_scatter({plan, {Reduce::Sum}, Value::of(int64_t{1})}, [] {}, *this);
+    gpu::try_scatter({plan, {Reduce::Sum}, Value::of(int64_t{1})}, {}, *this);
     return take();
   }
   std::string group(const View& list, bool holds_offsets, int64_t size, int64_t entries) {
