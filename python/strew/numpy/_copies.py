@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import operator
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -95,11 +97,29 @@ def _is_quick_to_join(arrays: Any, axis: Any, stacks: bool) -> bool:
     if size < LEAST.part or size * len(arrays) < 2 * LEAST.looped or type(first) is not type(last):
         return True
     library_of(first)
+    joined = size * len(arrays) * first.itemsize
+    if not LEAST.joined <= joined < LEAST.copied:
+        return bool(joined < LEAST.joined)
     dim = axis_of(axis, first.ndim + stacks)
-    has_long_runs = (stacks and dim == 0 and first.flags.forc) or (
-        math.prod(first.shape[dim:]) >= LEAST.run and _has_long_runs(first) and _has_long_runs(last)
-    )
-    return bool(has_long_runs and size * len(arrays) * first.itemsize < LEAST.copied)
+    if stacks and dim == 0 and max(map(operator.mul, first.shape, first.strides)) == first.nbytes:
+        return True  # Each part is one run, in whatever order its dimensions lie.
+    run = math.prod(first.shape[dim:])
+    return run >= LEAST.run and _has_long_runs(first) and _has_long_runs(last)
+
+
+def _empty_join(
+    xp: ModuleType, parts: Sequence[Array], dim: int, dtype: Any, casting: Any
+) -> Array:
+    """With the shape, the dtype and the order of dimensions that the library would give it."""
+    first = parts[0]
+    require(all(part.ndim == first.ndim for part in parts))
+    shape = (*first.shape[:dim], sum(part.shape[dim] for part in parts), *first.shape[dim + 1 :])
+    if dtype is None and all(x.flags.c_contiguous and x.dtype == first.dtype for x in parts):
+        return xp.empty(shape, first.dtype)
+    corner = (slice(2),) * first.ndim
+    unlike = {(part.dtype, part.shape, part.strides): part for part in parts}
+    corners = [part[corner] for part in unlike.values()] * 2
+    return xp.empty_like(xp.concatenate(corners, dim, dtype=dtype, casting=casting), shape=shape)
 
 
 def _join(parts: Sequence[Array], axis: Any, out: Array, dtype: Any, casting: Any) -> Array:
@@ -109,15 +129,7 @@ def _join(parts: Sequence[Array], axis: Any, out: Array, dtype: Any, casting: An
     require(sum(part.size for part in parts) >= LEAST.part * len(parts))
     dim = axis_of(axis, parts[0].ndim)
     if out is None:
-        shape = list(parts[0].shape)
-        require(all(part.ndim == len(shape) for part in parts))
-        shape[dim] = sum(part.shape[dim] for part in parts)
-        # Joining their corners tells the result's dtype and the order of its dimensions.
-        corner = (slice(2),) * len(shape)
-        unlike = {(part.dtype, part.shape, part.strides): part for part in parts}
-        corners = [part[corner] for part in unlike.values()] * 2
-        small = xp.concatenate(corners, dim, dtype=dtype, casting=casting)
-        out = xp.empty_like(small, shape=tuple(shape))
+        out = _empty_join(xp, parts, dim, dtype, casting)
     require_plain(xp, out)
     for source in {part.dtype for part in parts}:
         _require_cast(source, out.dtype, casting)

@@ -35,7 +35,7 @@ def _is_quick_to_take(a: Array, indices: object, axis: Any) -> bool:
     entries = length_of(indices)
     if not a.flags.c_contiguous:  # NumPy first copies the whole of it.
         return bool(a.size + entries < LEAST.looped)
-    if axis is None or not a.size:
+    if axis is None or a.ndim == 1 or not a.size:
         return entries < LEAST.looped
     taken = entries * a.nbytes // a.shape[axis_of(axis, a.ndim)]
     runs = taken // max(a.strides[axis], a.itemsize)
@@ -173,7 +173,7 @@ def put_along_axis(arr: Array, indices: Array, values: Any, axis: Any) -> Any:
 @instead_of(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
     """As `numpy.bincount`."""
-    if type(x) is np.ndarray and x.size < LEAST.looped // 4:
+    if type(x) is np.ndarray and x.size < LEAST.looped // 2:
         return NotImplemented
     xp = library_of(x)
     require_plain(xp, x)

@@ -29,10 +29,12 @@ class _Least:
     """Elements in such a run."""
     part: int = 1 << 14
     """Elements in the average part of a join, since each is checked in Python."""
+    joined: int = 1 << 19
+    """Bytes in all its parts."""
     lines: int = 8
     """Lines that share the segments of a `reduceat`, since strew first labels each entry."""
     segments: float = 1 / 16
-    """Segments for each element of a dense line, since NumPy reduces longer ones with vectors."""
+    """Segments for each element of an innermost line, since NumPy is quick on longer ones."""
 
 
 LEAST = _Least()

@@ -147,6 +147,14 @@ def _is_matrix(indices: Any) -> bool:
     return bool(getattr(indices, "ndim", 0) > 1)
 
 
+def _are_coordinates(indices: tuple[Any, ...]) -> bool:
+    """Whether all are arrays, and the first and the last have one shape."""
+    for item in indices:
+        if type(item) is not np.ndarray:
+            return False
+    return bool(indices[0].shape == indices[-1].shape)
+
+
 def _is_quick_at(a: Array, indices: Any, b: Any) -> bool:
     """By a rough count of the elements, which must take well under a microsecond."""
     kept, shape = a.size, a.shape
@@ -157,6 +165,8 @@ def _is_quick_at(a: Array, indices: Any, b: Any) -> bool:
         if len(shape) == 1 and getattr(b, "dtype", None) is a.dtype:
             return entries < LEAST.looped
         return bool(entries * kept < LEAST.stepped * shape[0])
+    if len(indices) == len(shape) and _are_coordinates(indices):
+        return bool(indices[0].size < LEAST.stepped)
     if indices and indices[0] is ...:
         indices, shape = indices[:0:-1], shape[::-1]
     entries, at = 1, 0
@@ -183,7 +193,9 @@ def _is_quick_reduceat(array: Array, indices: Any, axis: Any) -> bool:
     lines, reduced = array.size // max(array.shape[dim], 1), array.shape[dim] - int(indices[0])
     if lines < LEAST.lines or lines * reduced < LEAST.looped // 2:
         return True
-    return bool(abs(array.strides[dim]) <= array.itemsize and segments < LEAST.segments * reduced)
+    steps = [abs(s) for s, n in zip(array.strides, array.shape, strict=True) if s and n > 1]
+    is_innermost = abs(array.strides[dim]) <= min(steps, default=0)
+    return bool(is_innermost and segments < LEAST.segments * reduced)
 
 
 add, subtract, multiply, maximum, minimum = map(
