@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from support import ROOT
-from support.watching import python, run_python
+from support.processes import python, run_python
 
 EXAMPLES = ROOT / "examples"
 

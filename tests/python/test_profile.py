@@ -9,7 +9,7 @@ import torch
 
 import strew
 import strew.torch
-from support.watching import run_python
+from support.processes import run_python
 
 
 def test_a_profile_sees_pytorchs_calls_and_only_those_within_it(device):

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import strew
 from support.kinds import each_kind, get, kind_named, side_stream
-from support.watching import run_python
+from support.processes import run_python
 
 _kind = each_kind(["torch-cuda", "cupy"])
 _source = each_kind(["torch-cuda", "cupy", "jax-gpu"], "source")

@@ -13,8 +13,9 @@ import pytest
 import torch
 
 import strew
+from support import ROOT
 from support.kinds import KINDS, LAYOUTS, each_kind, kind_named
-from support.watching import run_python
+from support.processes import run_python
 
 _kind = each_kind(KINDS)
 FUNCTIONS = sorted(set(strew.__all__) - {"Profile", "devices", "profile", "synchronize"})
@@ -130,7 +131,7 @@ def test_the_examples_in_a_docstring(name):
 
 
 def test_the_examples_in_the_manual():
-    manual = (Path(__file__).parents[3] / "docs/arrays.md").read_text().replace("```", "")
+    manual = (ROOT / "docs/arrays.md").read_text().replace("```", "")
     test = doctest.DocTestParser().get_doctest(manual, {}, "arrays.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert attempted > 0

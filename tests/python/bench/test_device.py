@@ -4,7 +4,7 @@ import json
 import re
 
 from support import ROOT
-from support.watching import python
+from support.processes import python
 
 SCRIPT = ROOT / "bench/device.py"
 

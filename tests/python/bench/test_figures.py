@@ -8,7 +8,7 @@ import pytest
 from strew._bench.results import VK_FAMILIES, Result
 from strew._bench.workloads import WORKLOADS
 from support import ROOT
-from support.watching import python
+from support.processes import python
 
 
 def write_run(path, results):

@@ -3,7 +3,8 @@ import torch
 
 import strew
 import strew.torch
-from support.watching import run_python, watched
+from support.processes import run_python
+from support.watching import watched
 
 BOUNDS = "index 7 is out of bounds for dimension 0 with size 4"
 PROGRAMS = {

@@ -10,7 +10,7 @@ import pytest
 
 from strew.__main__ import main
 from strew.torch import _bridge, _build, _compiler
-from support.watching import finish, run_python, start_python
+from support.processes import finish, run_python, start_python
 
 USE = """
     import torch, strew.torch

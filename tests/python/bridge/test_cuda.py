@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from strew._bench.inputs import ids
 from strew._bench.measure import determinism
-from support.watching import run_python, taking, watched
+from support.processes import run_python
+from support.watching import taking, watched
 
 
 def program(x, index):

@@ -9,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import strew.torch
 from strew._bench.measure import determinism
-from support.watching import is_on, run_python, taking, watched
+from support.processes import run_python
+from support.watching import is_on, taking, watched
 
 
 def test_switching_nests_and_survives_errors():

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from strew._cxx import find_compiler
-from support.watching import run_python, taking
+from support.processes import run_python
+from support.watching import taking
 
 
 def test_rows_of_every_kind(tmp_path):

@@ -5,7 +5,8 @@ import torch
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
 from bridge.network import BACKWARD, FORWARD, Network, batch, gradients, same_with_the_bridge
-from support.watching import counted, run_python, taking
+from support.processes import run_python
+from support.watching import counted, taking
 
 
 @pytest.fixture

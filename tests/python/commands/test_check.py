@@ -11,9 +11,10 @@ import pytest
 
 import strew
 from strew import _core
-from support.watching import run_python
+from support import ROOT
+from support.drivers import drivers, lavapipe_with_matrices
+from support.processes import run_python
 
-ROOT = Path(__file__).parents[3]
 LIBRARY = Path(_core.__file__).with_name("lib") / "libstrew.so"
 
 
@@ -62,14 +63,8 @@ for number in range(len(_core.sample_names("cpu")), len(names)):
 
 
 def test_the_arithmetic_is_right_with_cooperative_matrices():
-    manifest = next(ROOT.glob(".venv/vulkan/share/vulkan/icd.d/lvp_icd*.json"), None)
-    if manifest is None:
-        pytest.skip("./dev has not installed a lavapipe that has them")
-    drivers = dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], str(manifest))
-    command = [sys.executable, "-c", ARITHMETIC]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | drivers)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "attend_fragments" in done.stdout
+    kernels, _ = run_python(ARITHMETIC, **drivers(lavapipe_with_matrices()))
+    assert "attend_fragments" in kernels
 
 
 def test_it_shows_progress_and_needs_no_other_package():

@@ -4,7 +4,7 @@ import torch
 
 import strew
 import strew.torch
-from support.watching import python, run_python
+from support.processes import python, run_python
 
 
 def test_importing_loads_no_torch_and_no_driver_and_starts_no_thread():

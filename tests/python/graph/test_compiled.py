@@ -9,7 +9,7 @@ from torch.nn import functional
 import strew.torch as st
 from strew.torch._inductor import rewrite
 from support.geometric import gnn
-from support.watching import run_python
+from support.processes import run_python
 
 NODES, EDGES = 50, 700
 

@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 import strew
 import strew.torch as st
 from support.geometric import gnn, pyg
-from support.watching import run_python
+from support.processes import run_python
 
 # isort: split
 from strew.torch._fuse import groupings, layer  # Imports PyTorch Geometric, so it must come last.

@@ -9,7 +9,7 @@ import torch
 import strew.torch as st
 import torch_scatter
 from support.geometric import gnn, pyg
-from support.watching import run_python
+from support.processes import run_python
 
 FUNCTIONS = [name for name in torch_scatter.__all__ if name != "utils"]
 

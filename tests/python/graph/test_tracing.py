@@ -7,7 +7,7 @@ from torch.utils._pytree import tree_map_only
 import strew.torch as st
 from graph.samples import FUNCTIONS, Calls, distinct, prepared
 from support.gradients import with_gradients
-from support.watching import run_python
+from support.processes import run_python
 
 
 def test_an_export_has_dynamic_sizes_and_gradients():

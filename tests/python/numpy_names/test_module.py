@@ -13,7 +13,7 @@ import scipy.special
 
 import strew
 import strew.numpy as snp
-from support.watching import run_python
+from support.processes import run_python
 
 # Each is given the module, a matrix, and an index of its shape. One of 4 rows is NumPy's.
 CALLS = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.watching import run_python
+from support.processes import run_python
 
 
 def test_listing_the_devices_leaves_a_forked_child_its_exit_handlers():

@@ -13,7 +13,8 @@ import strew.torch
 from strew._bench.measure import determinism
 from support import chains
 from support.kinds import WRITABLE, each_kind, get, side_stream
-from support.watching import is_on, run_python, taking, watched
+from support.processes import run_python
+from support.watching import is_on, taking, watched
 
 _kind = each_kind(WRITABLE)
 THREADS = 16

@@ -10,7 +10,7 @@ import torch
 
 import strew
 import strew.torch as st
-from support.watching import run_python
+from support.processes import run_python
 
 BOUNDS = "index 7 is out of bounds for dimension 0 with size 4"
 

@@ -4,28 +4,16 @@ import gc
 import json
 import threading
 import time
-from pathlib import Path
 
 import pytest
 import torch
 
 import strew
-from support.watching import python, run_python
+from support.drivers import debians_lavapipe, drivers
+from support.processes import python, run_python
 
 pytestmark = pytest.mark.usefixtures("vk")
 MIB = 1 << 20
-
-
-@pytest.fixture
-def lavapipe():
-    """Its manifest, as Debian installs it."""
-    return next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), None) or pytest.skip(
-        "lavapipe is not installed"
-    )
-
-
-def drivers(*manifests):
-    return dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], ":".join(map(str, manifests)))
 
 
 def test_only_its_own_import_registers_it_and_a_backward_pass_may_come_first():
@@ -88,7 +76,8 @@ def test_it_warns_that_it_displaces_cuda_and_copies_between_them():
     assert 'takes the place of "cuda"' in err
 
 
-def test_two_devices_keep_apart_and_an_emulation_says_so(lavapipe, tmp_path):
+def test_two_devices_keep_apart_and_an_emulation_says_so(tmp_path):
+    lavapipe = debians_lavapipe()
     twin = tmp_path / "twin.json"
     twin.write_text(lavapipe.read_text())
     source = """

@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from support.watching import finish, start_python
+from support.processes import finish, start_python
 
 pytestmark = pytest.mark.skipif(not dist.is_available(), reason="PyTorch lacks torch.distributed")
 

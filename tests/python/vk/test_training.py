@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from support import ROOT
 from support.heap import heap_bytes
-from support.watching import python, run_python
+from support.processes import python, run_python
 
 pytestmark = pytest.mark.usefixtures("vk")
 

@@ -10,7 +10,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.watching import counted, run_python
+from support.processes import run_python
+from support.watching import counted
 
 pytestmark = pytest.mark.usefixtures("vk")
 
