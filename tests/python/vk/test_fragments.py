@@ -17,7 +17,8 @@ def test_products_convolutions_and_attention():
     files = [HERE / f"test_{name}.py" for name in ("products", "convolutions", "attention")]
     # Each way to mask or to lay out attention takes lavapipe long to compile.
     skipped = "each_shape or each_width or broadcast_of_a_mask or unaligned_and or 1-256-16"
-    chosen = f"(torch.float16 and not ({skipped})) or (channels_last and (stem or same or pointwise_odd))"
+    convolutions = "channels_last and (stem or same or pointwise_odd)"
+    chosen = f"(torch.float16 and not ({skipped})) or ({convolutions})"
     command = [sys.executable, "-m", "pytest", "-q", *files, "-k", chosen]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
