@@ -47,7 +47,9 @@ def _along(function: Callable[..., Array], x: Array, axis: Any) -> tuple[Array, 
     require_plain(xp, x)
     require(x.dtype.kind == "f" and x.size and x.ndim)
     require_no_traps()
-    out = xp.empty_like(x)
+    # `empty_like` takes a broadcast dimension for the innermost, and arithmetic does not.
+    like = -x[(slice(2),) * x.ndim] if 0 in x.strides else x
+    out = xp.empty_like(like, shape=x.shape)
     if axis is None:
         line = out.ravel("K")
         function((x if x.strides == out.strides else _core.copy(out, x)).ravel("K"), out=line)

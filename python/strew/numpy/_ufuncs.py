@@ -148,11 +148,12 @@ def _is_matrix(indices: Any) -> bool:
 
 
 def _are_coordinates(indices: tuple[Any, ...]) -> bool:
-    """Whether all are arrays, and the first and the last have one shape."""
-    for item in indices:
-        if type(item) is not np.ndarray:
+    """Whether all are arrays of one shape."""
+    shape = getattr(indices[0], "shape", None)
+    for item in indices:  # noqa: SIM110 - `all` takes twice as long.
+        if type(item) is not np.ndarray or item.shape != shape:
             return False
-    return bool(indices[0].shape == indices[-1].shape)
+    return True
 
 
 def _is_quick_at(a: Array, indices: Any, b: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import doctest
+import math
 import operator
 import pickle
 import pydoc
@@ -13,6 +14,7 @@ import scipy.special
 
 import strew
 import strew.numpy as snp
+from strew.numpy._route import LEAST
 from support.processes import run_python
 
 # Each is given the module, a matrix, and an index of its shape. One of 4 rows is NumPy's.
@@ -54,6 +56,44 @@ def test_only_large_calls_are_strews(name, rows, is_strews):
     np.testing.assert_array_equal(actual, CALLS[name](np, *theirs), strict=True)
     np.testing.assert_array_equal(ours, theirs)
     assert bool(profile.calls()) == is_strews
+
+
+def parts(*shape):
+    x = np.arange(math.prod(shape)).astype(np.int16).reshape(shape)
+    return [x, x + 1]
+
+
+def counts_at(xp, *lengths):
+    counts = np.zeros((8,) * len(lengths))
+    xp.add.at(counts, tuple(np.arange(length) % 8 for length in lengths), 1)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("call", "numpys", "strews"),
+    [
+        (lambda xp, n: xp.stack(parts(n), 1), LEAST.joined // 4 - 1, LEAST.joined // 4),
+        (lambda xp, n: xp.concatenate(parts(n)), LEAST.copied // 4 - 1, LEAST.copied // 4),
+        (lambda xp, n: xp.concatenate(parts(4096, n), 1), LEAST.run, LEAST.run - 1),
+        (lambda xp, n: xp.stack([x[:, ::n].T for x in parts(512, 1024)]), 1, 2),
+        (lambda xp, n: xp.take(np.arange(9), np.arange(n) % 9, 0), LEAST.looped - 1, LEAST.looped),
+        (lambda xp, n: xp.bincount(np.arange(n) % 9), LEAST.looped // 2 - 1, LEAST.looped // 2),
+        (lambda xp, n: counts_at(xp, n, n, n), LEAST.stepped - 1, LEAST.stepped),
+        (lambda xp, n: counts_at(xp, 1, n, 1), LEAST.stepped - 1, LEAST.stepped),
+    ],
+)
+def test_both_sides_of_a_threshold(call, numpys, strews):
+    for n in (numpys, strews):
+        with strew.profile() as profile:
+            actual = call(snp, n)
+        np.testing.assert_array_equal(actual, call(np, n), strict=True)
+        assert bool(profile.calls()) == (n == strews)
+
+
+def test_an_empty_part_has_a_say_in_the_layout_of_a_join():
+    row = np.zeros((1, 1 << 18))
+    given = [row, np.zeros((2, row.size), order="F")[:0], row]
+    assert snp.concatenate(given).strides == np.concatenate(given).strides
 
 
 @pytest.mark.parametrize("rows", [4, 4096])

@@ -87,7 +87,7 @@ def check(name, seed, xp=np):
     if isinstance(expected, np.ndarray | np.generic):
         assert_same(on_host(actual), expected, name)
         assert [actual is x for x in our_args] == [expected is x for x in their_args]
-        if expected.size and not on_gpu and name in ("take", "concatenate", "stack"):
+        if expected.size and not on_gpu and not name.endswith(("reduceat", "take_along_axis")):
             assert order_of(actual) == order_of(expected)
     return ran and not isinstance(actual, Exception)
 
