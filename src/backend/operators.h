@@ -25,7 +25,7 @@ class Start {
   void operator()() const {
     if (write_) write_(*stream_);
   }
-  /// On the call's stream with other threads.
+  /// `stream` is the call's own, or that one without its threads.
   void run_on(const Stream& stream) const {
     if (write_) write_(stream);
   }

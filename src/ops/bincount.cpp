@@ -10,7 +10,7 @@ constexpr int64_t kMostBins = int64_t{1} << 57;
 void check_input(const Checks& check, const ConstView& x) {
   check.list({"x", x});
   if (!is_integral(x.dtype())) {
-    fail<DTypeError>("bincount: x is {}; it must hold integers or bools", x.dtype());
+    fail<DTypeError>("{}: x is {}; it must hold integers or bools", check.op(), x.dtype());
   }
 }
 
