@@ -223,8 +223,10 @@ Stream stream_for_table(const ScatterPlan& plan, int tasks, const Stream& stream
   const double row = static_cast<double>(plan.lanes.count()) * size_of(plan.dtype());
   const double table = row * plan.table.bound;
   const double touched = std::max<double>(row, kCacheLine) * plan.entries.extent;
-  const bool is_alone = tasks == 1 && 2 * table <= std::min<double>(touched, limits().shared_cache);
-  return is_alone ? without_threads(stream) : stream;
+  // Of a larger table, too little stays in the core's own cache to repay the slower pass.
+  constexpr int64_t kCoreCachesPerTable = 4;
+  const bool is_near = table <= kCoreCachesPerTable * limits().core_cache;
+  return tasks == 1 && is_near && 2 * table <= touched ? without_threads(stream) : stream;
 }
 
 int replicas_for(const ScatterPlan& plan, int64_t entries, int64_t cell_bytes) {

@@ -24,7 +24,7 @@ void follow_the_table(Walk& lanes);
 int64_t scratch_budget(const ScatterPlan& plan);
 
 /// The stream for a pass over the table, before or after `tasks` apply the entries. A lone task
-/// that touches all of a cached table would otherwise wait for each line to come from another core.
+/// that touches all of a small table would otherwise wait for each line to come from another core.
 Stream stream_for_table(const ScatterPlan& plan, int tasks, const Stream& stream);
 
 /// How many replicas of a table to add a part's `entries` into: 1 or `kReplicas`. It depends on a

@@ -65,7 +65,7 @@ TEST(Threads, AJobTakesManyThreadsOrNone) {
   EXPECT_EQ(task_count(stream, 5, least), 5);
 }
 
-TEST(Threads, ALoneTaskClearsTheCachedTableThatItFills) {
+TEST(Threads, ALoneTaskClearsTheSmallTableThatItFills) {
   const auto tasks_for = [](int64_t entries, int64_t bins) {
     const std::vector<int32_t> x(entries, 1);
     std::vector<int64_t> counts(bins, -1);
@@ -76,7 +76,7 @@ TEST(Threads, ALoneTaskClearsTheCachedTableThatItFills) {
     EXPECT_EQ(std::ranges::count(counts, 0), bins - 1);
     return pool.tasks;
   };
-  const int64_t cached = limits().shared_cache / 2 / int64_t{sizeof(int64_t)};
+  const int64_t cached = 4 * limits().core_cache / int64_t{sizeof(int64_t)};
   EXPECT_EQ(tasks_for(cached / 4, cached), 0);
   EXPECT_EQ(tasks_for(cached / 4 - 1, cached), 2);
   EXPECT_EQ(tasks_for(cached, cached + 1), 2);
