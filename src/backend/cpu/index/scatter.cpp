@@ -223,8 +223,8 @@ Stream stream_for_table(const ScatterPlan& plan, int tasks, const Stream& stream
   const double row = static_cast<double>(plan.lanes.count()) * size_of(plan.dtype());
   const double table = row * plan.table.bound;
   const double touched = std::max<double>(row, kCacheLine) * plan.entries.extent;
-  // Of a larger table, too little stays in the core's own cache to repay the slower pass.
-  constexpr int64_t kCoreCachesPerTable = 4;
+  // Of a larger table, too little stays near the core to repay the slower pass.
+  constexpr int64_t kCoreCachesPerTable = 8;
   const bool is_near = table <= kCoreCachesPerTable * limits().core_cache;
   return tasks == 1 && is_near && 2 * table <= touched ? without_threads(stream) : stream;
 }

@@ -20,6 +20,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // A shorter unaligned row has too few whole cache lines for streaming to pay.
 constexpr int64_t kStreamedRow = 512;
+// A run of a page repays the start of memcpy, or of the hardware's prefetcher.
+constexpr int64_t kLongRun = 4 << 10;
 
 template <int kBytes, bool kStreams = false>
 HWY_INLINE void move_bytes(std::byte* to, const std::byte* from) {
@@ -137,8 +139,20 @@ void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool stre
 // are slow to start, and gain only within the caches, where a job that `reads` nothing has more
 // room.
 bool suits_libc(Shape2d bytes, bool reads) {
-  constexpr int64_t kShortest = 4 << 10;
-  return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / (reads ? 8 : 2);
+  return bytes.columns >= kLongRun && bytes.area() <= limits().shared_cache / (reads ? 8 : 2);
+}
+
+// For the processors that avoid memcpy. Prefetches only slow their copy of a long run, and so do
+// wider vectors if the destination's offset in its page is just past the source's.
+void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
+  constexpr int kBytes = 32;
+  const int64_t last = bytes - kBytes;
+  move_bytes<kBytes>(to, from);
+#pragma GCC unroll 4
+  for (int64_t at = -reinterpret_cast<uintptr_t>(to) % kBytes; at < last; at += kBytes) {
+    move_bytes<kBytes>(to + at, from + at);
+  }
+  move_bytes<kBytes>(to + last, from + last);
 }
 
 template <bool kStreams>
@@ -146,11 +160,18 @@ void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const int64_t bytes = shape.columns * size;
   const bool joins = dst.pitch == bytes && src.pitch == bytes;
   const Shape2d runs = joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows};
-  if (kStreams || !suits_libc(runs, true) || !limits().uses_memcpy) {
+  const bool uses_memcpy = limits().uses_memcpy;
+  const bool is_one_run = runs.rows == 1 && runs.columns >= kLongRun;
+  if (kStreams || !(suits_libc(runs, true) || (is_one_run && !uses_memcpy))) {
     return move_rows(dst, Strided{src}, runs, kStreams);
   }
-  for (int64_t row = 0; row < runs.rows; ++row)
-    std::memcpy(dst.row(row), src.row(row), runs.columns);
+  for (int64_t row = 0; row < runs.rows; ++row) {
+    if (uses_memcpy) {
+      std::memcpy(dst.row(row), src.row(row), runs.columns);
+    } else {
+      copy_run(dst.row(row), src.row(row), runs.columns);
+    }
+  }
 }
 
 // Each row repeats an element of its own.

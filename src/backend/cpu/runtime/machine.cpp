@@ -89,6 +89,8 @@ void strew::detail::shrink_cpu(int64_t factor) {
                           &cpu::Limits::cached_traffic, &cpu::Limits::task_bytes}) {
     cpu::current_limits.*size = usual.*size / factor;
   }
+  // So that every machine tests both ways to copy a long run.
+  cpu::current_limits.uses_memcpy = cpu::has_erratic_memcpy();
 }
 
 void strew::detail::ignore_cpu_stalls() { cpu::current_limits.heeds_stalls = false; }

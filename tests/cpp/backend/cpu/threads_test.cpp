@@ -76,7 +76,7 @@ TEST(Threads, ALoneTaskClearsTheSmallTableThatItFills) {
     EXPECT_EQ(std::ranges::count(counts, 0), bins - 1);
     return pool.tasks;
   };
-  const int64_t cached = 4 * limits().core_cache / int64_t{sizeof(int64_t)};
+  const int64_t cached = 8 * limits().core_cache / int64_t{sizeof(int64_t)};
   EXPECT_EQ(tasks_for(cached / 4, cached), 0);
   EXPECT_EQ(tasks_for(cached / 4 - 1, cached), 2);
   EXPECT_EQ(tasks_for(cached, cached + 1), 2);
