@@ -230,7 +230,8 @@ TEST_P(Copy, MovesShortAxesInAnyOrder) {
 
 TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   for (const DType dtype : {UInt8, Float16, Float32}) {
-    for (const int64_t width : {1, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1001, 4095, 4097}) {
+    for (const int64_t width :
+         {1, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 128, 129, 1001, 4095, 4097}) {
       const Array values = random.values(dtype, {19, width});
       check_copy(poisoned(dtype, values.shape, Style::Padded), place(values), stream);
       check_copy(poisoned(dtype, values.shape), place(values, Style::Padded), stream);

@@ -20,8 +20,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // A shorter unaligned row has too few whole cache lines for streaming to pay.
 constexpr int64_t kStreamedRow = 512;
-// A run of a page repays the start of memcpy, or of the hardware's prefetcher.
-constexpr int64_t kLongRun = 4 << 10;
 
 template <int kBytes, bool kStreams = false>
 HWY_INLINE void move_bytes(std::byte* to, const std::byte* from) {
@@ -139,7 +137,14 @@ void move_rows(const View2d& dst, const Source& source, Shape2d bytes, bool stre
 // are slow to start, and gain only within the caches, where a job that `reads` nothing has more
 // room.
 bool suits_libc(Shape2d bytes, bool reads) {
-  return bytes.columns >= kLongRun && bytes.area() <= limits().shared_cache / (reads ? 8 : 2);
+  constexpr int64_t kShortest = 4 << 10;
+  return bytes.columns >= kShortest && bytes.area() <= limits().shared_cache / (reads ? 8 : 2);
+}
+
+// To the hardware's prefetcher, long rows with at most a cache line between them are one run.
+bool is_one_run(const View2d& view, Shape2d bytes) {
+  const int64_t gap = bytes.rows == 1 ? 0 : view.pitch - bytes.columns;
+  return bytes.columns > 2 * kCacheLine && gap >= 0 && gap <= kCacheLine;
 }
 
 // For the processors that avoid memcpy. Prefetches only slow their copy of a long run, and so do
@@ -161,10 +166,9 @@ void copy_rows(const View2d& dst, const View2d& src, Shape2d shape, int size) {
   const bool joins = dst.pitch == bytes && src.pitch == bytes;
   const Shape2d runs = joins ? Shape2d{bytes * shape.rows} : Shape2d{bytes, shape.rows};
   const bool uses_memcpy = limits().uses_memcpy;
-  const bool is_one_run = runs.rows == 1 && runs.columns >= kLongRun;
-  if (kStreams || !(suits_libc(runs, true) || (is_one_run && !uses_memcpy))) {
-    return move_rows(dst, Strided{src}, runs, kStreams);
-  }
+  const bool is_plain =
+      suits_libc(runs, true) || (!uses_memcpy && is_one_run(dst, runs) && is_one_run(src, runs));
+  if (kStreams || !is_plain) return move_rows(dst, Strided{src}, runs, kStreams);
   for (int64_t row = 0; row < runs.rows; ++row) {
     if (uses_memcpy) {
       std::memcpy(dst.row(row), src.row(row), runs.columns);
