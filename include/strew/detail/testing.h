@@ -42,7 +42,7 @@ STREW_API void validate_vulkan(void (*listener)(const char* message));
 STREW_API bool drop_cpu_target();
 
 /// From now on the CPU acts as one whose caches and tasks are `factor` times smaller, so that small
-/// jobs take the strategies of large ones.
+/// jobs take the strategies of large ones. It uses memcpy only if it otherwise would not.
 STREW_API void shrink_cpu(int64_t factor);
 
 /// Has the CPU wake its threads however slow they were before, so that a busy machine runs the same
