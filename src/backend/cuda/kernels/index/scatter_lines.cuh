@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(kLineThreads)
   Crowds<Op, int> crowds;
   for (int first = member; first - member < entries; first += members * kUnroll) {
     i64 index[kUnroll];
-    Pack<Value, 1> value[kUnroll];
+    Pack<Value, 1> value[kUnroll] = {};
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
       const int entry = first + u * members;
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kLineThreads)
            (line.start[kTable] + i * static_cast<Offset>(args.table.stride));
   };
   for (int first = member; first < bound; first += members * kUnroll) {
-    T self[kUnroll];
+    T self[kUnroll] = {};
     u32 mark[kUnroll];
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
