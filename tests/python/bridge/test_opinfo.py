@@ -54,13 +54,8 @@ def check_sample(op, dtype, sample):
     assert results[0].stride() == stock.stride()
     reasons = {reason for _, reason in calls.declined} - {"between devices"}
     assert reasons <= expected_declines(op, dtype, sample), calls
-    # PyTorch's own 16-bit sums on a GPU are too rough for float64 to judge.
-    is_rough = reasons and not is_among(op, calls.taken) and stock.is_cuda and stock.itemsize == 2
     for result in results:
-        if is_rough:
-            torch.testing.assert_close(result, stock, equal_nan=True)
-        else:
-            assert_right(op, result, stock, sample)
+        assert_right(op, result, stock, sample, reasons and not is_among(op, calls.taken))
     return set(calls.taken)
 
 

@@ -87,7 +87,8 @@ def widen(x):
     return wide if x is dtype else x.to(wide)
 
 
-def assert_right(op, actual, stock, sample):
+def assert_right(op, actual, stock, sample, is_pytorchs):
+    """`is_pytorchs` says that strew left the call to PyTorch."""
     assert (actual.dtype, actual.shape) == (stock.dtype, stock.shape)
     if op.name == "histc" and stock.itemsize == 2:  # Stock PyTorch finds the bins in 16 bits.
         ends = [stock.new_tensor(sample.kwargs[end]).item() for end in ("min", "max")]
@@ -95,7 +96,10 @@ def assert_right(op, actual, stock, sample):
     if op.name not in ROUNDING or not (stock.is_floating_point() or stock.is_complex()):
         torch.testing.assert_close(actual, stock, rtol=0, atol=0, equal_nan=True)
         return
-    # Stock PyTorch sums 16-bit floats in 16 bits on a GPU, so float64 is the judge.
+    # PyTorch may sum 16-bit floats in 16 bits, which is too rough for float64 to judge.
+    if is_pytorchs and stock.itemsize == 2:
+        torch.testing.assert_close(actual, stock, equal_nan=True)
+        return
     exact = call(op.op, sample, widen).to(stock.dtype)
     eps = torch.finfo(stock.dtype).eps
     largest = float(exact.abs().nan_to_num(0, 0).max()) if exact.numel() else 0

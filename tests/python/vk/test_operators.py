@@ -30,20 +30,22 @@ pytestmark = [pytest.mark.usefixtures("vk"), pytest.mark.filterwarnings("ignore"
 def test_samples_give_the_cpus_results(op, vk):
     computes = op.name in GROUPED or op.name == "histc"  # That may have to find its range.
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
-        with counted() as calls, vk.fallback("allow" if computes else "error"):
-            for sample in samples_of(op, "cpu", dtype):
+        taken = set()
+        for sample in samples_of(op, "cpu", dtype):
+            with counted() as calls, vk.fallback("allow" if computes else "error"):
                 results = [call(op.op, sample, on_vk)]
                 if op.inplace_variant and not sample.broadcasts_input:
                     results.append(call(op.inplace_variant, sample, on_vk))
-                stock = call(op.op, sample)
                 if op.supports_out:
                     outs = [torch.empty_like(results[0]), results[0].new_empty(0)]
                     results += [call(op.op, sample, on_vk, out=out) for out in outs]
-                assert results[0].stride() == stock.stride()
-                for result in results:
-                    assert result.is_vk
-                    assert_right(op, result.cpu(), stock, sample)
-        assert is_among(op, calls.taken)
+            stock = call(op.op, sample)
+            assert results[0].stride() == stock.stride()
+            for result in results:
+                assert result.is_vk
+                assert_right(op, result.cpu(), stock, sample, is_among(op, calls.fallbacks))
+            taken |= set(calls.taken)
+        assert is_among(op, taken)
 
 
 @pytest.mark.parametrize("op", [op for op in OPS if op.supports_autograd], ids=name_of)
