@@ -15,6 +15,7 @@ import scipy.special
 import strew
 import strew.numpy as snp
 from strew.numpy._route import LEAST
+from support.kinds import kind_named
 from support.processes import run_python
 
 # Each is given the module, a matrix, and an index of its shape. One of 4 rows is NumPy's.
@@ -94,6 +95,16 @@ def test_an_empty_part_has_a_say_in_the_layout_of_a_join():
     row = np.zeros((1, 1 << 18))
     given = [row, np.zeros((2, row.size), order="F")[:0], row]
     assert snp.concatenate(given).strides == np.concatenate(given).strides
+
+
+def test_a_join_of_cupys_arrays_has_cupys_layout():
+    kind_named("cupy")
+    cupy = pytest.importorskip("cupy")
+    given = [cupy.asarray(x).T for x in parts(1024, 1024)]
+    with strew.profile() as profile:
+        actual = snp.concatenate(given)
+    assert profile.calls()
+    assert actual.strides == cupy.concatenate(given).strides
 
 
 @pytest.mark.parametrize("rows", [4, 4096])
