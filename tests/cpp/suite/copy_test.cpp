@@ -239,6 +239,24 @@ TEST_P(Copy, KeepsTheEndsOfRowsAtEveryAlignment) {
   }
 }
 
+// To the CPU, rows of over 128 bytes with at most 64 between them are one run.
+TEST_P(Copy, LeavesTheGapsBetweenRowsThatNearlyTouch) {
+  for (const int64_t width : {128, 129, 300}) {
+    for (const int64_t gap : {1, 64, 65}) {
+      const Array values = random.values(UInt8, {5, width + gap});
+      const Array before = random.values(UInt8, values.shape);
+      const Guarded out = place(before);
+      copy(out.slice(1, 0, width), place(values).slice(1, 0, width), stream);
+      const auto pasted = [&](int64_t i) {
+        const int64_t row = i / (width + gap);
+        const int64_t column = i % (width + gap);
+        return (column < width ? values : before).at({row, column});
+      };
+      EXPECT_TRUE(identical(out.read(), Array::of(UInt8, values.shape, pasted)));
+    }
+  }
+}
+
 // The CPU has loops for rows of 16 bytes, of a vector and of 4 KiB.
 TEST_P(Copy, SpreadsAndReversesRowsOfEveryLength) {
   if (!on_cpu()) GTEST_SKIP() << "these are the CPU's loops";
