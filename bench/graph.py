@@ -155,6 +155,8 @@ def compare_operator(
 
 def main() -> int:
     announce_gpu(torch_geometric)
+    # Beside strew-scatter, the peer would run strew's maximum.
+    torch_geometric.typing.WITH_TORCH_SCATTER = False
     right = [compare_gcns()]
     columns = {"peer us": "{:.0f}", "strew us": "{:.0f}", "speedup": "{:.2f}x"}
     table = Table("Forward and backward", 44, columns)
