@@ -131,9 +131,24 @@ def test_a_kernel_refuses_tensors_of_two_devices(mix):
         mix(torch.ones(3, device="vk"), torch.ones(3))
 
 
-def test_what_the_device_cannot_hold_is_named():
+def sparse_gradient():
+    table = torch.nn.Embedding(5, 3, sparse=True, device="vk")
+    table(torch.tensor([1], device="vk")).sum().backward()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: torch.ones(3, device="vk").to_sparse(),
+        lambda: torch.eye(2).to_sparse().to("vk"),
+        lambda: torch.eye(2).to_sparse_csr().to("vk").to_dense(),
+        sparse_gradient,
+    ],
+)
+def test_what_the_device_cannot_hold_is_named(call):
     with pytest.raises(NotImplementedError, match="vk has no sparse"):
-        torch.ones(3, device="vk").to_sparse()
+        call()
 
 
 def test_another_librarys_operator_falls_back_unless_it_is_a_view():

@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NoReturn
+
+import torch
 
 from strew.torch import _bridge
 
@@ -34,3 +36,15 @@ def fallback(policy: Policy) -> Iterator[None]:
         yield
     finally:
         set_fallback(earlier)
+
+
+def refuse_sparse_tensors() -> torch.library.Library:
+    """PyTorch's own error would list every backend that has them, over pages."""
+    library = torch.library.Library("_", "IMPL")
+    for key in ("SparsePrivateUse1", "SparseCsrPrivateUse1"):
+        library.fallback(_refuse, key)
+    return library
+
+
+def _refuse(operator: torch._ops.OpOverload, *_arguments: object, **_options: object) -> NoReturn:
+    raise NotImplementedError(f"{operator.name()}: vk has no sparse tensors")

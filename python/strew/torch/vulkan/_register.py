@@ -14,7 +14,7 @@ import torch
 from strew._once import once
 from strew.torch import _bridge
 from strew.torch.vulkan import _collectives, _compile, _decompositions, _scaler, _vk
-from strew.torch.vulkan._fallback import as_policy, set_fallback
+from strew.torch.vulkan._fallback import as_policy, refuse_sparse_tensors, set_fallback
 
 
 def register() -> None:
@@ -41,6 +41,7 @@ def _add_device() -> None:
     once(_decompositions.register)
     once(_scaler.register)
     once(_collectives.register)
+    once(refuse_sparse_tensors)
     _compile.divert_graphs()
     _exempt_printing()
     atexit.register(_let_daemons_stop)
