@@ -71,7 +71,7 @@ def take(a: Array, indices: Any, axis: Any = None, out: Array = None, mode: str 
 
 def _numpys_put(a: Array, ind: Any, v: Any, mode: str = "raise") -> None:
     """It would write up to a bad index, and so is given a copy to raise on."""
-    if mode == "raise" and isinstance(a, np.ndarray):
+    if mode == "raise" and isinstance(a, np.ndarray) and a.flags.writeable:
         with contextlib.suppress(*DECLINED):
             index = np.asarray(ind, np.intp)
             a = a if -a.size <= index.min() <= index.max() < a.size else copy.copy(a)
@@ -84,7 +84,7 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
     xp = library_of(a)
     index = _index_in_mode(xp, ind, a.size, mode).ravel()
     values = as_array(xp, v, a.dtype).ravel()
-    if not (a.size and index.size and values.size):
+    if not (a.size and index.size and values.size and (xp is not np or a.flags.writeable)):
         return NotImplemented
     if 1 < values.size < index.size:
         values = xp.tile(values, -(-index.size // values.size))

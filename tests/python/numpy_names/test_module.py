@@ -141,6 +141,12 @@ def test_so_does_a_put_that_is_numpys(a, index, value):
     assert a.tolist() == before
 
 
+@pytest.mark.parametrize("entries", [1, LEAST.looped])
+def test_put_names_a_read_only_array_before_a_bad_index(entries):
+    with pytest.raises(ValueError, match="read-only"):
+        snp.put(np.broadcast_to(0, 3), np.full(entries, 9), 1)
+
+
 def test_a_zero_stays_zero_however_large_its_factors():
     products = np.array([0.0, 1.0])
     snp.multiply.at(products, np.zeros(100_000, int), 2)
