@@ -114,9 +114,11 @@ def _empty_join(
     first = parts[0]
     require(all(part.ndim == first.ndim for part in parts))
     shape = (*first.shape[:dim], sum(part.shape[dim] for part in parts), *first.shape[dim + 1 :])
-    # CuPy's is always row-major. NumPy flags an empty part so in any order, but heeds its strides.
-    is_row_major = xp is not np or all(x.size and x.flags.c_contiguous for x in parts)
-    if is_row_major and dtype is None and all(x.dtype == first.dtype for x in parts):
+    # CuPy's join is always row-major. In NumPy's, even the strides of an empty part count.
+    if dtype is None and all(
+        x.dtype == first.dtype and (xp is not np or (x.size and x.flags.c_contiguous))
+        for x in parts
+    ):
         return xp.empty(shape, first.dtype)
     corner = (slice(2),) * first.ndim
     unlike = {(part.dtype, part.shape, part.strides): part for part in parts}

@@ -84,7 +84,7 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
     xp = library_of(a)
     index = _index_in_mode(xp, ind, a.size, mode).ravel()
     values = as_array(xp, v, a.dtype).ravel()
-    if not (a.size and index.size and values.size and (xp is not np or a.flags.writeable)):
+    if not (a.size and index.size and values.size):
         return NotImplemented
     if 1 < values.size < index.size:
         values = xp.tile(values, -(-index.size // values.size))
@@ -93,6 +93,7 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> Any:
     if xp is not np or index.size + (0 if is_dense else a.size) >= LEAST.looped:
         with contextlib.suppress(*DECLINED):
             require_plain(xp, a)
+            require(xp is not np or a.flags.writeable)  # NumPy says so before it reads an index.
             check_bounds(xp, index, a.size, 0)
             table = _core.put(_flattened(xp, a, index), [index], True, values, None)
             if table is not a:
